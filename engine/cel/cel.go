@@ -1,0 +1,15 @@
+// Package cel adds CEL to the engine: validate.cel and celPreconditions, the
+// policies.kyverno.io kinds, and Kubernetes' own admission policies. Import it
+// for that effect alone:
+//
+//	import _ "github.com/stile-policy/stile/engine/cel"
+//
+// A program that does not import it links no CEL, and refuses such policies by name.
+package cel
+
+import (
+	"github.com/stile-policy/stile/engine/internal/celpolicy"
+	"github.com/stile-policy/stile/engine/internal/compile"
+)
+
+func init() { compile.CEL = celpolicy.Compiler{} }

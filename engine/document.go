@@ -1,0 +1,62 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/stile-policy/stile/engine/internal/compile"
+	"github.com/stile-policy/stile/engine/internal/diag"
+	"github.com/stile-policy/stile/engine/internal/source"
+	"github.com/stile-policy/stile/engine/internal/value"
+)
+
+// MaxFileSize is the size in bytes of the largest file that [ParseFile] reads.
+const MaxFileSize = source.MaxFileBytes
+
+// Document is one YAML or JSON document of a file: a policy, a resource or
+// anything else. It keeps the file's text, for positions.
+type Document struct {
+	doc *source.Document
+}
+
+// ParseFile reads a YAML or JSON file as kubectl does. It accepts UTF-8 and
+// UTF-16 with or without a byte order mark, drops empty documents, and unpacks
+// a List into its items. A broken document does not hide the others. name is
+// used only in positions.
+func ParseFile(name string, content []byte) ([]Document, Diagnostics) {
+	parsed, found := source.Parse(name, content)
+	docs := make([]Document, len(parsed))
+	for i, doc := range parsed {
+		docs[i] = Document{doc}
+	}
+	return docs, exportDiagnostics(found)
+}
+
+// JSON returns the document as compact JSON.
+func (d Document) JSON() []byte { return value.AppendJSON(nil, d.doc.Value) }
+
+// APIVersion returns the document's apiVersion, or "".
+func (d Document) APIVersion() string { return d.doc.Value.Get("apiVersion").Str() }
+
+// Kind returns the document's kind, or "".
+func (d Document) Kind() string { return d.doc.Value.Get("kind").Str() }
+
+// Name returns the document's metadata.name, or "".
+func (d Document) Name() string { return d.doc.Value.At("metadata", "name").Str() }
+
+// Namespace returns the document's metadata.namespace, or "".
+func (d Document) Namespace() string { return d.doc.Value.At("metadata", "namespace").Str() }
+
+// IsPolicy reports whether the document claims to be a policy of Kyverno or
+// Kubernetes. [Compile] either compiles such a document or says why it cannot.
+func (d Document) IsPolicy() bool { return compile.IsPolicy(d.doc.Value) }
+
+// Position returns where the value at a JSON Pointer is written, or where its
+// nearest parent is if it is missing. The pointer "" is the document itself.
+func (d Document) Position(pointer string) Position {
+	return d.Errorf(pointer, "").Position
+}
+
+// Errorf returns a diagnostic about the value at a JSON Pointer.
+func (d Document) Errorf(pointer, format string, args ...any) Diagnostic {
+	return exportDiagnostic(d.doc.Place(diag.Diagnostic{Pointer: pointer, Message: fmt.Sprintf(format, args...)}, source.AtKey))
+}

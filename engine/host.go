@@ -1,0 +1,139 @@
+package engine
+
+import (
+	"context"
+	"strings"
+
+	"github.com/stile-policy/stile/engine/internal/eval"
+	"github.com/stile-policy/stile/engine/internal/program"
+	"github.com/stile-policy/stile/engine/internal/value"
+)
+
+// Host answers what a policy needs to know beyond the request. The engine asks
+// only when a rule that matches so far needs the answer.
+type Host interface {
+	// Lookup answers a query. It returns an error for a type that it does not
+	// know, since later releases add types.
+	Lookup(ctx context.Context, query Query) (Data, error)
+}
+
+// QueryType says what a [Query] asks for, and so which of its fields are set.
+type QueryType string
+
+// The types of query.
+const (
+	// QueryNamespaceLabels asks for the labels of Namespace, as an object.
+	QueryNamespaceLabels QueryType = "namespaceLabels"
+	// QueryNamespace asks for the whole object of Namespace.
+	QueryNamespace QueryType = "namespace"
+	// QueryRoles asks for the roles bound to User, for a request in Namespace, as
+	// {"roles": ["namespace:name"], "clusterRoles": ["name"]}.
+	QueryRoles QueryType = "roles"
+	// QueryConfigMap asks for the ConfigMap Namespace/Name. A missing one is an error.
+	QueryConfigMap QueryType = "configMap"
+	// QueryAPICall asks the API server: Method, the path and query in URL, and Body.
+	QueryAPICall QueryType = "apiCall"
+	// QueryService asks any server: Method, URL, Headers, CABundle and Body.
+	QueryService QueryType = "service"
+	// QueryGlobalContext asks for a GlobalContextEntry's data. Name is "entry" or
+	// "entry.projection".
+	QueryGlobalContext QueryType = "globalContext"
+	// QueryResources asks for a list of the objects of Kind, or of their
+	// Subresource. APIVersion, Namespace, Name and Selector narrow it unless they
+	// are empty. The engine applies the last three again, so a host may ignore them.
+	QueryResources QueryType = "resources"
+	// QueryAddresses asks for the IP addresses of the host Name, as a list of strings.
+	QueryAddresses QueryType = "addresses"
+)
+
+// ErrUnavailable is what a [Host] returns when it has no source at all for a
+// context entry, as a command line without a cluster has none. The entry's
+// variable is then undefined, and a default in the policy applies. Any other
+// error is a failed look-up, and gives the rule an error.
+var ErrUnavailable = eval.ErrUnavailable
+
+// Query is a question to the [Host], which may keep it. The engine has already
+// confined a namespaced policy's query to that namespace.
+type Query struct {
+	Type QueryType
+	// Policy is the policy that asks.
+	Policy PolicyID
+
+	APIVersion  string
+	Kind        string
+	Subresource string
+	Namespace   string
+	Name        string
+	// Selector is a label selector in Kubernetes' syntax.
+	Selector string
+
+	Method   string
+	URL      string
+	Headers  map[string][]string
+	CABundle string
+	// Body is JSON, for a POST.
+	Body []byte
+
+	User UserInfo
+}
+
+// Data is an immutable JSON value, parsed once. A host can cache it and hand it
+// to any number of evaluations. The zero Data is null.
+type Data struct {
+	value value.Value
+}
+
+// ParseData parses JSON. The result keeps nothing of text.
+func ParseData(text []byte) (Data, error) {
+	v, err := value.Parse(text)
+	return Data{v}, err
+}
+
+// JSON returns the data as compact JSON.
+func (d Data) JSON() []byte { return value.AppendJSON(nil, d.value) }
+
+// hostAdapter presents the caller's Host to the evaluator. It copies what it
+// passes on, because the evaluator's strings point into pooled buffers.
+type hostAdapter struct {
+	host      Host
+	variables func(*Policy, string) Data
+}
+
+var _ eval.Host = (*hostAdapter)(nil)
+
+func (h *hostAdapter) Lookup(ctx context.Context, q eval.Query) (value.Value, error) {
+	if h.host == nil {
+		return value.Value{}, eval.ErrNoHost
+	}
+	query := Query{
+		Type: QueryType(q.Type), Policy: PolicyID(q.Policy.ID),
+		APIVersion: strings.Clone(q.APIVersion), Kind: strings.Clone(q.Kind), Subresource: strings.Clone(q.Subresource),
+		Namespace: strings.Clone(q.Namespace), Name: strings.Clone(q.Name), Selector: strings.Clone(q.Selector),
+		Method: q.Method, URL: strings.Clone(q.URL), CABundle: strings.Clone(q.CABundle),
+		User: exportUser(q.UserInfo),
+	}
+	if q.Body.Exists() {
+		query.Body = value.AppendJSON(nil, q.Body)
+	}
+	for _, header := range q.Headers.Items() {
+		if query.Headers == nil {
+			query.Headers = map[string][]string{}
+		}
+		key := strings.Clone(header.Get("key").Str())
+		query.Headers[key] = append(query.Headers[key], exportText(header.Get("value")))
+	}
+	data, err := h.host.Lookup(ctx, query)
+	return data.value, err
+}
+
+// exportText gives a scalar as it is written, and anything else as JSON.
+func exportText(v value.Value) string {
+	if text, ok := v.Text(); ok {
+		return strings.Clone(text)
+	}
+	return v.String()
+}
+
+func (h *hostAdapter) Presets(policy *program.Policy, rule string) value.Value {
+	return h.variables(handleOf(policy), rule).value
+}

@@ -1,0 +1,120 @@
+package celexpr
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/ast"
+	celfunctions "github.com/google/cel-go/common/functions"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/ext"
+	"github.com/google/cel-go/interpreter"
+	"k8s.io/apiserver/pkg/cel/library"
+)
+
+// sharedEnvironment serves every expression. A cel.Program would hold a table
+// of all the functions for each, which is larger than most expressions.
+type sharedEnvironment struct {
+	cel         *cel.Env
+	interpreter interpreter.Interpreter
+}
+
+const (
+	maxRange     = 1 << 20
+	maxPrecision = 100
+)
+
+var environment = sync.OnceValue(func() sharedEnvironment {
+	options := []cel.EnvOption{
+		cel.DefaultUTCTimeZone(true), cel.CrossTypeNumericComparisons(true), cel.OptionalTypes(),
+		cel.ASTValidators(cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals(), cel.ValidateRegexLiterals()),
+		ext.Strings(ext.StringsVersion(2), ext.StringsMaxPrecision(maxPrecision)), ext.Lists(ext.ListsVersion(3), ext.ListsMaxRangeSize(maxRange)),
+		ext.Sets(), ext.TwoVarComprehensions(), ext.Bindings(), ext.Encoders(), ext.Math(), ext.Regex(),
+		library.Authz(), library.AuthzSelectors(), library.CIDR(), library.Format(), library.IP(), library.JSONPatch(), library.Lists(),
+		library.Quantity(), library.Regex(), library.SemverLib(library.SemverVersion(1)), library.URLs(),
+		cel.Variable("variables", cel.MapType(cel.StringType, cel.DynType)),
+		cel.Variable("authorizer", library.AuthorizerType), cel.Variable("authorizer.requestResource", library.ResourceCheckType),
+	}
+	for _, name := range []string{"object", "oldObject", "request", "params", "namespaceObject", "exceptions"} {
+		options = append(options, cel.Variable(name, cel.DynType))
+	}
+	env, err := cel.NewEnv(append(options, declareFunctions()...)...)
+	mustWork(err)
+	dispatcher := interpreter.NewDispatcher()
+	for name, function := range env.Functions() {
+		bindings, err := function.Bindings()
+		if own, isOwn := functions[name]; isOwn {
+			// The planner wants some code for a call, before bindCall replaces it.
+			for signature := range strings.SplitSeq(own.signatures, " ") {
+				bindings = append(bindings, &celfunctions.Overload{Operator: name + "_" + signature, Function: func(...ref.Val) ref.Val { return types.NoSuchOverloadErr() }})
+			}
+		}
+		mustWork(err)
+		for _, binding := range bindings {
+			mustWork(dispatcher.Add(guarded(name, binding)))
+		}
+	}
+	adapter := quickAdapter{env.CELTypeAdapter()}
+	attributes := interpreter.NewAttributeFactory(env.Container, adapter, env.CELTypeProvider())
+	return sharedEnvironment{env, interpreter.NewInterpreter(dispatcher, env.Container, env.CELTypeProvider(), adapter, attributes)}
+})
+
+// mustWork is for the environment, which no input has a part in.
+func mustWork(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+// quickAdapter spares what is already a CEL value the search through Go's types.
+type quickAdapter struct{ types.Adapter }
+
+func (a quickAdapter) NativeToValue(native any) ref.Val {
+	if v, ok := native.(ref.Val); ok {
+		return v
+	}
+	return a.Adapter.NativeToValue(native)
+}
+
+var adapter types.Adapter = quickAdapter{types.DefaultTypeAdapter}
+
+// structsToMaps turns the literals Object{…} and JSONPatch{…} into maps. They
+// have no schema to be checked against until there is an object.
+func structsToMaps(tree *ast.AST) {
+	factory, id := ast.NewExprFactory(), ast.MaxID(tree)
+	next := func() int64 {
+		id++
+		return id
+	}
+	ast.PostOrderVisit(tree.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
+		if e.Kind() != ast.StructKind {
+			return
+		}
+		if root, _, _ := strings.Cut(e.AsStruct().TypeName(), "."); root != "Object" && root != "JSONPatch" {
+			return
+		}
+		var entries []ast.EntryExpr
+		for _, entry := range e.AsStruct().Fields() {
+			field := entry.AsStructField()
+			entries = append(entries, factory.NewMapEntry(entry.ID(), factory.NewLiteral(next(), types.String(unescape(field.Name()))), field.Value(), field.IsOptional()))
+		}
+		e.SetKindCase(factory.NewCall(e.ID(), "dyn", factory.NewMap(next(), entries)))
+	}))
+}
+
+// unescape reads Kubernetes' spelling of a field that is not an identifier.
+func unescape(field string) string {
+	if !strings.Contains(field, "__") {
+		return field
+	}
+	return regexp.MustCompile(`__[a-z]+__`).ReplaceAllStringFunc(field, func(escape string) string {
+		word := strings.Trim(escape, "_")
+		if sign, ok := map[string]string{"underscores": "__", "dot": ".", "dash": "-", "slash": "/"}[word]; ok {
+			return sign
+		}
+		return word
+	})
+}

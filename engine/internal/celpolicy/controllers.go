@@ -1,0 +1,56 @@
+package celpolicy
+
+import (
+	"slices"
+
+	"github.com/stile-policy/stile/engine/internal/admission"
+	"github.com/stile-policy/stile/engine/internal/eval"
+	"github.com/stile-policy/stile/engine/internal/policy"
+	"github.com/stile-policy/stile/engine/internal/program"
+	"github.com/stile-policy/stile/engine/internal/value"
+)
+
+// compileControllers gives the Pod controllers that a policy applies to as well.
+func compileControllers(autogen policy.Node, c *constraints) (chosen program.Controllers) {
+	autogen.Allow("podControllers", "validatingAdmissionPolicy", "mutatingAdmissionPolicy")
+	for _, key := range []string{"validatingAdmissionPolicy", "mutatingAdmissionPolicy"} {
+		if isEnabled(autogen.Field(key), false) {
+			autogen.Field(key).Warnf("Stile enforces this policy itself, and generates no policy for the API server")
+		}
+	}
+	autogen.Field("podControllers").Allow("controllers")
+	written := autogen.Field("podControllers").Field("controllers")
+	names := written.Strings()
+	for _, item := range written.Items() {
+		isNamed := func(kind admission.GroupVersionKind) bool { return admission.Plural(kind.Kind) == item.Value.Str() }
+		if item.Value.Str() != "none" && !slices.ContainsFunc(program.ControllerKinds[:], isNamed) {
+			item.Warnf("%q names no Pod controller", item.Value.Str()).Suggest(`write a plural in lower case, such as "deployments"`)
+		}
+	}
+	for i, kind := range program.ControllerKinds {
+		if c.namesOnlyPods() && kind.Group != "" && (!written.IsSet() || slices.Contains(names, admission.Plural(kind.Kind))) {
+			chosen |= 1 << i
+		}
+	}
+	return chosen
+}
+
+// through gives a controller the spec and the metadata of its Pod template. The
+// name and the namespace stay the controller's, since a template has none.
+func (b *base) through(s eval.Session, object value.Value) value.Value {
+	view := b.viewOf(s)
+	if view == program.Direct || object.IsNil() {
+		return object
+	}
+	arena, template := s.Env().Arena, object.At(view.Path()...)
+	metadata := template.Get("metadata")
+	if metadata.IsNil() {
+		metadata = value.EmptyObject
+	}
+	for _, key := range [...]string{"name", "namespace"} {
+		if metadata.Get(key).Str() == "" {
+			metadata = arena.With(metadata, key, object.At("metadata", key))
+		}
+	}
+	return arena.With(arena.With(object, "spec", template.Get("spec")), "metadata", metadata)
+}

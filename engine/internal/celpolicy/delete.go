@@ -1,0 +1,47 @@
+package celpolicy
+
+import (
+	"github.com/stile-policy/stile/engine/internal/admission"
+	"github.com/stile-policy/stile/engine/internal/celexpr"
+	"github.com/stile-policy/stile/engine/internal/compile"
+	"github.com/stile-policy/stile/engine/internal/eval"
+	"github.com/stile-policy/stile/engine/internal/policy"
+	"github.com/stile-policy/stile/engine/internal/program"
+	"github.com/stile-policy/stile/engine/internal/verdict"
+)
+
+// deleting is a DeletingPolicy. It passes for an object that it would delete.
+type deleting struct {
+	base
+	conditions []*celexpr.Expression
+}
+
+func compileDeleting(spec policy.Node, p *program.Policy) {
+	spec.Allow("matchConstraints", "conditions", "variables", "schedule", "deletionPropagationPolicy")
+	compile.CheckDeletion(spec)
+	d := &deleting{base: compileBase(spec, p, program.Cleanup)}
+	d.conditions = compileConditions(&d.Scope, spec.Field("conditions"))
+	// No request takes part in a deletion, so its operations mean nothing.
+	for _, rules := range [][]resourceRule{d.constraints.rules, d.constraints.excluded} {
+		for i := range rules {
+			rules[i].operations = admission.AnyOperation
+		}
+	}
+	p.Admission, p.FailurePolicy = false, program.FailOpen
+	d.install(p, d)
+}
+
+func (d *deleting) Run(s eval.Session) eval.Outcome {
+	f, _, out := d.begin(s)
+	if out.Status != verdict.None {
+		out.Status = max(out.Status, verdict.Skip) // An exception that reports a pass must not cause a deletion.
+		return out
+	}
+	switch hold, err := allHold(f, d.conditions); {
+	case err != nil:
+		return s.Errored("failed to evaluate the conditions", err)
+	case !hold:
+		return eval.Outcome{Status: verdict.Fail, Message: "the conditions are not met, so the resource would be kept"}
+	}
+	return eval.Outcome{Status: verdict.Pass}
+}

@@ -1,0 +1,56 @@
+// Package celpolicy compiles and runs the policies that are written in CEL.
+// Each becomes a program of one or two rules whose bodies are scripts.
+package celpolicy
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/stile-policy/stile/engine/internal/admission"
+	"github.com/stile-policy/stile/engine/internal/policy"
+	"github.com/stile-policy/stile/engine/internal/program"
+)
+
+const (
+	kyvernoGroup    = "policies.kyverno.io"
+	kubernetesGroup = "admissionregistration.k8s.io"
+)
+
+// Compiler implements compile.Extension.
+type Compiler struct{}
+
+var kinds = map[string]map[string]func(spec policy.Node, p *program.Policy){
+	kyvernoGroup: {
+		"ValidatingPolicy": compileValidating, "NamespacedValidatingPolicy": compileValidating,
+		"MutatingPolicy": compileMutating, "NamespacedMutatingPolicy": compileMutating,
+		"GeneratingPolicy": compileGenerating, "NamespacedGeneratingPolicy": compileGenerating,
+		"DeletingPolicy": compileDeleting, "NamespacedDeletingPolicy": compileDeleting,
+		"PolicyException": compileException,
+	},
+	kubernetesGroup: {
+		"ValidatingAdmissionPolicy": compileNativeValidating, "ValidatingAdmissionPolicyBinding": compileBinding,
+		"MutatingAdmissionPolicy": compileNativeMutating, "MutatingAdmissionPolicyBinding": compileBinding,
+	},
+}
+
+// Kind implements compile.Extension.
+func (Compiler) Kind(root policy.Node, kind admission.GroupVersionKind) (namespaced, ok bool) {
+	switch {
+	case strings.HasSuffix(kind.Kind, "ImageValidatingPolicy"):
+		root.Field("kind").Refuse(kind.Kind)
+	case kinds[kind.Group][kind.Kind] == nil:
+		root.Field("kind").OneOf(slices.Sorted(maps.Keys(kinds[kind.Group]))...)
+	case !slices.Contains([]string{"v1", "v1beta1", "v1alpha1"}, kind.Version):
+		root.Field("apiVersion").ValueErrorf("%s has no version %s", kind.Kind, kind.Version).Suggest("write %s/v1", kind.Group)
+	default:
+		return strings.HasPrefix(kind.Kind, "Namespaced") || kind.Kind == "PolicyException", true
+	}
+	return false, false
+}
+
+// Policy implements compile.Extension.
+func (Compiler) Policy(root policy.Node, p *program.Policy) {
+	p.Admission, p.Background, p.FailurePolicy = true, true, program.FailClosed
+	kinds[p.ID.Group][p.ID.Kind](root.Field("spec").Required(), p)
+}

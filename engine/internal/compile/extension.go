@@ -1,0 +1,47 @@
+package compile
+
+import (
+	"github.com/stile-policy/stile/engine/internal/admission"
+	"github.com/stile-policy/stile/engine/internal/match"
+	"github.com/stile-policy/stile/engine/internal/policy"
+	"github.com/stile-policy/stile/engine/internal/program"
+)
+
+// CEL is set when the program imports engine/cel, and is nil otherwise.
+var CEL Extension
+
+// Extension compiles what is written in CEL.
+type Extension interface {
+	// Kind checks that it can compile a kind, and says whether that is namespaced.
+	Kind(root policy.Node, kind admission.GroupVersionKind) (namespaced, ok bool)
+	// Policy compiles a document of such a kind, whose ID is set.
+	Policy(root policy.Node, p *program.Policy)
+	// Rule compiles the celPreconditions and validate.cel of a kyverno.io rule.
+	Rule(rule policy.Node, matched *match.Block) program.Script
+}
+
+func findCELKind(root policy.Node, given admission.GroupVersionKind) *kind {
+	if CEL == nil {
+		root.Field("kind").Refuse(given.Kind)
+		return nil
+	}
+	namespaced, ok := CEL.Kind(root, given)
+	if !ok {
+		return nil
+	}
+	return &kind{group: given.Group, name: given.Kind, namespaced: namespaced, compile: CEL.Policy}
+}
+
+func compileRuleScript(n policy.Node, rule *program.Rule) {
+	body, preconditions := n.Field("validate").Field("cel"), n.OptionalChoice("celPreconditions")
+	switch {
+	case CEL == nil:
+		body.Refuse("validate.cel")
+		preconditions.Refuse("celPreconditions")
+	case body.IsSet() && rule.Validation != nil:
+		// As in Kyverno, the old object is no excuse here: an expression can look at it by itself.
+		rule.Script, rule.Validation.AllowExisting = CEL.Rule(n, rule.Match), false
+	case preconditions.IsSet():
+		preconditions.Errorf("celPreconditions go only with validate.cel").Suggest("use preconditions")
+	}
+}

@@ -1,0 +1,73 @@
+// Package intern stores equal parts of different policies once.
+//
+// Its tables have a fixed size and forget on a collision. Forgetting only
+// costs a second copy, and nothing has to be released when a policy goes.
+package intern
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"hash/maphash"
+	"strings"
+	"sync/atomic"
+
+	"github.com/stile-policy/stile/engine/internal/value"
+)
+
+const (
+	slots = 2048
+	// maxBytes bounds one entry, and so what a table can keep alive.
+	maxBytes = 2048
+)
+
+var (
+	seed  = maphash.MakeSeed()
+	texts [4 * slots]atomic.Pointer[string]
+)
+
+// String returns a copy of s that is independent of it and probably shared.
+func String(s string) string {
+	if s == "" || len(s) > maxBytes {
+		return strings.Clone(s)
+	}
+	slot := &texts[maphash.String(seed, s)%uint64(len(texts))]
+	if known := slot.Load(); known != nil && *known == s {
+		return *known
+	}
+	fresh := strings.Clone(s)
+	slot.Store(&fresh)
+	return fresh
+}
+
+// Value returns a copy of v that is independent of it, with shared strings.
+func Value(v value.Value) value.Value { return value.DetachWith(v, String) }
+
+// Table shares what is compiled from equal sources. The zero Table is ready,
+// and safe for concurrent use.
+type Table[T any] struct {
+	entries [slots]atomic.Pointer[entry[T]]
+}
+
+type entry[T any] struct {
+	key      [sha256.Size]byte
+	compiled T
+}
+
+// Get returns what an earlier call built for an equal source, or else calls
+// build. build also says whether its result may be shared.
+func (t *Table[T]) Get(source value.Value, build func() (compiled T, shareable bool)) T {
+	if value.Weight(source, maxBytes) > maxBytes {
+		compiled, _ := build()
+		return compiled
+	}
+	key := sha256.Sum256(value.AppendJSON(make([]byte, 0, maxBytes), source))
+	slot := &t.entries[binary.LittleEndian.Uint32(key[:])%slots]
+	if known := slot.Load(); known != nil && known.key == key {
+		return known.compiled
+	}
+	compiled, shareable := build()
+	if shareable {
+		slot.Store(&entry[T]{key, compiled})
+	}
+	return compiled
+}

@@ -1,0 +1,44 @@
+package program
+
+import (
+	"github.com/stile-policy/stile/engine/internal/condition"
+	"github.com/stile-policy/stile/engine/internal/match"
+	"github.com/stile-policy/stile/engine/internal/podsecurity"
+	"github.com/stile-policy/stile/engine/internal/template"
+)
+
+// Generation is the body of a generate rule.
+type Generation struct {
+	Blueprint   template.Tree // the rule's apiVersion, kind, name, namespace and source
+	ForEach     []GenerationLoop
+	Synchronize bool
+}
+
+// GenerationLoop generates for each element of a list.
+type GenerationLoop struct {
+	Loop
+	Blueprint template.Tree
+}
+
+// Target selects existing objects for a mutation.
+type Target struct {
+	Selection template.Tree // apiVersion, kind, namespace, name and selector
+	Guard     Guard
+}
+
+// Exception exempts the requests that it matches from some rules.
+type Exception struct {
+	Match      *match.Block
+	Conditions *condition.Set
+	// Controls, if set, are all that is excused of a podSecurity rule.
+	Controls []podsecurity.Exclusion
+	From     []Exempted
+	// Script is set, in place of all but From, for an exception in CEL and for a binding.
+	Script Script
+}
+
+// Exempted names the rules of one policy.
+type Exempted struct {
+	Namespace, Policy string
+	Rules             []string // may have wildcards
+}

@@ -1,0 +1,120 @@
+// Package program defines a compiled policy: what compile makes and eval runs.
+// Nothing in it changes after compilation.
+package program
+
+import (
+	"iter"
+
+	"github.com/stile-policy/stile/engine/internal/admission"
+	"github.com/stile-policy/stile/engine/internal/condition"
+	"github.com/stile-policy/stile/engine/internal/match"
+	"github.com/stile-policy/stile/engine/internal/template"
+	"github.com/stile-policy/stile/engine/internal/value"
+)
+
+// ID tells a policy from every other.
+type ID struct {
+	Group, Kind, Namespace, Name string
+}
+
+// Policy is a compiled policy.
+type Policy struct {
+	ID ID
+	// Handle is the public value that stands for the policy, whose type this layer cannot name.
+	Handle any
+
+	Rules []Rule
+	// Exception is set, and Rules empty, for a PolicyException.
+	Exception *Exception
+	// Annotations has those that reports show.
+	Annotations value.Value
+	// Broken is why a stored policy did not compile. Its rules then have no bodies.
+	Broken string
+	// MatchConditions are the API server's to evaluate.
+	MatchConditions []MatchCondition
+	Reach           Reach
+	Action          Action
+	FailurePolicy   FailurePolicy
+	Controllers     Controllers
+	ApplyOne        bool // stop at the first rule that applies
+	EmitWarning     bool
+	Admission       bool
+	Stored          bool // it was compiled for a cluster
+	TimeoutSeconds  uint8
+	Background      bool
+}
+
+// Reach bounds the requests that a policy can match.
+type Reach struct {
+	Kinds      []admission.KindKey // nil if any kind can match
+	Namespaces []string            // nil if any namespace can
+	Operations admission.Operation
+	Types      RuleType
+}
+
+// FailurePolicy is what an error does to a request.
+type FailurePolicy uint8
+
+// The failure policies.
+const (
+	FailClosed FailurePolicy = iota + 1
+	FailOpen
+)
+
+// RuleType is one type of rule, or a set of them.
+type RuleType uint8
+
+// The types, in the order that they run.
+const (
+	Mutate RuleType = 1 << iota
+	Validate
+	Generate
+	MutateExisting
+	Cleanup
+)
+
+// Rule is a compiled rule.
+type Rule struct {
+	Name           string
+	Match, Exclude *match.Block
+	// Script, if set, is the body. In a kind that has no match block, it matches too.
+	Script     Script
+	Guard      Guard
+	Validation *Validation
+	Mutation   *Mutation
+	Generation *Generation
+	Targets    []Target
+	Extractors []Extractor
+	Properties *template.Tree // reportProperties
+
+	Type           RuleType
+	ForControllers bool // it also runs on the Pod templates of the policy's controllers
+	ReadsRoles     bool // an expression reads request.roles or request.clusterRoles
+	// Confidential is set if the rule looks data up. The requester may have no
+	// right to that data, so the reply shows none of the values compared.
+	Confidential bool
+}
+
+// Guard is what comes before the body of a rule, or of a foreach.
+type Guard struct {
+	Context       []Entry
+	Preconditions *condition.Set
+}
+
+// AllRules yields the rules as written, then the controller rules.
+func (p *Policy) AllRules() iter.Seq2[*Rule, View] {
+	return func(yield func(*Rule, View) bool) {
+		for i := range p.Rules {
+			if !yield(&p.Rules[i], Direct) {
+				return
+			}
+		}
+		for i := range p.Rules {
+			for _, view := range [...]View{InTemplate, InJobTemplate} {
+				if p.Rules[i].ForControllers && p.Controllers.Have(view) && !yield(&p.Rules[i], view) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,35 @@
+package program
+
+// Script is what a rule or an exception says in CEL. The packages that make
+// one are linked only if the program asks for them; eval.Script runs it.
+type Script interface {
+	// Needs says what the script can ask of the host.
+	Needs() Needs
+	// Triggers is for a rule that has no Match, and lists what the script matches.
+	Triggers() []Trigger
+}
+
+// Needs is a set of look-ups.
+type Needs uint8
+
+// The look-ups that a host may have to prepare for.
+const (
+	NeedsNamespace Needs = 1 << iota
+	NeedsNamespaceLabels
+	NeedsAPI
+	NeedsService
+	NeedsGlobalContext
+)
+
+// ScriptNeeds joins the needs of the policy's scripts.
+func (p *Policy) ScriptNeeds() (needs Needs) {
+	if p.Exception != nil && p.Exception.Script != nil {
+		needs = p.Exception.Script.Needs()
+	}
+	for i := range p.Rules {
+		if script := p.Rules[i].Script; script != nil {
+			needs |= script.Needs()
+		}
+	}
+	return needs
+}

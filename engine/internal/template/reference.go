@@ -1,0 +1,82 @@
+package template
+
+import (
+	"strings"
+
+	"github.com/stile-policy/stile/engine/internal/policy"
+	"github.com/stile-policy/stile/engine/internal/value"
+)
+
+// resolveReferences replaces each $(./../path) by the policy's own value at
+// that path. `\$(` stands for "$(", and so does "$(" before anything but a
+// path, such as the name of an environment variable.
+func (c compiler) resolveReferences(text string) string {
+	if !strings.Contains(text, "$(") {
+		return text
+	}
+	var out strings.Builder
+	for {
+		before, after, found := strings.Cut(text, "$(")
+		if !found {
+			return out.String() + text
+		}
+		before, escaped := strings.CutSuffix(before, `\`)
+		out.WriteString(before)
+		path := strings.TrimLeft(after, "<>=!")
+		end := -1
+		if !escaped && c.site.Subject != "" && isReferencePath(path) {
+			end = strings.IndexAny(path, ") ")
+		}
+		if end < 0 || path[end] != ')' {
+			out.WriteString("$(")
+			text = after
+			continue
+		}
+		operator := after[:len(after)-len(path)]
+		out.WriteString(operator + c.referenced(path[:end]))
+		text = path[end+1:]
+	}
+}
+
+func isReferencePath(path string) bool {
+	return strings.HasPrefix(path, "./") || strings.HasPrefix(path, "../") || strings.HasPrefix(path, "/")
+}
+
+func (c compiler) referenced(path string) string {
+	n := c.at
+	if strings.HasPrefix(path, "/") {
+		n = c.site.Root
+	}
+	for step := range strings.SplitSeq(path, "/") {
+		switch step {
+		case "", ".":
+		case "..":
+			n, _ = n.Parent()
+		default:
+			n = child(n, step)
+		}
+	}
+	text, ok := n.Value.Text()
+	if !ok {
+		c.at.ValueErrorf("the reference $(%s) leads to no value in this pattern", path).Near("$(").
+			Suggest(`a reference reads the policy, not the resource; write \$( for the text itself`)
+	}
+	return text
+}
+
+// child finds an item by its index, or a member by its key without the anchor.
+func child(n policy.Node, step string) policy.Node {
+	var children []policy.Node
+	switch n.Value.Kind() {
+	case value.Array:
+		children = n.Items()
+	case value.Object:
+		children = n.Members()
+	}
+	for _, candidate := range children {
+		if _, key := policy.ParseAnchor(candidate.Key()); key == step {
+			return candidate
+		}
+	}
+	return n.Field(step)
+}

@@ -1,0 +1,134 @@
+package engine_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// mutation is a Pod's spec before and after. An empty after means that nothing changes.
+type mutation struct{ patch, before, after string }
+
+func (m mutation) check(t *testing.T, body string) {
+	t.Helper()
+	result := create(t, podRule("mutate: {"+body+"}"), pod(m.before))
+	want, status := m.after, "pass"
+	if want == "" {
+		want, status = m.before, "skip"
+		assert.Nil(t, result.Patch(), body)
+	}
+	assert.Equal(t, status, statuses(result), body)
+	assert.JSONEq(t, string(toJSON(t, pod(want))), string(result.Object()), body)
+}
+
+func TestStrategicMerge(t *testing.T) {
+	const two = `containers: [{name: a, image: "a:latest"}, {name: b, image: "b:1"}]`
+	for _, m := range []mutation{
+		{`a: {b: 2}`, `a: {b: 1, c: 1}`, `a: {b: 2, c: 1}`},
+		{`a: 1`, `a: 1`, ``},
+		{`a: 1, b: true, c: "2"`, `a: x, b: "false", c: 1`, `a: "1", b: "true", c: "2"`},
+		{`a: 1`, `a: "1"`, ``},
+		{`a: null`, `a: 1, b: 1`, `b: 1`},
+		{`+(a): 2, +(b): 2`, `a: 1`, `a: 1, b: 2`},
+		{`+(a): 2`, `a: 1`, ``},
+		{`a: {+(b): 2}`, `c: 1`, `a: {b: 2}, c: 1`},
+		{`(a): 1, b: 2`, `a: 1`, `a: 1, b: 2`},
+		{`(a): 1, b: 2`, `a: 0`, ``},
+		{`(a): 1, b: 2`, `c: 0`, ``},
+		{`a: {$patch: replace, c: 1}`, `a: {b: 1}`, `a: {c: 1}`},
+		{`a: {$patch: delete}`, `a: {b: 1}, c: 1`, `c: 1`},
+		{`tolerations: [{key: b}]`, `tolerations: [{key: a}]`, `tolerations: [{key: b}]`},
+		{`containers: [{name: a, tty: true}]`, two, `containers: [{name: a, image: "a:latest", tty: true}, {name: b, image: "b:1"}]`},
+		{`containers: [{name: c}]`, `containers: [{name: a}]`, `containers: [{name: c}, {name: a}]`},
+		{`containers: [{name: a}, {name: c}]`, `containers: [{name: a}, {name: b}]`, `containers: [{name: a}, {name: c}, {name: b}]`},
+		{`containers: [{name: b}, {name: c}]`, `containers: [{name: a}, {name: b}]`, `containers: [{name: c}, {name: a}, {name: b}]`},
+		{`containers: [{name: a, $patch: delete}, {name: c}]`, `containers: [{name: a}, {name: b}]`, `containers: [{name: c}, {name: b}]`},
+		{`a: {+(b): null}`, `c: 1`, `a: {}, c: 1`},
+		{`containers: [{name: a, $patch: delete}]`, two, `containers: [{name: b, image: "b:1"}]`},
+		{`containers: [{(image): "*:latest", tty: true}]`, two, `containers: [{name: a, image: "a:latest", tty: true}, {name: b, image: "b:1"}]`},
+		{`containers: [{(image): "corp/*", tty: true}]`, two, ``},
+		{`containers: [{(name): "*", +(tty): true}]`, `containers: [{name: a, tty: false}, {name: b}]`, `containers: [{name: a, tty: false}, {name: b, tty: true}]`},
+		{`containers: [{<(image): "b:*"}], hostname: h`, two, two + `, hostname: h`},
+		{`containers: [{<(image): "c:*"}], hostname: h`, two, ``},
+		{
+			`containers: [{name: a, volumeMounts: [{mountPath: /x, readOnly: true}]}]`,
+			`containers: [{name: a, volumeMounts: [{name: v, mountPath: /x}, {name: v, mountPath: /z}]}]`,
+			`containers: [{name: a, volumeMounts: [{name: v, mountPath: /x, readOnly: true}, {name: v, mountPath: /z}]}]`,
+		},
+	} {
+		m.check(t, "patchStrategicMerge: {spec: {"+m.patch+"}}")
+	}
+}
+
+func TestPatchMakesAMissingPodTemplate(t *testing.T) {
+	bare := object("apps/v1", "Deployment", "spec: {}")
+	for patch, want := range map[string]string{
+		"hostname: h":         object("apps/v1", "Deployment", "spec: {template: {spec: {hostname: h}}}"),
+		"(a): 1, hostname: h": bare,
+	} {
+		result := create(t, podRule("mutate: {patchStrategicMerge: {spec: {"+patch+"}}}"), bare)
+		assert.JSONEq(t, string(toJSON(t, want)), string(result.Object()), patch)
+	}
+}
+
+func TestJSONPatch(t *testing.T) {
+	for _, m := range []mutation{
+		{`{op: add, path: /spec/l/-, value: 3}`, `l: [1, 2]`, `l: [1, 2, 3]`},
+		{`{op: add, path: /spec/l/0, value: 3}`, `l: [1, 2]`, `l: [3, 1, 2]`},
+		{`{op: add, path: /spec/a/b~1c, value: 1}`, `z: 1`, `z: 1, a: {b/c: 1}`},
+		{`{op: replace, path: /spec/a, value: 2}`, `a: 1`, `a: 2`},
+		{`{op: remove, path: /spec/a}`, `a: 1, b: 1`, `b: 1`},
+		{`{op: remove, path: /spec/a}`, `b: 1`, ``},
+		{`{op: copy, from: /spec/a, path: /spec/b}, {op: move, from: /spec/a, path: /spec/c}`, `a: 1`, `b: 1, c: 1`},
+		{`{op: add, path: /spec/b, value: "{{ request.object.spec.a }}"}`, `a: 1`, `a: 1, b: "1"`},
+		{`{op: add, path: /spec/b, value: {{ request.object.spec.a }} }`, `a: 1`, `a: 1, b: 1`},
+		{`{op: add, path: /spec/b, value: "{{ request.object.spec.a }}"}`, `a: 'x", path: "/kind'`, `a: 'x", path: "/kind', b: 'x", path: "/kind'`},
+	} {
+		m.check(t, "patchesJson6902: '["+m.patch+"]'")
+	}
+}
+
+func TestMutateForEach(t *testing.T) {
+	const two = `containers: [{name: a, image: i}, {name: b, image: j}]`
+	for _, m := range []mutation{
+		{
+			`patchStrategicMerge: {spec: {containers: [{name: "{{ element.name }}", image: "corp/{{ element.image }}"}]}}`,
+			two, `containers: [{name: a, image: corp/i}, {name: b, image: corp/j}]`,
+		},
+		{
+			`preconditions: {all: [{key: "{{ element.name }}", operator: Equals, value: b}]},
+			 patchesJson6902: '[{op: add, path: "/spec/containers/{{ elementIndex }}/tty", value: true}]'`,
+			two, `containers: [{name: a, image: i}, {name: b, image: j, tty: true}]`,
+		},
+		{`order: Descending, patchesJson6902: '[{op: remove, path: "/spec/containers/{{ elementIndex }}"}]'`, two, `containers: []`},
+		{`patchStrategicMerge: {spec: {a: 2}}`, `a: 1`, ``},
+	} {
+		m.check(t, "foreach: [{list: request.object.spec.containers, "+m.patch+"}]")
+	}
+}
+
+func TestEachRuleSeesEarlierMutations(t *testing.T) {
+	rule := func(body string) string { return "rules: [{name: r, " + matchPods + ", " + body + "}]" }
+	result := create(t,
+		clusterPolicy("c", rule(`mutate: {patchStrategicMerge: {spec: {second: "{{ request.object.spec.first }}"}}}`))+
+			clusterPolicy("b", rule(`mutate: {patchStrategicMerge: {spec: {first: 1}}}`))+
+			clusterPolicy("a", rule(`validate: {pattern: {spec: {second: 1}}}`)),
+		pod(""))
+	require.Equal(t, "pass pass pass", statuses(result))
+	assert.JSONEq(t, string(toJSON(t, pod("first: 1"))), string(result.ObjectAfter(0)))
+	assert.JSONEq(t, `[{"op":"add","path":"/spec/first","value":1},{"op":"add","path":"/spec/second","value":1}]`, string(result.Patch()))
+}
+
+func TestFailedMutationChangesNothing(t *testing.T) {
+	for _, body := range []string{
+		`patchesJson6902: '[{op: add, path: /spec/b, value: 1}, {op: test, path: /spec/l, value: 0}]'`,
+		`foreach: [{list: request.object.spec.l, patchStrategicMerge: {spec: {b: 1}}},
+		           {list: request.object.spec.l, patchStrategicMerge: {spec: {c: "{{ element.absent }}"}}}]`,
+		`patchStrategicMerge: {spec: {b: 1, l: {k: 1}}}`,
+	} {
+		result := create(t, podRule("mutate: {"+body+"}"), pod("l: [{k: 1}]"))
+		assert.Equal(t, "error", statuses(result), body)
+		assert.Nil(t, result.Patch(), body)
+	}
+}

@@ -1,0 +1,105 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/stile-policy/stile/engine/internal/admission"
+	"github.com/stile-policy/stile/engine/internal/compile"
+	"github.com/stile-policy/stile/engine/internal/program"
+)
+
+// CompileStored is [Compile] for a policy that a cluster holds, and differs in
+// two ways.
+//
+// It accepts webhookConfiguration.matchConditions, which the caller must have
+// the API server evaluate. Such a policy runs only when [Options.Only] names it.
+//
+// A stored policy cannot be turned away, and must not be forgotten. So with an
+// error, it still returns a policy if it can tell what the rules match: one
+// whose every rule gives that error, which follows the failure policy.
+func CompileStored(doc Document) (*Policy, Diagnostics) {
+	compiled, found := compile.Stored(doc.doc)
+	return newPolicy(compiled), exportDiagnostics(found)
+}
+
+// Webhook is what a policy asks of the webhook that serves it.
+type Webhook struct {
+	FailurePolicy FailurePolicy
+	// TimeoutSeconds is 0 if the policy sets none.
+	TimeoutSeconds  int
+	MatchConditions []MatchCondition
+	// Triggers cover every request that a mutate or validate rule can judge.
+	Triggers []Trigger
+	// OnlyAudits is true if the policy can neither deny nor change a request.
+	OnlyAudits bool
+}
+
+// MatchCondition is a CEL expression that the API server evaluates.
+type MatchCondition struct {
+	Name       string
+	Expression string
+}
+
+// Trigger is an operation on a kind. Group, Version, Kind and Subresource may
+// have the wildcards * and ?. Kind may be a subresource's own, such as Scale.
+type Trigger struct {
+	Type      RuleType
+	Operation Operation
+	Group     string
+	Version   string
+	Kind      string
+	// Resource, if set, is a plural or * that stands in for Kind.
+	Resource    string
+	Subresource string
+}
+
+// Webhook describes the requests that must be sent to the policy.
+func (p *Policy) Webhook() Webhook {
+	compiled := p.program
+	webhook := Webhook{FailurePolicy: FailurePolicyFail, TimeoutSeconds: int(compiled.TimeoutSeconds), OnlyAudits: compiled.OnlyAudits()}
+	if compiled.FailurePolicy == program.FailOpen {
+		webhook.FailurePolicy = FailurePolicyIgnore
+	}
+	for _, condition := range compiled.MatchConditions {
+		webhook.MatchConditions = append(webhook.MatchConditions, MatchCondition(condition))
+	}
+	seen := map[Trigger]bool{}
+	for trigger := range compiled.Triggers() {
+		for i, name := range admission.OperationNames {
+			k := trigger.Kind
+			exported := Trigger{ruleTypes[trigger.Type], Operation(name), k.Group, k.Version, k.Kind, trigger.Resource, k.Subresource}
+			if trigger.Operations&(1<<i) != 0 && !seen[exported] {
+				webhook.Triggers, seen[exported] = append(webhook.Triggers, exported), true
+			}
+		}
+	}
+	return webhook
+}
+
+// Queries lists the look-ups of namespace labels, roles and context entries
+// that the policy can make, so that a host can prepare for them. Only Type is
+// set, and the Name of a [QueryGlobalContext] that has no variables.
+func (p *Policy) Queries() []Query {
+	var queries []Query
+	add := func(needed bool, queryType QueryType, name string) {
+		isListed := func(q Query) bool { return q.Type == queryType && q.Name == name }
+		if needed && !slices.ContainsFunc(queries, isListed) {
+			queries = append(queries, Query{Type: queryType, Name: name})
+		}
+	}
+	needs := p.program.ScriptNeeds()
+	add(p.program.NeedsNamespaceLabels() || needs&program.NeedsNamespaceLabels != 0, QueryNamespaceLabels, "")
+	add(needs&program.NeedsNamespace != 0, QueryNamespace, "")
+	add(needs&program.NeedsAPI != 0, QueryAPICall, "")
+	add(needs&program.NeedsService != 0, QueryService, "")
+	add(needs&program.NeedsGlobalContext != 0, QueryGlobalContext, "")
+	add(p.program.NeedsRoles(), QueryRoles, "")
+	for _, entry := range p.program.Entries() {
+		name, _ := entry.Global.Constant()
+		add(entry.Global != nil, QueryGlobalContext, name)
+		add(entry.ConfigMap != nil, QueryConfigMap, "")
+		add(entry.Call != nil && !entry.Call.IsService, QueryAPICall, "")
+		add(entry.Call != nil && entry.Call.IsService, QueryService, "")
+	}
+	return queries
+}
