@@ -1,0 +1,89 @@
+{{- $name := .Release.Name -}}
+# This role owns the webhook configurations. Deleting it removes them, and with
+# them the right to make them again, so a Pod that still runs cannot.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "stile.clusterMetadata" (list . ":webhooks") }}
+rules:
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    verbs: [create]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [{{ $name }}-resource-mutating-webhook-cfg]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations]
+    resourceNames: [{{ $name }}-resource-validating-webhook-cfg, {{ $name }}-policy-validating-webhook-cfg]
+    verbs: [get, list, watch, patch, delete]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    resourceNames: ["{{ $name }}:webhooks"]
+    verbs: [get]
+---
+{{ include "stile.clusterBinding" (list . ":webhooks" (print $name ":webhooks")) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "stile.clusterMetadata" (list . ":core") }}
+rules:
+  - apiGroups: [kyverno.io]
+    resources: [clusterpolicies, policies, policyexceptions, globalcontextentries]
+    verbs: [get, list, watch]
+  - apiGroups: [kyverno.io]
+    resources: [clusterpolicies/status, policies/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [namespaces, configmaps]
+    verbs: [get, list, watch]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings, clusterrolebindings]
+    verbs: [get, list, watch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get, list, watch]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    verbs: [get, list, watch]
+  - apiGroups: [policies.kyverno.io]
+    resources: [validatingpolicies, namespacedvalidatingpolicies, mutatingpolicies, namespacedmutatingpolicies, policyexceptions]
+    verbs: [get, list, watch]
+  - apiGroups: [policies.kyverno.io]
+    resources: [validatingpolicies/status, namespacedvalidatingpolicies/status, mutatingpolicies/status, namespacedmutatingpolicies/status]
+    verbs: [patch]
+  # A policy can ask what a user may do. Creating a review stores nothing.
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+  {{- range .Values.rbac.extraRules }}
+  - {{ toJson . }}
+  {{- end }}
+---
+{{ include "stile.clusterBinding" (list . ":core" (print $name ":core")) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "stile.metadata" (list . "") }}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ $name }}-leader]
+    verbs: [get, update]
+  {{- if not .Values.certManager.enabled }}
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ $name }}-tls]
+    verbs: [get, list, watch, update]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+{{ include "stile.metadata" (list . "") }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ quote $name }}}
+{{ include "stile.subjects" . }}

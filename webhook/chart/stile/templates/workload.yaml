@@ -1,0 +1,134 @@
+{{- $v := .Values -}}
+{{- if eq (toJson $v.port) (toJson $v.metrics.port) }}{{ fail "port and metrics.port must differ" }}{{ end -}}
+{{- if and $v.decisionLog.samplePercent (not $v.decisionLog.enabled) }}{{ fail "decisionLog.samplePercent needs decisionLog.enabled" }}{{ end -}}
+{{- if gt (len .Release.Name) 53 }}{{ fail "the name must be at most 53 characters" }}{{ end -}}
+apiVersion: apps/v1
+kind: Deployment
+{{ include "stile.metadata" (list . "") }}
+spec:
+  replicas: {{ $v.replicas }}
+  strategy:
+    # On the host's network, a spare Pod may find no node with the port free.
+    rollingUpdate: {{ if $v.hostNetwork }}{maxSurge: 0, maxUnavailable: 1}{{ else }}{maxSurge: 1, maxUnavailable: 0}{{ end }}
+  selector:
+    matchLabels:
+      {{- include "stile.labels" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "stile.labels" . | nindent 8 }}
+        {{- range $key, $value := $v.podLabels }}
+        {{ quote $key }}: {{ quote $value }}
+        {{- end }}
+      {{- with $v.podAnnotations }}
+      annotations: {{ toJson . }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ include "stile.serviceAccount" . }}
+      terminationGracePeriodSeconds: 45
+      {{- if $v.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
+      {{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" "priorityClassName" }}
+      {{- with index $v $key }}
+      {{ $key }}: {{ toJson . }}
+      {{- end }}
+      {{- end }}
+      securityContext:
+        runAsNonRoot: true
+        {{- with $v.runAsUser }}
+        runAsUser: {{ toJson . }}
+        {{- end }}
+        seccompProfile: {type: RuntimeDefault}
+      topologySpreadConstraints:
+        {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+        - topologyKey: {{ . }}
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              {{- include "stile.labels" $ | nindent 14 }}
+        {{- end }}
+      containers:
+        - name: stile
+          image: {{ quote $v.image }}
+          imagePullPolicy: {{ $v.imagePullPolicy }}
+          args:
+            - serve
+            - --namespace={{ .Release.Namespace }}
+            - --name={{ .Release.Name }}
+            - --owner-cluster-role={{ .Release.Name }}:webhooks
+            - --listen=:{{ $v.port }}
+            - --metrics-listen=:{{ $v.metrics.port }}
+            - --shutdown-delay=10s
+            - --log-format={{ $v.logFormat }}
+            {{- if $v.decisionLog.enabled }}
+            - --decision-log=-
+            {{- with $v.decisionLog.samplePercent }}
+            - --decision-log-sample={{ . }}e-2
+            {{- end }}
+            {{- end }}
+            {{- if $v.shadow }}
+            - --shadow
+            {{- end }}
+            {{- range $v.exceptionNamespaces }}
+            - --exception-namespace={{ . }}
+            {{- end }}
+            {{- if $v.certManager.enabled }}
+            - --tls-cert=/etc/stile/tls/tls.crt
+            - --tls-key=/etc/stile/tls/tls.key
+            - --tls-ca=/etc/stile/tls/ca.crt
+            {{- end }}
+            {{- if $v.serviceToken.enabled }}
+            - --service-token-file=/etc/stile/service/token
+            {{- end }}
+            {{- range $v.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          ports:
+            - {name: https, containerPort: {{ $v.port }}}
+            - {name: metrics, containerPort: {{ $v.metrics.port }}}
+          readinessProbe:
+            httpGet: {path: /readyz, port: https, scheme: HTTPS}
+            periodSeconds: 2
+            timeoutSeconds: 2
+          livenessProbe:
+            httpGet: {path: /livez, port: https, scheme: HTTPS}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources: {{ toJson $v.resources }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+      {{- if or $v.certManager.enabled $v.serviceToken.enabled }}
+          volumeMounts:
+            {{- if $v.certManager.enabled }}
+            - {name: tls, mountPath: /etc/stile/tls, readOnly: true}
+            {{- end }}
+            {{- if $v.serviceToken.enabled }}
+            - {name: service-token, mountPath: /etc/stile/service, readOnly: true}
+            {{- end }}
+      volumes:
+        {{- if $v.certManager.enabled }}
+        - name: tls
+          secret: {secretName: {{ .Release.Name }}-cert-manager}
+        {{- end }}
+        {{- if $v.serviceToken.enabled }}
+        - name: service-token
+          projected:
+            sources:
+              - serviceAccountToken: {path: token, expirationSeconds: 3600, audience: {{ quote $v.serviceToken.audience }}}
+        {{- end }}
+      {{- end }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+{{ include "stile.metadata" (list . "") }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      {{- include "stile.labels" . | nindent 6 }}

@@ -1,0 +1,86 @@
+# An image whose entry point is the stile program.
+image: stile:0.1.0
+imagePullPolicy: IfNotPresent
+imagePullSecrets: []
+replicas: 2
+# The webhook's port in the Pod, or on the node with hostNetwork.
+port: 9443
+hostNetwork: false
+# Decide and count, but deny, change and write nothing.
+shadow: false
+# The namespaces that may hold PolicyExceptions, or "*" for all.
+exceptionNamespaces: []
+logFormat: json
+# Write denials, with their whole reviews, to the Pod's log. Secrets' data is removed.
+decisionLog:
+  enabled: false
+  # The percentage of the other decisions to log too.
+  samplePercent: 0
+# More flags for `stile serve`.
+extraArgs: []
+
+# For plain YAML. With Helm, use --create-namespace.
+createNamespace: false
+crds:
+  # Helm installs each CRD that is absent, and upgrades only its own.
+  install: true
+
+serviceAccount:
+  # The default is the release's name.
+  name: ""
+  annotations: {}
+rbac:
+  # Bind the built-in role `view`, for policies' API calls.
+  view: true
+  # Also aggregate the ClusterRoles labelled as parts of this Kyverno release; "" for none.
+  kyvernoRelease: kyverno
+  # More rules for policies' API calls.
+  extraRules: []
+
+# The settings ConfigMap. It has Kyverno's keys, and reloads without a restart.
+config:
+  resourceFilters: >-
+    [Event,*,*] [*/*,kube-system,*] [*/*,kube-public,*] [*/*,kube-node-lease,*] [Node,*,*] [Node/?*,*,*]
+    [APIService,*,*] [APIService/?*,*,*] [TokenReview,*,*] [SubjectAccessReview,*,*] [SelfSubjectAccessReview,*,*]
+    [Binding,*,*] [Pod/binding,*,*] [ReplicaSet,*,*] [ReplicaSet/?*,*,*] [EphemeralReport,*,*] [ClusterEphemeralReport,*,*]
+  # These four are separated by commas.
+  excludeGroups: system:nodes
+  excludeUsernames: ""
+  excludeRoles: ""
+  excludeClusterRoles: ""
+  # namespaceSelector and objectSelector.
+  webhooks: {}
+  webhookAnnotations:
+    admissions.enforcer/disabled: "true"
+  webhookLabels: {}
+  matchConditions: []
+  defaultRegistry: docker.io
+  enableDefaultRegistryMutation: true
+  generateSuccessEvents: false
+
+metrics:
+  port: 8000
+  serviceMonitor:
+    enabled: false
+    labels: {}
+
+certManager:
+  enabled: false
+  # An issuer that writes ca.crt. If empty, the chart makes a CA of its own.
+  issuerRef: {}
+
+# A projected token, sent with policies' service calls.
+serviceToken:
+  enabled: false
+  audience: kyverno-svc.kyverno.io
+
+resources:
+  requests: {cpu: 100m, memory: 128Mi}
+  limits: {memory: 256Mi}
+# 0 leaves the user to the image or the platform. It never runs as root.
+runAsUser: 65532
+podLabels: {}
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+priorityClassName: ""

@@ -1,0 +1,13 @@
+// Stile is a Kubernetes admission policy engine that runs Kyverno policies.
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/stile-policy/stile/webhook/internal/cli"
+)
+
+func main() {
+	os.Exit(cli.Run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}

@@ -1,0 +1,146 @@
+//go:build e2e
+
+package incluster
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/stretchr/testify/require"
+)
+
+var background = context.Background()
+
+// replica is a running `stile serve`.
+type replica struct {
+	c                cluster
+	command          *exec.Cmd
+	address, metrics string
+	exited           chan struct{}
+
+	mu  sync.Mutex
+	log strings.Builder
+}
+
+// service stands in for a Service: it passes each connection to a replica that is ready.
+type service struct {
+	c        cluster
+	listener net.Listener
+	turn     atomic.Int64
+
+	mu       sync.Mutex
+	replicas []*replica
+	conns    []net.Conn
+}
+
+func (c cluster) newService() *service {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(c.t, err)
+	c.t.Cleanup(func() { _ = listener.Close() })
+	s := &service{c: c, listener: listener}
+	go func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			go s.pass(client)
+		}
+	}()
+	return s
+}
+
+func (s *service) pass(client net.Conn) {
+	defer func() { _ = client.Close() }()
+	s.mu.Lock()
+	replicas := s.replicas
+	s.conns = append(s.conns, client)
+	s.mu.Unlock()
+	for i, first := 0, int(s.turn.Add(1)); i < len(replicas); i++ {
+		if server, err := net.Dial("tcp", replicas[(first+i)%len(replicas)].address); err == nil {
+			go func() { _, _ = io.Copy(server, client); _ = server.Close() }()
+			_, _ = io.Copy(client, server)
+			return
+		}
+	}
+}
+
+// hangUp makes the API server shake hands again.
+func (s *service) hangUp() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, conn := range s.conns {
+		_ = conn.Close()
+	}
+	s.conns = nil
+}
+
+var addressLine = regexp.MustCompile(`msg="?serving( metrics")? address=(\S+)`)
+
+// start returns once the replica is ready and in the service.
+func (s *service) start(flags ...string) *replica {
+	t := s.c.t
+	r := &replica{c: s.c, exited: make(chan struct{})}
+	r.command = exec.Command(binary, append([]string{
+		"serve", "--kubeconfig", filepath.Join(s.c.dir, "stile.kubeconfig"), "--url", "https://" + s.listener.Addr().String(),
+		"--listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0",
+	}, flags...)...)
+	stderr, err := r.command.StderrPipe()
+	require.NoError(t, err)
+	require.NoError(t, r.command.Start())
+	go func() {
+		defer close(r.exited)
+		for lines := bufio.NewScanner(stderr); lines.Scan(); {
+			r.mu.Lock()
+			r.log.WriteString(lines.Text() + "\n")
+			r.mu.Unlock()
+		}
+		_ = r.command.Wait()
+	}()
+	t.Cleanup(func() {
+		if r.stop(os.Interrupt); t.Failed() {
+			t.Log(r.logged())
+		}
+	})
+	s.c.await("msg=ready", r.logged)
+	s.c.await("msg=serving", r.logged)
+	found := addressLine.FindAllStringSubmatch(r.logged(), 2)
+	r.metrics, r.address = found[0][2], found[1][2]
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.replicas = append(s.replicas, r)
+	return r
+}
+
+func (r *replica) logged() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.log.String()
+}
+
+func (r *replica) stop(signal os.Signal) {
+	_ = r.command.Process.Signal(signal) // It may have ended already.
+	<-r.exited
+}
+
+// count adds up the series that start with prefix.
+func (r *replica) count(prefix string) (sum float64) {
+	response, err := http.Get("http://" + r.metrics + "/metrics")
+	require.NoError(r.c.t, err)
+	defer func() { _ = response.Body.Close() }()
+	for lines := bufio.NewScanner(response.Body); lines.Scan(); {
+		if line := lines.Text(); strings.HasPrefix(line, prefix) {
+			value, err := strconv.ParseFloat(line[strings.LastIndexByte(line, ' ')+1:], 64)
+			require.NoError(r.c.t, err)
+			sum += value
+		}
+	}
+	return sum
+}

@@ -1,0 +1,2 @@
+crds:
+  annotations: {}

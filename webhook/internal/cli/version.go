@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+)
+
+// version is set by the linker in a release.
+var version string
+
+type build struct {
+	version, commit string
+}
+
+func currentBuild() build {
+	current := build{cmp.Or(version, "(devel)"), "unknown"}
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		return current
+	}
+	current.version = cmp.Or(version, info.Main.Version, current.version)
+	for _, setting := range info.Settings {
+		if setting.Key == "vcs.revision" {
+			current.commit = setting.Value
+		}
+	}
+	return current
+}
+
+func newVersionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "version",
+		Short:   "Print the version and the commit",
+		Example: "  stile version",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			current := currentBuild()
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "Version: %s\nGit commit ID: %s\n", current.version, current.commit)
+			return err
+		},
+	}
+}

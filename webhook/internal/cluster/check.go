@@ -1,0 +1,71 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/stile-policy/stile/webhook/internal/kube"
+	"github.com/stile-policy/stile/webhook/internal/lookup"
+	"github.com/stile-policy/stile/webhook/internal/policycheck"
+)
+
+// Refused is a stored policy that Stile would not let be created.
+type Refused struct {
+	APIVersion string   `json:"apiVersion"`
+	Kind       string   `json:"kind"`
+	Namespace  string   `json:"namespace,omitempty"`
+	Name       string   `json:"name"`
+	Reasons    []string `json:"reasons"`
+}
+
+// Check compiles every stored policy of Kyverno's, and writes nothing.
+func Check(ctx context.Context, client *kube.Client) (refused []Refused, checked int, err error) {
+	catalog, err := kube.NewDiscovery(client).Refresh(ctx)
+	if err != nil {
+		return nil, 0, err
+	}
+	for _, served := range policyKinds(catalog) {
+		_, err := client.List(ctx, kube.Selection{Resource: served.Resource}, func(object json.RawMessage) error {
+			var found kube.Object
+			err := json.Unmarshal(object, &found)
+			if reasons := reasonsAgainst(served.Kind, object); len(reasons) > 0 {
+				refused = append(refused, Refused{served.APIVersion(), served.Kind, found.Meta.Namespace, found.Meta.Name, reasons})
+			}
+			checked++
+			return err
+		})
+		if err != nil {
+			return nil, 0, err
+		}
+	}
+	return refused, checked, nil
+}
+
+// policyKinds gives each kind once, in the version that Stile watches if it watches it.
+func policyKinds(catalog *kube.Catalog) (kinds []kube.Served) {
+	own := []string{"ClusterPolicy", "Policy", "PolicyException", "GlobalContextEntry", "CleanupPolicy", "ClusterCleanupPolicy"}
+	for _, served := range catalog.Served {
+		if served.Group != "policies.kyverno.io" && (served.Group != "kyverno.io" || !slices.Contains(own, served.Kind)) {
+			continue
+		}
+		switch i := slices.IndexFunc(kinds, func(k kube.Served) bool { return k.Group == served.Group && k.Kind == served.Kind }); {
+		case i < 0:
+			kinds = append(kinds, served)
+		case served.Version == "v1":
+			kinds[i] = served
+		}
+	}
+	return kinds
+}
+
+func reasonsAgainst(kind string, object []byte) []string {
+	if kind != "GlobalContextEntry" {
+		checked := policycheck.Compile(object)
+		return checked.Reasons()
+	}
+	if err := lookup.CheckEntry(object); err != nil {
+		return []string{err.Error()}
+	}
+	return nil
+}

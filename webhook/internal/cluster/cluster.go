@@ -1,0 +1,173 @@
+// Package cluster puts together what a replica needs to serve a cluster's
+// policies: the watches that every replica runs, and the writers that only the
+// leader does.
+package cluster
+
+import (
+	"context"
+	"crypto/tls"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/stile-policy/stile/webhook/internal/certs"
+	"github.com/stile-policy/stile/webhook/internal/kube"
+	"github.com/stile-policy/stile/webhook/internal/lookup"
+	"github.com/stile-policy/stile/webhook/internal/metrics"
+	"github.com/stile-policy/stile/webhook/internal/policycheck"
+	"github.com/stile-policy/stile/webhook/internal/readiness"
+	"github.com/stile-policy/stile/webhook/internal/registration"
+	"github.com/stile-policy/stile/webhook/internal/server"
+	"github.com/stile-policy/stile/webhook/internal/settings"
+	"github.com/stile-policy/stile/webhook/internal/store"
+)
+
+// Config is what a [Replica] needs.
+type Config struct {
+	Client *kube.Client
+	Target registration.Target
+	// Identity tells this replica from the others that run at the same time.
+	Identity  string
+	ConfigMap string
+	// Files, if set, is the certificate. Otherwise it is kept in Secret.
+	Files              *certs.Files
+	Secret             string
+	CertificateOverlap time.Duration
+
+	ExceptionNamespaces policycheck.Namespaces
+	ServiceTokenFile    string
+	OwnerClusterRole    string
+	Shadow              bool
+	Metrics             *metrics.Metrics
+	Log                 *slog.Logger
+}
+
+// Replica is one server's view of the cluster.
+type Replica struct {
+	config    Config
+	discovery *kube.Discovery
+	host      *lookup.Host
+	settings  *settings.Source
+	policies  *store.Store
+	managed   *certs.Managed // nil with files
+	registrar *registration.Registrar
+	statuses  *readiness.Writer
+	admitter  policycheck.Admitter
+
+	needsChanged kube.Signal
+	ready        chan struct{}
+	readyAt      time.Time
+	leads        atomic.Bool
+}
+
+// New makes no call. Each kind of work has its own rate, so that none can starve another.
+func New(ctx context.Context, config Config) *Replica {
+	config.Client.OnCall = config.Metrics.CalledAPIServer
+	client, log := config.Client, config.Log
+	r := &Replica{config: config, discovery: kube.NewDiscovery(client), needsChanged: kube.NewSignal(), ready: make(chan struct{})}
+	changed := func() {
+		r.registrar.Changed()
+		r.needsChanged.Raise()
+	}
+	r.host = lookup.New(ctx, lookup.Config{
+		Client: client.WithRate(500, 500), Discovery: r.discovery, ServiceTokenFile: config.ServiceTokenFile, Dropped: config.Metrics.Dropped, Log: log,
+	})
+	r.statuses = readiness.New(client.WithRate(400, 400), log)
+	r.settings = &settings.Source{Client: client, ConfigMap: kube.Key{Namespace: config.Target.Namespace, Name: config.ConfigMap}, Changed: changed, Log: log}
+	r.policies = store.New(store.Config{
+		Client: client, ExceptionNamespaces: config.ExceptionNamespaces, NoStatuses: config.Shadow,
+		DemandsChanged: changed, RecordChanged: r.statuses.Changed, Log: log,
+	})
+	if config.Files == nil {
+		r.managed = certs.NewManaged(certs.ManagedConfig{
+			Client: client, Secret: kube.Key{Namespace: config.Target.Namespace, Name: config.Secret},
+			Hosts: config.Target.Hosts(), Overlap: config.CertificateOverlap, Changed: changed, Log: log,
+		})
+	} else {
+		config.Files.Changed = changed
+	}
+	r.registrar = registration.New(registration.Config{
+		Client: client, Discovery: r.discovery, Target: config.Target, Owner: config.OwnerClusterRole, Shadow: config.Shadow,
+		Demands: r.policies.Demands, Scope: func() registration.Scope { return r.settings.Current().Scope },
+		CABundle: r.caBundle, Applied: r.applied, Log: log,
+	})
+	r.admitter = policycheck.Admitter{
+		ExceptionNamespaces: config.ExceptionNamespaces, CheckEntry: lookup.CheckEntry, CheckWebhook: r.registrar.CheckWebhook, Shadow: config.Shadow,
+	}
+	r.addGauges()
+	return r
+}
+
+// Run follows the cluster, and leads if it is chosen to, until ctx ends.
+func (r *Replica) Run(ctx context.Context) {
+	var group sync.WaitGroup
+	defer group.Wait()
+	group.Go(func() { r.settings.Run(ctx) })
+	group.Go(func() { r.policies.Run(ctx) })
+	group.Go(func() { r.discovery.Follow(ctx, r.registrar.Changed, r.config.Log) })
+	group.Go(func() { r.elect(ctx) })
+	if r.managed != nil {
+		group.Go(func() { r.managed.Watch(ctx) })
+	} else {
+		group.Go(func() { r.config.Files.Watch(ctx, r.config.Log) })
+	}
+	for r.needsChanged.Wait(ctx) {
+		if r.Rulebook().Policies == nil {
+			continue
+		}
+		queries := slices.Clone(r.settings.Current().Queries)
+		for _, demand := range r.policies.Demands() {
+			queries = append(queries, demand.Queries...)
+		}
+		r.host.Need(queries)
+		if r.readyAt.IsZero() {
+			r.readyAt = time.Now()
+			close(r.ready)
+			r.config.Log.Info("ready")
+		}
+	}
+}
+
+// Rulebook has no policies until the replica has all that it needs to judge.
+func (r *Replica) Rulebook() server.Rulebook {
+	current, sets := r.settings.Current(), r.policies.Current()
+	if current == nil || sets == nil || r.Certificate() == nil {
+		return server.Rulebook{}
+	}
+	book := server.Rulebook{Policies: sets.All, ByFailurePolicy: sets.ByFailurePolicy, Exemptions: current.Exemptions, Options: current.Options}
+	book.Options.Host = r.host
+	return book
+}
+
+// CheckPolicy answers the review of a policy that is being written.
+func (r *Replica) CheckPolicy(ctx context.Context, review []byte) ([]byte, error) {
+	return r.admitter.Review(ctx, review)
+}
+
+// Certificate is nil until there is one that the API server can be told to trust.
+func (r *Replica) Certificate() *tls.Certificate {
+	if r.managed == nil {
+		return r.config.Files.Current()
+	}
+	return r.managed.Current()
+}
+
+func (r *Replica) caBundle() []byte {
+	if r.managed == nil {
+		return r.config.Files.CABundle()
+	}
+	return r.managed.CABundle()
+}
+
+func (r *Replica) addGauges() {
+	m := r.config.Metrics
+	m.Gauge("broken_policies", "Stored policies that do not run in full.", func() int {
+		_, troubled := r.policies.Counts()
+		return troubled
+	})
+	asNumber := map[bool]int{true: 1}
+	m.Gauge("leader", "1 on the replica that writes.", func() int { return asNumber[r.leads.Load()] })
+	m.Gauge("registered", "1 on the leader while the webhook configurations are as they should be.", func() int { return asNumber[r.registrar.IsCurrent()] })
+}

@@ -1,0 +1,189 @@
+// Package kube is the one package that imports client-go. It takes the
+// credentials and the transport from there, and speaks plain JSON: typed clients
+// and informers would link every Kubernetes type and hold whole lists in memory.
+package kube
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/time/rate"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+const (
+	callTimeout = 30 * time.Second
+	// defaultMaxBytes is above the largest object that the API server stores.
+	defaultMaxBytes = 16 << 20
+	maxRetries      = 3
+)
+
+// Client calls one API server, at a bounded rate.
+type Client struct {
+	http    *http.Client
+	server  string
+	limiter *rate.Limiter
+	// Namespace is the kubeconfig context's, or the Pod's own.
+	Namespace string
+	// OnCall, if set before the first call, hears of each one. The status is 0 if none came.
+	OnCall func(method string, status int)
+}
+
+// Connect uses the kubeconfig file if one is given, else what kubectl would
+// use, else the Pod's service account. It makes no call.
+func Connect(kubeconfig, contextName string) (*Client, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = kubeconfig
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: contextName})
+	config, err := loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("there is no cluster to connect to: give --kubeconfig, or run in a Pod")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	config.UserAgent = "stile"
+	server, _, err := rest.DefaultServerUrlFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	transport, err := rest.TransportFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	namespace, _, _ := loader.Namespace() // Without one, it is "default".
+	client := &Client{
+		// The transport adds credentials to whatever it is given, so it must not follow a redirect.
+		http:      &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+		server:    strings.TrimSuffix(server.String(), "/"),
+		Namespace: namespace,
+	}
+	return client.WithRate(50, 100), nil
+}
+
+// WithRate returns a client with a limit of its own, so that one kind of work
+// cannot starve another.
+func (c *Client) WithRate(perSecond float64, burst int) *Client {
+	limited := *c
+	limited.limiter = rate.NewLimiter(rate.Limit(perSecond), burst)
+	return &limited
+}
+
+// Call is one request.
+type Call struct {
+	Method string // GET if empty
+	Path   string // with its query
+	Body   []byte
+	// ContentType and Accept are JSON if empty.
+	ContentType, Accept string
+	// MaxBytes bounds the answer; 16 MiB if 0.
+	MaxBytes int64
+}
+
+// Do makes a call, and returns the answer's body. An answer other than 2xx is a [*StatusError].
+func (c *Client) Do(ctx context.Context, call Call) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	body, err := c.open(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = body.Close() }()
+	limit := cmp.Or(call.MaxBytes, defaultMaxBytes)
+	answer, err := io.ReadAll(io.LimitReader(body, limit+1))
+	if int64(len(answer)) > limit {
+		return nil, fmt.Errorf("the answer is over the limit of %d bytes", limit)
+	}
+	return answer, err
+}
+
+// Get decodes the object at path.
+func (c *Client) Get(ctx context.Context, path string, into any) error {
+	answer, err := c.Do(ctx, Call{Path: path})
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(answer, into)
+}
+
+// Send creates (POST), replaces (PUT) or merge-patches (PATCH) an object, and
+// decodes the answer unless into is nil.
+func (c *Client) Send(ctx context.Context, method, path string, object, into any) error {
+	body, err := json.Marshal(object)
+	if err != nil {
+		return err
+	}
+	call := Call{Method: method, Path: path, Body: body}
+	if method == http.MethodPatch {
+		call.ContentType = "application/merge-patch+json"
+	}
+	if into == nil {
+		call.Accept = acceptMetadata
+	}
+	answer, err := c.Do(ctx, call)
+	if err != nil || into == nil {
+		return err
+	}
+	return json.Unmarshal(answer, into)
+}
+
+// Delete deletes an object. One that is not there is no error.
+func (c *Client) Delete(ctx context.Context, path string) error {
+	if _, err := c.Do(ctx, Call{Method: http.MethodDelete, Path: path}); !IsNotFound(err) {
+		return err
+	}
+	return nil
+}
+
+// open sends a call, again if the server asks for that, and returns its body to stream.
+func (c *Client) open(ctx context.Context, call Call) (io.ReadCloser, error) {
+	if !strings.HasPrefix(call.Path, "/") {
+		return nil, fmt.Errorf("the path %q does not start with a slash", call.Path)
+	}
+	for attempt := 0; ; attempt++ {
+		response, err := c.send(ctx, call)
+		if err != nil {
+			return nil, err
+		}
+		if response.StatusCode/100 == 2 {
+			return response.Body, nil
+		}
+		failure := readStatus(response)
+		_ = response.Body.Close()
+		seconds, err := strconv.Atoi(response.Header.Get("Retry-After"))
+		if err != nil || response.StatusCode != http.StatusTooManyRequests || attempt == maxRetries || !Sleep(ctx, time.Duration(seconds)*time.Second) {
+			return nil, failure
+		}
+	}
+}
+
+func (c *Client) send(ctx context.Context, call Call) (*http.Response, error) {
+	if err := c.limiter.Wait(ctx); err != nil {
+		return nil, fmt.Errorf("waiting for a turn to call the API server: %w", err)
+	}
+	request, err := http.NewRequestWithContext(ctx, cmp.Or(call.Method, http.MethodGet), c.server+call.Path, bytes.NewReader(call.Body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Accept", cmp.Or(call.Accept, "application/json"))
+	if call.Body != nil {
+		request.Header.Set("Content-Type", cmp.Or(call.ContentType, "application/json"))
+	}
+	response, err := c.http.Do(request)
+	if c.OnCall != nil && err != nil {
+		c.OnCall(request.Method, 0)
+	} else if c.OnCall != nil {
+		c.OnCall(request.Method, response.StatusCode)
+	}
+	return response, err
+}

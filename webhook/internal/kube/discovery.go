@@ -1,0 +1,214 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Served is a resource that the cluster serves, in one version.
+type Served struct {
+	Resource
+	Kind         string
+	Namespaced   bool
+	Verbs        []string
+	Subresources []Subresource
+}
+
+// Subresource is one of a resource's subresources.
+type Subresource struct {
+	Name, Kind string
+}
+
+// Catalog is what a cluster serves. It does not change.
+type Catalog struct {
+	// Served lists each group's preferred version first, and the core group before the rest.
+	Served []Served
+	// FailedGroups did not answer. Served has what was last known of them, if anything.
+	FailedGroups []string
+}
+
+// Find returns the resources of a kind. An empty apiVersion finds the preferred
+// version in each group.
+func (c *Catalog) Find(apiVersion, kind string) []Served {
+	var found []Served
+	for _, served := range c.Served {
+		sameGroup := func(other Served) bool { return other.Group == served.Group }
+		if served.Kind == kind && (served.APIVersion() == apiVersion || apiVersion == "" && !slices.ContainsFunc(found, sameGroup)) {
+			found = append(found, served)
+		}
+	}
+	return found
+}
+
+// Discovery keeps a [Catalog] current. It reads aggregated discovery, which the
+// API server answers from its own cache, so no broken API can hold it up.
+type Discovery struct {
+	client  *Client
+	current atomic.Pointer[Catalog]
+	reading sync.Mutex
+}
+
+// NewDiscovery makes no call.
+func NewDiscovery(client *Client) *Discovery { return &Discovery{client: client} }
+
+// Current returns the last catalog, or nil before the first.
+func (d *Discovery) Current() *Catalog { return d.current.Load() }
+
+// Refresh reads the catalog. It returns the same pointer if nothing has changed.
+func (d *Discovery) Refresh(ctx context.Context) (*Catalog, error) {
+	d.reading.Lock()
+	defer d.reading.Unlock()
+	previous, catalog := d.Current(), new(Catalog)
+	for _, root := range []string{"/api", "/apis"} {
+		if err := d.read(ctx, root, catalog, previous); err != nil {
+			return previous, fmt.Errorf("discovering the cluster's resources: %w", err)
+		}
+	}
+	if reflect.DeepEqual(catalog, previous) {
+		return previous, nil
+	}
+	d.current.Store(catalog)
+	return catalog, nil
+}
+
+// Find is [Catalog.Find] on a catalog that is read again if it lacks the kind.
+func (d *Discovery) Find(ctx context.Context, apiVersion, kind string) ([]Served, error) {
+	found, err := d.search(ctx, func(c *Catalog) []Served { return c.Find(apiVersion, kind) })
+	if found == nil && err == nil {
+		err = fmt.Errorf("the cluster has no kind %s", strings.TrimSpace(apiVersion+" "+kind))
+	}
+	return found, err
+}
+
+// KindOf returns the kind of a resource's objects.
+func (d *Discovery) KindOf(ctx context.Context, resource Resource) (string, error) {
+	found, err := d.search(ctx, func(c *Catalog) []Served {
+		if i := slices.IndexFunc(c.Served, func(s Served) bool { return s.Resource == resource }); i >= 0 {
+			return c.Served[i:]
+		}
+		return nil
+	})
+	if found == nil {
+		return "", cmp.Or(err, fmt.Errorf("the cluster has no resource %s %s", resource.APIVersion(), resource.Name))
+	}
+	return found[0].Kind, nil
+}
+
+func (d *Discovery) search(ctx context.Context, in func(*Catalog) []Served) ([]Served, error) {
+	if catalog := d.Current(); catalog != nil && in(catalog) != nil {
+		return in(catalog), nil
+	}
+	catalog, err := d.Refresh(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return in(catalog), nil
+}
+
+type discoveredKind struct {
+	Kind string `json:"kind"`
+}
+
+type discoveredVersion struct {
+	Version   string `json:"version"`
+	Freshness string `json:"freshness"`
+	Resources []struct {
+		Resource     string         `json:"resource"`
+		ResponseKind discoveredKind `json:"responseKind"`
+		Scope        string         `json:"scope"`
+		Verbs        []string       `json:"verbs"`
+		Subresources []struct {
+			Subresource  string         `json:"subresource"`
+			ResponseKind discoveredKind `json:"responseKind"`
+		} `json:"subresources"`
+	} `json:"resources"`
+}
+
+func (d *Discovery) read(ctx context.Context, root string, catalog, previous *Catalog) error {
+	const accept = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList," +
+		"application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList"
+	answer, err := d.client.Do(ctx, Call{Path: root, Accept: accept})
+	if err != nil {
+		return err
+	}
+	var list struct {
+		Kind  string `json:"kind"`
+		Items []struct {
+			Meta     Meta                `json:"metadata"`
+			Versions []discoveredVersion `json:"versions"`
+		} `json:"items"`
+	}
+	if err := json.Unmarshal(answer, &list); err != nil {
+		return err
+	}
+	if list.Kind != "APIGroupDiscoveryList" {
+		return fmt.Errorf("%s has no aggregated discovery, which needs Kubernetes 1.27 or later", root)
+	}
+	for _, group := range list.Items {
+		for _, version := range group.Versions {
+			catalog.add(group.Meta.Name, version, previous)
+		}
+	}
+	return nil
+}
+
+func (c *Catalog) add(group string, version discoveredVersion, previous *Catalog) {
+	if version.Freshness == "Stale" {
+		c.FailedGroups = append(c.FailedGroups, group)
+		for i := 0; previous != nil && len(version.Resources) == 0 && i < len(previous.Served); i++ {
+			if known := previous.Served[i]; known.Group == group && known.Version == version.Version {
+				c.Served = append(c.Served, known)
+			}
+		}
+	}
+	for _, resource := range version.Resources {
+		served := Served{
+			Resource: Resource{group, version.Version, resource.Resource},
+			Kind:     resource.ResponseKind.Kind, Namespaced: resource.Scope == "Namespaced", Verbs: resource.Verbs,
+		}
+		for _, sub := range resource.Subresources {
+			served.Subresources = append(served.Subresources, Subresource{sub.Subresource, sub.ResponseKind.Kind})
+		}
+		c.Served = append(c.Served, served)
+	}
+}
+
+// Follow refreshes the catalog when a CRD or an APIService changes, and calls
+// changed after each difference, until ctx ends.
+func (d *Discovery) Follow(ctx context.Context, changed func(), log *slog.Logger) {
+	var watches sync.WaitGroup
+	defer watches.Wait()
+	stirred := NewSignal()
+	handler := Handler{Upsert: func(*Meta, json.RawMessage) { stirred.Raise() }, Delete: func(Key) { stirred.Raise() }}
+	for _, resource := range []Resource{CustomResources, APIServices} {
+		watches.Go(func() { d.client.Watch(ctx, Selection{Resource: resource, MetadataOnly: true}, handler, log) })
+	}
+	// Discovery lags a change by an unknown time, so it is read again at growing intervals.
+	const soonest, latest = 100 * time.Millisecond, 5 * time.Minute
+	var announced *Catalog
+	for interval := soonest; Sleep(ctx, soonest); {
+		catalog, err := d.Refresh(ctx)
+		if err != nil && ctx.Err() == nil {
+			log.Warn("discovery failed, and will be tried again", "error", err)
+			interval = min(interval, time.Second)
+		}
+		if catalog != announced {
+			announced = catalog
+			changed()
+		}
+		waiting, cancel := context.WithTimeout(ctx, interval)
+		if interval = min(4*interval, latest); stirred.Wait(waiting) {
+			interval = soonest
+		}
+		cancel()
+	}
+}

@@ -1,0 +1,130 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"strconv"
+	"time"
+)
+
+const (
+	acceptMetadata     = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
+	acceptMetadataList = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+	// pageSize bounds what the API server holds for one call.
+	pageSize    = 250
+	pageTimeout = 2 * time.Minute
+)
+
+// Selection is some objects of one resource. Empty fields select everything.
+type Selection struct {
+	Resource Resource
+	// OtherVersions are watched in place of the resource's own if that is not served.
+	OtherVersions []string
+	Namespace     string
+	Name          string
+	LabelSelector string
+	// MetadataOnly leaves out everything but the metadata.
+	MetadataOnly bool
+}
+
+func (s Selection) call(query url.Values, metadataAccept string) Call {
+	if s.Name != "" {
+		query.Set("fieldSelector", "metadata.name="+s.Name)
+	}
+	if s.LabelSelector != "" {
+		query.Set("labelSelector", s.LabelSelector)
+	}
+	call := Call{Path: s.Resource.Path(s.Namespace, "") + "?" + query.Encode()}
+	if s.MetadataOnly {
+		call.Accept = metadataAccept
+	}
+	return call
+}
+
+// List streams the objects in pages, holding one object at a time; visit must
+// copy what it keeps. Items of a built-in resource lack apiVersion and kind. It
+// returns the version to watch from.
+func (c *Client) List(ctx context.Context, selection Selection, visit func(object json.RawMessage) error) (version string, err error) {
+	var page listMeta
+	for first := true; first || page.Continue != ""; first = false {
+		query := url.Values{"limit": {strconv.Itoa(pageSize)}}
+		if page.Continue != "" {
+			query.Set("continue", page.Continue)
+		}
+		if page, err = c.listPage(ctx, selection.call(query, acceptMetadataList), visit); err != nil {
+			return "", fmt.Errorf("listing %s: %w", selection.Resource.Name, err)
+		}
+	}
+	return page.ResourceVersion, nil
+}
+
+type listMeta struct {
+	ResourceVersion string `json:"resourceVersion"`
+	Continue        string `json:"continue"`
+}
+
+func (c *Client) listPage(ctx context.Context, call Call, visit func(json.RawMessage) error) (page listMeta, err error) {
+	ctx, cancel := context.WithTimeout(ctx, pageTimeout)
+	defer cancel()
+	body, err := c.open(ctx, call)
+	if err != nil {
+		return page, err
+	}
+	defer func() { _ = body.Close() }()
+	decoder := json.NewDecoder(body)
+	_, err = decoder.Token()
+	for err == nil && decoder.More() {
+		var key json.Token
+		switch key, err = decoder.Token(); key {
+		case nil:
+		case "items":
+			err = eachItem(decoder, visit)
+		case "metadata":
+			err = decoder.Decode(&page)
+		default:
+			err = decoder.Decode(new(json.RawMessage))
+		}
+	}
+	if err == nil {
+		_, err = decoder.Token() // A body that was cut short must not pass for a shorter list.
+	}
+	return page, err
+}
+
+func eachItem(decoder *json.Decoder, visit func(json.RawMessage) error) error {
+	if start, err := decoder.Token(); err != nil || start == nil {
+		return err
+	}
+	var item json.RawMessage
+	for decoder.More() {
+		if err := decoder.Decode(&item); err != nil {
+			return err
+		}
+		if err := visit(item); err != nil {
+			return err
+		}
+	}
+	_, err := decoder.Token()
+	return err
+}
+
+// WithType copies an item of a list, gives it the type that the list leaves
+// out, and drops its managedFields, which are often half of it.
+func WithType(item json.RawMessage, apiVersion, kind string) (json.RawMessage, error) {
+	var object, metadata map[string]json.RawMessage
+	if err := json.Unmarshal(item, &object); err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(object["metadata"], &metadata); err != nil {
+		return nil, err
+	}
+	delete(metadata, "managedFields")
+	typed := map[string]any{}
+	for key, member := range object {
+		typed[key] = member
+	}
+	typed["apiVersion"], typed["kind"], typed["metadata"] = apiVersion, kind, metadata
+	return json.Marshal(typed)
+}

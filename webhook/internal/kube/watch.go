@@ -1,0 +1,191 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"log/slog"
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+)
+
+// Handler hears what becomes of the objects of a [Selection], from one
+// goroutine. Any of its functions may be nil.
+type Handler struct {
+	// Upsert gets each new or changed object, and must copy what it keeps of it.
+	Upsert func(meta *Meta, object json.RawMessage)
+	// Delete also gets the deletions that a broken watch missed.
+	Delete func(Key)
+	// Synced is called after each complete list, so first when the handler has
+	// seen everything, and when a failed watch resumes. A resource that is not
+	// installed counts as empty.
+	Synced func()
+	// Failed gets each error, after which the watch is tried again.
+	Failed func(error)
+}
+
+// Watch lists and watches until ctx ends. Of each object it keeps only the key and version.
+func (c *Client) Watch(ctx context.Context, selection Selection, handler Handler, log *slog.Logger) {
+	w := watcher{client: c, selection: selection, handler: handler, seen: map[Key]string{}}
+	var backoff Backoff
+	var lastFailure string
+	for {
+		started := time.Now()
+		err := w.round(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		if time.Since(started) > time.Second {
+			backoff.Reset()
+			lastFailure = ""
+		}
+		if w.failed = err != nil; w.failed && handler.Failed != nil {
+			handler.Failed(err)
+		}
+		if err != nil && err.Error() != lastFailure {
+			lastFailure = err.Error()
+			if w.isAbsent {
+				log.Info("a kind is not installed, and will be watched once it is", "resource", selection.Resource.Name+"."+selection.Resource.Group)
+			} else {
+				log.Warn("a watch failed, and will be tried again", "resource", selection.Resource.Name, "error", err)
+			}
+		}
+		if !backoff.Wait(ctx) {
+			return
+		}
+	}
+}
+
+type watcher struct {
+	client    *Client
+	selection Selection
+	handler   Handler
+	seen      map[Key]string
+	failed    bool
+	isAbsent  bool   // the resource is not installed
+	version   string // "" if a list must come first
+}
+
+// round lists if it must, and watches until the stream ends.
+func (w *watcher) round(ctx context.Context) error {
+	if w.version == "" {
+		if err := w.list(ctx); err != nil {
+			return err
+		}
+	}
+	err := w.stream(ctx)
+	if _, refused := errors.AsType[*StatusError](err); refused && !HasCode(err, http.StatusTooManyRequests) {
+		w.version = ""
+	}
+	if HasCode(err, http.StatusGone) {
+		return nil // The history was compacted, which a new list mends.
+	}
+	return err
+}
+
+func (w *watcher) list(ctx context.Context) error {
+	listed := make(map[Key]bool, len(w.seen))
+	version, err := w.client.List(ctx, w.selection, func(object json.RawMessage) error {
+		var decoded Object
+		if err := json.Unmarshal(object, &decoded); err != nil {
+			return err
+		}
+		listed[decoded.Meta.Key()] = true
+		w.upsert(&decoded.Meta, object)
+		return nil
+	})
+	// An API server that is starting answers 404 for a CRD that it has not yet loaded.
+	if err != nil && (!IsNotFound(err) || !w.isUninstalled(ctx)) {
+		if s := &w.selection; IsNotFound(err) && s.OtherVersions != nil {
+			s.Resource.Version, s.OtherVersions = s.OtherVersions[0], append(slices.Clone(s.OtherVersions[1:]), s.Resource.Version)
+		}
+		return err
+	}
+	w.isAbsent = err != nil
+	for key := range w.seen {
+		if !listed[key] {
+			w.delete(key)
+		}
+	}
+	if w.version = version; w.handler.Synced != nil {
+		w.handler.Synced()
+	}
+	return err
+}
+
+func (w *watcher) isUninstalled(ctx context.Context) bool {
+	resource := w.selection.Resource
+	_, err := w.client.Do(ctx, Call{Path: CustomResources.Path("", resource.Name+"."+resource.Group), Accept: acceptMetadata})
+	return IsNotFound(err)
+}
+
+func (w *watcher) stream(ctx context.Context) error {
+	// The server ends a watch on time; the deadline ends one whose server is stuck.
+	lifetime := 5*time.Minute + rand.N(5*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, lifetime+callTimeout)
+	defer cancel()
+	body, err := w.client.open(ctx, w.selection.call(url.Values{
+		"watch": {"true"}, "resourceVersion": {w.version}, "allowWatchBookmarks": {"true"},
+		"timeoutSeconds": {strconv.Itoa(int(lifetime.Seconds()))},
+	}, acceptMetadata))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = body.Close() }()
+	if w.failed && w.handler.Synced != nil {
+		w.handler.Synced()
+	}
+	for decoder := json.NewDecoder(body); ; {
+		var event struct {
+			Type   string          `json:"type"`
+			Object json.RawMessage `json:"object"`
+		}
+		if err := decoder.Decode(&event); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := w.handle(event.Type, event.Object); err != nil {
+			return err
+		}
+	}
+}
+
+func (w *watcher) handle(eventType string, object json.RawMessage) error {
+	if eventType == "ERROR" {
+		status := new(StatusError)
+		return errors.Join(json.Unmarshal(object, status), status)
+	}
+	var decoded Object
+	if err := json.Unmarshal(object, &decoded); err != nil {
+		return err
+	}
+	switch eventType {
+	case "ADDED", "MODIFIED":
+		w.upsert(&decoded.Meta, object)
+	case "DELETED":
+		w.delete(decoded.Meta.Key())
+	}
+	w.version = decoded.Meta.ResourceVersion
+	return nil
+}
+
+func (w *watcher) upsert(meta *Meta, object json.RawMessage) {
+	if w.seen[meta.Key()] == meta.ResourceVersion {
+		return
+	}
+	if w.seen[meta.Key()] = meta.ResourceVersion; w.handler.Upsert != nil {
+		w.handler.Upsert(meta, object)
+	}
+}
+
+func (w *watcher) delete(key Key) {
+	if delete(w.seen, key); w.handler.Delete != nil {
+		w.handler.Delete(key)
+	}
+}

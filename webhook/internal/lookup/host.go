@@ -1,0 +1,95 @@
+// Package lookup answers the engine's look-ups from a cluster. It watches only
+// what some policy needs, and keeps only the fields that are asked for.
+package lookup
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net"
+	"slices"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/kube"
+)
+
+// Config is what a [Host] needs.
+type Config struct {
+	Client    *kube.Client
+	Discovery *kube.Discovery
+	// ServiceTokenFile, if set, holds the bearer token for service calls that bring none.
+	ServiceTokenFile string
+	// Dropped hears of each thing that a full cache could not take. It may be nil.
+	Dropped func(cache string)
+	Log     *slog.Logger
+}
+
+// Host is an [engine.Host]. It is safe for concurrent use.
+type Host struct {
+	config             Config
+	lifetime           context.Context
+	calls              *caller
+	labels, namespaces namespaces
+	roles              roles
+	configMaps         configMaps
+	globals            globals
+}
+
+// New returns a host whose watches end with ctx. It makes no call.
+func New(ctx context.Context, config Config) *Host {
+	if config.Dropped == nil {
+		config.Dropped = func(string) {}
+	}
+	h := &Host{config: config, lifetime: ctx, calls: newCaller(ctx, config)}
+	h.labels.host, h.labels.extract, h.labels.metadataOnly, h.namespaces.extract = h, labelsOf, true, wholeNamespace
+	h.namespaces.host, h.roles.host, h.configMaps.host, h.globals.host = h, h, h, h
+	return h
+}
+
+// Need starts the watches that the queries call for, and stops the others.
+func (h *Host) Need(queries []engine.Query) {
+	needs := func(queryType engine.QueryType) bool {
+		return slices.ContainsFunc(queries, func(q engine.Query) bool { return q.Type == queryType })
+	}
+	h.labels.need(needs(engine.QueryNamespaceLabels))
+	h.namespaces.need(needs(engine.QueryNamespace))
+	h.roles.need(needs(engine.QueryRoles))
+	h.configMaps.need(needs(engine.QueryConfigMap))
+	h.globals.need(queries)
+}
+
+// Lookup implements [engine.Host].
+func (h *Host) Lookup(ctx context.Context, query engine.Query) (engine.Data, error) {
+	switch query.Type {
+	case engine.QueryNamespaceLabels:
+		return h.labels.get(ctx, query.Namespace)
+	case engine.QueryNamespace:
+		return h.namespaces.get(ctx, query.Namespace)
+	case engine.QueryRoles:
+		return h.roles.of(ctx, query.User, query.Namespace)
+	case engine.QueryConfigMap:
+		return h.configMaps.get(ctx, kube.Key{Namespace: query.Namespace, Name: query.Name})
+	case engine.QueryAPICall, engine.QueryService:
+		return h.calls.call(ctx, query)
+	case engine.QueryGlobalContext:
+		return h.globals.get(ctx, query.Name)
+	case engine.QueryResources:
+		return h.resources(ctx, query)
+	case engine.QueryAddresses:
+		addresses, err := net.DefaultResolver.LookupHost(ctx, query.Name)
+		if err != nil {
+			return engine.Data{}, err
+		}
+		return dataOf(addresses)
+	}
+	return engine.Data{}, fmt.Errorf("a look-up of %s is not supported", query.Type)
+}
+
+func dataOf(value any) (engine.Data, error) {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return engine.Data{}, err
+	}
+	return engine.ParseData(text)
+}

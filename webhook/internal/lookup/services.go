@@ -1,0 +1,124 @@
+package lookup
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/stile-policy/stile/engine"
+)
+
+const (
+	maxServiceAnswerBytes = 2 << 20
+	maxCABundles          = 32
+)
+
+// services calls servers other than the API server. They never get Stile's own credentials.
+type services struct {
+	tokenFile string
+
+	mu      sync.Mutex
+	clients map[string]*http.Client // by CA bundle
+}
+
+func (s *services) ask(ctx context.Context, query engine.Query) ([]byte, error) {
+	client, err := s.clientFor(query.CABundle)
+	if err != nil {
+		return nil, err
+	}
+	request, err := s.newRequest(ctx, query)
+	if err != nil {
+		return nil, withoutURL(err)
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return nil, withoutURL(err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode/100 != 2 {
+		return nil, fmt.Errorf("it answered HTTP %d", response.StatusCode)
+	}
+	answer, err := io.ReadAll(io.LimitReader(response.Body, maxServiceAnswerBytes+1))
+	if len(answer) > maxServiceAnswerBytes {
+		return nil, fmt.Errorf("the answer is over the limit of %d bytes", maxServiceAnswerBytes)
+	}
+	return answer, err
+}
+
+// withoutURL drops the URL from an error that whoever made the request will see: it may hold a credential.
+func withoutURL(err error) error {
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		return failure.Err
+	}
+	return err
+}
+
+func (s *services) newRequest(ctx context.Context, query engine.Query) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, query.Method, query.URL, bytes.NewReader(query.Body))
+	if err != nil {
+		return nil, err
+	}
+	for key, values := range query.Headers {
+		request.Header[http.CanonicalHeaderKey(key)] = values
+	}
+	if query.Body != nil && request.Header.Get("Content-Type") == "" {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	if s.tokenFile != "" && request.Header.Get("Authorization") == "" {
+		token, err := os.ReadFile(s.tokenFile) // The kubelet renews it.
+		if err != nil {
+			return nil, err
+		}
+		request.Header.Set("Authorization", "Bearer "+string(bytes.TrimSpace(token)))
+	}
+	return request, nil
+}
+
+func (s *services) clientFor(caBundle string) (*http.Client, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if client := s.clients[caBundle]; client != nil {
+		return client, nil
+	}
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if caBundle != "" {
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM([]byte(caBundle)) {
+			return nil, errors.New("caBundle has no PEM certificate")
+		}
+	}
+	if s.clients == nil || len(s.clients) >= maxCABundles {
+		s.clients = map[string]*http.Client{} // The old ones' connections close when idle.
+	}
+	s.clients[caBundle] = &http.Client{
+		Transport: &http.Transport{
+			Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Control: refuseMetadataAddress}).DialContext,
+			TLSClientConfig: config, MaxIdleConns: maxCallsInFlight, MaxIdleConnsPerHost: maxCallsInFlight, IdleConnTimeout: time.Minute,
+		},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	return s.clients[caBundle], nil
+}
+
+var awsMetadataV6 = netip.MustParseAddr("fd00:ec2::254")
+
+// refuseMetadataAddress keeps a URL that is built from a request away from the
+// node's cloud credentials. It sees the address after the name is resolved.
+func refuseMetadataAddress(_, address string, _ syscall.RawConn) error {
+	target, err := netip.ParseAddrPort(address)
+	if ip := target.Addr().Unmap(); err == nil && (ip.IsLinkLocalUnicast() || ip == awsMetadataV6) {
+		return errors.New("a service call may not go to a link-local or metadata address")
+	}
+	return err
+}

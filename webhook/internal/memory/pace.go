@@ -1,0 +1,51 @@
+// Package memory fits the garbage collector to a server that must stay small.
+package memory
+
+import (
+	"context"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync/atomic"
+)
+
+const (
+	// busyHeadroom keeps a small heap from being collected every thousand
+	// requests, for the garbage of net/http. Other garbage, such as that of a long
+	// list, is not worth the memory.
+	busyHeadroom, calmHeadroom = 12 << 20, 3 << 20
+	// busyReviews between two collections make up much of what was collected.
+	busyReviews = 400
+	// leastPercent is the headroom of a large heap, in percent of it. Go's own is 100.
+	leastPercent = 40
+	// goFirstHeap is the size below which Go never collects at 100 percent. It scales with the percentage.
+	goFirstHeap = 4 << 20
+)
+
+// Pacer sets how far the heap may grow after each collection.
+type Pacer struct {
+	reviews atomic.Int64
+}
+
+// CountReview is called for each review.
+func (p *Pacer) CountReview() { p.reviews.Add(1) }
+
+// Start paces until ctx ends. It leaves that to GOGC if the variable is set.
+func (p *Pacer) Start(ctx context.Context) {
+	if os.Getenv("GOGC") != "" || ctx.Err() != nil {
+		return
+	}
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/gogc:percent"}}
+	metrics.Read(samples)
+	headroom := uint64(calmHeadroom)
+	if p.reviews.Swap(0) >= busyReviews {
+		headroom = busyHeadroom
+	}
+	// Setting it stops the world.
+	if percent := max(leastPercent, 100*headroom/max(samples[0].Value.Uint64(), goFirstHeap)); percent != samples[1].Value.Uint64() {
+		debug.SetGCPercent(int(percent))
+	}
+	// The object is garbage at once, so its cleanup follows the next collection.
+	runtime.AddCleanup(new(*byte), p.Start, ctx)
+}

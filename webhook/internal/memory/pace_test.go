@@ -1,0 +1,32 @@
+package memory
+
+import (
+	"runtime"
+	"runtime/metrics"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestThePercentageFollowsTheHeap(t *testing.T) {
+	t.Setenv("GOGC", "")
+	var pacer Pacer
+	reaches := func(percent uint64, reviews int) {
+		assert.Eventually(t, func() bool {
+			for range reviews {
+				pacer.CountReview()
+			}
+			runtime.GC()
+			sample := []metrics.Sample{{Name: "/gc/gogc:percent"}}
+			metrics.Read(sample)
+			return sample[0].Value.Uint64() == percent
+		}, time.Minute, time.Millisecond)
+	}
+	pacer.Start(t.Context())
+	reaches(300, busyReviews)
+	large := make([]byte, 64<<20)
+	reaches(leastPercent, busyReviews)
+	runtime.KeepAlive(large)
+	reaches(75, 0)
+}

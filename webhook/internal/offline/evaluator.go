@@ -1,0 +1,303 @@
+package offline
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/stile-policy/stile/engine"
+)
+
+// Config is everything but the resources that decides the results.
+type Config struct {
+	Policies []*Policy
+	// Exceptions are PolicyExceptions. Those among Policies count too.
+	Exceptions []*Policy
+	Values     Values
+	Cluster    Cluster
+	// Overrides win over the global and the per-resource values.
+	Overrides Variables
+	User      User
+	// AuditWarn makes a failure that would not deny the request a warning.
+	AuditWarn bool
+	// GenerateWarns makes a generate rule's error a warning. It never stops a
+	// request, and files often lack what it needs, such as a source or a uid.
+	GenerateWarns bool
+	// KeepOrder runs Policies in their given order, not in a cluster's. Kyverno's
+	// test suites record the mutations of earlier policies in their expectations.
+	KeepOrder bool
+	// Explain fills [Outcome.Trace], and makes evaluation much slower.
+	Explain bool
+}
+
+// Evaluator judges resources. It is safe for concurrent use.
+type Evaluator struct {
+	config         Config
+	host           *host
+	set            *engine.Set
+	ordered        []*Policy
+	policies       map[*engine.Policy]*Policy
+	resourceValues map[scope]Variables
+	ruleValues     map[scope]Variables
+	// hasOwnValues holds the names of the resources that a policy has values for.
+	hasOwnValues map[string]bool
+	orderMatters bool
+	// singles has a set for each of ordered, for when they cannot share a request.
+	singles func() []*engine.Set
+}
+
+// NewEvaluator returns an evaluator of policies that have distinct identities.
+func NewEvaluator(config Config) *Evaluator {
+	e := &Evaluator{
+		config:       config,
+		host:         newHost(config),
+		ordered:      slices.DeleteFunc(slices.Clone(config.Policies), (*Policy).isAttached),
+		policies:     map[*engine.Policy]*Policy{},
+		hasOwnValues: map[string]bool{},
+	}
+	e.resourceValues, e.ruleValues = config.Values.index()
+	for key := range e.resourceValues {
+		e.hasOwnValues[key.name] = true
+	}
+	if !config.KeepOrder {
+		slices.SortStableFunc(e.ordered, clusterOrder)
+	}
+	var compiled, exceptions []*engine.Policy
+	for _, policy := range slices.Concat(config.Policies, config.Exceptions) {
+		if policy.isAttached() {
+			exceptions = append(exceptions, policy.compiled)
+		}
+	}
+	for _, policy := range e.ordered {
+		e.policies[policy.compiled] = policy
+		compiled = append(compiled, policy.compiled)
+	}
+	e.set = engine.NewSet(slices.Concat(compiled, exceptions)...)
+	e.orderMatters = !IsInClusterOrder(e.ordered)
+	e.singles = sync.OnceValue(func() []*engine.Set {
+		sets := make([]*engine.Set, len(compiled))
+		base := engine.NewSet(exceptions...)
+		for i, policy := range compiled {
+			sets[i] = base.With(policy)
+		}
+		return sets
+	})
+	return e
+}
+
+// Explaining returns an evaluator like e that fills [Outcome.Trace].
+func (e *Evaluator) Explaining() *Evaluator {
+	other := *e
+	other.config.Explain = true
+	return &other
+}
+
+// WithSources returns an evaluator like e, with other [Cluster.Sources].
+func (e *Evaluator) WithSources(sources []*Resource) *Evaluator {
+	other := *e
+	other.config.Cluster.Sources = sources
+	other.host = newHost(other.config)
+	return &other
+}
+
+// IsInClusterOrder reports whether a cluster would run the policies' mutations in this order.
+func IsInClusterOrder(policies []*Policy) bool {
+	return slices.IsSortedFunc(slices.DeleteFunc(slices.Clone(policies), func(p *Policy) bool { return !p.mutates() }), clusterOrder)
+}
+
+// clusterOrder is the order of an [engine.Set].
+func clusterOrder(a, b *Policy) int {
+	return cmp.Or(cmp.Compare(a.ID.Namespace, b.ID.Namespace), cmp.Compare(a.ID.Name, b.ID.Name))
+}
+
+// Evaluate mutates a resource and validates what comes out. If operation is "",
+// the values choose it.
+func (e *Evaluator) Evaluate(ctx context.Context, resource *Resource, operation engine.Operation) *Outcome {
+	outcome := &Outcome{Resource: resource, Object: resource.JSON}
+	run := evaluation{Evaluator: e, outcome: outcome, operation: operation}
+	if e.orderMatters || e.hasOwnValues[resource.ID.Name] {
+		outcome.Err = run.policyByPolicy(ctx)
+	} else {
+		outcome.Err = run.step(ctx, e.set, PhaseApply, nil, true)
+	}
+	return outcome
+}
+
+// evaluation is the judging of one resource.
+type evaluation struct {
+	*Evaluator
+	outcome   *Outcome
+	operation engine.Operation
+}
+
+// policyByPolicy runs the background rules of a policy that mutates along with
+// its mutations, because the engine runs them in no other way.
+func (e evaluation) policyByPolicy(ctx context.Context) error {
+	sets := e.singles()
+	for i, policy := range e.ordered {
+		if !policy.mutates() {
+			continue
+		}
+		phase := PhaseMutate
+		if policy.has(engine.RuleGenerate) || policy.has(engine.RuleMutateExisting) {
+			phase = PhaseApply
+		}
+		if err := e.step(ctx, sets[i], phase, e.valuesOf(policy), false); err != nil {
+			return err
+		}
+	}
+	for i, policy := range e.ordered {
+		phase := PhaseApply
+		if policy.mutates() {
+			phase = PhaseValidate
+		}
+		if err := e.step(ctx, sets[i], phase, e.valuesOf(policy), true); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e evaluation) valuesOf(policy *Policy) Variables {
+	return lookUp(e.resourceValues, policy.ID, e.outcome.Resource.ID.Name)
+}
+
+func lookUp(values map[scope]Variables, policy engine.PolicyID, name string) Variables {
+	if found, ok := values[scope{policy.String(), name}]; ok {
+		return found
+	}
+	return values[scope{policy.Name, name}]
+}
+
+var resultPool = sync.Pool{New: func() any { return new(engine.Result) }}
+
+// step makes one request of the object as it now is, and records the results,
+// those of validate rules only if validations is set.
+func (e evaluation) step(ctx context.Context, set *engine.Set, phase Phase, own Variables, validations bool) error {
+	variables := overlay(e.config.Values.Global, own, e.config.Overrides)
+	if e.operation != "" {
+		variables[operationKey] = string(e.operation)
+	}
+	presets := map[string]any{}
+	variables.expandInto(presets)
+	attributes, err := e.attributes(presets)
+	if err != nil {
+		return err
+	}
+	request, err := engine.NewRequest(attributes)
+	if err != nil {
+		return err
+	}
+	host := *e.host
+	if request.Summary().Operation == engine.Create {
+		host.cluster.unborn = e.outcome.Resource
+	}
+	options := engine.Options{Host: &host, Explain: e.config.Explain}
+	var presetErr error
+	if len(presets) > 0 || len(e.ruleValues) > 0 {
+		options.Variables = func(policy *engine.Policy, rule string) engine.Data {
+			data, err := e.presetsOf(policy.ID(), rule, presets)
+			presetErr = cmp.Or(presetErr, err)
+			return data
+		}
+	}
+	result := resultPool.Get().(*engine.Result)
+	defer resultPool.Put(result)
+	defer result.Reset()
+	e.callEngine(ctx, phase, set, attributes, request, options, result)
+	e.record(result, validations)
+	return presetErr
+}
+
+// attributes takes out of presets what describes the request itself.
+func (e evaluation) attributes(presets map[string]any) (engine.Attributes, error) {
+	attributes := engine.Attributes{Object: e.outcome.Object, User: e.config.User.identity(), IsPayload: e.outcome.Resource.isPayload}
+	request, _ := presets["request"].(map[string]any)
+	// Any other operation, such as BACKGROUND, stays a variable.
+	if attributes.Operation = operationOf(request["operation"]); attributes.Operation != "" {
+		delete(request, "operation")
+	}
+	switch attributes.Operation {
+	case engine.Update:
+		attributes.OldObject = e.outcome.Resource.JSON
+	case engine.Delete:
+		attributes.Object, attributes.OldObject = nil, e.outcome.Object
+	}
+	for key, object := range map[string]*[]byte{"object": &attributes.Object, "oldObject": &attributes.OldObject} {
+		if changes, ok := request[key].(map[string]any); ok && *object != nil {
+			var err error
+			if *object, err = mergeInto(*object, changes); err != nil {
+				return attributes, err
+			}
+			delete(request, key)
+		}
+	}
+	if len(request) == 0 {
+		delete(presets, "request")
+	}
+	id := e.outcome.Resource.ID
+	for _, entry := range e.config.Values.Subresources {
+		if sub := entry.Subresource; sub.Kind == id.Kind && APIVersion(sub.Group, sub.Version) == id.APIVersion {
+			_, attributes.Subresource, _ = strings.Cut(sub.Name, "/")
+			attributes.ParentAPIVersion, attributes.ParentKind = APIVersion(entry.Parent.Group, entry.Parent.Version), entry.Parent.Kind
+			break
+		}
+	}
+	return attributes, nil
+}
+
+// presetsOf lays a rule's own values over those of the request. A controller
+// rule has the values given under its own name, or else under its Pod rule's.
+func (e evaluation) presetsOf(policy engine.PolicyID, rule string, shared map[string]any) (engine.Data, error) {
+	own := lookUp(e.ruleValues, policy, rule)
+	if kind := e.outcome.Resource.ID.Kind; kind != "Pod" {
+		if values := lookUp(e.ruleValues, policy, ControllerRuleName(rule, kind == "CronJob")); values != nil {
+			own = values
+		}
+	}
+	if len(own) == 0 && len(shared) == 0 {
+		return engine.Data{}, nil
+	}
+	presets := map[string]any{}
+	for key, value := range shared {
+		setPath(presets, []string{key}, value)
+	}
+	own.expandInto(presets)
+	return toData(presets)
+}
+
+// ControllerRuleName returns the name under which a Pod rule runs on a controller.
+func ControllerRuleName(rule string, cronJob bool) string {
+	const longest = 63
+	name := "autogen-" + rule
+	if cronJob {
+		name = "autogen-cronjob-" + rule
+	}
+	return name[:min(len(name), longest)]
+}
+
+func (e evaluation) record(from *engine.Result, validations bool) {
+	e.outcome.Trace = append(e.outcome.Trace, from.Trace()...)
+	for i, rule := range from.Rules() {
+		if rule.Type == engine.RuleValidate && !validations {
+			continue
+		}
+		result := Result{
+			Policy: e.policies[rule.Policy], Rule: rule.Rule, Type: rule.Type,
+			Status: rule.Status, Message: rule.Message, Violations: rule.Violations,
+			Denies: rule.Denies, Exceptions: rule.Exceptions, Properties: rule.Properties,
+			Generated: rule.Generated, Target: rule.Target, PatchedTarget: rule.PatchedTarget,
+		}
+		if rule.Type == engine.RuleMutate {
+			result.Object = from.ObjectAfter(i)
+			e.outcome.Object = result.Object
+		} else if rule.Status == engine.StatusFail && (result.Policy.unscored || e.config.AuditWarn && !rule.Denies) {
+			result.Status = StatusWarn
+		} else if rule.Status == engine.StatusError && rule.Type == engine.RuleGenerate && e.config.GenerateWarns {
+			result.Status = StatusWarn
+		}
+		e.outcome.Results = append(e.outcome.Results, result)
+	}
+}

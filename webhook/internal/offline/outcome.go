@@ -1,0 +1,77 @@
+package offline
+
+import "github.com/stile-policy/stile/engine"
+
+// StatusWarn is a failure that does not count as one: that of a policy which is
+// not scored, or of an Audit rule under [Config.AuditWarn].
+const StatusWarn engine.Status = "warn"
+
+// Outcome is what the policies made of one resource.
+type Outcome struct {
+	Resource *Resource
+	// Results are in the order that the rules ran.
+	Results []Result
+	// Object is the resource after every mutation, as JSON.
+	Object []byte
+	// Trace says what each policy did and why, if [Config.Explain] is set.
+	Trace []engine.Step
+	// Err says why no request could be made of the resource.
+	Err error
+}
+
+// Result is what one rule made of a resource.
+type Result struct {
+	Policy     *Policy
+	Rule       string
+	Type       engine.RuleType
+	Status     engine.Status
+	Message    string
+	Violations []engine.Violation
+	// Object is the resource as a mutate rule left it, and nil for other rules.
+	Object []byte
+
+	// These are as in [engine.RuleResult].
+	Denies                bool
+	Exceptions            []engine.PolicyID
+	Properties            map[string]string
+	Generated             [][]byte
+	Target, PatchedTarget []byte
+}
+
+// ObjectAfter returns the resource as a policy's last mutate rule left it, or
+// after every mutation if none of that policy's ran.
+func (o *Outcome) ObjectAfter(policy *Policy) []byte {
+	object := o.Object
+	for _, result := range o.Results {
+		if result.Policy == policy && result.Object != nil {
+			object = result.Object
+		}
+	}
+	return object
+}
+
+// Counts says how many results have each status.
+type Counts map[engine.Status]int
+
+// Count counts the results of outcomes. A resource that could not be judged is
+// one error.
+func Count(outcomes []*Outcome) Counts {
+	counts := Counts{}
+	for _, outcome := range outcomes {
+		if outcome.Err != nil {
+			counts[engine.StatusError]++
+		}
+		for _, result := range outcome.Results {
+			counts[result.Status]++
+		}
+	}
+	return counts
+}
+
+// RuleID is policy/rule, or the policy alone if it has no named rules.
+func (r *Result) RuleID() string {
+	if r.Rule == "" {
+		return r.Policy.ID.String()
+	}
+	return r.Policy.ID.String() + "/" + r.Rule
+}

@@ -1,0 +1,126 @@
+package offline
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/stile-policy/stile/engine"
+	_ "github.com/stile-policy/stile/engine/cel" // Policies may be in CEL.
+)
+
+// Policy is a compiled policy, with what the command line needs beside it.
+type Policy struct {
+	ID    engine.PolicyID
+	Rules []engine.Rule
+	Doc   engine.Document
+
+	compiled *engine.Policy
+	// unscored policies report a failure as a warning.
+	unscored bool
+}
+
+// Policies compiles the policies in the given files and folders.
+func (l *Loader) Policies(paths ...string) []*Policy {
+	return load(l, paths, func(doc engine.Document) (*Policy, engine.Diagnostics) {
+		policy, found := newPolicy(doc)
+		// A folder of policies often has other YAML, such as a kustomization or a chart's values.
+		if doc.Kind() == "" && doc.APIVersion() == "" && !isNamed(doc.Position("").File, paths) {
+			found[0].Warning = true
+		}
+		return policy, found
+	})
+}
+
+func newPolicy(doc engine.Document) (*Policy, engine.Diagnostics) {
+	if !doc.IsPolicy() {
+		if found := requireType(doc, "a policy"); found != nil {
+			return nil, found
+		}
+		problem := doc.Errorf("/kind", "%s %s is not a policy, and is left out", doc.APIVersion(), doc.Kind())
+		problem.Warning = true
+		return nil, engine.Diagnostics{problem}
+	}
+	compiled, found := engine.Compile(doc)
+	if compiled == nil {
+		return nil, found
+	}
+	unscored := compiled.Annotation("policies.kyverno.io/scored") == "false"
+	return &Policy{ID: compiled.ID(), Rules: compiled.Rules(), Doc: doc, compiled: compiled, unscored: unscored}, found
+}
+
+const exceptionKind = "PolicyException"
+
+// Exceptions compiles the PolicyExceptions in the given files and folders.
+func (l *Loader) Exceptions(paths ...string) []*Policy {
+	return load(l, paths, func(doc engine.Document) (*Policy, engine.Diagnostics) {
+		if found := requireType(doc, "a PolicyException"); found != nil {
+			return nil, found
+		}
+		if doc.Kind() != exceptionKind {
+			problem := doc.Errorf("/kind", "%s %s is not a PolicyException, and is left out", doc.APIVersion(), doc.Kind())
+			problem.Warning = true
+			return nil, engine.Diagnostics{problem}
+		}
+		return newPolicy(doc)
+	})
+}
+
+// ExceptionsAmong compiles those of resources that are PolicyExceptions.
+func (l *Loader) ExceptionsAmong(resources []*Resource) []*Policy {
+	var exceptions []*Policy
+	for _, resource := range resources {
+		if resource.ID.Kind == exceptionKind && resource.Doc.IsPolicy() {
+			exception, found := newPolicy(resource.Doc)
+			if l.Report(found...); exception != nil {
+				exceptions = append(exceptions, exception)
+			}
+		}
+	}
+	return exceptions
+}
+
+// IsException reports whether p is a PolicyException.
+func (p *Policy) IsException() bool { return p.ID.Kind == exceptionKind }
+
+// IsBinding reports whether p only puts one of Kubernetes' own policies into force.
+func (p *Policy) IsBinding() bool { return strings.HasSuffix(p.ID.Kind, "Binding") }
+
+func (p *Policy) isAttached() bool { return p.IsException() || p.IsBinding() }
+
+// Annotation is [engine.Policy.Annotation].
+func (p *Policy) Annotation(key string) string { return p.compiled.Annotation(key) }
+
+// Triggers is that part of [engine.Policy.Webhook].
+func (p *Policy) Triggers() []engine.Trigger { return p.compiled.Webhook().Triggers }
+
+// Queries is [engine.Policy.Queries].
+func (p *Policy) Queries() []engine.Query { return p.compiled.Queries() }
+
+// Distinct drops a policy that is given twice, and reports two different
+// policies that share an identity: a cluster could hold only one of them.
+func (l *Loader) Distinct(policies []*Policy) []*Policy {
+	first := make(map[engine.PolicyID]*Policy, len(policies))
+	return slices.DeleteFunc(policies, func(policy *Policy) bool {
+		earlier, seen := first[policy.ID]
+		if !seen {
+			first[policy.ID] = policy
+		} else if !bytes.Equal(earlier.Doc.JSON(), policy.Doc.JSON()) {
+			l.Report(policy.Doc.Errorf("/metadata/name", "%s %s is already defined at %s", policy.ID.Kind, policy.ID, earlier.Doc.Position("")))
+		}
+		return seen
+	})
+}
+
+func (p *Policy) mutates() bool { return p.has(engine.RuleMutate) }
+
+func (p *Policy) has(ruleType engine.RuleType) bool {
+	return slices.ContainsFunc(p.Rules, func(rule engine.Rule) bool { return rule.Type == ruleType })
+}
+
+func requireType(doc engine.Document, what string) engine.Diagnostics {
+	if doc.Kind() == "" || doc.APIVersion() == "" {
+		return engine.Diagnostics{doc.Errorf("", "this document has no apiVersion or no kind, so it cannot be %s", what)}
+	}
+	return nil
+}

@@ -1,0 +1,123 @@
+package offline
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/stile-policy/stile/engine"
+)
+
+// ResourceID tells a resource from the others.
+type ResourceID struct {
+	APIVersion string
+	Kind       string
+	Namespace  string
+	Name       string
+}
+
+// String returns "Kind namespace/name" or "Kind name".
+func (id ResourceID) String() string {
+	if id.Namespace == "" {
+		return id.Kind + " " + id.Name
+	}
+	return id.Kind + " " + id.Namespace + "/" + id.Name
+}
+
+// Resource is an object to be judged.
+type Resource struct {
+	ID ResourceID
+	// JSON is the object with the defaults of Kyverno's command line.
+	JSON []byte
+	Doc  engine.Document
+
+	isPayload bool
+}
+
+// Resources reads the resources in the given files and folders.
+func (l *Loader) Resources(paths ...string) []*Resource {
+	return load(l, paths, func(doc engine.Document) (*Resource, engine.Diagnostics) {
+		if found := requireType(doc, "a resource"); found != nil {
+			return nil, found
+		}
+		return l.newResource(doc, "", ResourceID{doc.APIVersion(), doc.Kind(), doc.Namespace(), doc.Name()}, doc.JSON())
+	})
+}
+
+// Payloads reads any JSON objects, for the policies in JSON mode. Each is named as its file is written.
+func (l *Loader) Payloads(path, name string) []*Resource {
+	return load(l, []string{path}, func(doc engine.Document) (*Resource, engine.Diagnostics) {
+		return &Resource{ID: ResourceID{Kind: "JSON", Name: name}, JSON: doc.JSON(), Doc: doc, isPayload: true}, nil
+	})
+}
+
+// StoredResource reads an object that a cluster holds, which needs no defaults.
+func (l *Loader) StoredResource(object []byte) (resources []*Resource) {
+	docs, found := engine.ParseFile("<cluster>", object)
+	l.Report(found...)
+	for _, doc := range docs {
+		resources = append(resources, &Resource{ID: ResourceID{doc.APIVersion(), doc.Kind(), doc.Namespace(), doc.Name()}, JSON: object, Doc: doc})
+	}
+	return resources
+}
+
+// newResource gives the defaults to the compact JSON of an object at pointer in doc.
+func (l *Loader) newResource(doc engine.Document, pointer string, id ResourceID, text []byte) (*Resource, engine.Diagnostics) {
+	object := scanObject(text)
+	if found := object.check(doc, pointer); found != nil {
+		return nil, found
+	}
+	if id.Namespace == "" && !l.isClusterScoped(id) {
+		id.Namespace = "default"
+		object.setDefaultNamespace()
+	}
+	return &Resource{ID: id, JSON: object.text, Doc: doc}, nil
+}
+
+// IDOf returns the identity of an object.
+func IDOf(object map[string]any) ResourceID {
+	metadata, _ := object["metadata"].(map[string]any)
+	text := func(value any) string {
+		s, _ := value.(string)
+		return s
+	}
+	return ResourceID{text(object["apiVersion"]), text(object["kind"]), text(metadata["namespace"]), text(metadata["name"])}
+}
+
+type groupKind struct{ group, kind string }
+
+func (id ResourceID) groupKind() groupKind {
+	group, _, grouped := strings.Cut(id.APIVersion, "/")
+	if !grouped {
+		group = ""
+	}
+	return groupKind{group, id.Kind}
+}
+
+// isClusterScoped knows Kubernetes' own kinds and those of the CRDs that were
+// read. Any other counts as namespaced.
+func (l *Loader) isClusterScoped(id ResourceID) bool {
+	key := id.groupKind()
+	return l.kinds[key].clusterScoped || slices.Contains(clusterScopedKinds[key.group], key.kind)
+}
+
+var clusterScopedKinds = map[string][]string{
+	"": {"ComponentStatus", "Namespace", "Node", "NodeProxyOptions", "PersistentVolume"},
+	"admissionregistration.k8s.io": {
+		"MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding", "MutatingWebhookConfiguration",
+		"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding", "ValidatingWebhookConfiguration",
+	},
+	"apiextensions.k8s.io":         {"CustomResourceDefinition"},
+	"apiregistration.k8s.io":       {"APIService"},
+	"authentication.k8s.io":        {"SelfSubjectReview", "TokenReview"},
+	"authorization.k8s.io":         {"SelfSubjectAccessReview", "SelfSubjectRulesReview", "SubjectAccessReview"},
+	"certificates.k8s.io":          {"CertificateSigningRequest", "ClusterTrustBundle"},
+	"flowcontrol.apiserver.k8s.io": {"FlowSchema", "PriorityLevelConfiguration"},
+	"kyverno.io":                   {"ClusterCleanupPolicy", "ClusterPolicy", "GlobalContextEntry"},
+	"policies.kyverno.io":          {"DeletingPolicy", "GeneratingPolicy", "ImageValidatingPolicy", "MutatingPolicy", "ValidatingPolicy"},
+	"networking.k8s.io":            {"IPAddress", "IngressClass", "ServiceCIDR"},
+	"node.k8s.io":                  {"RuntimeClass"},
+	"rbac.authorization.k8s.io":    {"ClusterRole", "ClusterRoleBinding"},
+	"resource.k8s.io":              {"DeviceClass", "ResourceSlice"},
+	"scheduling.k8s.io":            {"PriorityClass"},
+	"storage.k8s.io":               {"CSIDriver", "CSINode", "StorageClass", "VolumeAttachment", "VolumeAttributesClass"},
+}

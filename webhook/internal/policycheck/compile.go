@@ -1,0 +1,110 @@
+// Package policycheck decides whether a cluster's policy is one that Stile can
+// serve. Admission, the store and `stile check` all ask here, so they agree.
+package policycheck
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/stile-policy/stile/engine"
+	_ "github.com/stile-policy/stile/engine/cel" // Policies may be in CEL.
+	"github.com/stile-policy/stile/webhook/internal/served"
+)
+
+// Checked is a compiled policy, and what is wrong with it.
+type Checked struct {
+	// Policy is nil if nothing of it can run. With Errors, it only gives errors.
+	Policy *engine.Policy
+	// Errors keep it from compiling.
+	Errors []string
+	// Unserved names the rules that compile, and that the webhook does not carry out.
+	Unserved []string
+	// Refusals keep it from being created, though it can run.
+	Refusals []string
+	Warnings []string
+}
+
+// Compile compiles a policy as the API server sends it.
+func Compile(object []byte) Checked {
+	var checked Checked
+	docs, diagnostics := engine.ParseFile("policy", object)
+	if len(docs) == 1 {
+		checked.Policy, diagnostics = engine.CompileStored(docs[0])
+	} else if diagnostics.Err() == nil {
+		checked.Errors = []string{"the object is not one policy"}
+	}
+	for _, d := range diagnostics {
+		switch text := describe(d); {
+		case !d.Warning:
+			checked.Errors = append(checked.Errors, text)
+		case d.ClusterRefuses:
+			checked.Refusals = append(checked.Refusals, text)
+		default:
+			checked.Warnings = append(checked.Warnings, text)
+		}
+	}
+	if checked.Policy != nil {
+		checked.Unserved = served.Missing(checked.Policy)
+	}
+	return checked
+}
+
+// Reasons lists why Stile would refuse to create the policy.
+func (c *Checked) Reasons() []string { return slices.Concat(c.Errors, c.Unserved, c.Refusals) }
+
+// Problem is why a stored policy does not run in full, as its status says it.
+type Problem struct {
+	Reason, Message string
+}
+
+// Problem is nil if the policy runs in full.
+func (c *Checked) Problem() *Problem {
+	switch {
+	case c.Errors != nil:
+		return &Problem{"Failed", Shorten(strings.Join(c.Errors, "; "))}
+	case c.Unserved != nil:
+		return &Problem{"Unsupported", Shorten(strings.Join(c.Unserved, "; "))}
+	}
+	return nil
+}
+
+// Shorten keeps a message small enough for a status.
+func Shorten(message string) string {
+	const most = 1024
+	if len(message) <= most {
+		return message
+	}
+	return strings.ToValidUTF8(message[:most], "") + "…"
+}
+
+// describe names the place by its path: a stored policy has no lines.
+func describe(d engine.Diagnostic) string {
+	var path strings.Builder
+	for _, step := range strings.Split(d.Pointer, "/")[1:] {
+		if step != "" && strings.Trim(step, "0123456789") == "" {
+			path.WriteString("[" + step + "]")
+		} else {
+			path.WriteString("." + strings.NewReplacer("~1", "/", "~0", "~").Replace(step))
+		}
+	}
+	text := d.Message
+	if d.Suggestion != "" {
+		text += " (" + d.Suggestion + ")"
+	}
+	switch place := strings.TrimPrefix(path.String(), "."); {
+	case place == "":
+		return text
+	case d.Warning && !d.ClusterRefuses:
+		return text + " at " + place // Scripts match the words after kubectl's "Warning: ".
+	default:
+		return place + ": " + text
+	}
+}
+
+// Namespaces lists namespaces by name, or all of them as "*".
+type Namespaces []string
+
+// Has reports whether namespace is listed.
+func (n Namespaces) Has(namespace string) bool {
+	return slices.Contains(n, "*") || slices.Contains(n, namespace)
+}

@@ -1,0 +1,21 @@
+package readiness
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/store"
+)
+
+func TestAPolicyOnASubresourceIsReadyButNotForReporting(t *testing.T) {
+	for subresource, want := range map[string]string{"": "True", "exec": "False"} {
+		record := store.Record{Source: new(store.Source), Demand: new(store.Demand)}
+		record.Source.Resource.Group = store.CELGroup
+		record.Demand.Webhook.Triggers = []engine.Trigger{{Resource: "pods", Subresource: subresource}}
+		status := statusOf(&record, store.Condition{Status: "True"})["conditionStatus"].(map[string]any)
+		assert.Equal(t, true, status["ready"])
+		assert.Equal(t, want, status["conditions"].([]stamped)[1].Status)
+	}
+}

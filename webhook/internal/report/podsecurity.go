@@ -1,0 +1,85 @@
+package report
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/stile-policy/stile/engine"
+)
+
+// controlNames gives the Pod Security control of each check that has one.
+var controlNames = map[string]string{
+	"allowPrivilegeEscalation":  "Privilege Escalation",
+	"appArmorProfile":           "AppArmor",
+	"capabilities_baseline":     "Capabilities",
+	"capabilities_restricted":   "Capabilities",
+	"hostNamespaces":            "Host Namespaces",
+	"hostPathVolumes":           "HostPath Volumes",
+	"hostPorts":                 "Host Ports",
+	"privileged":                "Privileged Containers",
+	"procMount":                 "/proc Mount Type",
+	"procMount_restricted":      "/proc Mount Type",
+	"restrictedVolumes":         "Volume Types",
+	"runAsNonRoot":              "Running as Non-root",
+	"runAsUser":                 "Running as Non-root user",
+	"seLinuxOptions":            "SELinux",
+	"seccompProfile_baseline":   "Seccomp",
+	"seccompProfile_restricted": "Seccomp",
+	"sysctls":                   "Sysctls",
+	"windowsHostProcess":        "HostProcess",
+}
+
+// control is a Pod Security check that failed, in the shape of a report's controlsJSON.
+type control struct {
+	ID, Name string
+	// Images are those of the containers that break it.
+	Images []string
+	// onPod is true if the Pod breaks it outside its containers.
+	onPod bool
+}
+
+func failedControls(object []byte, violations []engine.Violation) []control {
+	var controls []control
+	var root any
+	for _, violation := range violations {
+		if violation.Check == "" {
+			continue
+		}
+		i := slices.IndexFunc(controls, func(c control) bool { return c.ID == violation.Check })
+		if i < 0 {
+			i, controls = len(controls), append(controls, control{ID: violation.Check, Name: controlNames[violation.Check]})
+		}
+		if root == nil {
+			_ = json.Unmarshal(object, &root) // The engine has judged it.
+		}
+		if image := imageAt(root, violation.Path); image == "" {
+			controls[i].onPod = true
+		} else if !slices.Contains(controls[i].Images, image) {
+			controls[i].Images = append(controls[i].Images, image)
+		}
+	}
+	return controls
+}
+
+var inContainer = regexp.MustCompile(`^/(.*?(?:containers|initContainers|ephemeralContainers))/(\d+)`)
+
+// imageAt returns the image of the container that a JSON Pointer is in, or "".
+func imageAt(node any, pointer string) string {
+	match := inContainer.FindStringSubmatch(pointer)
+	if match == nil {
+		return ""
+	}
+	for key := range strings.SplitSeq(match[1], "/") {
+		node = field(node, key)
+	}
+	containers, _ := node.([]any)
+	i, err := strconv.Atoi(match[2])
+	if err != nil || i >= len(containers) {
+		return ""
+	}
+	image, _ := field(containers[i], "image").(string)
+	return image
+}

@@ -1,0 +1,72 @@
+package report
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/stile-policy/stile/webhook/internal/offline"
+)
+
+// policyFacts are what reports say of a policy, beyond what the engine keeps.
+type policyFacts struct {
+	Metadata struct{ Annotations map[string]string }
+	Spec     struct {
+		Background, Admission *bool
+		Rules                 []struct {
+			Name     string
+			Validate struct {
+				PodSecurity struct{ Level, Version string }
+			}
+		}
+	}
+}
+
+// policyCache reads each policy once.
+type policyCache map[*offline.Policy]*policyFacts
+
+func (c policyCache) of(policy *offline.Policy) *policyFacts {
+	if c[policy] == nil {
+		c[policy] = new(policyFacts)
+		// The policy compiled. A member of another type is left out, and the rest is read.
+		_ = json.Unmarshal(policy.Doc.JSON(), c[policy])
+	}
+	return c[policy]
+}
+
+func (p *policyFacts) annotation(name string) string {
+	return p.Metadata.Annotations["policies.kyverno.io/"+name]
+}
+
+// severity is "" unless it is one that a report may have.
+func (p *policyFacts) severity() string {
+	if severity := p.annotation("severity"); slices.Contains([]string{"critical", "high", "medium", "low", "info"}, severity) {
+		return severity
+	}
+	return ""
+}
+
+// process names what would give the policy's results in a cluster.
+func (p *policyFacts) process() string {
+	switch {
+	case p.Spec.Background == nil || *p.Spec.Background:
+		return "background scan"
+	case p.Spec.Admission == nil || *p.Spec.Admission:
+		return "admission review"
+	}
+	return ""
+}
+
+// standard returns the Pod Security level and version of a rule or its controller rule.
+func (p *policyFacts) standard(name string) (level, version string) {
+	for _, rule := range p.Spec.Rules {
+		if slices.Contains(namesOf(rule.Name), name) {
+			return rule.Validate.PodSecurity.Level, rule.Validate.PodSecurity.Version
+		}
+	}
+	return "", ""
+}
+
+// namesOf lists the names that a rule has on a Pod, a controller and a CronJob.
+func namesOf(rule string) []string {
+	return []string{rule, offline.ControllerRuleName(rule, false), offline.ControllerRuleName(rule, true)}
+}

@@ -1,0 +1,52 @@
+// Package report writes the results of `stile apply` for other programs.
+package report
+
+import (
+	"encoding/json"
+	"io"
+	"strings"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/offline"
+)
+
+// Run is all that one `stile apply` found.
+type Run struct {
+	Outcomes    []*offline.Outcome
+	Diagnostics engine.Diagnostics
+}
+
+// summary counts results, as in a PolicyReport.
+type summary struct {
+	Pass  int `json:"pass"`
+	Fail  int `json:"fail"`
+	Warn  int `json:"warn"`
+	Error int `json:"error"`
+	Skip  int `json:"skip"`
+}
+
+func summarize(c offline.Counts) summary {
+	return summary{c[engine.StatusPass], c[engine.StatusFail], c[offline.StatusWarn], c[engine.StatusError], c[engine.StatusSkip]}
+}
+
+// Describe words a violation, without its path.
+func Describe(violation engine.Violation) string {
+	switch {
+	case violation.Found != "":
+		return "found " + violation.Found + ", expected " + violation.Expected
+	case violation.Path != "":
+		return "found nothing, expected " + violation.Expected
+	}
+	return "expected " + violation.Expected
+}
+
+func describeAt(violation engine.Violation) string {
+	return strings.TrimPrefix(violation.Path+": ", ": ") + Describe(violation)
+}
+
+func writeJSON(out io.Writer, document any) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(document)
+}

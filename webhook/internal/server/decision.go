@@ -1,0 +1,99 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/stile-policy/stile/engine"
+)
+
+// Phase is the half of admission that a review belongs to.
+type Phase uint8
+
+// The phases.
+const (
+	Mutating Phase = iota
+	Validating
+)
+
+// Phases names each [Phase].
+var Phases = [...]string{"mutate", "validate"}
+
+// Outcome is what became of a review, or in shadow what would have.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Allowed Outcome = iota
+	Denied
+	Mutated
+	// Exempt is a review that the configuration keeps from the policies.
+	Exempt
+)
+
+// Outcomes names each [Outcome].
+var Outcomes = [...]string{"allowed", "denied", "mutated", "exempt"}
+
+// Decision is a review that was decided. It points into memory that is reused
+// as soon as the [Observer] returns.
+type Decision struct {
+	Phase   Phase
+	Outcome Outcome
+	// HasFailures is set if some rule failed or ended in an error, even in Audit.
+	HasFailures bool
+	Took        time.Duration
+	Review      []byte
+	Request     *engine.Request
+	Result      *engine.Result
+}
+
+// Observer hears of each review before its reply is sent, so it must not block.
+type Observer interface {
+	Decided(Decision)
+	Refused(status int)
+}
+
+// Rulebook is what one review is judged by.
+type Rulebook struct {
+	// Policies is nil while they are not all loaded.
+	Policies *engine.Set
+	// ByFailurePolicy has, where it is not nil, the set to use in its place on that failure policy's paths.
+	ByFailurePolicy [engine.FailurePolicyIgnore + 1]*engine.Set
+	// Exemptions, if set, has a validate rule that fails for each review that the policies are not to see.
+	Exemptions *engine.Set
+	Options    engine.Options
+}
+
+var noPolicies = engine.NewSet()
+
+// judge fills x.result.
+func (book *Rulebook) judge(ctx context.Context, route route, x *exchange) Outcome {
+	options := book.Options
+	if book.Exemptions != nil {
+		// A failed look-up is an error, and exempts nobody.
+		if book.Exemptions.Validate(ctx, &x.request, options, &x.result); x.result.Count(engine.StatusFail) > 0 {
+			x.allow(ctx)
+			return Exempt
+		}
+	}
+	options.FailurePolicy, options.Group, options.Only = route.failurePolicy, route.group, route.only
+	policies := cmp.Or(book.ByFailurePolicy[route.failurePolicy], book.Policies)
+	if route.phase == Validating {
+		policies.Validate(ctx, &x.request, options, &x.result)
+	} else {
+		policies.Mutate(ctx, &x.request, options, &x.result)
+	}
+	switch {
+	case !x.result.Allowed():
+		return Denied
+	case route.phase == Mutating && x.result.Count(engine.StatusPass) > 0:
+		return Mutated
+	}
+	return Allowed
+}
+
+// allow replaces the result with one that has nothing to say.
+func (x *exchange) allow(ctx context.Context) {
+	noPolicies.Validate(ctx, &x.request, engine.Options{}, &x.result)
+}

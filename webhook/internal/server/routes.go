@@ -1,0 +1,78 @@
+package server
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/stile-policy/stile/engine"
+)
+
+// route is what a path does with a review.
+type route struct {
+	phase         Phase
+	failurePolicy engine.FailurePolicy
+	group         string
+	only          engine.PolicyID
+	checksPolicy  bool
+}
+
+var routes = map[string]route{
+	"/validate":        {phase: Validating},
+	"/validate/fail":   {phase: Validating, failurePolicy: engine.FailurePolicyFail},
+	"/validate/ignore": {phase: Validating, failurePolicy: engine.FailurePolicyIgnore},
+	"/mutate":          {phase: Mutating},
+	"/mutate/fail":     {phase: Mutating, failurePolicy: engine.FailurePolicyFail},
+	"/mutate/ignore":   {phase: Mutating, failurePolicy: engine.FailurePolicyIgnore},
+}
+
+// routeOf also knows the paths that only a cluster's registration uses:
+// /policyvalidate, /PHASE/FAILURE-POLICY/GROUP, and /PHASE/policy/[NAMESPACE/]NAME for a policy with match conditions.
+func (s *Server) routeOf(path string) (found route, ok bool) {
+	if found, ok = routes[path]; ok || s.config.CheckPolicy == nil {
+		return found, ok
+	}
+	if path == "/policyvalidate" {
+		return route{checksPolicy: true}, true
+	}
+	for _, group := range []string{"/kyverno.io", "/policies.kyverno.io"} {
+		if prefix, has := strings.CutSuffix(path, group); has && routes[prefix].failurePolicy != engine.AnyFailurePolicy {
+			found = routes[prefix]
+			found.group = group[1:]
+			return found, true
+		}
+	}
+	prefix, name, _ := strings.Cut(path, "/policy/")
+	found, ok = routes[prefix]
+	found.only = engine.PolicyID{Group: "kyverno.io", Kind: "ClusterPolicy", Name: name}
+	if namespace, name, isNamespaced := strings.Cut(name, "/"); isNamespaced {
+		found.only.Kind, found.only.Namespace, found.only.Name = "Policy", namespace, name
+	}
+	return found, ok && found.only.Name != ""
+}
+
+const notLoaded = "the policies are not loaded yet"
+
+// ServeHTTP implements [http.Handler].
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	route, isReview := s.routeOf(r.URL.Path)
+	draining := s.draining.Load()
+	if draining {
+		w.Header().Set("Connection", "close")
+	}
+	switch {
+	case isReview && r.Method == http.MethodPost:
+		s.review(w, r, route)
+	case isReview:
+		w.Header().Set("Allow", http.MethodPost)
+		http.Error(w, "POST an AdmissionReview to this path", http.StatusMethodNotAllowed)
+	case r.URL.Path == "/readyz" && draining:
+		http.Error(w, "shutting down", http.StatusServiceUnavailable)
+	case r.URL.Path == "/readyz" && s.config.Rulebook().Policies == nil:
+		http.Error(w, notLoaded, http.StatusServiceUnavailable)
+	case r.URL.Path == "/readyz", r.URL.Path == "/livez":
+		fmt.Fprintln(w, "ok")
+	default:
+		http.Error(w, "no such path: try /validate, /mutate, /readyz or /livez", http.StatusNotFound)
+	}
+}

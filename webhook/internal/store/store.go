@@ -1,0 +1,208 @@
+// Package store keeps a cluster's policies, compiled. It keeps none of their source.
+package store
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/kube"
+	"github.com/stile-policy/stile/webhook/internal/policycheck"
+)
+
+// Source is a kind of policy, and its resource.
+type Source struct {
+	Kind     string
+	Resource kube.Resource
+}
+
+// The kinds that the store watches.
+var (
+	ClusterPolicies = Source{"ClusterPolicy", kube.Resource{Group: "kyverno.io", Version: "v1", Name: "clusterpolicies"}}
+	Policies        = Source{"Policy", kube.Resource{Group: "kyverno.io", Version: "v1", Name: "policies"}}
+	Exceptions      = Source{"PolicyException", kube.Resource{Group: "kyverno.io", Version: "v2", Name: "policyexceptions"}}
+	CELExceptions   = Source{"PolicyException", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "policyexceptions"}}
+
+	celPolicies = []*Source{
+		{"ValidatingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "validatingpolicies"}},
+		{"NamespacedValidatingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "namespacedvalidatingpolicies"}},
+		{"MutatingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "mutatingpolicies"}},
+		{"NamespacedMutatingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "namespacedmutatingpolicies"}},
+	}
+)
+
+// CELGroup is the API group of Kyverno's kinds that are written in CEL.
+const CELGroup = "policies.kyverno.io"
+
+// IsException reports whether the source's objects are exceptions, which have no status.
+func (s *Source) IsException() bool { return s.Kind == "PolicyException" }
+
+// otherVersions are those that other releases of Kyverno's CRDs serve.
+func (s *Source) otherVersions() []string {
+	if s.Resource.Group == CELGroup {
+		return []string{"v1", "v1alpha1"}
+	}
+	return []string{"v2beta1"}
+}
+
+func (s *Source) id(key kube.Key) engine.PolicyID {
+	return engine.PolicyID{Group: s.Resource.Group, Kind: s.Kind, Namespace: key.Namespace, Name: key.Name}
+}
+
+// Record is what is known of one stored policy.
+type Record struct {
+	Source *Source
+	Key    kube.Key
+	// Version is the one in which it was read.
+	Version    string
+	UID        string
+	Generation int64
+	// Demand is nil if nothing of the policy can run.
+	Demand *Demand
+	// Problem is set if the policy does not run in full.
+	Problem *policycheck.Problem
+	// Ready is the condition as the cluster has it.
+	Ready Condition
+
+	policy *engine.Policy
+	digest [sha256.Size]byte
+}
+
+// Condition is a policy's Ready condition.
+type Condition struct {
+	Type               string `json:"type"`
+	Status             string `json:"status"`
+	Reason             string `json:"reason"`
+	Message            string `json:"message"`
+	ObservedGeneration int64  `json:"observedGeneration"`
+}
+
+// Config is what a [Store] needs.
+type Config struct {
+	Client *kube.Client
+	// ExceptionNamespaces may hold exceptions.
+	ExceptionNamespaces policycheck.Namespaces
+	// NoStatuses is set if nothing writes the policies' statuses.
+	NoStatuses bool
+	// DemandsChanged is called when [Store.Demands] would give something else,
+	// and RecordChanged when a policy's status may be out of date. Neither may block.
+	DemandsChanged func()
+	RecordChanged  func(engine.PolicyID)
+	Log            *slog.Logger
+}
+
+// Store is safe for concurrent use, and its readers take no lock.
+type Store struct {
+	config    Config
+	published atomic.Pointer[Sets]
+
+	mu       sync.Mutex
+	sets     Sets
+	moving   moving
+	records  map[engine.PolicyID]*Record
+	demands  demands
+	unsynced map[*Source]bool
+}
+
+// New returns a store that is empty until it runs.
+func New(config Config) *Store {
+	s := &Store{
+		config: config, sets: Sets{All: engine.NewSet()}, moving: moving{}, records: map[engine.PolicyID]*Record{}, demands: demands{},
+		unsynced: map[*Source]bool{&ClusterPolicies: true, &Policies: true},
+	}
+	for _, source := range celPolicies {
+		s.unsynced[source] = true
+	}
+	if len(config.ExceptionNamespaces) > 0 {
+		s.unsynced[&Exceptions], s.unsynced[&CELExceptions] = true, true
+	}
+	return s
+}
+
+// Run follows the cluster until ctx ends.
+func (s *Store) Run(ctx context.Context) {
+	var watches sync.WaitGroup
+	for _, source := range slices.Collect(maps.Keys(s.unsynced)) {
+		watches.Go(func() {
+			s.config.Client.Watch(ctx, kube.Selection{Resource: source.Resource, OtherVersions: source.otherVersions()}, kube.Handler{
+				Upsert: func(meta *kube.Meta, object json.RawMessage) { s.upsert(source, meta, object) },
+				Delete: func(key kube.Key) { s.replace(source.id(key), nil, nil) },
+				Synced: func() { s.synced(source) },
+			}, s.config.Log)
+		})
+	}
+	watches.Wait()
+}
+
+// Current returns the policies, or nil until all of them are loaded.
+func (s *Store) Current() *Sets { return s.published.Load() }
+
+// Demands returns what the policies ask of the cluster, each distinct demand once.
+func (s *Store) Demands() []*Demand {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.demands.list()
+}
+
+// Record returns a copy of a policy's record.
+func (s *Store) Record(id engine.PolicyID) (record Record, ok bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if found := s.records[id]; found != nil {
+		return *found, true
+	}
+	return Record{}, false
+}
+
+// IDs lists the stored policies, the ones that do not compile included.
+func (s *Store) IDs() []engine.PolicyID {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Keys(s.records))
+}
+
+// Counts returns how many policies run in full, and how many do not.
+func (s *Store) Counts() (whole, troubled int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, record := range s.records {
+		if record.Problem != nil {
+			troubled++
+		}
+	}
+	return len(s.records) - troubled, troubled
+}
+
+// Wrote notes a status write, so that it is not made again before the watch shows it.
+func (s *Store) Wrote(id engine.PolicyID, uid string, ready Condition) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if record := s.records[id]; record != nil && record.UID == uid {
+		record.Ready = ready
+	}
+}
+
+func (s *Store) synced(source *Source) {
+	s.mu.Lock()
+	wasLast := s.unsynced[source] && len(s.unsynced) == 1
+	delete(s.unsynced, source)
+	s.publish()
+	count := len(s.records)
+	s.mu.Unlock()
+	if wasLast {
+		s.config.Log.Info("the policies are loaded", "policies", count)
+		s.config.DemandsChanged()
+	}
+}
+
+func (s *Store) publish() {
+	if len(s.unsynced) == 0 {
+		s.published.Store(new(s.sets))
+	}
+}
