@@ -1,0 +1,101 @@
+package bridge
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/stile-policy/stile/engine"
+)
+
+const (
+	maxOutcomes   = 500
+	maxViolations = 100
+	// maxOutcomesBytes leaves room in a reply for its diagnostics.
+	maxOutcomesBytes = MaxReplyBytes / 2
+)
+
+// scene is the panes of a call, read.
+type scene struct {
+	found     report
+	resources []*resource
+	options   engine.Options
+}
+
+func (b *Bridge) read(c *call) (*scene, error) {
+	switch c.Operation {
+	case "", engine.Create, engine.Update, engine.Delete, engine.Connect:
+	default:
+		return nil, fmt.Errorf("there is no operation %.100q", c.Operation)
+	}
+	s := &scene{found: b.library.update(c.Policies, c.Exceptions)}
+	s.resources = readResources(c, &s.found)
+	s.options.Host = &host{c, readLookups(c.Lookups, &s.found), s.resources}
+	return s, nil
+}
+
+type evaluateReply struct {
+	Diagnostics report            `json:"diagnostics"`
+	Outcomes    []json.RawMessage `json:"outcomes"`
+}
+
+func (b *Bridge) evaluate(ctx context.Context, c *call) (*evaluateReply, error) {
+	s, err := b.read(c)
+	if err != nil {
+		return nil, err
+	}
+	s.options.Explain = c.Explain
+	outcomes, size := []json.RawMessage{}, 0
+	var result engine.Result
+	for _, r := range s.resources {
+		request, err := r.request(c)
+		if err != nil {
+			s.found.add(r.doc.Errorf("", "%v", err))
+			continue
+		}
+		b.library.set.Apply(ctx, request, s.options, &result)
+		text := mustMarshal(b.outcome(r, request.Summary(), &result))
+		if size += len(text); size > maxOutcomesBytes || len(outcomes) == maxOutcomes {
+			s.found.add(r.doc.Errorf("", "the results from here on are left out: a reply holds %d resources and %d MiB", maxOutcomes, maxOutcomesBytes>>20))
+			break
+		}
+		outcomes = append(outcomes, text)
+	}
+	return &evaluateReply{s.found, outcomes}, nil
+}
+
+func (b *Bridge) outcome(r *resource, request engine.RequestSummary, result *engine.Result) *outcome {
+	object, root := r.subject()
+	o := &outcome{
+		APIVersion: textAt(object, "apiVersion"), Kind: request.Kind, Namespace: request.Namespace, Name: request.Name,
+		Operation: request.Operation, Place: placeOf(r.doc.Position("")), Allowed: result.Allowed(),
+		Rules: []ruleResult{}, Before: toYAML(object), Patch: string(result.Patch()), Trace: result.Trace(),
+	}
+	if o.After = o.Before; o.Patch != "" {
+		o.After = jsonToYAML(result.Object())
+	}
+	webhook := ""
+	for _, rule := range result.Rules() {
+		if rule.Denies && webhook == "" {
+			webhook = webhookOf(rule.Policy, rule.Type)
+		}
+		source := b.library.sources[rule.Policy]
+		written := source.rule(rule.Rule)
+		out := ruleResult{
+			Policy: rule.Policy.ID().String(), Rule: rule.Rule, Type: rule.Type, Status: rule.Status, Message: rule.Message,
+			Denies: rule.Denies, Audit: rule.Audit, Place: source.place(written.pointer),
+			Target: jsonToYAML(rule.Target), PatchedTarget: jsonToYAML(rule.PatchedTarget),
+		}
+		for _, v := range rule.Violations[:min(len(rule.Violations), maxViolations)] {
+			out.Violations = append(out.Violations, violation{
+				v.Path, v.Found, v.Expected, placeOf(r.doc.Position(root + v.Path)), source.place(written.locate(v)),
+			})
+		}
+		for _, generated := range rule.Generated {
+			out.Generated = append(out.Generated, jsonToYAML(generated))
+		}
+		o.Rules = append(o.Rules, out)
+	}
+	o.Kubectl = kubectlOutput(o, result.AppendReview(nil), webhook)
+	return o
+}

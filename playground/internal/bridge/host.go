@@ -1,0 +1,139 @@
+package bridge
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/stile-policy/stile/engine"
+)
+
+// lookup is an item of the pane "lookups".
+type lookup struct {
+	Type                               engine.QueryType
+	Namespace, Name, Kind, URL, Method string
+	Answer                             json.RawMessage
+	Error                              string
+
+	data engine.Data
+}
+
+func (l *lookup) answers(q engine.Query) bool {
+	fits := func(given, asked string) bool { return given == "" || given == asked }
+	return l.Type == q.Type && fits(l.Namespace, q.Namespace) && fits(l.Name, q.Name) && fits(l.Kind, q.Kind) &&
+		fits(l.URL, q.URL) && fits(strings.ToUpper(l.Method), cmp.Or(q.Method, "GET"))
+}
+
+func readLookups(text string, found *report) (lookups []lookup) {
+	for _, v := range found.values(paneLookups, text) {
+		var items []json.RawMessage
+		isList := json.Unmarshal(v.json, &items) == nil
+		if !isList {
+			items = []json.RawMessage{v.json}
+		}
+		for i, item := range items {
+			if l, err := readLookup(item); err == nil {
+				lookups = append(lookups, l)
+			} else if isList {
+				found.fail(v.place("/"+strconv.Itoa(i)), err.Error())
+			} else {
+				found.fail(v.place(""), err.Error())
+			}
+		}
+	}
+	return lookups
+}
+
+func readLookup(item []byte) (l lookup, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(item))
+	decoder.DisallowUnknownFields()
+	if decoder.Decode(&l) != nil {
+		return l, errors.New("a look-up is an object with an answer and the strings type, namespace, name, kind, url, method and error, and no other field")
+	}
+	types := []engine.QueryType{engine.QueryConfigMap, engine.QueryAPICall, engine.QueryService, engine.QueryGlobalContext, engine.QueryResources}
+	switch {
+	case !slices.Contains(types, l.Type):
+		err = errors.New("a look-up's type is configMap, apiCall, service, globalContext or resources")
+	case (l.Answer == nil) == (l.Error == ""):
+		err = errors.New("a look-up needs either an answer or an error")
+	case l.Answer != nil:
+		l.data, err = engine.ParseData(l.Answer)
+	}
+	return l, err
+}
+
+// host answers the engine's look-ups from the panes.
+type host struct {
+	call      *call
+	lookups   []lookup
+	resources []*resource
+}
+
+// Lookup implements [engine.Host].
+func (h *host) Lookup(_ context.Context, q engine.Query) (engine.Data, error) {
+	for i := range h.lookups {
+		if l := &h.lookups[i]; l.answers(q) {
+			if l.Error != "" {
+				return engine.Data{}, errors.New(l.Error)
+			}
+			return l.data, nil
+		}
+	}
+	switch q.Type {
+	case engine.QueryNamespaceLabels:
+		return engine.ParseData(mustMarshal(h.labels(q.Namespace)))
+	case engine.QueryNamespace:
+		return engine.ParseData(mustMarshal(h.namespace(q.Namespace)))
+	case engine.QueryRoles:
+		return engine.ParseData(mustMarshal(map[string]any{
+			"roles":        append([]string{}, h.call.User.Roles...),
+			"clusterRoles": append([]string{}, h.call.User.ClusterRoles...),
+		}))
+	case engine.QueryConfigMap:
+		if r := h.find("ConfigMap", q.Namespace, q.Name); r != nil {
+			return engine.ParseData(r.json)
+		}
+	}
+	return engine.Data{}, engine.ErrUnavailable
+}
+
+// namespace gives the Namespace among the resources, or a bare one, with the call's labels.
+func (h *host) namespace(name string) map[string]any {
+	object, metadata := map[string]any{"apiVersion": "v1", "kind": "Namespace"}, map[string]any{"name": name}
+	if r := h.find("Namespace", "", name); r != nil {
+		written, _ := r.tree.(map[string]any)
+		maps.Copy(object, written)
+		written, _ = written["metadata"].(map[string]any)
+		maps.Copy(metadata, written)
+	}
+	object["metadata"], metadata["labels"] = metadata, h.labels(name)
+	return object
+}
+
+// labels lays the call's labels over those of a Namespace among the resources.
+func (h *host) labels(namespace string) map[string]any {
+	labels := map[string]any{}
+	if r := h.find("Namespace", "", namespace); r != nil {
+		written, _ := member(r.tree, "metadata", "labels").(map[string]any)
+		maps.Copy(labels, written)
+	}
+	for key, value := range h.call.NamespaceLabels {
+		labels[key] = value
+	}
+	return labels
+}
+
+func (h *host) find(kind, namespace, name string) *resource {
+	for _, r := range h.resources {
+		if r.is("v1", kind) && r.namespace == namespace && r.doc.Name() == name {
+			return r
+		}
+	}
+	return nil
+}

@@ -1,0 +1,9 @@
+apiVersion: v1
+kind: Pod
+metadata:
+  name: oven
+  namespace: bakery
+spec:
+  containers:
+  - name: oven
+    image: registry.example.com/oven:1.4

@@ -1,0 +1,6 @@
+- type: configMap
+  namespace: platform
+  name: directory
+  answer:
+    data:
+      teams: bread,delivery

@@ -1,0 +1,54 @@
+// Turns a file's bytes into documents, and finds the pane for each.
+import type { Pane } from "../protocol";
+import { at, isMapping, readDocuments, textAt, write } from "../testCase/yaml";
+
+/** Decodes UTF-8 or UTF-16. Anything else is refused, since a replaced character could change a verdict. */
+export function readText(name: string, bytes: Uint8Array): string {
+  const [first, second] = bytes;
+  const encoding = first === 0xff || second === 0 ? "utf-16le" : first === 0xfe || first === 0 ? "utf-16be" : "utf-8";
+  try {
+    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    // Joining files leaves byte order marks at the starts of lines.
+    if (!text.includes("\0")) return text.replace(/\r\n?/g, "\n").replace(/^\uFEFF/gm, "");
+  } catch {
+    // Refused below.
+  }
+  throw new Error(`${name} is not text in UTF-8 or UTF-16; save it as UTF-8`);
+}
+
+export const splitDocuments = (text: string) => text.split(/^---[ \t]*(?:#.*)?$/m).filter((part) => /^[ \t]*[^#\s]/m.test(part));
+
+function paneOf(object: unknown): Pane {
+  const kind = textAt(object, "kind");
+  if (!textAt(object, "apiVersion").includes("kyverno.io/")) return "resources";
+  if (kind === "PolicyException") return "exceptions";
+  return /Policy$|AdmissionPolicyBinding$/.test(kind) ? "policies" : "resources";
+}
+
+/** The items of a List or an array, or else the value itself. */
+function objectsIn(value: unknown): unknown[] {
+  if (Array.isArray(value)) return value.flatMap(objectsIn);
+  const kind = /^(.*)List$/.exec(textAt(value, "kind"))?.[1];
+  const items = at(value, "items");
+  if (kind === undefined || !Array.isArray(items)) return [value];
+  // The API server leaves out what the list's own type implies.
+  return items.flatMap((item: unknown) => objectsIn(kind && isMapping(item) ? { apiVersion: at(value, "apiVersion"), kind, ...item } : item));
+}
+
+function objectsOf(text: string): unknown[] {
+  try {
+    return readDocuments(text).flatMap(({ value }) => objectsIn(value));
+  } catch {
+    // A broken document still goes to its pane, where the engine underlines the mistake.
+    const field = (name: string) => new RegExp(`(?:^${name}|"${name}"):[ \\t]*["']?([\\w./-]+)`, "m").exec(text)?.[1];
+    return [{ apiVersion: field("apiVersion"), kind: field("kind") }];
+  }
+}
+
+/** Keeps a document whole, unless it is a List whose items belong in different panes. */
+export function sortDocument(text: string): { pane: Pane; text: string }[] {
+  const objects = objectsOf(text);
+  const pane = paneOf(objects[0]);
+  if (objects.every((object) => paneOf(object) === pane)) return [{ pane, text }];
+  return objects.map((object) => ({ pane: paneOf(object), text: write(object) }));
+}
