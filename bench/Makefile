@@ -1,0 +1,51 @@
+BIN       := ../bin/bench
+GO        ?= go
+BENCH     ?= .
+COUNT     ?= 1
+BENCHTIME ?= 1s
+RUNS      ?= 1
+
+.PHONY: targets smoke gate gate-proof budgets go-bench peers cluster programs
+
+GATE = $(GO) run ./cmd/gate --go $(GO)
+CLUSTER = ../hack/with-tools etcd kube-apiserver kubectl -- $(BIN)/cluster --stile $(BIN)/stile
+
+# Measure Stile against its targets, and fail if one is missed.
+targets: programs
+	$(BIN)/targets --stile $(BIN)/stile --floor $(BIN)/floor $(TARGETS_FLAGS)
+
+# The same in a few seconds, with rough figures.
+smoke: TARGETS_FLAGS = --effort smoke
+smoke: targets
+
+# Fail if the tree has lost speed. BASE is the commit to compare with, and RUNS repeats the gate.
+gate: programs
+	for run in $$(seq $(RUNS)); do $(GATE) $(BASE:%=--base %) || $(GATE) $(BASE:%=--base %) || exit; done
+	$(BIN)/targets --stile $(BIN)/stile --floor $(BIN)/floor --effort gate --only resident,cel-server,cel-resident
+	$(CLUSTER) --only native
+
+# Show that the gate fails on planted faults.
+gate-proof:
+	GO=$(GO) ./gate-proof
+
+# Set budgets.txt to what each request allocates now.
+budgets:
+	$(GATE) --update
+
+# The Go benchmarks, in the format that benchstat reads.
+go-bench:
+	$(GO) test -run '^$$' -bench '$(BENCH)' -count $(COUNT) -benchtime $(BENCHTIME) -timeout 2h .
+
+# Stile beside its peers, into docs/performance.md. WITHOUT lists peers to leave out.
+peers: programs
+	../hack/with-tools $(filter-out $(WITHOUT),opa kyverno) -- $(BIN)/peers --page ../docs/performance.md \
+		--stile $(BIN)/stile --floor $(BIN)/floor --psa $(BIN)/psa-webhook $(WITHOUT:%=--without %) $(PEERS_FLAGS)
+
+# The targets that need a real control plane.
+cluster: programs
+	$(CLUSTER) $(CLUSTER_FLAGS)
+
+# Stile and the floor are built alike, so that only their code differs.
+programs:
+	cd ../webhook && CGO_ENABLED=0 $(GO) build -o $(BIN)/ ./cmd/stile
+	CGO_ENABLED=0 $(GO) build -o $(BIN)/ ./cmd/...

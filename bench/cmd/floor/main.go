@@ -1,0 +1,7 @@
+// Command floor serves the webhook that decides nothing, against which Stile's
+// server is measured.
+package main
+
+import "github.com/stile-policy/stile/bench/internal/floor"
+
+func main() { floor.Main("floor", floor.Handler()) }

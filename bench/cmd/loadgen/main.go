@@ -1,0 +1,128 @@
+// Command loadgen drives an admission webhook with the PSS
+// workload's Pods, checks each reply, and reports latency, CPU and memory.
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/stile-policy/stile/bench/internal/loadgen"
+	"github.com/stile-policy/stile/bench/internal/proc"
+	"github.com/stile-policy/stile/bench/internal/server"
+	"github.com/stile-policy/stile/bench/internal/stats"
+	"github.com/stile-policy/stile/bench/internal/workload"
+)
+
+type options struct {
+	target   loadgen.Target
+	plan     loadgen.Plan
+	want     string
+	caFile   string
+	insecure bool
+	warmUp   int
+}
+
+func main() {
+	var o options
+	flag.StringVar(&o.target.URL, "url", "", "the webhook's `URL`, with its path (required)")
+	flag.BoolVar(&o.target.AllowRemote, "allow-remote", false, "let the URL be off loopback")
+	flag.StringVar(&o.caFile, "ca", "", "a PEM `file` with the certificate to trust")
+	flag.BoolVar(&o.insecure, "insecure", false, "accept any certificate")
+	flag.IntVar(&o.target.PID, "pid", 0, "the webhook's process, to report its CPU and memory")
+	flag.StringVar(&o.want, "want", "allowed", "the `decision` to ask for: allowed or denied (by PSS), or mutated (by the tenant policy)")
+	flag.IntVar(&o.target.Clients, "clients", 4, "the number of connections")
+	flag.IntVar(&o.plan.Requests, "requests", 20_000, "the number of requests to measure")
+	flag.IntVar(&o.warmUp, "warm-up", 500, "the number of requests to send first, unmeasured")
+	flag.Float64Var(&o.plan.Rate, "rate", 0, "requests each second; 0 is a closed loop")
+	flag.DurationVar(&o.plan.Timeout, "timeout", time.Minute, "fail if the warm-up or the run takes longer")
+	flag.Parse()
+	if err := o.run(context.Background()); err != nil {
+		fmt.Fprintln(os.Stderr, "loadgen:", err)
+		os.Exit(1)
+	}
+}
+
+func (o *options) run(ctx context.Context) error {
+	if o.target.URL == "" || flag.NArg() > 0 {
+		return errors.New("give the webhook as --url, and no other argument; --help lists the flags")
+	}
+	w, err := chooseWorkload(workload.Decision(o.want))
+	if err != nil {
+		return err
+	}
+	o.target.Reviews, o.target.Want = w.Reviews, w.Want
+	if o.target.TLS, err = o.clientTLS(); err != nil {
+		return err
+	}
+	generator, err := loadgen.New(o.target)
+	if err != nil {
+		return err
+	}
+	defer generator.Close()
+	if o.warmUp != 0 {
+		if _, err := generator.Run(ctx, loadgen.Plan{Requests: o.warmUp, Timeout: o.plan.Timeout}); err != nil {
+			return fmt.Errorf("warming up: %w", err)
+		}
+	}
+	report, err := generator.Run(ctx, o.plan)
+	if err != nil {
+		return err
+	}
+	return o.print(report)
+}
+
+func chooseWorkload(want workload.Decision) (workload.Workload, error) {
+	sources, err := workload.Open()
+	if err != nil {
+		return workload.Workload{}, err
+	}
+	switch want {
+	case workload.Allowed, workload.Denied:
+		return sources.PSS(workload.TypicalPod, want)
+	case workload.Mutated:
+		return sources.Tenants(1, workload.Namespaced, workload.Mutate, workload.TypicalPod)
+	}
+	return workload.Workload{}, fmt.Errorf("--want must be allowed, denied or mutated, not %q", want)
+}
+
+func (o *options) clientTLS() (*tls.Config, error) {
+	switch {
+	case o.caFile == "":
+		return &tls.Config{InsecureSkipVerify: o.insecure}, nil
+	case o.insecure:
+		return nil, errors.New("give --ca or --insecure, not both")
+	}
+	return server.Trust(o.caFile)
+}
+
+func (o *options) print(report loadgen.Report) error {
+	mode := "closed loop; latency from each send"
+	if o.plan.Rate > 0 {
+		mode = fmt.Sprintf("fixed rate of %g a second; latency from when each request was due", o.plan.Rate)
+	}
+	fmt.Printf("mode     %s\n", mode)
+	fmt.Printf("reviews  %d %s, by %d clients, at %.0f a second\n", report.Requests, o.want, o.target.Clients, report.Rate())
+	for _, q := range []stats.Quantile{stats.P50, stats.P99, stats.P999} {
+		text := "too few requests"
+		if latency, ok := report.Latency.At(q); ok {
+			text = latency.Round(time.Microsecond).String()
+		}
+		fmt.Printf("p%-7g %s\n", float64(q)/10, text)
+	}
+	fmt.Printf("max      %s\n", report.Latency.Max().Round(time.Microsecond))
+	if o.target.PID == 0 {
+		return nil
+	}
+	memory, err := proc.ReadMemory(o.target.PID)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("CPU      %s for each review\n", report.CPUPerReview().Round(100*time.Nanosecond))
+	fmt.Printf("memory   %.1f MiB resident, %.1f MiB at its peak\n", float64(memory.Resident)/proc.MiB, float64(memory.Peak)/proc.MiB)
+	return nil
+}

@@ -1,0 +1,2 @@
+// Package bench holds Stile's Go benchmarks. README.md says how to run them.
+package bench

@@ -1,0 +1,182 @@
+package cluster
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const maxLogTail = 4 << 10
+
+// Stile is stile serve on a [Plane]. It keeps its ports across restarts.
+type Stile struct {
+	program, log     string
+	args             []string
+	webhook, metrics string // URLs
+	probe            http.Client
+
+	process *os.Process
+	exited  chan struct{}
+}
+
+func (p *Plane) newStile(flags []string) (*Stile, error) {
+	var addresses [2]string
+	for i := range addresses {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = listener.Close() }() // Held until both are chosen, so that they differ.
+		addresses[i] = listener.Addr().String()
+	}
+	s := &Stile{
+		program: p.stile, log: filepath.Join(p.dir, "stile.log"),
+		webhook: "https://" + addresses[0], metrics: "http://" + addresses[1],
+		// Like a kubelet's probe, it does not verify the certificate.
+		probe: http.Client{Timeout: 10 * time.Second, Transport: &http.Transport{
+			TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true, DisableCompression: true,
+		}},
+	}
+	s.args = append([]string{"serve", "--kubeconfig", filepath.Join(p.dir, "stile.kubeconfig"),
+		"--url", s.webhook, "--listen", addresses[0], "--metrics-listen", addresses[1]}, flags...)
+	return s, nil
+}
+
+// PID is the current process.
+func (s *Stile) PID() int { return s.process.Pid }
+
+// start returns once Stile is ready and leads.
+func (s *Stile) start(ctx context.Context) error {
+	log, err := os.OpenFile(s.log, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	command := exec.Command(s.program, s.args...)
+	command.Stdout, command.Stderr = log, log
+	if err := errors.Join(command.Start(), log.Close()); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	exited := make(chan struct{})
+	s.process, s.exited = command.Process, exited
+	go func() {
+		defer close(exited)
+		_ = command.Wait() // ProcessState says the same.
+		cancel(fmt.Errorf("stile ended (%s)", command.ProcessState))
+	}()
+	err = Poll(ctx, "Stile to be ready", func() error {
+		_, err := s.get(ctx, s.webhook+"/readyz")
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return s.AwaitMetric(ctx, "stile_leader", 1)
+}
+
+// Restart ends Stile as a kubelet does, and returns once a new one is ready and leads.
+func (s *Stile) Restart(ctx context.Context) error {
+	if err := s.process.Signal(syscall.SIGTERM); err != nil {
+		return err
+	}
+	select {
+	case <-s.exited:
+		return s.start(ctx)
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(pollTimeout):
+		return errors.New("stile did not end at SIGTERM")
+	}
+}
+
+func (s *Stile) kill() {
+	if s.process != nil {
+		_ = s.process.Kill() // It may have ended already.
+		<-s.exited
+	}
+}
+
+func (s *Stile) logTail() string {
+	text, err := os.ReadFile(s.log)
+	if err != nil {
+		return err.Error()
+	}
+	return string(text[max(0, len(text)-maxLogTail):])
+}
+
+func (s *Stile) get(ctx context.Context, url string) (string, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return "", err
+	}
+	response, err := s.probe.Do(request)
+	if err != nil {
+		return "", err
+	}
+	text, err := io.ReadAll(response.Body)
+	if response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("%s answered %s", url, response.Status)
+	}
+	return string(text), errors.Join(err, response.Body.Close())
+}
+
+// Metric returns the sum of a metric's series.
+func (s *Stile) Metric(ctx context.Context, name string) (float64, error) {
+	page, err := s.get(ctx, s.metrics+"/metrics")
+	if err != nil {
+		return 0, err
+	}
+	return sumSeries(page, name)
+}
+
+// AwaitMetric waits until a metric has a value.
+func (s *Stile) AwaitMetric(ctx context.Context, name string, want float64) error {
+	return Poll(ctx, fmt.Sprintf("%s to be %g", name, want), func() error {
+		got, err := s.Metric(ctx, name)
+		if err == nil && got != want {
+			return fmt.Errorf("it is %g", got)
+		}
+		return err
+	})
+}
+
+// CallsDuring returns the number of API calls that Stile makes while do runs.
+func (s *Stile) CallsDuring(ctx context.Context, do func() error) (float64, error) {
+	const metric = "stile_api_calls_total"
+	before, err := s.Metric(ctx, metric)
+	if err != nil {
+		return 0, err
+	}
+	if err := do(); err != nil {
+		return 0, err
+	}
+	after, err := s.Metric(ctx, metric)
+	return after - before, err
+}
+
+func sumSeries(page, name string) (sum float64, err error) {
+	err = fmt.Errorf("there is no metric %s", name)
+	for line := range strings.SplitSeq(page, "\n") {
+		if !strings.HasPrefix(line, name+" ") && !strings.HasPrefix(line, name+"{") {
+			continue
+		}
+		var value float64
+		if value, err = strconv.ParseFloat(line[strings.LastIndexByte(line, ' ')+1:], 64); err != nil {
+			return 0, err
+		}
+		sum += value
+	}
+	return sum, err
+}

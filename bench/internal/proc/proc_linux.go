@@ -1,0 +1,40 @@
+package proc
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// CPU returns the user and system time that all threads of a process have used.
+func CPU(pid int) (time.Duration, error) {
+	// This is the clock of clock_getcpuclockid(3). It counts nanoseconds, where
+	// /proc/PID/stat counts ticks of 10 ms.
+	const schedulerClock = 2
+	var used unix.Timespec
+	if err := unix.ClockGettime(int32(^pid<<3|schedulerClock), &used); err != nil {
+		return 0, fmt.Errorf("reading the CPU time of process %d: %w", pid, err)
+	}
+	return time.Duration(used.Nano()), nil
+}
+
+// ReadMemory returns a process's resident memory.
+func ReadMemory(pid int) (Memory, error) {
+	path := fmt.Sprintf("/proc/%d/status", pid)
+	status, err := os.ReadFile(path)
+	if err != nil {
+		return Memory{}, err
+	}
+	var memory Memory
+	for field, bytes := range map[string]*int64{"VmRSS": &memory.Resident, "VmHWM": &memory.Peak} {
+		_, rest, _ := strings.Cut(string(status), "\n"+field+":")
+		if _, err := fmt.Sscanf(rest, "%d kB", bytes); err != nil {
+			return Memory{}, fmt.Errorf("%s has no %s: %w", path, field, err)
+		}
+		*bytes *= 1024
+	}
+	return memory, nil
+}

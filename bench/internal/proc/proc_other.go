@@ -1,0 +1,17 @@
+//go:build !linux
+
+package proc
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+var errNotLinux = fmt.Errorf("measuring a process needs Linux: %w", errors.ErrUnsupported)
+
+// CPU needs Linux.
+func CPU(int) (time.Duration, error) { return 0, errNotLinux }
+
+// ReadMemory needs Linux.
+func ReadMemory(int) (Memory, error) { return Memory{}, errNotLinux }

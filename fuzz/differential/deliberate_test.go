@@ -1,0 +1,275 @@
+//go:build e2e
+
+package differential
+
+import (
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/stile-policy/stile/engine"
+)
+
+// deliberate lists the differences of docs/compatibility.md. So that none hides
+// another fault, each looks for its cause in the request or in Kyverno's own
+// words. Where it can, it takes the cause away and wants Kyverno's result from Stile.
+var deliberate = []struct {
+	name     string
+	explains func(difference) bool
+}{
+	{"rules-after-error", rulesAfterError},
+	{"empty-key", emptyKey},
+	{"missing-list", missingList},
+	{"patch-parsed-once", patchParsedOnce},
+	{"request-text", requestText},
+	{"no-cluster", noCluster},
+	{"generate-error", generateError},
+	{"former-trigger", formerTrigger},
+	{"invalid-label", invalidLabel},
+	{"foreach-errors", foreachErrors},
+	{"foreach-preconditions", foreachPreconditions},
+	{"existing-violation", existingViolation},
+	{"not-equals-amount", notEqualsAmount},
+	{"number-text", numberText},
+	{"wildcard-keys", wildcardKeys},
+	{"document-order", documentOrder},
+	{"cronjob-annotations", cronJobAnnotations},
+	{"overridden-check", overriddenCheck},
+	{"malformed-controller", malformedController},
+	{"unchanged-is-skip", unchangedIsSkip},
+	{"merge-keeps-order", mergeKeepsOrder},
+	{"merge-keeps-items", mergeKeepsItems},
+}
+
+// explain names a difference, or returns "".
+func explain(d difference) string {
+	for _, known := range deliberate {
+		if known.explains(d) {
+			return known.name
+		}
+	}
+	return ""
+}
+
+func TestEachDifferenceIsDocumented(t *testing.T) {
+	var names, documented []string
+	for _, known := range deliberate {
+		names = append(names, known.name)
+	}
+	for _, row := range regexp.MustCompile("(?m)^\\| `([a-z-]+)`: ").FindAllSubmatch(readFile(t, "../../docs/compatibility.md"), -1) {
+		documented = append(documented, string(row[1]))
+	}
+	assert.ElementsMatch(t, names, documented)
+}
+
+const (
+	none    engine.Status = ""
+	pass                  = engine.StatusPass
+	fail                  = engine.StatusFail
+	skip                  = engine.StatusSkip
+	errored               = engine.StatusError
+)
+
+// rulesAfterError: Kyverno hands the rules after a failed mutation an empty object.
+func rulesAfterError(d difference) bool {
+	kyverno, _ := d.results()
+	if kyverno.Status != none && !d.kyvernoErrs(`Object 'Kind' is missing`) {
+		return false
+	}
+	for _, policy := range d.subject.policies {
+		for _, rule := range policy.Rules() {
+			name := policy.ID().Name + "/" + rule.Name
+			if name == d.rule && rule.Type == engine.RuleMutate {
+				return false
+			}
+			if rule.Type == engine.RuleMutate && d.kyverno.Rules[name].Status == errored {
+				return d.rule != ""
+			}
+		}
+	}
+	return false
+}
+
+func emptyKey(d difference) bool {
+	return d.kyvernoErrs(`expected ScalarNode but got MappingNode: node contents:\n\{"": `) && !d.is(errored, errored)
+}
+
+func missingList(d difference) bool {
+	return d.subject.has(engine.RuleMutate) && d.kyvernoErrs(`failed to evaluate list \S+ JMESPath query failed: Unknown key`)
+}
+
+func patchParsedOnce(d difference) bool {
+	return d.is(errored, pass) && d.kyvernoErrs(`failed to convert patchesJSON6902 to JSON: yaml: `)
+}
+
+func requestText(d difference) bool {
+	return d.kyvernoErrs(`incorrect query`) && slices.ContainsFunc(places(d.sample.object), func(p place) bool {
+		text, _ := p.get().(string)
+		return strings.Contains(text, "}}")
+	})
+}
+
+func noCluster(d difference) bool {
+	return d.is(errored, skip) && d.kyvernoErrs(`Handler factory requires a client`) && d.stileSays(`^preconditions not met`)
+}
+
+var unresolvedField = regexp.MustCompile(`^failed to generate: failed to resolve request\.object\.([\w.]+): Unknown key`)
+
+func generateError(d difference) bool {
+	if !d.is(pass, errored) {
+		return false
+	}
+	if path := unresolvedField.FindStringSubmatch(d.stile.Rules[d.rule].Message); path != nil {
+		return at(d.sample.object, strings.Split(path[1], ".")...) == nil
+	}
+	return d.stileSays(`^failed to generate: .*(there is no source for this look-up|failed to load context entry .* not null)$`)
+}
+
+// formerTrigger: Kyverno fails a generate rule that only the old object matches.
+func formerTrigger(d difference) bool {
+	return d.is(fail, none) && d.isGenerate() && d.sample.old != nil &&
+		d.statusWith(func(s *sample) { s.object = s.old }) != none
+}
+
+func invalidLabel(d difference) bool {
+	labels, _ := at(d.sample.object, "metadata", "labels").(object)
+	return (d.is(none, pass) || d.is(fail, pass) && d.isGenerate()) && slices.ContainsFunc(sortedKeys(labels), func(key string) bool {
+		text, _ := labels[key].(string)
+		return validation.IsValidLabelValue(text) != nil &&
+			d.statusWith(func(s *sample) { delete(at(s.object, "metadata", "labels").(object), key) }) == none
+	})
+}
+
+// foreachErrors: without the elements that err, the two agree.
+func foreachErrors(d difference) bool {
+	return d.stile.Rules[d.rule].Status == errored && d.stileSays(`^validation failure: `) && d.agreesWithout(3, isItem)
+}
+
+func foreachPreconditions(d difference) bool {
+	return d.kyvernoErrs(`^validation failure: failed to evaluate preconditions: `)
+}
+
+// existingViolation: Kyverno excuses none in a rule that has preconditions.
+func existingViolation(d difference) bool {
+	hasPreconditions := slices.ContainsFunc(places(object{"specs": d.subject.specs}), func(p place) bool {
+		name, _ := at(p.holder, "name").(string)
+		return p.owner == "rules" && p.key == "preconditions" && name != "" && strings.HasSuffix(d.rule, name)
+	})
+	failsAsNew := func(o object) bool {
+		return d.statusWith(func(s *sample) { s.operation, s.object, s.old = engine.Create, o, nil }) == fail
+	}
+	return d.is(fail, skip) && d.stileSays(`pre-existing violations`) && hasPreconditions && failsAsNew(d.sample.old) && failsAsNew(d.sample.object)
+}
+
+// notEqualsAmount: 1.17 finds a quantity not unequal to a text that is none.
+func notEqualsAmount(d difference) bool {
+	isAmount := func(v any) bool {
+		text, _ := v.(string)
+		_, err := resource.ParseQuantity(text)
+		return err == nil
+	}
+	return d.rule != "" && strings.Contains(string(d.subject.text), "NotEquals") && d.is(pass, fail) && d.sample.old != nil &&
+		d.statusWith(func(s *sample) {
+			for _, p := range places(s.old) {
+				if now := at(s.object, p.path...); isAmount(now) && !isAmount(p.get()) {
+					p.set(now)
+				}
+			}
+		}) == pass
+}
+
+// numberText: Kyverno matches a wildcard against 0E+00, not 0.
+func numberText(d difference) bool {
+	return d.is(fail, pass) && d.agreesAfter(func(p place) bool {
+		number, ok := p.get().(float64)
+		if ok {
+			p.set(exponentForm(number))
+		}
+		return ok
+	})
+}
+
+// wildcardKeys: with one of the keys that a wildcard matches, the two agree.
+func wildcardKeys(d difference) bool {
+	for _, written := range places(object{"specs": d.subject.specs}) {
+		key := anchored.ReplaceAllString(written.key, "$1")
+		if !strings.Contains(key, "*") || written.step != written.key {
+			continue
+		}
+		glob := regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(key), `\*`, ".*") + "$")
+		matches := func(p place) bool {
+			return (p.owner == "labels" || p.owner == "annotations") && glob.MatchString(p.key)
+		}
+		if count := len(filter(places(d.sample.object), matches)); count > 1 && d.agreesWithout(count-1, matches) {
+			return true
+		}
+		if d.is(pass, fail) && d.agreesWithout(1, func(p place) bool { return matches(p) && p.get() == nil }) {
+			return true // Kyverno overlooks a key whose value is null.
+		}
+	}
+	return false
+}
+
+// documentOrder: the policy takes the first of images.containers.*, and another order gives Kyverno's result.
+func documentOrder(d difference) bool {
+	return regexp.MustCompile(`images\.containers\.\*\S* \| \[0\]`).Match(d.subject.text) && d.agreesAfter(func(p place) bool {
+		if !isItem(p) || p.key != "containers" {
+			return false
+		}
+		list := p.holder.([]any)
+		list[0], list[p.step.(int)] = p.get(), list[0]
+		return true
+	})
+}
+
+func cronJobAnnotations(d difference) bool {
+	return d.sample.object["kind"] == "CronJob" && d.stileSays(`It violates PodSecurity`) &&
+		d.agreesWithout(1, func(p place) bool { return p.key == "annotations" && slices.Contains(p.path, "template") })
+}
+
+// overriddenCheck: a volume has hostPath beside a type that the restricted level allows.
+func overriddenCheck(d difference) bool {
+	return d.is(fail, pass) && strings.Contains(d.kyverno.Rules[d.rule].Message, `"restricted:latest": (Forbidden reason: hostPath volumes`) &&
+		d.agreesWithout(1, func(p place) bool { return p.owner == "volumes" && at(p.holder, "hostPath") != nil })
+}
+
+// malformedController: a field outside the Pod template has the wrong type.
+func malformedController(d difference) bool {
+	if d.sample.object["kind"] == "Pod" {
+		return false
+	}
+	if d.kyvernoErrs(`^Error while getting new resource: json: cannot unmarshal`) {
+		return !d.kyvernoErrs(`\.template\.(spec|metadata)`)
+	}
+	return d.kyvernoErrs(`invalid image config$`) && slices.ContainsFunc(places(d.sample.object), func(p place) bool {
+		_, isObject := p.get().(object)
+		return !isObject && slices.Contains([]string{"spec", "spec/jobTemplate", "spec/jobTemplate/spec"}, strings.Join(p.path, "/"))
+	})
+}
+
+// unchangedIsSkip: 1.17 passes a foreach whose steps undo each other.
+func unchangedIsSkip(d difference) bool {
+	return d.is(pass, skip) && strings.Contains(string(d.subject.text), "foreach:") && reflect.DeepEqual(d.kyverno.Patched, d.stile.Patched)
+}
+
+// mergeKeepsOrder: the lists have the same items, and only Stile has the request's in their order.
+func mergeKeepsOrder(d difference) bool {
+	return (d.rule == "" || d.is(pass, skip)) && d.patchedDifferOnlyIn(isReordered)
+}
+
+// mergeKeepsItems: the objects differ only in lists that Kubernetes would reject.
+func mergeKeepsItems(d difference) bool {
+	if len(d.kyverno.Patched) == 0 { // A later rule erred, so there is no object to compare.
+		return d.is(pass, skip) && d.kyvernoErred() && slices.ContainsFunc(places(d.sample.object), func(p place) bool {
+			items, _ := p.get().([]any)
+			return hasUnkeyedItem(lists{key: p.key, request: items})
+		})
+	}
+	return d.patchedDifferOnlyIn(func(l lists) bool { return isReordered(l) || hasUnkeyedItem(l) && keepsItems(l) })
+}
