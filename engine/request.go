@@ -94,6 +94,9 @@ type RequestSummary struct {
 	Namespace   string
 	Name        string
 	DryRun      bool
+	// Object is as its own metadata names it, and OldVersion is the old object's resourceVersion.
+	Object     Origin
+	OldVersion string
 }
 
 // Summary describes the request in strings that outlive it.
@@ -107,6 +110,8 @@ func (r *Request) Summary() RequestSummary {
 		Namespace:   strings.Clone(request.Namespace),
 		Name:        strings.Clone(request.Name),
 		DryRun:      request.Value.Get("dryRun").IsTrue(),
+		Object:      exportOrigin(request.Subject(), request.Subresource),
+		OldVersion:  strings.Clone(request.OldObject.At("metadata", "resourceVersion").Str()),
 	}
 }
 

@@ -96,6 +96,8 @@ func (r *Result) Rules() []RuleResult {
 			Message: v.MessageOf(nil, rule),
 			Denies:  rule.Denies,
 			Audit:   rule.Audited,
+
+			MayQuoteSecret: rule.MayQuoteSecret,
 		}
 		results[i].addDetail(v.DetailOf(rule))
 		for _, violation := range v.ViolationsOf(rule) {
@@ -129,6 +131,10 @@ type RuleResult struct {
 	// mutateExisting rule, as JSON. Such a rule has a result for each target.
 	Target        []byte
 	PatchedTarget []byte
+	// Origins has one item for each of Generated, which has a UID if that is a copy of it, or else one for Target.
+	Origins []Origin
+	// MayQuoteSecret is set if Message is the policy's own, and may hold a value of the Secret that was judged.
+	MayQuoteSecret bool
 }
 
 func (r *RuleResult) addDetail(detail verdict.Detail) {
@@ -141,11 +147,12 @@ func (r *RuleResult) addDetail(detail verdict.Detail) {
 		}
 		r.Properties[strings.Clone(property.Key)] = exportText(property.Value)
 	}
-	for _, object := range detail.Generated.Items() {
-		r.Generated = append(r.Generated, value.AppendJSON(nil, object))
+	for i, object := range detail.Generated.Items() {
+		r.Generated, r.Origins = append(r.Generated, value.AppendJSON(nil, object)), append(r.Origins, exportOrigin(detail.Origins[i], ""))
 	}
 	if detail.Target.Exists() {
 		r.Target, r.PatchedTarget = value.AppendJSON(nil, detail.Target), value.AppendJSON(nil, detail.Patched)
+		r.Origins = []Origin{exportOrigin(detail.Target, detail.Subresource)}
 	}
 }
 

@@ -53,25 +53,26 @@ func (s *Set) All() iter.Seq[*Policy] {
 // Evaluation itself never fails: a rule that cannot be judged, because of ctx
 // or for any other reason, has [StatusError] and follows its failure policy.
 func (s *Set) Mutate(ctx context.Context, request *Request, options Options, result *Result) {
-	s.evaluate(ctx, request, options, result, program.Mutate)
+	s.evaluate(ctx, request, options, result, program.Mutate, eval.Admitting)
 }
 
 // Validate runs the validate rules that match the request, and fills result.
 func (s *Set) Validate(ctx context.Context, request *Request, options Options, result *Result) {
-	s.evaluate(ctx, request, options, result, program.Validate)
+	s.evaluate(ctx, request, options, result, program.Validate, eval.Admitting)
 }
 
 // Apply does what a cluster would: it mutates the object, then validates what
 // comes out. It also computes, without doing it, what would follow in the
 // background: generated objects, mutated targets, and deletion by cleanup.
 func (s *Set) Apply(ctx context.Context, request *Request, options Options, result *Result) {
-	s.evaluate(ctx, request, options, result, program.Mutate|program.Validate|program.Generate|program.MutateExisting|program.Cleanup)
+	s.evaluate(ctx, request, options, result, program.Mutate|program.Validate|writingRules, eval.Admitting)
 }
 
-func (s *Set) evaluate(ctx context.Context, request *Request, options Options, result *Result, types program.RuleType) {
+func (s *Set) evaluate(ctx context.Context, request *Request, options Options, result *Result, types program.RuleType, purpose eval.Purpose) {
 	result.host = hostAdapter{options.Host, options.Variables}
 	result.evaluator.Run(ctx, &s.index, &request.request, eval.Options{
 		Types:         types,
+		Purpose:       purpose,
 		FailurePolicy: failurePolicies[options.FailurePolicy],
 		Host:          &result.host,
 		Group:         options.Group,

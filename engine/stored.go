@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/stile-policy/stile/engine/internal/admission"
@@ -28,7 +29,7 @@ type Webhook struct {
 	// TimeoutSeconds is 0 if the policy sets none.
 	TimeoutSeconds  int
 	MatchConditions []MatchCondition
-	// Triggers cover every request that a mutate or validate rule can judge.
+	// Triggers cover every request that a mutate or validate rule can judge, or that a [Job] needs.
 	Triggers []Trigger
 	// OnlyAudits is true if the policy can neither deny nor change a request.
 	OnlyAudits bool
@@ -63,17 +64,27 @@ func (p *Policy) Webhook() Webhook {
 	for _, condition := range compiled.MatchConditions {
 		webhook.MatchConditions = append(webhook.MatchConditions, MatchCondition(condition))
 	}
+	var triggers []program.Trigger
+	for i := range compiled.Rules {
+		triggers = slices.AppendSeq(triggers, compiled.RequestsOf(&compiled.Rules[i]))
+	}
+	webhook.Triggers = exportTriggers(slices.Values(triggers), admission.AnyOperation)
+	return webhook
+}
+
+// exportTriggers gives one trigger for each of some operations, each once.
+func exportTriggers(triggers iter.Seq[program.Trigger], operations admission.Operation) (list []Trigger) {
 	seen := map[Trigger]bool{}
-	for trigger := range compiled.Triggers() {
+	for trigger := range triggers {
 		for i, name := range admission.OperationNames {
 			k := trigger.Kind
 			exported := Trigger{ruleTypes[trigger.Type], Operation(name), k.Group, k.Version, k.Kind, trigger.Resource, k.Subresource}
-			if trigger.Operations&(1<<i) != 0 && !seen[exported] {
-				webhook.Triggers, seen[exported] = append(webhook.Triggers, exported), true
+			if trigger.Operations&operations&(1<<i) != 0 && !seen[exported] {
+				list, seen[exported] = append(list, exported), true
 			}
 		}
 	}
-	return webhook
+	return list
 }
 
 // Queries lists the look-ups of namespace labels, roles and context entries

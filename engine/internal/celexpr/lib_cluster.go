@@ -189,6 +189,7 @@ func (f *Frame) Generate(namespace string, object value.Value) error {
 			return errors.New("an object to generate needs an apiVersion, a kind and a name")
 		}
 		f.Generated = append(f.Generated, f.session.CopyOf(objects[i], namespace))
+		f.session.Detail().Origins = append(f.session.Detail().Origins, objects[i])
 	}
 	return err
 }

@@ -18,7 +18,7 @@ type deleting struct {
 
 func compileDeleting(spec policy.Node, p *program.Policy) {
 	spec.Allow("matchConstraints", "conditions", "variables", "schedule", "deletionPropagationPolicy")
-	compile.CheckDeletion(spec)
+	work := compile.Deletion(spec)
 	d := &deleting{base: compileBase(spec, p, program.Cleanup)}
 	d.conditions = compileConditions(&d.Scope, spec.Field("conditions"))
 	// No request takes part in a deletion, so its operations mean nothing.
@@ -29,6 +29,7 @@ func compileDeleting(spec policy.Node, p *program.Policy) {
 	}
 	p.Admission, p.FailurePolicy = false, program.FailOpen
 	d.install(p, d)
+	p.Rules[0].Work = work
 }
 
 func (d *deleting) Run(s eval.Session) eval.Outcome {

@@ -25,11 +25,12 @@ func compileGenerating(spec policy.Node, p *program.Policy) {
 	spec.Allow("matchConstraints", "matchConditions", "variables", "generate", "auditAnnotations", "evaluation", "useServerSideApply", "webhookConfiguration")
 	evaluation := spec.Field("evaluation")
 	evaluation.Allow("admission", "generateExisting", "synchronize", "orphanDownstreamOnPolicyDelete", "skipBackgroundRequests")
-	for _, key := range []string{"generateExisting", "synchronize", "orphanDownstreamOnPolicyDelete"} {
-		isEnabled(evaluation.Field(key), false)
+	work := program.Work{
+		Existing: isEnabled(evaluation.Field("generateExisting"), false), Synchronize: isEnabled(evaluation.Field("synchronize"), false),
+		Orphan: isEnabled(evaluation.Field("orphanDownstreamOnPolicyDelete"), false), OrphanClones: true,
+		ServerSideApply: spec.Field("useServerSideApply").Bool(false),
 	}
 	evaluation.Field("skipBackgroundRequests").Bool(true)
-	spec.Field("useServerSideApply").Bool(false)
 	g := &generating{base: compileBase(spec, p, program.Generate)}
 	for _, item := range spec.Field("generate").Required().Items() {
 		item.Allow("expression", "template")
@@ -41,6 +42,7 @@ func compileGenerating(spec policy.Node, p *program.Policy) {
 		}
 	}
 	g.install(p, g)
+	describeWork(spec, p, work)
 }
 
 func (g *generating) Run(s eval.Session) eval.Outcome {

@@ -42,8 +42,13 @@ func compileMutating(spec policy.Node, p *program.Policy) {
 	evaluation.Field("skipBackgroundRequests").Bool(true)
 	mutatesExisting := isEnabled(evaluation.Field("mutateExisting"), false)
 	m := newMutating(spec, p)
+	if !p.Admission && !mutatesExisting && !m.forPayloads {
+		evaluation.Unfitf("admission and mutateExisting are both disabled, so the policy would never mutate").Suggest("enable one of them")
+	}
 	if targets := spec.Field("targetMatchConstraints"); targets.Value.Get("resourceRules").Len() > 0 || targets.Value.Get("expression").Str() != "" {
-		compileTargets(spec, m).install(p)
+		t := compileTargets(spec, m)
+		t.install(p)
+		describeWork(spec, p, program.Work{Existing: mutatesExisting})
 		return
 	}
 	if conditions := spec.Field("targetMatchConditions"); conditions.Value.Len() > 0 {
@@ -51,13 +56,30 @@ func compileMutating(spec policy.Node, p *program.Policy) {
 	}
 	if m.install(p, m); mutatesExisting {
 		p.Rules = append(p.Rules, program.Rule{Type: program.MutateExisting, Script: &existing{m}})
+		p.Reach.Types |= program.MutateExisting
+		describeWork(spec, p, program.Work{Existing: true, OnlyExisting: true})
 	}
 }
 
 // existing is the rule by which a policy also mutates the stored objects that it matches. No request sets it off.
 type existing struct{ *mutating }
 
-func (*existing) Matches(eval.Session) (bool, error) { return false, nil }
+func (x *existing) Matches(s eval.Session) (bool, error) {
+	if !s.IsStored() {
+		return false, nil
+	}
+	return x.mutating.Matches(s)
+}
+
+func (x *existing) Run(s eval.Session) eval.Outcome {
+	f, inputs, out := x.begin(s)
+	if out.Status == verdict.None {
+		detail := s.Detail()
+		detail.Target, detail.Patched = s.Subject().Object, s.Subject().Object
+		out = x.mutate(s, f, inputs, &detail.Patched)
+	}
+	return out
+}
 
 func newMutating(spec policy.Node, p *program.Policy) *mutating {
 	m := &mutating{base: compileBase(spec, p, program.Mutate)}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stile-policy/stile/engine/internal/admission"
 	"github.com/stile-policy/stile/engine/internal/celexpr"
 	"github.com/stile-policy/stile/engine/internal/eval"
 	"github.com/stile-policy/stile/engine/internal/policy"
@@ -57,10 +58,20 @@ func (t *mutatingTargets) Run(s eval.Session) eval.Outcome {
 			out = t.mutate(s, f, inputs, &patched)
 		}
 		s.Env().Trace.End(out.Status.String(), out.Message)
-		s.Detail().Target, s.Detail().Patched = object, patched
+		s.Detail().Target, s.Detail().Patched, s.Detail().Subresource = object, patched, t.subresourceOf(object)
 		s.Record(out)
 	}
 	return eval.Outcome{}
+}
+
+// subresourceOf gives the subresource through which a resource rule has a target written, if there is one.
+func (t *mutatingTargets) subresourceOf(object value.Value) string {
+	for _, trigger := range t.targets.triggers(t.ruleType) {
+		if admission.SameStem(trigger.Resource, object.Get("kind").Str()) {
+			return trigger.Kind.Subresource
+		}
+	}
+	return ""
 }
 
 func (t *mutatingTargets) find(s eval.Session, f *celexpr.Frame) (objects []value.Value, err error) {

@@ -104,6 +104,10 @@ func (c *checker) checkMode(rule checkedRule) {
 	if !c.policy.Admission && c.policy.Background && rule.Type != program.Validate {
 		rule.node.Field("name").Unfitf("only a validate rule can run with admission set to false").Suggest("remove admission: false")
 	}
+	if rule.Work != nil && rule.Work.Existing && c.policy.MatchConditions != nil {
+		rule.Work.Existing = false
+		rule.node.Field("name").Warnf("only the API server evaluates matchConditions, so this rule leaves existing objects alone").Suggest("write them as preconditions")
+	}
 	const onUpdate = "mutateExistingOnPolicyUpdate"
 	if rule.Type == program.Mutate && (c.spec.Value.Get(onUpdate).IsTrue() || rule.node.Value.At("mutate", onUpdate).IsTrue()) {
 		rule.node.Field("mutate").Unfitf("%s needs targets", onUpdate).Suggest("list the objects to mutate under targets")

@@ -16,11 +16,11 @@ func compileCleanup(root policy.Node, p *program.Policy) {
 	if !spec.Allow("context", "match", "exclude", "schedule", "conditions", "deletionPropagationPolicy") {
 		return
 	}
-	CheckDeletion(spec)
 	p.Background, p.FailurePolicy = true, program.FailOpen
 	p.Rules = []program.Rule{{
 		Name:    p.ID.Name,
 		Type:    program.Cleanup,
+		Work:    Deletion(spec),
 		Match:   compileMatch(spec.Field("match")),
 		Exclude: match.Compile(spec.Field("exclude")),
 		Guard:   program.Guard{Context: compileContext(spec.Field("context")), Preconditions: condition.Compile(spec.Field("conditions"))},
@@ -46,10 +46,14 @@ func checkSchedule(n policy.Node) {
 	}
 }
 
-// CheckDeletion checks the fields that say when and how a policy deletes.
-func CheckDeletion(spec policy.Node) {
-	spec.Field("deletionPropagationPolicy").OneOf("Foreground", "Background", "Orphan")
-	if schedule := spec.Field("schedule").Required(); schedule.String() != "" {
+// Deletion compiles the fields that say when and how a policy deletes.
+func Deletion(spec policy.Node) *program.Work {
+	schedule := spec.Field("schedule").Required()
+	work := &program.Work{
+		Propagation: spec.Field("deletionPropagationPolicy").OneOf("Foreground", "Background", "Orphan"), Schedule: schedule.String(),
+	}
+	if work.Schedule != "" {
 		checkSchedule(schedule)
 	}
+	return work
 }

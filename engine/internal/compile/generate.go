@@ -19,9 +19,10 @@ func compileGeneration(n policy.Node) *program.Generation {
 	if !n.Allow(slices.Concat(blueprintFields, []string{"foreach", "synchronize", "generateExisting", "orphanDownstreamOnPolicyDelete"})...) {
 		return nil
 	}
-	n.Field("generateExisting").Bool(false)
-	n.Field("orphanDownstreamOnPolicyDelete").Bool(false)
-	generation := &program.Generation{Synchronize: n.Field("synchronize").Bool(false)}
+	for _, key := range []string{"synchronize", "generateExisting", "orphanDownstreamOnPolicyDelete"} {
+		n.Field(key).Bool(false)
+	}
+	generation := new(program.Generation)
 	if withoutEmptySources(n).OptionalChoice("data", "clone", "cloneList", "foreach").Key() != "foreach" {
 		generation.Blueprint = compileBlueprint(n)
 		return generation

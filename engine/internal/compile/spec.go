@@ -42,6 +42,9 @@ func compileRules(root policy.Node, p *program.Policy) {
 	for i, n := range nodes {
 		firstUse := len(n.Report().Uses)
 		p.Rules[i] = compileRule(n)
+		if rule := &p.Rules[i]; rule.Type > program.Validate {
+			rule.Work = workOf(spec.Value, n.Value, rule, p, n.Report().Uses[firstUse:])
+		}
 		checks.add(n, &p.Rules[i], firstUse)
 		if name := p.Rules[i].Name; seen[name] && name != "" {
 			n.Field("name").ValueErrorf("another rule of this policy is already named %q", name)

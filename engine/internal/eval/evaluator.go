@@ -28,7 +28,19 @@ type Options struct {
 	Images        image.Config
 	HasPresets    bool
 	Explain       bool
+	Purpose       Purpose
 }
+
+// Purpose is why a request is evaluated.
+type Purpose uint8
+
+// The purposes. All but Admitting are for an object that is already stored.
+const (
+	Admitting Purpose = iota
+	Scanning
+	Planning
+	Matching
+)
 
 // Evaluator owns all the memory of an evaluation, and reuses it for the next.
 type Evaluator struct {
@@ -164,7 +176,7 @@ func (e *Evaluator) whyLeftOut() string {
 		return "the object is not in the policy's namespace"
 	case e.options.FailurePolicy != 0 && e.options.FailurePolicy != policy.FailurePolicy:
 		return "the policy has the other failure policy"
-	case e.options.Group != "" && e.options.Group != policy.ID.Group, (e.options.Only.Name != "" || policy.MatchConditions != nil) && e.options.Only != policy.ID:
+	case e.options.Group != "" && e.options.Group != policy.ID.Group, e.options.Only != policy.ID && (e.options.Only.Name != "" || policy.MatchConditions != nil):
 		return "the policy is served by another webhook"
 	case e.request.IsPayload && policy.ID.Group == "kyverno.io":
 		return "the policy is for Kubernetes objects"
@@ -179,10 +191,10 @@ func (e *Evaluator) runRules(ruleType program.RuleType, view program.View) bool 
 	e.view, e.subject.AsPod = view, view != program.Direct
 	for i := range e.policy.Rules {
 		e.rule = &e.policy.Rules[i]
-		if e.rule.Type != ruleType || e.subject.AsPod && !e.rule.ForControllers {
+		if e.rule.Type != ruleType || e.subject.AsPod && !e.rule.ForControllers || e.options.Purpose == Scanning && !e.policy.Scans(e.rule) {
 			continue
 		}
-		if status := e.runRule(); e.policy.ApplyOne && (status == verdict.Pass || status == verdict.Fail) {
+		if status := e.runRule(); e.policy.ApplyOne && e.options.Purpose != Matching && (status == verdict.Pass || status == verdict.Fail) {
 			return false
 		}
 	}

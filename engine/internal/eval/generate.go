@@ -70,6 +70,7 @@ func (e *Evaluator) build(objects []value.Value, tree *template.Tree) ([]value.V
 	case !data.IsNil() && data.Kind() != value.Object:
 		return nil, fmt.Errorf("data has type %s, not object", data.Kind())
 	default:
+		e.detail.Origins = append(e.detail.Origins, value.NullValue)
 		return append(objects, e.identified(data, target)), nil
 	}
 }
@@ -87,6 +88,7 @@ func (e *Evaluator) clone(objects []value.Value, spec value.Value, target select
 	if len(found) == 0 {
 		return nil, fmt.Errorf("the source %s %s/%s is not found", source.kind, source.namespace, source.name)
 	}
+	e.detail.Origins = append(e.detail.Origins, found[0])
 	return append(objects, e.copyOf(found[0], target)), nil
 }
 
@@ -105,6 +107,7 @@ func (e *Evaluator) cloneList(objects []value.Value, spec value.Value, namespace
 		if err != nil {
 			return nil, err
 		}
+		e.detail.Origins = append(e.detail.Origins, found...)
 		for _, object := range found {
 			objects = append(objects, e.copyOf(object, selection{namespace: namespace, name: object.At("metadata", "name").Str()}))
 		}

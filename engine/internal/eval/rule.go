@@ -101,6 +101,9 @@ func (e *Evaluator) decide() outcome {
 	if err != nil {
 		return e.errored("failed to match the request", err)
 	}
+	if e.options.Purpose == Matching {
+		return passed
+	}
 	if e.policy.Broken != "" {
 		return outcome{status: verdict.Error, message: e.policy.Broken}
 	}
@@ -163,6 +166,9 @@ func (e *Evaluator) matches() (bool, error) {
 }
 
 func (e *Evaluator) body() outcome {
+	if e.options.Purpose == Scanning && e.rule.Type == program.Mutate {
+		return e.checkMutated()
+	}
 	if e.rule.Script != nil {
 		return e.runScript()
 	}

@@ -53,6 +53,9 @@ func (s Session) Request() *admission.Request { return s.e.request }
 // Subject has the object as earlier rules left it. On a DELETE that is the old one.
 func (s Session) Subject() *match.Subject { return &s.e.subject }
 
+// IsStored reports whether the object is past admission.
+func (s Session) IsStored() bool { return s.e.options.Purpose != Admitting }
+
 // View is that of the running rule.
 func (s Session) View() program.View { return s.e.view }
 

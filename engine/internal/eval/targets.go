@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"strings"
+
 	"github.com/stile-policy/stile/engine/internal/program"
 	"github.com/stile-policy/stile/engine/internal/trace"
 	"github.com/stile-policy/stile/engine/internal/value"
@@ -13,7 +15,7 @@ func (e *Evaluator) mutateTargets() {
 	for i := range e.rule.Targets {
 		target := &e.rule.Targets[i]
 		e.bindings, e.target = e.bindings[:depth], value.Value{}
-		objects, err := e.findTargets(target)
+		objects, subresource, err := e.findTargets(target)
 		if err != nil {
 			e.record(e.errored("failed to load targets", err))
 		}
@@ -22,23 +24,25 @@ func (e *Evaluator) mutateTargets() {
 			e.env.Trace.Begin(trace.Target, object.At("metadata", "name").Str())
 			out := e.mutateTarget(target)
 			e.endStep(out)
-			e.detail.Target, e.detail.Patched = object, e.target
+			e.detail.Target, e.detail.Patched, e.detail.Subresource = object, e.target, subresource
 			e.record(out)
 		}
 	}
 	e.target = value.Value{}
 }
 
-func (e *Evaluator) findTargets(target *program.Target) ([]value.Value, error) {
+func (e *Evaluator) findTargets(target *program.Target) (objects []value.Value, subresource string, err error) {
 	spec, err := target.Selection.Eval(&e.env)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	selection, err := e.selectionOf(spec)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	return e.find(selection)
+	_, subresource, _ = strings.Cut(selection.kind, "/")
+	objects, err = e.find(selection)
+	return objects, subresource, err
 }
 
 func (e *Evaluator) mutateTarget(target *program.Target) outcome {

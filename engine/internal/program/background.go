@@ -9,9 +9,8 @@ import (
 
 // Generation is the body of a generate rule.
 type Generation struct {
-	Blueprint   template.Tree // the rule's apiVersion, kind, name, namespace and source
-	ForEach     []GenerationLoop
-	Synchronize bool
+	Blueprint template.Tree // the rule's apiVersion, kind, name, namespace and source
+	ForEach   []GenerationLoop
 }
 
 // GenerationLoop generates for each element of a list.
@@ -41,4 +40,22 @@ type Exception struct {
 type Exempted struct {
 	Namespace, Policy string
 	Rules             []string // may have wildcards
+}
+
+// Work says how a rule that writes objects is carried out in a cluster.
+type Work struct {
+	// Writes are the kinds that it makes or changes, and Reads those that it copies, as far as they are written out.
+	Writes, Reads []match.Kind
+	// Schedule and Propagation are a cleanup's.
+	Schedule, Propagation string
+
+	Existing, OnlyExisting bool
+	Synchronize            bool
+	Orphan, OrphanClones   bool
+	ServerSideApply        bool
+	SeesOwnWrites          bool
+	// ReadsRequest is set if the body reads what only a request has, and NeedsRequest also if the match does.
+	ReadsRequest, NeedsRequest bool
+	// Varies is set if the body reads the clock or makes random text.
+	Varies bool
 }

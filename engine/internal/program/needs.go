@@ -3,6 +3,7 @@ package program
 import (
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/stile-policy/stile/engine/internal/admission"
 	"github.com/stile-policy/stile/engine/internal/match"
@@ -24,45 +25,65 @@ type Trigger struct {
 	Operations admission.Operation
 }
 
-// Triggers yields the requests that the mutate and validate rules can judge.
-func (p *Policy) Triggers() iter.Seq[Trigger] {
+// RequestsOf yields the requests that a rule must hear of at admission.
+func (p *Policy) RequestsOf(rule *Rule) iter.Seq[Trigger] {
 	return func(yield func(Trigger) bool) {
-		for i := 0; i < len(p.Rules) && p.Admission; i++ {
-			rule := &p.Rules[i]
-			if rule.Match == nil && rule.Script != nil {
-				for _, trigger := range rule.Script.Triggers() {
-					if trigger.Operations &= rule.judges(); !yield(trigger) {
-						return
-					}
-				}
-				continue
-			}
-			for kind, operations := range rule.Match.Reaches() {
-				kinds := []match.Kind{kind}
-				for j, controller := range ControllerKinds {
-					if rule.ForControllers && kind.IsPod() && p.Controllers&(1<<j) != 0 {
-						kinds = append(kinds, match.Kind{Group: controller.Group, Version: "*", Kind: controller.Kind})
-					}
-				}
-				for _, kind := range kinds {
-					if !yield(Trigger{rule.Type, kind, "", operations & rule.judges()}) {
-						return
-					}
-				}
+		for trigger := range p.TriggersOf(rule) {
+			if trigger.Operations &= rule.judges(trigger); !p.Admission || !yield(trigger) {
+				return
 			}
 		}
 	}
 }
 
+// TriggersOf yields what one rule can match.
+func (p *Policy) TriggersOf(rule *Rule) iter.Seq[Trigger] {
+	var triggers []Trigger
+	if rule.Match == nil && rule.Script != nil {
+		triggers = rule.Script.Triggers()
+	}
+	for kind, operations := range rule.Match.Reaches() {
+		triggers = append(triggers, Trigger{Kind: kind, Operations: operations})
+		for j, controller := range ControllerKinds {
+			if rule.ForControllers && kind.IsPod() && p.Controllers&(1<<j) != 0 {
+				triggers = append(triggers, Trigger{Kind: match.Kind{Group: controller.Group, Version: "*", Kind: controller.Kind}, Operations: operations})
+			}
+		}
+	}
+	for i := range triggers {
+		// An object that goes sets nothing off, unless the rule asks for just that.
+		if triggers[i].Type = rule.Type; rule.Type > Validate && triggers[i].Operations == admission.AnyOperation {
+			triggers[i].Operations &^= admission.Delete
+		}
+	}
+	return slices.Values(triggers)
+}
+
+// Scans reports whether a scan of stored objects runs the rule. Match conditions are for the API server alone.
+func (p *Policy) Scans(rule *Rule) bool {
+	return p.Background && p.MatchConditions == nil && (rule.Type == Validate || rule.Type == Mutate && p.ID.Group != "kyverno.io")
+}
+
 // judges returns the operations on which the rule's body can have a say.
-func (r *Rule) judges() admission.Operation {
+func (r *Rule) judges(trigger Trigger) admission.Operation {
 	switch {
-	case r.Type > Validate:
+	case r.Type > Validate && (r.Work == nil || r.Work.OnlyExisting || r.Type == Cleanup):
 		return 0
+	case r.Type > Validate && (r.Work.NeedsRequest || !trigger.isWatchable()):
+		return admission.AnyOperation
+	case r.Type > Validate:
+		return admission.Delete // A watch shows the rest.
 	case r.Type == Mutate || r.Script == nil && !r.Validation.IsDeny && r.Validation.ForEach == nil:
 		return admission.AnyOperation &^ admission.Delete
 	}
 	return admission.AnyOperation
+}
+
+// isWatchable reports whether the trigger names one kind of stored object.
+func (t *Trigger) isWatchable() bool {
+	ofSubresources := []string{"Binding", "Eviction", "Scale", "TokenRequest"}
+	return t.Kind.Subresource == "" && !t.Kind.IsWildcard() && t.Resource != "*" &&
+		!slices.Contains(ofSubresources, t.Kind.Kind) && !strings.HasSuffix(t.Kind.Kind, "Options")
 }
 
 // OnlyAudits reports whether no rule can deny or change a request.
@@ -95,7 +116,7 @@ func (p *Policy) anyBlock(test func(*match.Block) bool) bool {
 		slices.ContainsFunc(p.Rules, func(r Rule) bool { return test(r.Match) || test(r.Exclude) })
 }
 
-// Entries lists the context entries of the mutate and validate rules.
+// Entries lists the context entries of the rules.
 func (p *Policy) Entries() (entries []Entry) {
 	for i := range p.Rules {
 		rule := &p.Rules[i]
@@ -103,6 +124,12 @@ func (p *Policy) Entries() (entries []Entry) {
 			entries = rule.Validation.appendEntries(entries)
 		} else if rule.Mutation != nil {
 			entries = rule.Mutation.appendEntries(entries)
+		}
+		for _, target := range rule.Targets {
+			entries = append(entries, target.Guard.Context...)
+		}
+		for j := 0; rule.Generation != nil && j < len(rule.Generation.ForEach); j++ {
+			entries = append(entries, rule.Generation.ForEach[j].Guard.Context...)
 		}
 	}
 	return entries

@@ -84,6 +84,7 @@ type Rule struct {
 	Mutation   *Mutation
 	Generation *Generation
 	Targets    []Target
+	Work       *Work // set for a rule that writes objects
 	Extractors []Extractor
 	Properties *template.Tree // reportProperties
 

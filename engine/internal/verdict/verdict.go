@@ -73,11 +73,14 @@ type Detail struct {
 	Properties      value.Value
 	Generated       value.Value // a list
 	Target, Patched value.Value
+	// Origins has, for each generated object, what it is a copy of. That need not be a stored object.
+	Origins     []value.Value
+	Subresource string // of the target
 }
 
 // IsEmpty reports whether there is nothing to keep.
 func (d *Detail) IsEmpty() bool {
-	return d.Exceptions == nil && !d.Properties.Exists() && !d.Generated.Exists() && !d.Target.Exists()
+	return d.Exceptions == nil && !d.Properties.Exists() && !d.Generated.Exists() && !d.Target.Exists() && d.Origins == nil
 }
 
 // DetailOf returns a rule's detail, which may be empty.
@@ -163,6 +166,7 @@ func (v *Verdict) Clone() Verdict {
 		for _, part := range [...]*value.Value{&detail.Properties, &detail.Generated, &detail.Target, &detail.Patched} {
 			*part = copier.Copy(*part)
 		}
+		detail.Origins, texts = copier.Copy(value.OfItems(detail.Origins)).Items(), append(texts, &detail.Subresource)
 	}
 	for _, text := range texts {
 		*text = strings.Clone(*text)

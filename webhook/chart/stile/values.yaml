@@ -19,6 +19,21 @@ decisionLog:
 # More flags for `stile serve`.
 extraArgs: []
 
+background:
+  # The writes a second that generation, cleanup, reports and Events share.
+  writeBudget: 50
+  # The results that policy reports keep: all, failures or none.
+  reports: all
+  reportMinAge: 10s
+  scanInterval: 1h
+  events: true
+  # Run the work in a Deployment of its own, and not in the webhook's Pods.
+  separate: false
+  replicas: 1
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 256Mi}
+
 # For plain YAML. With Helm, use --create-namespace.
 createNamespace: false
 crds:
@@ -36,6 +51,12 @@ rbac:
   kyvernoRelease: kyverno
   # More rules for policies' API calls.
   extraRules: []
+  # What generate and mutate rules may write without a further grant. These are Kyverno's defaults.
+  generateRules:
+    - {apiGroups: [""], resources: [configmaps, resourcequotas, limitranges], verbs: &write [get, list, watch, create, update, patch, delete]}
+    - {apiGroups: [networking.k8s.io], resources: [ingresses, ingressclasses, networkpolicies], verbs: *write}
+    - {apiGroups: [rbac.authorization.k8s.io], resources: [roles, rolebindings], verbs: *write}
+    - {apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceclaimtemplates], verbs: *write}
 
 # The settings ConfigMap. It has Kyverno's keys, and reloads without a restart.
 config:
@@ -57,6 +78,8 @@ config:
   defaultRegistry: docker.io
   enableDefaultRegistryMutation: true
   generateSuccessEvents: false
+  # Only these actions have success Events, separated by commas; all if empty.
+  successEventActions: ""
 
 metrics:
   port: 8000

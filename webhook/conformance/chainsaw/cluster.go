@@ -22,6 +22,11 @@ import (
 //go:embed fixtures.yaml
 var fixtures string
 
+// grants are for the tests under cluster/.
+//
+//go:embed grants.yaml
+var grants string
+
 // controllers are those that some test needs.
 const controllers = "namespace,serviceaccount,serviceaccount-token,clusterrole-aggregation,csrsigning,deployment,replicaset"
 
@@ -30,7 +35,8 @@ type cluster struct {
 	dir   string
 	plane *controlplane.ControlPlane
 	stile *exec.Cmd
-	clean *snapshot
+	// clean has the state in which a test starts, for each of the corpus's two folders.
+	clean map[string]*snapshot
 }
 
 func startCluster(ctx context.Context, dir, stile string) (*cluster, error) {
@@ -54,9 +60,7 @@ func (c *cluster) install(ctx context.Context, stile string) error {
 	if err := c.writeKubeconfig(); err != nil {
 		return err
 	}
-	apply := c.command(ctx, "kubectl", "apply", "--kubeconfig", filepath.Join(c.dir, "kubeconfig"), "--server-side", "--filename", "-")
-	apply.Stdin = strings.NewReader(fixtures)
-	if err := run(apply); err != nil {
+	if err := c.apply(ctx, fixtures); err != nil {
 		return err
 	}
 	if err := c.startStile(stile); err != nil {
@@ -66,10 +70,23 @@ func (c *cluster) install(ctx context.Context, stile string) error {
 		return err
 	}
 	etcd, err := os.ReadFile(filepath.Join(c.dir, "etcd.url"))
+	if c.clean = map[string]*snapshot{}; err == nil {
+		c.clean["library"], err = takeSnapshot(ctx, string(etcd))
+	}
 	if err == nil {
-		c.clean, err = takeSnapshot(ctx, string(etcd))
+		err = c.apply(ctx, grants)
+	}
+	if err == nil {
+		time.Sleep(time.Second) // for the roles to be aggregated
+		c.clean["cluster"], err = takeSnapshot(ctx, string(etcd))
 	}
 	return err
+}
+
+func (c *cluster) apply(ctx context.Context, objects string) error {
+	apply := c.command(ctx, "kubectl", "apply", "--kubeconfig", filepath.Join(c.dir, "kubeconfig"), "--server-side", "--filename", "-")
+	apply.Stdin = strings.NewReader(objects)
+	return run(apply)
 }
 
 func (c *cluster) startStile(stile string) error {
@@ -82,7 +99,8 @@ func (c *cluster) startStile(stile string) error {
 		return err
 	}
 	serve := exec.Command(stile, "serve", "--kubeconfig", filepath.Join(c.dir, "stile.kubeconfig"), "--url", "https://"+free.Addr().String(),
-		"--namespace", "kyverno", "--name", "kyverno", "--exception-namespace", "*")
+		"--namespace", "kyverno", "--name", "kyverno", "--exception-namespace", "*", "--report-min-age", "1s",
+		"--cleanup-as", "system:serviceaccount:kyverno:kyverno-cleanup-controller")
 	serve.Stderr = log
 	if err = serve.Start(); err == nil {
 		c.stile = serve
@@ -137,9 +155,10 @@ func (c *cluster) installCRDs(ctx context.Context, files []string) error {
 	}
 }
 
-// reset undoes a test.
-func (c *cluster) reset(ctx context.Context) error {
-	return errors.Join(c.clean.restore(ctx), c.writeKubeconfig(), os.RemoveAll(filepath.Join(c.dir, "cache")))
+// reset undoes the last test, for the next.
+func (c *cluster) reset(ctx context.Context, next string) error {
+	folder, _, _ := strings.Cut(next, "/")
+	return errors.Join(c.clean[folder].restore(ctx), c.writeKubeconfig(), os.RemoveAll(filepath.Join(c.dir, "cache")))
 }
 
 // stileLog returns Stile's log from an offset on.

@@ -14,3 +14,26 @@ metadata:
   name: kubeadm:cluster-admins
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
 subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: "kubeadm:cluster-admins"}]
+---
+# Some tests tidy up by deleting every UpdateRequest, or check that there is none, or no EphemeralReport. Stile uses neither.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: updaterequests.kyverno.io
+spec:
+  group: kyverno.io
+  scope: Namespaced
+  names: {kind: UpdateRequest, plural: updaterequests, shortNames: [ur]}
+  versions:
+    - {name: v2, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: ephemeralreports.reports.kyverno.io
+spec:
+  group: reports.kyverno.io
+  scope: Namespaced
+  names: {kind: EphemeralReport, plural: ephemeralreports, shortNames: [ephr]}
+  versions:
+    - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}

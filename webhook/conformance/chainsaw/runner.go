@@ -67,7 +67,7 @@ func (r *runner) runAll(ctx context.Context, tests []string, record func(result)
 			for test := range queue {
 				outcome, err := r.runOne(ctx, c, test)
 				if err == nil {
-					err = errors.Join(record(outcome), c.reset(ctx))
+					err = record(outcome)
 				}
 				if err != nil {
 					return fmt.Errorf("%s: %w", test, err)
@@ -81,6 +81,9 @@ func (r *runner) runAll(ctx context.Context, tests []string, record func(result)
 
 // runOne gives an error only if the test could not be run.
 func (r *runner) runOne(ctx context.Context, c *cluster, test string) (result, error) {
+	if err := c.reset(ctx, test); err != nil {
+		return result{}, err
+	}
 	started, logged := time.Now(), len(c.stileLog(0))
 	crds, err := r.crds.neededBy(r.scratch, test)
 	if len(crds) > 0 {

@@ -37,6 +37,10 @@ var suites = []suite{
 		name: "cel-library",
 		only: regexp.MustCompile(`^library/[^/]+-(cel|[mv]pol)/.*/\.chainsaw-test$`),
 	},
+	{
+		name: "background", // all the rest
+		only: regexp.MustCompile(`^(cluster|library)/`),
+	},
 }
 
 func (s suite) has(test string) bool {

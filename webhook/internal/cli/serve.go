@@ -46,6 +46,7 @@ type backing struct {
 	rulebook    func() server.Rulebook
 	certificate func() *tls.Certificate
 	checkPolicy func(context.Context, []byte) ([]byte, error)
+	observer    server.Observer // may be nil
 	// run keeps them current until its context ends.
 	run func(context.Context)
 }
@@ -159,6 +160,9 @@ func (o *serveOptions) serve(ctx context.Context, stdout io.Writer, log *slog.Lo
 	source, err := open(ctx, listener.Addr(), counts, log)
 	if err != nil {
 		return err
+	}
+	if source.observer != nil {
+		observers = append(observers, source.observer)
 	}
 	config := server.Config{
 		Rulebook: source.rulebook, Certificate: source.certificate, CheckPolicy: source.checkPolicy, Shadow: o.shadow,

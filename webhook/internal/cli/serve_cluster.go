@@ -10,11 +10,13 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/stile-policy/stile/webhook/internal/background"
 	"github.com/stile-policy/stile/webhook/internal/certs"
 	"github.com/stile-policy/stile/webhook/internal/cluster"
 	"github.com/stile-policy/stile/webhook/internal/metrics"
@@ -43,6 +45,14 @@ func (o *serveClusterOptions) register(cmd *cobra.Command) {
 	flags.StringSliceVar((*[]string)(&config.ExceptionNamespaces), "exception-namespace", nil, "a `NAMESPACE` that may hold PolicyExceptions, or * for all")
 	flags.StringVar(&config.ServiceTokenFile, "service-token-file", "", "a `FILE` with the bearer token for policies' service calls")
 	flags.StringVar(&config.OwnerClusterRole, "owner-cluster-role", "", "the `NAME` of a ClusterRole whose deletion takes the webhooks with it")
+	flags.StringVar((*string)(&config.Role), "role", string(cluster.RoleAll), "the `WORK` to take: all, or webhook and background in separate Deployments")
+	work := &config.Background
+	flags.IntVar(&work.WritesPerSecond, "write-budget", 50, "the `WRITES` a second that generation, cleanup, reports and Events share")
+	flags.StringVar((*string)(&work.Reports), "reports", string(background.ReportAll), "the `RESULTS` that policy reports keep: all, failures or none")
+	flags.DurationVar(&work.ReportMinAge, "report-min-age", 10*time.Second, "how long an object must live to get a report")
+	flags.DurationVar(&work.ScanInterval, "scan-interval", time.Hour, "how often to check everything, beside following changes")
+	flags.BoolVar(&work.Events, "events", true, "write Events for violations and for failed background work")
+	flags.StringVar(&work.CleanupAs, "cleanup-as", "", "the `USER` to impersonate for cleanup, so that its rights can be narrower")
 	o.flags = flags
 	cmd.Flags().AddFlagSet(flags)
 }
@@ -56,6 +66,9 @@ func (o *serveOptions) checkMode(cmd *cobra.Command) (err error) {
 				err = fmt.Errorf("--%s is for serving a cluster's policies, so it cannot go with --policies", flag.Name)
 			}
 		})
+		return err
+	}
+	if err := c.checkBackground(); err != nil {
 		return err
 	}
 	switch port := c.config.Target.ServicePort; {
@@ -85,6 +98,23 @@ func (o *serveOptions) checkMode(cmd *cobra.Command) (err error) {
 	return c.installation.check()
 }
 
+func (o *serveClusterOptions) checkBackground() error {
+	const mostWrites = 10_000
+	switch work := o.config.Background; {
+	case !slices.Contains([]cluster.Role{cluster.RoleAll, cluster.RoleWebhook, cluster.RoleBackground}, o.config.Role):
+		return errors.New("--role must be all, webhook or background")
+	case !slices.Contains([]background.Reports{background.ReportAll, background.ReportFailures, background.ReportNone}, work.Reports):
+		return errors.New("--reports must be all, failures or none")
+	case work.WritesPerSecond < 1 || work.WritesPerSecond > mostWrites:
+		return fmt.Errorf("--write-budget must be from 1 to %d", mostWrites)
+	case work.ReportMinAge < 0:
+		return errors.New("--report-min-age must not be negative")
+	case work.ScanInterval < time.Second:
+		return errors.New("--scan-interval must be at least 1s")
+	}
+	return nil
+}
+
 func (o *serveOptions) openCluster(ctx context.Context, address net.Addr, counts *metrics.Metrics, log *slog.Logger) (_ backing, err error) {
 	config, name := o.cluster.config, o.cluster.installation.name
 	config.Target.Name, config.Target.Namespace = name, o.cluster.installation.namespace
@@ -110,7 +140,7 @@ func (o *serveOptions) openCluster(ctx context.Context, address net.Addr, counts
 	interim, _, err := certs.SelfSigned("")
 	replica := cluster.New(ctx, config)
 	return backing{
-		rulebook: replica.Rulebook, checkPolicy: replica.CheckPolicy, run: replica.Run,
+		rulebook: replica.Rulebook, checkPolicy: replica.CheckPolicy, run: replica.Run, observer: replica.Observer(),
 		certificate: func() *tls.Certificate { return cmp.Or(replica.Certificate(), interim) },
 	}, err
 }

@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/background"
 	"github.com/stile-policy/stile/webhook/internal/certs"
 	"github.com/stile-policy/stile/webhook/internal/kube"
 	"github.com/stile-policy/stile/webhook/internal/lookup"
@@ -19,9 +21,20 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/policycheck"
 	"github.com/stile-policy/stile/webhook/internal/readiness"
 	"github.com/stile-policy/stile/webhook/internal/registration"
+	"github.com/stile-policy/stile/webhook/internal/rights"
 	"github.com/stile-policy/stile/webhook/internal/server"
 	"github.com/stile-policy/stile/webhook/internal/settings"
 	"github.com/stile-policy/stile/webhook/internal/store"
+)
+
+// Role is the part of the work that a replica takes.
+type Role string
+
+// The roles. A webhook replica still follows up on what only its own requests show.
+const (
+	RoleAll        Role = "all"
+	RoleWebhook    Role = "webhook"
+	RoleBackground Role = "background"
 )
 
 // Config is what a [Replica] needs.
@@ -40,21 +53,24 @@ type Config struct {
 	ServiceTokenFile    string
 	OwnerClusterRole    string
 	Shadow              bool
+	Role                Role
+	Background          background.Options
 	Metrics             *metrics.Metrics
 	Log                 *slog.Logger
 }
 
 // Replica is one server's view of the cluster.
 type Replica struct {
-	config    Config
-	discovery *kube.Discovery
-	host      *lookup.Host
-	settings  *settings.Source
-	policies  *store.Store
-	managed   *certs.Managed // nil with files
-	registrar *registration.Registrar
-	statuses  *readiness.Writer
-	admitter  policycheck.Admitter
+	config     Config
+	discovery  *kube.Discovery
+	host       *lookup.Host
+	settings   *settings.Source
+	policies   *store.Store
+	managed    *certs.Managed // nil with files
+	registrar  *registration.Registrar
+	statuses   *readiness.Writer
+	admitter   policycheck.Admitter
+	background *background.Service
 
 	needsChanged kube.Signal
 	ready        chan struct{}
@@ -74,11 +90,16 @@ func New(ctx context.Context, config Config) *Replica {
 	r.host = lookup.New(ctx, lookup.Config{
 		Client: client.WithRate(500, 500), Discovery: r.discovery, ServiceTokenFile: config.ServiceTokenFile, Dropped: config.Metrics.Dropped, Log: log,
 	})
-	r.statuses = readiness.New(client.WithRate(400, 400), log)
+	r.statuses = readiness.New(client.WithRate(400, 400), func() *rights.Check { return r.background.Rights() }, log)
 	r.settings = &settings.Source{Client: client, ConfigMap: kube.Key{Namespace: config.Target.Namespace, Name: config.ConfigMap}, Changed: changed, Log: log}
 	r.policies = store.New(store.Config{
 		Client: client, ExceptionNamespaces: config.ExceptionNamespaces, NoStatuses: config.Shadow,
 		DemandsChanged: changed, RecordChanged: r.statuses.Changed, Log: log,
+		Replaced: func(id engine.PolicyID, old, next *engine.Policy) { r.background.Replaced(id, old, next) },
+	})
+	r.background = background.New(background.Config{
+		Options: config.Background, Client: client, Discovery: r.discovery, Policies: r.policies, Settings: r.settings.Current, Host: r.host,
+		Name: config.Target.Name, Namespace: config.Target.Namespace, Identity: config.Identity, Metrics: config.Metrics, Log: log,
 	})
 	if config.Files == nil {
 		r.managed = certs.NewManaged(certs.ManagedConfig{
@@ -94,7 +115,8 @@ func New(ctx context.Context, config Config) *Replica {
 		CABundle: r.caBundle, Applied: r.applied, Log: log,
 	})
 	r.admitter = policycheck.Admitter{
-		ExceptionNamespaces: config.ExceptionNamespaces, CheckEntry: lookup.CheckEntry, CheckWebhook: r.registrar.CheckWebhook, Shadow: config.Shadow,
+		ExceptionNamespaces: config.ExceptionNamespaces, CheckEntry: lookup.CheckEntry, CheckWebhook: r.registrar.CheckWebhook,
+		Catalog: r.discovery.Current, Shadow: config.Shadow,
 	}
 	r.addGauges()
 	return r
@@ -106,11 +128,14 @@ func (r *Replica) Run(ctx context.Context) {
 	defer group.Wait()
 	group.Go(func() { r.settings.Run(ctx) })
 	group.Go(func() { r.policies.Run(ctx) })
-	group.Go(func() { r.discovery.Follow(ctx, r.registrar.Changed, r.config.Log) })
+	group.Go(func() { r.discovery.Follow(ctx, r.kindsChanged, r.config.Log) })
 	group.Go(func() { r.elect(ctx) })
-	if r.managed != nil {
+	group.Go(func() { r.background.Run(ctx) })
+	switch {
+	case r.config.Role == RoleBackground:
+	case r.managed != nil:
 		group.Go(func() { r.managed.Watch(ctx) })
-	} else {
+	default:
 		group.Go(func() { r.config.Files.Watch(ctx, r.config.Log) })
 	}
 	for r.needsChanged.Wait(ctx) {
@@ -130,10 +155,23 @@ func (r *Replica) Run(ctx context.Context) {
 	}
 }
 
+func (r *Replica) kindsChanged() {
+	r.registrar.Changed()
+	r.background.ClusterChanged()
+}
+
+// Observer must hear of each decision. It is nil in shadow, where nothing is written.
+func (r *Replica) Observer() server.Observer {
+	if r.config.Shadow {
+		return nil
+	}
+	return r.background
+}
+
 // Rulebook has no policies until the replica has all that it needs to judge.
 func (r *Replica) Rulebook() server.Rulebook {
 	current, sets := r.settings.Current(), r.policies.Current()
-	if current == nil || sets == nil || r.Certificate() == nil {
+	if current == nil || sets == nil || r.Certificate() == nil && r.config.Role != RoleBackground {
 		return server.Rulebook{}
 	}
 	book := server.Rulebook{Policies: sets.All, ByFailurePolicy: sets.ByFailurePolicy, Exemptions: current.Exemptions, Options: current.Options}

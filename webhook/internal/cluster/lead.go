@@ -19,9 +19,13 @@ func (r *Replica) elect(ctx context.Context) {
 	if target.URL != "" {
 		r.makeNamespace(ctx)
 	}
+	lease := target.Name + "-leader"
+	if r.config.Role == RoleBackground {
+		lease = target.Name + "-background"
+	}
 	election := kube.Election{
-		Client: r.config.Client.WithRate(5, 10), Lease: kube.Key{Namespace: target.Namespace, Name: target.Name + "-leader"},
-		Identity: r.config.Identity, Log: r.config.Log,
+		Client: r.config.Client.WithRate(5, 10), Lease: kube.Key{Namespace: target.Namespace, Name: lease},
+		Identity: r.config.Identity, Note: r.background.Note, Log: r.config.Log,
 	}
 	election.Run(ctx, r.lead)
 }
@@ -34,18 +38,27 @@ func (r *Replica) makeNamespace(ctx context.Context) {
 	}
 }
 
-func (r *Replica) lead(ctx context.Context) {
+func (r *Replica) lead(ctx context.Context, note string) {
 	r.leads.Store(true)
 	defer r.leads.Store(false)
 	var group sync.WaitGroup
 	defer group.Wait()
-	if r.managed != nil {
+	if r.managed != nil && r.config.Role != RoleBackground {
 		group.Go(func() { r.managed.Lead(ctx) })
 	}
 	// Rules from half the policies would let requests past the other half.
 	select {
 	case <-r.ready:
 	case <-ctx.Done():
+		return
+	}
+	if !r.config.Shadow {
+		group.Go(r.background.FollowRights(ctx, r.statuses.RightsChanged))
+	}
+	if !r.config.Shadow && r.config.Role != RoleWebhook {
+		group.Go(func() { r.background.Lead(ctx, note) })
+	}
+	if r.config.Role == RoleBackground {
 		return
 	}
 	if r.config.Target.URL == "" && !kube.Sleep(ctx, time.Until(r.readyAt.Add(endpointDelay))) {

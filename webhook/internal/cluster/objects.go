@@ -4,11 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"path"
-	"slices"
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/kube"
+	"github.com/stile-policy/stile/webhook/internal/reach"
 )
 
 // Scope narrows the objects to read.
@@ -24,14 +23,10 @@ func Objects(ctx context.Context, client *kube.Client, discovery *kube.Discovery
 		return err
 	}
 	var errs []error
-	listed := map[kube.Resource]bool{}
-	for _, served := range catalog.Served {
-		inAnyVersion := kube.Resource{Group: served.Group, Name: served.Name}
-		inScope := served.Namespaced && !scope.ClusterWide || !served.Namespaced && (scope.ClusterWide || scope.Namespace == "")
-		if listed[inAnyVersion] || !inScope || !slices.Contains(served.Verbs, "list") || !slices.ContainsFunc(triggers, names(served)) {
+	for _, served := range reach.Resources(triggers, catalog) {
+		if inScope := served.Namespaced && !scope.ClusterWide || !served.Namespaced && (scope.ClusterWide || scope.Namespace == ""); !inScope {
 			continue
 		}
-		listed[inAnyVersion] = true
 		selection := kube.Selection{Resource: served.Resource}
 		if served.Namespaced {
 			selection.Namespace = scope.Namespace
@@ -47,14 +42,4 @@ func Objects(ctx context.Context, client *kube.Client, discovery *kube.Discovery
 		errs = append(errs, err)
 	}
 	return errors.Join(errs...)
-}
-
-func names(served kube.Served) func(engine.Trigger) bool {
-	glob := func(pattern, text string) bool {
-		matched, _ := path.Match(pattern, text) // A malformed pattern names no kind.
-		return matched
-	}
-	return func(t engine.Trigger) bool {
-		return (glob(t.Kind, served.Kind) || glob(t.Resource, served.Name)) && glob(t.Group, served.Group) && glob(t.Version, served.Version) && glob(t.Subresource, "")
-	}
 }

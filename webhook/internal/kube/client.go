@@ -21,6 +21,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 )
 
+// Manager is the name under which the API server records Stile's writes.
+const Manager = "stile"
+
 const (
 	callTimeout = 30 * time.Second
 	// defaultMaxBytes is above the largest object that the API server stores.
@@ -33,6 +36,9 @@ type Client struct {
 	http    *http.Client
 	server  string
 	limiter *rate.Limiter
+	// beforeWrite, if set, waits for a write's turn.
+	beforeWrite  func(context.Context) error
+	impersonated string
 	// Namespace is the kubeconfig context's, or the Pod's own.
 	Namespace string
 	// OnCall, if set before the first call, hears of each one. The status is 0 if none came.
@@ -52,7 +58,7 @@ func Connect(kubeconfig, contextName string) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
-	config.UserAgent = "stile"
+	config.UserAgent = Manager
 	server, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
@@ -79,6 +85,20 @@ func (c *Client) WithRate(perSecond float64, burst int) *Client {
 	return &limited
 }
 
+// WithWriteTurns returns a client that calls wait before each call but a GET.
+func (c *Client) WithWriteTurns(wait func(context.Context) error) *Client {
+	limited := *c
+	limited.beforeWrite = wait
+	return &limited
+}
+
+// As returns a client that impersonates a user, unless that is "".
+func (c *Client) As(user string) *Client {
+	other := *c
+	other.impersonated = user
+	return &other
+}
+
 // Call is one request.
 type Call struct {
 	Method string // GET if empty
@@ -92,6 +112,11 @@ type Call struct {
 
 // Do makes a call, and returns the answer's body. An answer other than 2xx is a [*StatusError].
 func (c *Client) Do(ctx context.Context, call Call) ([]byte, error) {
+	if c.beforeWrite != nil && cmp.Or(call.Method, http.MethodGet) != http.MethodGet {
+		if err := c.beforeWrite(ctx); err != nil {
+			return nil, err
+		}
+	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	body, err := c.open(ctx, call)
@@ -145,6 +170,29 @@ func (c *Client) Delete(ctx context.Context, path string) error {
 	return nil
 }
 
+// DeleteExactly deletes the object only if it still has the uid and the
+// resourceVersion of as. propagation may be empty.
+func (c *Client) DeleteExactly(ctx context.Context, resource Resource, as *Meta, propagation string) error {
+	options := struct {
+		Preconditions Meta   `json:"preconditions"`
+		Propagation   string `json:"propagationPolicy,omitempty"`
+	}{Meta{UID: as.UID, ResourceVersion: as.ResourceVersion}, propagation}
+	if as.UID == "" || as.Name == "" {
+		return errors.New("an object without a uid or a name cannot be deleted safely")
+	}
+	return c.Send(ctx, http.MethodDelete, resource.Path(as.Namespace, as.Name), options, nil)
+}
+
+// GetMeta reads only an object's metadata.
+func (c *Client) GetMeta(ctx context.Context, resource Resource, key Key) (*Meta, error) {
+	var object Object
+	answer, err := c.Do(ctx, Call{Path: resource.Path(key.Namespace, key.Name), Accept: acceptMetadata})
+	if err == nil {
+		err = json.Unmarshal(answer, &object)
+	}
+	return &object.Meta, err
+}
+
 // open sends a call, again if the server asks for that, and returns its body to stream.
 func (c *Client) open(ctx context.Context, call Call) (io.ReadCloser, error) {
 	if !strings.HasPrefix(call.Path, "/") {
@@ -176,6 +224,9 @@ func (c *Client) send(ctx context.Context, call Call) (*http.Response, error) {
 		return nil, err
 	}
 	request.Header.Set("Accept", cmp.Or(call.Accept, "application/json"))
+	if c.impersonated != "" {
+		request.Header.Set("Impersonate-User", c.impersonated)
+	}
 	if call.Body != nil {
 		request.Header.Set("Content-Type", cmp.Or(call.ContentType, "application/json"))
 	}

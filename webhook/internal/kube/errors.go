@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"net"
 	"net/http"
+	"strings"
 )
 
 // StatusError is a refusal by the API server.
@@ -12,6 +14,8 @@ type StatusError struct {
 	Code    int    `json:"code"`
 	Reason  string `json:"reason"`
 	Message string `json:"message"`
+	// Meta has, when a list has expired, the way to go on with it.
+	Meta listMeta `json:"metadata,omitzero"`
 }
 
 func (e *StatusError) Error() string { return e.Message }
@@ -34,6 +38,28 @@ func HasCode(err error, code int) bool {
 
 // IsNotFound reports whether the object, or its resource, is not there.
 func IsNotFound(err error) bool { return HasCode(err, http.StatusNotFound) }
+
+// IsAbsent reports whether the API server said that the object is not there. A bare
+// 404, as for a resource that is not served just now, says nothing of the object.
+func IsAbsent(err error) bool {
+	status, ok := errors.AsType[*StatusError](err)
+	return ok && status.Code == http.StatusNotFound && strings.HasSuffix(status.Message, `" not found`)
+}
+
+// IsUnauthorized reports whether the client lacks a permission. A refusal by admission has the same code.
+func IsUnauthorized(err error) bool {
+	status, ok := errors.AsType[*StatusError](err)
+	return ok && status.Code == http.StatusForbidden && strings.Contains(strings.ToLower(status.Message), `forbidden: user "`)
+}
+
+// IsTransient reports whether the API server failed or could not be reached.
+func IsTransient(err error) bool {
+	if status, ok := errors.AsType[*StatusError](err); ok {
+		return status.Code >= http.StatusInternalServerError || status.Code == http.StatusTooManyRequests || status.Code == http.StatusUnauthorized
+	}
+	_, isNetwork := errors.AsType[net.Error](err)
+	return isNetwork || errors.Is(err, io.ErrUnexpectedEOF)
+}
 
 // IsConflict reports whether someone else wrote first.
 func IsConflict(err error) bool { return HasCode(err, http.StatusConflict) }

@@ -11,10 +11,11 @@ import (
 // anyone may take its Lease. That is no fence: a frozen leader can still wake
 // and write, so each write needs a precondition of its own.
 const (
-	leaseDuration = 15 * time.Second
-	renewDeadline = 10 * time.Second
-	retryPeriod   = 2 * time.Second
-	microTime     = "2006-01-02T15:04:05.000000Z07:00"
+	leaseDuration  = 15 * time.Second
+	renewDeadline  = 10 * time.Second
+	retryPeriod    = 2 * time.Second
+	noteAnnotation = "stile-policy.io/progress"
+	microTime      = "2006-01-02T15:04:05.000000Z07:00"
 )
 
 type lease struct {
@@ -35,7 +36,9 @@ type Election struct {
 	Client   *Client
 	Lease    Key
 	Identity string
-	Log      *slog.Logger
+	// Note, if set, gives the annotation that the leader leaves on the Lease for the next one. "" keeps the last.
+	Note func() string
+	Log  *slog.Logger
 
 	last lease
 	// lastChange is by this machine's clock, since the holder's may differ.
@@ -43,8 +46,8 @@ type Election struct {
 }
 
 // Run calls lead each time that this replica wins, with a context that ends
-// when it loses. When ctx ends, it waits for lead and then frees the Lease.
-func (e *Election) Run(ctx context.Context, lead func(context.Context)) {
+// when it loses, and the last leader's note. When ctx ends, it waits for lead and then frees the Lease.
+func (e *Election) Run(ctx context.Context, lead func(ctx context.Context, note string)) {
 	var lastFailure string
 	for ctx.Err() == nil {
 		started := time.Now()
@@ -62,14 +65,14 @@ func (e *Election) Run(ctx context.Context, lead func(context.Context)) {
 	e.release(ctx)
 }
 
-func (e *Election) hold(ctx context.Context, renewed time.Time, lead func(context.Context)) {
+func (e *Election) hold(ctx context.Context, renewed time.Time, lead func(ctx context.Context, note string)) {
 	leading, stop := context.WithCancel(ctx)
 	expiry := time.AfterFunc(time.Until(renewed.Add(renewDeadline)), stop)
 	defer expiry.Stop()
-	done := make(chan struct{})
+	done, note := make(chan struct{}), e.last.Meta.Annotations[noteAnnotation]
 	go func() {
 		defer close(done)
-		lead(leading)
+		lead(leading, note)
 	}()
 	for Sleep(leading, retryPeriod) {
 		started := time.Now()
@@ -116,6 +119,11 @@ func (e *Election) write(ctx context.Context, next lease, holder string) error {
 	}
 	next.APIVersion, next.Kind = Leases.APIVersion(), "Lease"
 	next.Spec.Holder, next.Spec.RenewTime, next.Spec.Seconds = holder, now, int(leaseDuration.Seconds())
+	if e.Note != nil {
+		if note := e.Note(); note != "" {
+			next.Meta.Annotations = With(next.Meta.Annotations, noteAnnotation, note)
+		}
+	}
 	method, path := http.MethodPut, Leases.Path(e.Lease.Namespace, e.Lease.Name)
 	if next.Meta.ResourceVersion == "" {
 		method, path = http.MethodPost, Leases.Path(e.Lease.Namespace, "")

@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/url"
 	"strconv"
@@ -47,13 +48,44 @@ func (s Selection) call(query url.Values, metadataAccept string) Call {
 // copy what it keeps. Items of a built-in resource lack apiVersion and kind. It
 // returns the version to watch from.
 func (c *Client) List(ctx context.Context, selection Selection, visit func(object json.RawMessage) error) (version string, err error) {
+	return c.list(ctx, selection, visit, nil)
+}
+
+// Pages is [Client.List] for slow work: afterPage runs while no call is open,
+// and a list that outlasts the server's history goes on from the present.
+func (c *Client) Pages(ctx context.Context, selection Selection, visit func(object json.RawMessage) error, afterPage func() error) error {
+	_, err := c.list(ctx, selection, visit, afterPage)
+	return err
+}
+
+// ListMeta returns the metadata of the objects that keep accepts.
+func (c *Client) ListMeta(ctx context.Context, selection Selection, keep func(*Meta) bool) (kept []*Meta, err error) {
+	selection.MetadataOnly = true
+	_, err = c.List(ctx, selection, func(item json.RawMessage) error {
+		var object Object
+		err := json.Unmarshal(item, &object)
+		if err == nil && keep(&object.Meta) {
+			kept = append(kept, &object.Meta)
+		}
+		return err
+	})
+	return kept, err
+}
+
+func (c *Client) list(ctx context.Context, selection Selection, visit func(json.RawMessage) error, afterPage func() error) (version string, err error) {
 	var page listMeta
 	for first := true; first || page.Continue != ""; first = false {
 		query := url.Values{"limit": {strconv.Itoa(pageSize)}}
 		if page.Continue != "" {
 			query.Set("continue", page.Continue)
 		}
-		if page, err = c.listPage(ctx, selection.call(query, acceptMetadataList), visit); err != nil {
+		page, err = c.listPage(ctx, selection.call(query, acceptMetadataList), visit)
+		if expired, ok := errors.AsType[*StatusError](err); ok && afterPage != nil && expired.Meta.Continue != "" {
+			page, err = expired.Meta, nil
+		} else if err == nil && afterPage != nil {
+			err = afterPage()
+		}
+		if err != nil {
 			return "", fmt.Errorf("listing %s: %w", selection.Resource.Name, err)
 		}
 	}
@@ -61,8 +93,8 @@ func (c *Client) List(ctx context.Context, selection Selection, visit func(objec
 }
 
 type listMeta struct {
-	ResourceVersion string `json:"resourceVersion"`
-	Continue        string `json:"continue"`
+	ResourceVersion string `json:"resourceVersion,omitempty"`
+	Continue        string `json:"continue,omitempty"`
 }
 
 func (c *Client) listPage(ctx context.Context, call Call, visit func(json.RawMessage) error) (page listMeta, err error) {

@@ -2,8 +2,10 @@ package kube
 
 import (
 	"cmp"
+	"maps"
 	"net/url"
 	"path"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
@@ -19,6 +21,7 @@ var (
 	Namespaces          = Resource{"", "v1", "namespaces"}
 	ConfigMaps          = Resource{"", "v1", "configmaps"}
 	Secrets             = Resource{"", "v1", "secrets"}
+	Events              = Resource{"", "v1", "events"}
 	Leases              = Resource{"coordination.k8s.io", "v1", "leases"}
 	ClusterRoles        = Resource{"rbac.authorization.k8s.io", "v1", "clusterroles"}
 	RoleBindings        = Resource{"rbac.authorization.k8s.io", "v1", "rolebindings"}
@@ -92,6 +95,14 @@ type Meta struct {
 // Key returns the object's key.
 func (m *Meta) Key() Key { return Key{m.Namespace, m.Name} }
 
+// With returns a copy of labels or annotations that has one more.
+func With(pairs map[string]string, key, value string) map[string]string {
+	more := map[string]string{}
+	maps.Copy(more, pairs)
+	more[key] = value
+	return more
+}
+
 // Owner is an owner reference.
 type Owner struct {
 	APIVersion string `json:"apiVersion"`
@@ -113,13 +124,27 @@ type LabelSelector struct {
 
 // Check says what the API server would have against the selector.
 func (s LabelSelector) Check() error {
+	_, err := s.compile()
+	return err
+}
+
+// Selects reports whether a selector that passes its check selects the labels.
+func (s LabelSelector) Selects(set map[string]string) bool {
+	selector, err := s.compile()
+	return err == nil && selector.Matches(labels.Set(set))
+}
+
+func (s LabelSelector) compile() (labels.Selector, error) {
 	operators := map[string]selection.Operator{"In": selection.In, "NotIn": selection.NotIn, "Exists": selection.Exists, "DoesNotExist": selection.DoesNotExist}
-	_, err := labels.ValidatedSelectorFromSet(s.MatchLabels)
+	selector, err := labels.ValidatedSelectorFromSet(s.MatchLabels)
 	for i := 0; err == nil && i < len(s.MatchExpressions); i++ {
 		r := s.MatchExpressions[i]
-		_, err = labels.NewRequirement(r.Key, operators[r.Operator], r.Values)
+		var requirement *labels.Requirement
+		if requirement, err = labels.NewRequirement(r.Key, operators[r.Operator], r.Values); err == nil {
+			selector = selector.Add(*requirement)
+		}
 	}
-	return err
+	return selector, err
 }
 
 // Requirement is one of a selector's expressions.
@@ -133,4 +158,29 @@ type Requirement struct {
 type Condition struct {
 	Name       string `json:"name"`
 	Expression string `json:"expression"`
+}
+
+// Reference names an object of any kind.
+type Reference struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name"`
+	UID        string `json:"uid,omitempty"`
+}
+
+func (r Reference) String() string { return r.Kind + " " + path.Join(r.Namespace, r.Name) }
+
+// Group returns the group of the object's apiVersion.
+func (r Reference) Group() string {
+	group, _ := path.Split(r.APIVersion)
+	return strings.TrimSuffix(group, "/")
+}
+
+// Key returns the object's key.
+func (r Reference) Key() Key { return Key{r.Namespace, r.Name} }
+
+// Reference names one of the resource's objects.
+func (s *Served) Reference(key Key, uid string) Reference {
+	return Reference{s.APIVersion(), s.Kind, key.Namespace, key.Name, uid}
 }

@@ -55,7 +55,9 @@ func (c *Client) Watch(ctx context.Context, selection Selection, handler Handler
 				log.Warn("a watch failed, and will be tried again", "resource", selection.Resource.Name, "error", err)
 			}
 		}
-		if !backoff.Wait(ctx) {
+		// Without the right to watch, this polls, which must stay cheap for the API server.
+		const pollFactor = 20
+		if !backoff.Wait(ctx) || IsUnauthorized(err) && !Sleep(ctx, min(pollFactor*w.listTook, time.Minute)) {
 			return
 		}
 	}
@@ -69,12 +71,15 @@ type watcher struct {
 	failed    bool
 	isAbsent  bool   // the resource is not installed
 	version   string // "" if a list must come first
+	listTook  time.Duration
 }
 
 // round lists if it must, and watches until the stream ends.
 func (w *watcher) round(ctx context.Context) error {
 	if w.version == "" {
-		if err := w.list(ctx); err != nil {
+		started := time.Now()
+		err := w.list(ctx)
+		if w.listTook = time.Since(started); err != nil {
 			return err
 		}
 	}

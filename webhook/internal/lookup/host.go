@@ -3,11 +3,13 @@
 package lookup
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"log/slog"
 	"net"
+	"net/http"
 	"slices"
 
 	"github.com/stile-policy/stile/engine"
@@ -75,7 +77,7 @@ func (h *Host) Lookup(ctx context.Context, query engine.Query) (engine.Data, err
 	case engine.QueryGlobalContext:
 		return h.globals.get(ctx, query.Name)
 	case engine.QueryResources:
-		return h.resources(ctx, query)
+		return h.resources(ctx, h.config.Client, query)
 	case engine.QueryAddresses:
 		addresses, err := net.DefaultResolver.LookupHost(ctx, query.Name)
 		if err != nil {
@@ -84,6 +86,31 @@ func (h *Host) Lookup(ctx context.Context, query engine.Query) (engine.Data, err
 		return dataOf(addresses)
 	}
 	return engine.Data{}, fmt.Errorf("a look-up of %s is not supported", query.Type)
+}
+
+// Apart returns a host that shares this one's caches, and makes its calls
+// through client, in turns of its own. Background work then cannot hold up a request.
+func (h *Host) Apart(client *kube.Client) engine.Host {
+	config := h.config
+	config.Client = client
+	return &apart{h, newCaller(h.lifetime, config)}
+}
+
+type apart struct {
+	shared *Host
+	calls  *caller
+}
+
+func (a *apart) Lookup(ctx context.Context, query engine.Query) (engine.Data, error) {
+	switch query.Type {
+	case engine.QueryAPICall, engine.QueryService:
+		// A call that began earlier could give what was true before the change that is being followed.
+		query.Method = cmp.Or(query.Method, http.MethodGet)
+		return a.calls.send(ctx, query)
+	case engine.QueryResources:
+		return a.shared.resources(ctx, a.calls.client, query)
+	}
+	return a.shared.Lookup(ctx, query)
 }
 
 func dataOf(value any) (engine.Data, error) {

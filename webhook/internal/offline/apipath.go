@@ -11,44 +11,26 @@ import (
 	"sync"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/apipath"
 	"github.com/stile-policy/stile/webhook/internal/decode"
 )
-
-// apiPath is what a path of the API server names. Without a name it is a list.
-type apiPath struct{ apiVersion, namespace, plural, name string }
-
-func parseAPIPath(path string) (p apiPath, ok bool) {
-	steps := strings.Split(strings.Trim(path, "/"), "/")
-	prefix := map[string]int{"api": 2, "apis": 3}[steps[0]]
-	if prefix == 0 || len(steps) <= prefix {
-		return p, false
-	}
-	p.apiVersion, steps = strings.Join(steps[1:prefix], "/"), steps[prefix:]
-	if len(steps) > 2 && steps[0] == "namespaces" {
-		p.namespace, steps = steps[1], steps[2:]
-	}
-	if p.plural = steps[0]; len(steps) > 1 {
-		p.name = steps[1]
-	}
-	return p, len(steps) <= 2 || len(steps) == 3 && steps[2] == "status"
-}
 
 // get answers a GET of the API server from the cluster's objects.
 func (c *Cluster) get(address string) (engine.Data, error) {
 	rawPath, rawQuery, _ := strings.Cut(address, "?")
-	path, ok := parseAPIPath(rawPath)
+	path, ok := apipath.Parse(rawPath)
 	if !ok {
 		return engine.Data{}, c.missing("that path")
 	}
 	found := distinct(c.Objects, func(object *Resource) bool {
 		id := object.ID
-		return object != c.unborn && id.APIVersion == path.apiVersion && c.pluralOf(id) == path.plural && (path.name == "" || id.Name == path.name) &&
-			(id.Namespace == path.namespace || path.namespace == "" && path.name == "")
+		return object != c.unborn && id.APIVersion == path.APIVersion && c.pluralOf(id) == path.Resource && (path.Name == "" || id.Name == path.Name) &&
+			(id.Namespace == path.Namespace || path.Namespace == "" && path.Name == "")
 	})
 	switch {
-	case len(found) == 0 && (path.name != "" || !c.Complete):
+	case len(found) == 0 && (path.Name != "" || !c.Complete):
 		return engine.Data{}, c.missing("it")
-	case path.name != "":
+	case path.Name != "":
 		return engine.ParseData(found[0].JSON)
 	}
 	kind := "List"
@@ -62,7 +44,7 @@ func (c *Cluster) get(address string) (engine.Data, error) {
 	slices.SortFunc(found, func(a, b *Resource) int {
 		return cmp.Or(cmp.Compare(a.ID.Namespace, b.ID.Namespace), cmp.Compare(a.ID.Name, b.ID.Name))
 	})
-	return toData(map[string]any{"apiVersion": path.apiVersion, "kind": kind, "metadata": struct{}{}, "items": json.RawMessage(listOf(found))})
+	return toData(map[string]any{"apiVersion": path.APIVersion, "kind": kind, "metadata": struct{}{}, "items": json.RawMessage(listOf(found))})
 }
 
 // pluralOf takes a kind's plural from its CRD, or else from English.

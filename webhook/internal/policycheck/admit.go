@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -21,6 +22,8 @@ type Admitter struct {
 	// CheckWebhook returns what the cluster has against a policy's webhook:
 	// an error refuses it, and the rest are warnings.
 	CheckWebhook func(context.Context, engine.Webhook) (warnings []string, err error)
+	// Catalog gives the cluster's kinds, or nil.
+	Catalog func() *kube.Catalog
 	// Shadow refuses nothing, and warns in its place.
 	Shadow bool
 }
@@ -65,6 +68,11 @@ func (a *Admitter) Review(ctx context.Context, body []byte) ([]byte, error) {
 	// A policy that is already stored must stay free to lose a finalizer or gain a label.
 	if old := in.Request.OldObject; old == nil || !bytes.Equal(old.Spec, object.Spec) {
 		reasons, warnings = a.judge(ctx, &object, in.Request.Object)
+		if old != nil && reasons == nil {
+			var more []string
+			reasons, more = checkEdit(old.Spec, object.Spec)
+			warnings = append(warnings, more...)
+		}
 	}
 	out := response{UID: in.Request.UID, Allowed: len(reasons) == 0 || a.Shadow}
 	for i := 0; a.Shadow && i < len(reasons); i++ {
@@ -94,8 +102,11 @@ func (a *Admitter) judge(ctx context.Context, object *storedObject, text []byte)
 		warnings = append(warnings, fmt.Sprintf("this exception has no effect: Stile's --exception-namespace does not name %s", object.Meta.Namespace))
 	}
 	more, err := a.CheckWebhook(ctx, checked.Policy.Webhook())
+	if catalog := a.Catalog(); err == nil && catalog != nil {
+		err = checkScopes(object.Spec, checked.Policy.ID().Namespace != "", catalog)
+	}
 	if err != nil {
 		reasons = []string{err.Error()}
 	}
-	return reasons, append(warnings, more...)
+	return reasons, slices.Concat(warnings, more, warningsOf(checked.Policy))
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/stile-policy/stile/engine"
 	_ "github.com/stile-policy/stile/engine/cel" // Policies may be in CEL.
-	"github.com/stile-policy/stile/webhook/internal/served"
 )
 
 // Checked is a compiled policy, and what is wrong with it.
@@ -17,8 +16,6 @@ type Checked struct {
 	Policy *engine.Policy
 	// Errors keep it from compiling.
 	Errors []string
-	// Unserved names the rules that compile, and that the webhook does not carry out.
-	Unserved []string
 	// Refusals keep it from being created, though it can run.
 	Refusals []string
 	Warnings []string
@@ -43,14 +40,11 @@ func Compile(object []byte) Checked {
 			checked.Warnings = append(checked.Warnings, text)
 		}
 	}
-	if checked.Policy != nil {
-		checked.Unserved = served.Missing(checked.Policy)
-	}
 	return checked
 }
 
 // Reasons lists why Stile would refuse to create the policy.
-func (c *Checked) Reasons() []string { return slices.Concat(c.Errors, c.Unserved, c.Refusals) }
+func (c *Checked) Reasons() []string { return slices.Concat(c.Errors, c.Refusals) }
 
 // Problem is why a stored policy does not run in full, as its status says it.
 type Problem struct {
@@ -59,13 +53,10 @@ type Problem struct {
 
 // Problem is nil if the policy runs in full.
 func (c *Checked) Problem() *Problem {
-	switch {
-	case c.Errors != nil:
-		return &Problem{"Failed", Shorten(strings.Join(c.Errors, "; "))}
-	case c.Unserved != nil:
-		return &Problem{"Unsupported", Shorten(strings.Join(c.Unserved, "; "))}
+	if c.Errors == nil {
+		return nil
 	}
-	return nil
+	return &Problem{"Failed", Shorten(strings.Join(c.Errors, "; "))}
 }
 
 // Shorten keeps a message small enough for a status.

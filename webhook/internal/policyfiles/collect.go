@@ -5,7 +5,6 @@ import (
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/files"
-	"github.com/stile-policy/stile/webhook/internal/served"
 )
 
 // definition is the index-th policy of a file.
@@ -28,7 +27,7 @@ func collect(compiled []file, problems *Problems) []*engine.Policy {
 			case !taken:
 				seen[id] = here
 				policies = append(policies, policy)
-				for _, missing := range served.Missing(policy) {
+				for _, missing := range needsCluster(policy) {
 					problems.add(engine.Diagnostic{Position: places.find(here), Message: missing})
 				}
 			case problems.errors.count >= maxShown:
@@ -43,6 +42,19 @@ func collect(compiled []file, problems *Problems) []*engine.Policy {
 		}
 	}
 	return policies
+}
+
+// needsCluster describes each rule that writes objects.
+func needsCluster(policy *engine.Policy) (problems []string) {
+	features := map[engine.RuleType]string{engine.RuleGenerate: "generate", engine.RuleMutateExisting: "mutate.targets", engine.RuleCleanup: "cleanup"}
+	for _, job := range policy.Background().Jobs {
+		problem := features[job.Type] + " is not supported by stile serve with --policies, which writes no objects"
+		if job.Name != "" {
+			problem = fmt.Sprintf("rule %q: %s", job.Name, problem)
+		}
+		problems = append(problems, problem)
+	}
+	return problems
 }
 
 // locator finds where policies are written. A compiled policy does not know, so

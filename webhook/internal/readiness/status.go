@@ -2,14 +2,16 @@ package readiness
 
 import (
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/stile-policy/stile/webhook/internal/policycheck"
 	"github.com/stile-policy/stile/webhook/internal/registration"
+	"github.com/stile-policy/stile/webhook/internal/rights"
 	"github.com/stile-policy/stile/webhook/internal/store"
 )
 
-func conditionOf(record *store.Record, covered registration.Covered) store.Condition {
+func conditionOf(record *store.Record, covered registration.Covered, lack *rights.Lack) store.Condition {
 	c := store.Condition{Type: "Ready", Status: "False", ObservedGeneration: record.Generation}
 	switch {
 	case record.Problem != nil:
@@ -20,12 +22,53 @@ func conditionOf(record *store.Record, covered registration.Covered) store.Condi
 		c.Reason, c.Message = "Failed", policycheck.Shorten(covered.InvalidConditions.Error())
 	case covered.NoKind:
 		c.Reason, c.Message = "KindNotFound", policycheck.Shorten("the cluster has no kind "+strings.Join(covered.MissingKinds, ", "))
+	case lack.Work != nil:
+		c.Reason, c.Message = "MissingPermissions", policycheck.Shorten("Stile lacks permissions: "+lack.Advice())
 	case record.Source.Resource.Group == store.CELGroup:
 		c.Status, c.Reason, c.Message = "True", "Succeeded", "Webhook configured."
+	case lack.Reads != nil:
+		c.Status, c.Reason, c.Message = "True", "Succeeded", policycheck.Shorten("Ready, but Stile cannot follow or report on all its objects: "+lack.Advice())
 	default:
 		c.Status, c.Reason, c.Message = "True", "Succeeded", "Ready"
 	}
 	return c
+}
+
+// permissionOf gives the second condition of the CEL kinds, and the zero one for the others.
+func permissionOf(record *store.Record, ready store.Condition, lack *rights.Lack) store.Condition {
+	if record.Source.Resource.Group != store.CELGroup {
+		return store.Condition{}
+	}
+	const notReady = "Policy is not ready for reporting"
+	c := ready
+	switch c.Type = "RBACPermissionsGranted"; {
+	case ready.Status != "True":
+	case lack.Reads != nil:
+		c.Status, c.Reason, c.Message = "False", "Failed", policycheck.Shorten(notReady+", missing permissions: "+lack.Advice())
+	case subresourceOf(record) != "" && record.Demand.Jobs == nil:
+		c.Status, c.Reason, c.Message = "False", "Failed", policycheck.Shorten(notReady+": the subresource "+subresourceOf(record)+" cannot be listed.")
+	default:
+		c.Message = "Policy is ready for reporting."
+	}
+	return c
+}
+
+// lacks works out what each demand lacks, once for a round of writes.
+type lacks struct {
+	check *rights.Check
+	known sync.Map
+}
+
+func (l *lacks) of(demand *store.Demand) *rights.Lack {
+	if l.check == nil || demand == nil {
+		return new(rights.Lack)
+	}
+	lack, isKnown := l.known.Load(demand)
+	if !isKnown {
+		lack = new(l.check.Of(demand.Jobs, demand.Scanned))
+		l.known.Store(demand, lack)
+	}
+	return lack.(*rights.Lack)
 }
 
 type stamped struct {
@@ -34,21 +77,13 @@ type stamped struct {
 }
 
 // statusOf has the shape, and the words, that tools written for Kyverno wait for.
-func statusOf(record *store.Record, ready store.Condition) map[string]any {
-	condition := stamped{ready, time.Now().UTC().Format(time.RFC3339)}
-	if record.Source.Resource.Group != store.CELGroup {
-		return map[string]any{"conditions": []stamped{condition}}
+func statusOf(ready, permitted store.Condition) map[string]any {
+	now := time.Now().UTC().Format(time.RFC3339)
+	if permitted.Type == "" {
+		return map[string]any{"conditions": []stamped{{ready, now}}}
 	}
-	condition.Type = "WebhookConfigured"
-	permitted := condition
-	if permitted.Type = "RBACPermissionsGranted"; ready.Status == "True" {
-		permitted.Message = "Policy is ready for reporting."
-		if name := subresourceOf(record); name != "" {
-			permitted.Status, permitted.Reason = "False", "Failed"
-			permitted.Message = policycheck.Shorten("Policy is not ready for reporting: the subresource " + name + " cannot be listed.")
-		}
-	}
-	return map[string]any{"conditionStatus": map[string]any{"ready": ready.Status == "True", "conditions": []stamped{condition, permitted}}}
+	ready.Type = "WebhookConfigured"
+	return map[string]any{"conditionStatus": map[string]any{"ready": ready.Status == "True", "conditions": []stamped{{ready, now}, {permitted, now}}}}
 }
 
 // subresourceOf names one subresource that the policy matches, if there is any.

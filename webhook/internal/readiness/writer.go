@@ -13,6 +13,7 @@ import (
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/kube"
 	"github.com/stile-policy/stile/webhook/internal/registration"
+	"github.com/stile-policy/stile/webhook/internal/rights"
 	"github.com/stile-policy/stile/webhook/internal/store"
 )
 
@@ -23,6 +24,7 @@ const workers = 4
 // than the list of policies.
 type Writer struct {
 	client *kube.Client
+	check  func() *rights.Check
 	log    *slog.Logger
 	wake   kube.Signal
 
@@ -32,9 +34,9 @@ type Writer struct {
 	recheck  bool // the coverage has changed, so any policy's status may have to
 }
 
-// New returns a writer that does nothing until it runs.
-func New(client *kube.Client, log *slog.Logger) *Writer {
-	return &Writer{client: client, log: log, wake: kube.NewSignal()}
+// New returns a writer that does nothing until it runs. check gives nil while Stile's permissions are unknown.
+func New(client *kube.Client, check func() *rights.Check, log *slog.Logger) *Writer {
+	return &Writer{client: client, check: check, log: log, wake: kube.NewSignal()}
 }
 
 // Changed says that a policy's status may be out of date. It never blocks.
@@ -52,6 +54,14 @@ func (w *Writer) Applied(coverage registration.Coverage) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.coverage, w.recheck = coverage, true
+	w.wake.Raise()
+}
+
+// RightsChanged says that any policy's status may be out of date.
+func (w *Writer) RightsChanged() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.recheck = true
 	w.wake.Raise()
 }
 
@@ -91,12 +101,13 @@ func (w *Writer) take(policies *store.Store) ([]engine.PolicyID, registration.Co
 // writeAll stops at a few failures, and leaves the rest for the next round.
 func (w *Writer) writeAll(ctx context.Context, policies *store.Store, ids []engine.PolicyID, coverage registration.Coverage) error {
 	failures := make([]error, workers)
+	lacks := &lacks{check: w.check()}
 	var group sync.WaitGroup
 	for worker := range min(workers, len(ids)) {
 		group.Go(func() {
 			for i := worker; i < len(ids); i += workers {
 				if failures[worker] == nil {
-					failures[worker] = w.write(ctx, policies, ids[i], coverage)
+					failures[worker] = w.write(ctx, policies, ids[i], coverage, lacks)
 				}
 				if failures[worker] != nil {
 					w.Changed(ids[i])
@@ -111,7 +122,7 @@ func (w *Writer) writeAll(ctx context.Context, policies *store.Store, ids []engi
 	return nil
 }
 
-func (w *Writer) write(ctx context.Context, policies *store.Store, id engine.PolicyID, coverage registration.Coverage) error {
+func (w *Writer) write(ctx context.Context, policies *store.Store, id engine.PolicyID, coverage registration.Coverage, lacks *lacks) error {
 	record, exists := policies.Record(id)
 	if !exists || record.Source.IsException() {
 		return nil
@@ -120,17 +131,17 @@ func (w *Writer) write(ctx context.Context, policies *store.Store, id engine.Pol
 	if !isCovered && record.Demand != nil {
 		return nil // The registration is still to come, and will bring it up again.
 	}
-	ready := conditionOf(&record, covered)
-	if ready == record.Ready || covered.Disarmed && record.Ready.ObservedGeneration == record.Generation {
+	lack := lacks.of(record.Demand)
+	ready := conditionOf(&record, covered, lack)
+	permitted := permissionOf(&record, ready, lack)
+	if ready == record.Ready && permitted.Message == record.Permitted || covered.Disarmed && record.Ready.ObservedGeneration == record.Generation {
 		return nil // An emergency is no time to rewrite every policy.
 	}
 	// The uid is the precondition: a policy of the same name may have taken this one's place.
-	patch := map[string]any{"metadata": kube.Meta{UID: record.UID}, "status": statusOf(&record, ready)}
-	resource := record.Source.Resource
-	resource.Version = record.Version
-	err := w.client.Send(ctx, http.MethodPatch, resource.Path(id.Namespace, id.Name)+"/status", patch, nil)
+	patch := map[string]any{"metadata": kube.Meta{UID: record.UID}, "status": statusOf(ready, permitted)}
+	err := w.client.Send(ctx, http.MethodPatch, record.Path()+"/status", patch, nil)
 	if err == nil {
-		policies.Wrote(id, record.UID, ready)
+		policies.Wrote(id, record.UID, ready, permitted.Message)
 	}
 	if kube.IsNotFound(err) || kube.IsConflict(err) {
 		return nil // The policy is gone, and the watch will say so.

@@ -73,7 +73,8 @@ func (p *plan) resourceWebhooks(ruleType engine.RuleType, live []webhook) []webh
 		}
 		hook := p.webhookFor(ruleType, demand)
 		for _, trigger := range demand.Webhook.Triggers {
-			if trigger.Type != ruleType {
+			// The rules that write objects hear of a request once it is past mutation.
+			if (trigger.Type == engine.RuleMutate) != (ruleType == engine.RuleMutate) {
 				continue
 			}
 			if hooks[hook.Name] == nil {

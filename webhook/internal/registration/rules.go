@@ -9,6 +9,7 @@ import (
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/kube"
+	"github.com/stile-policy/stile/webhook/internal/reach"
 )
 
 // endpoint is one operation on one resource or subresource.
@@ -18,11 +19,6 @@ type endpoint struct {
 
 // endpoints is what one webhook intercepts.
 type endpoints map[endpoint]bool
-
-func glob(pattern, text string) bool {
-	matched, _ := path.Match(pattern, text) // A malformed pattern names no kind.
-	return matched
-}
 
 // isChatter tells what a wildcard must leave alone: the reviews that sit in
 // front of other calls, and the objects that the control plane writes all the time.
@@ -38,10 +34,10 @@ var verbs = map[engine.Operation]string{engine.Create: "create", engine.Update: 
 
 // add adds what a trigger stands for, and reports whether the cluster has its kind.
 func (e endpoints) add(trigger engine.Trigger, catalog *kube.Catalog, wanted func(served *kube.Served, resource string) bool) (found bool) {
-	isWildcard := strings.ContainsAny(trigger.Kind+trigger.Resource, "*?")
+	isWildcard := reach.IsWildcard(trigger)
 	for i := range catalog.Served {
 		served := &catalog.Served[i]
-		if !glob(trigger.Group, served.Group) || !glob(trigger.Version, served.Version) || isWildcard && isChatter(served) {
+		if !reach.Glob(trigger.Group, served.Group) || !reach.Glob(trigger.Version, served.Version) || isWildcard && isChatter(served) {
 			continue
 		}
 		version := served.Version
@@ -60,15 +56,15 @@ func (e endpoints) add(trigger engine.Trigger, catalog *kube.Catalog, wanted fun
 // resourcesOf lists what a trigger names of one served resource. An empty name
 // is the resource itself, when the trigger's operation cannot happen to it.
 func resourcesOf(trigger engine.Trigger, served *kube.Served) (resources []string) {
-	isKind := glob(trigger.Kind, served.Kind) || glob(trigger.Resource, served.Name)
-	if isKind && glob(trigger.Subresource, "") {
+	isKind := reach.Glob(trigger.Kind, served.Kind) || reach.Glob(trigger.Resource, served.Name)
+	if isKind && reach.Glob(trigger.Subresource, "") {
 		resources = []string{""}
 		if slices.Contains(served.Verbs, verbs[trigger.Operation]) {
 			resources[0] = served.Name
 		}
 	}
 	for _, sub := range served.Subresources {
-		named := isKind && trigger.Subresource != "" && glob(trigger.Subresource, sub.Name)
+		named := isKind && trigger.Subresource != "" && reach.Glob(trigger.Subresource, sub.Name)
 		byOwnKind := trigger.Resource == "" && trigger.Subresource == "" && trigger.Kind == sub.Kind && sub.Kind != served.Kind
 		// A Pod rule also guards the way to add a container to a running Pod.
 		ephemeral := isKind && trigger.Resource == "" && trigger.Subresource == "" && served.Group == "" && sub.Name == "ephemeralcontainers" && trigger.Operation == engine.Update

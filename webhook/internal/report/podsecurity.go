@@ -64,6 +64,36 @@ func failedControls(object []byte, violations []engine.Violation) []control {
 	return controls
 }
 
+var standardNamed = regexp.MustCompile(`PodSecurity "(\w+):([\w.]+)"`)
+
+// PodSecurityProperties gives what a report says of a podSecurity rule that failed, and nil for any other result.
+func PodSecurityProperties(object []byte, message string, violations []engine.Violation) map[string]string {
+	controls, standard := failedControls(object, violations), standardNamed.FindStringSubmatch(message)
+	if controls == nil || standard == nil {
+		return nil
+	}
+	var checks []string
+	for _, c := range controls {
+		checks = append(checks, c.ID)
+		for i, image := range c.Images {
+			c.Images[i] = inFull(image)
+		}
+	}
+	text, _ := json.Marshal(controls) // They hold only strings.
+	return map[string]string{"controls": strings.Join(checks, ","), "controlsJSON": string(text), "standard": standard[1], "version": standard[2]}
+}
+
+// inFull gives an image the registry and the tag that it leaves out.
+func inFull(image string) string {
+	if host, _, hasPath := strings.Cut(image, "/"); !hasPath || !strings.ContainsAny(host, ".:") && host != "localhost" {
+		image = "docker.io/" + image
+	}
+	if !strings.ContainsAny(image[strings.LastIndex(image, "/"):], ":@") {
+		image += ":latest"
+	}
+	return image
+}
+
 var inContainer = regexp.MustCompile(`^/(.*?(?:containers|initContainers|ephemeralContainers))/(\d+)`)
 
 // imageAt returns the image of the container that a JSON Pointer is in, or "".

@@ -12,12 +12,7 @@ type policyFacts struct {
 	Metadata struct{ Annotations map[string]string }
 	Spec     struct {
 		Background, Admission *bool
-		Rules                 []struct {
-			Name     string
-			Validate struct {
-				PodSecurity struct{ Level, Version string }
-			}
-		}
+		Rules                 []struct{ Name string }
 	}
 }
 
@@ -39,10 +34,15 @@ func (p *policyFacts) annotation(name string) string {
 
 // severity is "" unless it is one that a report may have.
 func (p *policyFacts) severity() string {
-	if severity := p.annotation("severity"); slices.Contains([]string{"critical", "high", "medium", "low", "info"}, severity) {
+	if severity := p.annotation("severity"); IsSeverity(severity) {
 		return severity
 	}
 	return ""
+}
+
+// IsSeverity reports whether a report may have that severity.
+func IsSeverity(text string) bool {
+	return slices.Contains([]string{"critical", "high", "medium", "low", "info"}, text)
 }
 
 // process names what would give the policy's results in a cluster.
@@ -54,16 +54,6 @@ func (p *policyFacts) process() string {
 		return "admission review"
 	}
 	return ""
-}
-
-// standard returns the Pod Security level and version of a rule or its controller rule.
-func (p *policyFacts) standard(name string) (level, version string) {
-	for _, rule := range p.Spec.Rules {
-		if slices.Contains(namesOf(rule.Name), name) {
-			return rule.Validate.PodSecurity.Level, rule.Validate.PodSecurity.Version
-		}
-	}
-	return "", ""
 }
 
 // namesOf lists the names that a rule has on a Pod, a controller and a CronJob.

@@ -108,21 +108,14 @@ func newReportResult(outcome *offline.Outcome, from *offline.Result, policy *pol
 	if process := policy.process(); process != "" {
 		properties["process"] = process
 	}
-	var exceptions, checks []string
+	var exceptions []string
 	for _, exception := range from.Exceptions {
 		exceptions = append(exceptions, exception.Name)
 	}
 	if len(exceptions) > 0 {
 		properties["exceptions"] = strings.Join(exceptions, ",")
 	}
-	if controls := failedControls(outcome.Object, from.Violations); len(controls) > 0 {
-		for _, c := range controls {
-			checks = append(checks, c.ID)
-		}
-		text, _ := json.Marshal(controls) // They hold only strings.
-		properties["controls"], properties["controlsJSON"] = strings.Join(checks, ","), string(text)
-		properties["standard"], properties["version"] = policy.standard(from.Rule)
-	}
+	maps.Copy(properties, PodSecurityProperties(outcome.Object, from.Message, from.Violations))
 	status := from.Status
 	if status == offline.StatusWarn { // The rule itself failed.
 		status = engine.StatusFail

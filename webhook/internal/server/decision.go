@@ -46,6 +46,8 @@ type Decision struct {
 	Review      []byte
 	Request     *engine.Request
 	Result      *engine.Result
+	// Options are those that chose the policies.
+	Options engine.Options
 }
 
 // Observer hears of each review before its reply is sent, so it must not block.
@@ -77,7 +79,7 @@ func (book *Rulebook) judge(ctx context.Context, route route, x *exchange) Outco
 			return Exempt
 		}
 	}
-	options.FailurePolicy, options.Group, options.Only = route.failurePolicy, route.group, route.only
+	route.narrow(&options)
 	policies := cmp.Or(book.ByFailurePolicy[route.failurePolicy], book.Policies)
 	if route.phase == Validating {
 		policies.Validate(ctx, &x.request, options, &x.result)

@@ -96,7 +96,7 @@ func (s *Server) decide(w http.ResponseWriter, r *http.Request, route route, x *
 		w.Header().Set("Retry-After", "1") // the API server then tries again, within its deadline
 		return http.StatusServiceUnavailable, errors.New(notLoaded)
 	}
-	s.observe(x, route.phase, book.judge(ctx, route, x), start)
+	s.observe(x, route, book.judge(ctx, route, x), start)
 	if s.config.Shadow {
 		x.allow(ctx)
 	}
@@ -104,16 +104,21 @@ func (s *Server) decide(w http.ResponseWriter, r *http.Request, route route, x *
 	return http.StatusOK, nil
 }
 
-func (s *Server) observe(x *exchange, phase Phase, outcome Outcome, start time.Time) {
+func (s *Server) observe(x *exchange, route route, outcome Outcome, start time.Time) {
 	hasErrors := x.result.Count(engine.StatusError) > 0
 	if hasErrors {
 		s.logRuleError(x)
 	}
+	if s.config.Observers == nil {
+		return
+	}
+	decision := Decision{
+		Phase: route.phase, Outcome: outcome, HasFailures: hasErrors || x.result.Count(engine.StatusFail) > 0,
+		Took: time.Since(start), Review: x.body, Request: &x.request, Result: &x.result,
+	}
+	route.narrow(&decision.Options)
 	for _, observer := range s.config.Observers {
-		observer.Decided(Decision{
-			Phase: phase, Outcome: outcome, HasFailures: hasErrors || x.result.Count(engine.StatusFail) > 0,
-			Took: time.Since(start), Review: x.body, Request: &x.request, Result: &x.result,
-		})
+		observer.Decided(decision)
 	}
 }
 

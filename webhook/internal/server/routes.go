@@ -17,6 +17,10 @@ type route struct {
 	checksPolicy  bool
 }
 
+func (r *route) narrow(options *engine.Options) {
+	options.FailurePolicy, options.Group, options.Only = r.failurePolicy, r.group, r.only
+}
+
 var routes = map[string]route{
 	"/validate":        {phase: Validating},
 	"/validate/fail":   {phase: Validating, failurePolicy: engine.FailurePolicyFail},

@@ -108,22 +108,30 @@ func filterBlocks(filters []filter) (blocks []object) {
 	return blocks
 }
 
-func (s *Settings) compile() error {
-	var rules []object
-	add := func(name string, match, exclude []object) {
-		rule := object{"name": name, "match": object{"any": match}, "validate": object{"message": "exempt", "deny": object{}}}
-		if exclude != nil {
-			rule["exclude"] = object{"any": exclude}
-		}
-		if match != nil {
-			rules = append(rules, rule)
-		}
-	}
-	add("resources", filterBlocks(s.filters), nil)
-	add("users", s.users.blocks(func(l userList) []string { return l.excluded }), s.users.blocks(func(l userList) []string { return l.included }))
+func (s *Settings) compile() (err error) {
 	s.narrowScope()
-	if s.Exemptions = engine.NewSet(); rules == nil {
+	filters := exemptingRules("resources", filterBlocks(s.filters), nil)
+	users := exemptingRules("users", s.users.blocks(func(l userList) []string { return l.excluded }), s.users.blocks(func(l userList) []string { return l.included }))
+	if s.Filters, _, err = compileRules(filters); err == nil {
+		s.Exemptions, s.Queries, err = compileRules(append(filters, users...))
+	}
+	return err
+}
+
+func exemptingRules(name string, match, exclude []object) []object {
+	if match == nil {
 		return nil
+	}
+	rule := object{"name": name, "match": object{"any": match}, "validate": object{"message": "exempt", "deny": object{}}}
+	if exclude != nil {
+		rule["exclude"] = object{"any": exclude}
+	}
+	return []object{rule}
+}
+
+func compileRules(rules []object) (*engine.Set, []engine.Query, error) {
+	if rules == nil {
+		return engine.NewSet(), nil, nil
 	}
 	text, _ := json.Marshal(object{ // Strings always encode.
 		"apiVersion": "kyverno.io/v1", "kind": "ClusterPolicy",
@@ -132,10 +140,9 @@ func (s *Settings) compile() error {
 	})
 	policies, diagnostics := engine.Load("settings", text)
 	if i := slices.IndexFunc(diagnostics, func(d engine.Diagnostic) bool { return !d.Warning }); i >= 0 {
-		return errors.New(diagnostics[i].Message)
+		return nil, nil, errors.New(diagnostics[i].Message)
 	}
-	s.Exemptions, s.Queries = engine.NewSet(policies...), policies[0].Queries()
-	return nil
+	return engine.NewSet(policies...), policies[0].Queries(), nil
 }
 
 // narrowScope passes on what is filtered as a whole, which the API server then need not send.

@@ -20,12 +20,16 @@ import (
 type Settings struct {
 	// Exemptions has a rule that fails for each request that no policy is to see.
 	Exemptions *engine.Set
+	// Filters is Exemptions without the users, for objects that no request brings.
+	Filters *engine.Set
 	// Queries are the look-ups that Exemptions can make.
 	Queries []engine.Query
 	Scope   registration.Scope
 	// Options has the registry's settings.
 	Options               engine.Options
 	GenerateSuccessEvents bool
+	// SuccessEventActions, unless it is empty, are the only actions that have success Events.
+	SuccessEventActions []string
 
 	filters []filter
 	users   users
@@ -72,6 +76,14 @@ var keys = map[string]func(s *Settings, text string) error{
 	"generateSuccessEvents": func(s *Settings, text string) (err error) {
 		s.GenerateSuccessEvents, err = parseBool(text, false)
 		return err
+	},
+	"successEventActions": func(s *Settings, text string) error {
+		for action := range strings.SplitSeq(text, ",") {
+			if action = strings.TrimSpace(action); action != "" {
+				s.SuccessEventActions = append(s.SuccessEventActions, action)
+			}
+		}
+		return nil
 	},
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
+	"time"
 	"unique"
 
 	"github.com/stile-policy/stile/engine"
@@ -19,18 +20,20 @@ func (s *Store) upsert(source *Source, meta *kube.Meta, object json.RawMessage) 
 	}
 	id := source.id(meta.Key())
 	record := &Record{Source: source, Key: meta.Key(), UID: meta.UID, Generation: meta.Generation}
-	record.Version, record.Ready = readStatus(object)
+	record.readStatus(object)
+	history := kube.HistoryOf(object)
+	record.Created, record.Changed, record.Unreported = history.Created, history.Written, hasKey(meta.Labels, "reports.kyverno.io/disabled")
 	// An annotation chooses the controller rules, and does not change the generation.
-	record.digest = sha256.Sum256(fmt.Append(nil, meta.UID, meta.Generation, meta.Annotations))
+	record.digest = sha256.Sum256(fmt.Append(nil, meta.UID, meta.Generation, meta.Annotations, record.Unreported))
 
 	s.mu.Lock()
 	old := s.records[id]
 	unchanged := old != nil && old.digest == record.digest
 	if unchanged {
-		old.Ready = record.Ready
+		old.Ready, old.Permitted, old.LastRun = record.Ready, record.Permitted, record.LastRun
 	}
 	if unchanged && old.Ready.ObservedGeneration == old.Generation {
-		s.endMove(id, old.policy)
+		s.endMove(id, old.Policy)
 		s.publish()
 	}
 	s.mu.Unlock()
@@ -46,23 +49,32 @@ func (s *Store) upsert(source *Source, meta *kube.Meta, object json.RawMessage) 
 	s.replace(id, record, checked.Policy)
 }
 
+func hasKey(labels map[string]string, key string) bool {
+	_, has := labels[key]
+	return has
+}
+
 // readStatus finds the Ready condition, which the CEL kinds call WebhookConfigured. A status that cannot be read has none.
-func readStatus(object json.RawMessage) (version string, ready Condition) {
+func (r *Record) readStatus(object json.RawMessage) {
 	var policy struct {
 		APIVersion string
 		Status     struct {
-			Conditions      []Condition
-			ConditionStatus struct{ Conditions []Condition }
+			Conditions        []Condition
+			ConditionStatus   struct{ Conditions []Condition }
+			LastExecutionTime time.Time
 		}
 	}
 	_ = json.Unmarshal(object, &policy)
-	version = unique.Make(path.Base(policy.APIVersion)).Value()
+	shared := func(text string) string { return unique.Make(text).Value() }
+	r.Version, r.LastRun = shared(path.Base(policy.APIVersion)), policy.Status.LastExecutionTime.Unix()
 	for _, c := range append(policy.Status.Conditions, policy.Status.ConditionStatus.Conditions...) {
-		if c.Type == "Ready" || c.Type == "WebhookConfigured" {
-			return version, Condition{"Ready", unique.Make(c.Status).Value(), unique.Make(c.Reason).Value(), c.Message, c.ObservedGeneration}
+		switch c.Type {
+		case "Ready", "WebhookConfigured":
+			r.Ready = Condition{"Ready", shared(c.Status), shared(c.Reason), shared(c.Message), c.ObservedGeneration}
+		case "RBACPermissionsGranted":
+			r.Permitted = shared(c.Message)
 		}
 	}
-	return version, Condition{}
 }
 
 // replace puts a record and its policy in place. Either may be nil.
@@ -74,15 +86,16 @@ func (s *Store) replace(id engine.PolicyID, record *Record, policy *engine.Polic
 	s.mu.Lock()
 	var added, removed bool
 	if policy != nil {
-		record.policy = policy
+		record.Policy = policy
 		record.Demand, added = s.demands.add(demand)
 	}
 	s.noteMove(id, s.records[id], record)
 	if s.put(id, policy); record != nil && record.Ready.ObservedGeneration == record.Generation {
 		s.endMove(id, policy) // A relist can bring the edit and its status at once.
 	}
+	var oldPolicy *engine.Policy
 	if old := s.records[id]; old != nil && old.Demand != nil {
-		removed = s.demands.remove(old.Demand)
+		oldPolicy, removed = old.Policy, s.demands.remove(old.Demand)
 	}
 	if s.records[id] = record; record == nil {
 		delete(s.records, id)
@@ -93,5 +106,6 @@ func (s *Store) replace(id engine.PolicyID, record *Record, policy *engine.Polic
 	if added || removed {
 		s.config.DemandsChanged()
 	}
+	s.config.Replaced(id, oldPolicy, policy)
 	s.config.RecordChanged(id)
 }

@@ -14,6 +14,10 @@ import (
 type Demand struct {
 	Webhook engine.Webhook
 	Queries []engine.Query
+	// Scanned are the kinds that a scan judges by it.
+	Scanned []engine.Trigger
+	// Jobs have no names, so that more policies share them.
+	Jobs []engine.Job
 	// Only is set for a policy with match conditions, which needs a webhook of its own.
 	Only       engine.PolicyID
 	Namespaced bool
@@ -26,6 +30,11 @@ type Demand struct {
 
 func demandOf(policy *engine.Policy) Demand {
 	demand := Demand{Webhook: policy.Webhook(), Queries: policy.Queries(), Namespaced: policy.ID().Namespace != "", Group: policy.ID().Group}
+	background := policy.Background()
+	demand.Scanned, demand.Jobs = background.Scanned, background.Jobs
+	for i := range demand.Jobs {
+		demand.Jobs[i].Name = ""
+	}
 	if demand.Webhook.MatchConditions != nil {
 		demand.Only = policy.ID()
 	}

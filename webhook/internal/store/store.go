@@ -29,7 +29,13 @@ var (
 	Exceptions      = Source{"PolicyException", kube.Resource{Group: "kyverno.io", Version: "v2", Name: "policyexceptions"}}
 	CELExceptions   = Source{"PolicyException", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "policyexceptions"}}
 
-	celPolicies = []*Source{
+	otherPolicies = []*Source{
+		{"ClusterCleanupPolicy", kube.Resource{Group: "kyverno.io", Version: "v2", Name: "clustercleanuppolicies"}},
+		{"CleanupPolicy", kube.Resource{Group: "kyverno.io", Version: "v2", Name: "cleanuppolicies"}},
+		{"GeneratingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "generatingpolicies"}},
+		{"NamespacedGeneratingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "namespacedgeneratingpolicies"}},
+		{"DeletingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "deletingpolicies"}},
+		{"NamespacedDeletingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "namespaceddeletingpolicies"}},
 		{"ValidatingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "validatingpolicies"}},
 		{"NamespacedValidatingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "namespacedvalidatingpolicies"}},
 		{"MutatingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "mutatingpolicies"}},
@@ -69,9 +75,30 @@ type Record struct {
 	Problem *policycheck.Problem
 	// Ready is the condition as the cluster has it.
 	Ready Condition
+	// Permitted is the message of the condition RBACPermissionsGranted, which the CEL kinds have.
+	Permitted string
+	// Policy is nil if nothing of it can run.
+	Policy *engine.Policy
+	// Created is when it came, and Changed when its spec was last written.
+	Created, Changed kube.Stamp
+	// LastRun is when a cleanup last ran, in Unix seconds.
+	LastRun int64
+	// Unreported is set by the label that keeps a policy out of reports.
+	Unreported bool
 
-	policy *engine.Policy
 	digest [sha256.Size]byte
+}
+
+// Path is where the API server has the policy.
+func (r *Record) Path() string {
+	resource := r.Source.Resource
+	resource.Version = r.Version
+	return resource.Path(r.Key.Namespace, r.Key.Name)
+}
+
+// Reference names the policy in an Event.
+func (r *Record) Reference() kube.Reference {
+	return kube.Reference{APIVersion: r.Source.Resource.Group + "/" + r.Version, Kind: r.Source.Kind, Namespace: r.Key.Namespace, Name: r.Key.Name, UID: r.UID}
 }
 
 // Condition is a policy's Ready condition.
@@ -94,7 +121,9 @@ type Config struct {
 	// and RecordChanged when a policy's status may be out of date. Neither may block.
 	DemandsChanged func()
 	RecordChanged  func(engine.PolicyID)
-	Log            *slog.Logger
+	// Replaced hears of each new version, once [Store.Current] has it. Either policy may be nil. It may not block.
+	Replaced func(id engine.PolicyID, old, next *engine.Policy)
+	Log      *slog.Logger
 }
 
 // Store is safe for concurrent use, and its readers take no lock.
@@ -116,7 +145,7 @@ func New(config Config) *Store {
 		config: config, sets: Sets{All: engine.NewSet()}, moving: moving{}, records: map[engine.PolicyID]*Record{}, demands: demands{},
 		unsynced: map[*Source]bool{&ClusterPolicies: true, &Policies: true},
 	}
-	for _, source := range celPolicies {
+	for _, source := range otherPolicies {
 		s.unsynced[source] = true
 	}
 	if len(config.ExceptionNamespaces) > 0 {
@@ -180,11 +209,11 @@ func (s *Store) Counts() (whole, troubled int) {
 }
 
 // Wrote notes a status write, so that it is not made again before the watch shows it.
-func (s *Store) Wrote(id engine.PolicyID, uid string, ready Condition) {
+func (s *Store) Wrote(id engine.PolicyID, uid string, ready Condition, permitted string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if record := s.records[id]; record != nil && record.UID == uid {
-		record.Ready = ready
+		record.Ready, record.Permitted = ready, permitted
 	}
 }
 

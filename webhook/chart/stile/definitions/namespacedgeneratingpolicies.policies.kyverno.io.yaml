@@ -27,7 +27,7 @@ spec:
           type: object
           required: [spec]
           properties:
-            spec: {type: object, x-kubernetes-preserve-unknown-fields: true}
+            spec: {type: object, x-kubernetes-preserve-unknown-fields: true, required: [generate]}
             status: {type: object, x-kubernetes-preserve-unknown-fields: true}
     - name: v1beta1
       served: true

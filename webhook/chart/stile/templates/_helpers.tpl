@@ -5,6 +5,12 @@ app.kubernetes.io/name: stile
 app.kubernetes.io/instance: {{ quote .Release.Name }}
 {{- end -}}
 
+{{- /* The webhook's Service and its disruption budget must not select these Pods. */ -}}
+{{- define "stile.backgroundLabels" -}}
+app.kubernetes.io/name: stile-background
+app.kubernetes.io/instance: {{ quote .Release.Name }}
+{{- end -}}
+
 {{- define "stile.serviceAccount" -}}
 {{ or .Values.serviceAccount.name .Release.Name | quote }}
 {{- end -}}

@@ -1,4 +1,5 @@
 {{- $name := .Release.Name -}}
+{{- $kinds := list "validating" "mutating" "generating" "deleting" -}}
 # This role owns the webhook configurations. Deleting it removes them, and with
 # them the right to make them again, so a Pod that still runs cannot.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -28,10 +29,10 @@ kind: ClusterRole
 {{ include "stile.clusterMetadata" (list . ":core") }}
 rules:
   - apiGroups: [kyverno.io]
-    resources: [clusterpolicies, policies, policyexceptions, globalcontextentries]
+    resources: [clusterpolicies, policies, clustercleanuppolicies, cleanuppolicies, policyexceptions, globalcontextentries]
     verbs: [get, list, watch]
   - apiGroups: [kyverno.io]
-    resources: [clusterpolicies/status, policies/status]
+    resources: [clusterpolicies/status, policies/status, clustercleanuppolicies/status, cleanuppolicies/status]
     verbs: [patch]
   - apiGroups: [""]
     resources: [namespaces, configmaps]
@@ -46,11 +47,33 @@ rules:
     resources: [apiservices]
     verbs: [get, list, watch]
   - apiGroups: [policies.kyverno.io]
-    resources: [validatingpolicies, namespacedvalidatingpolicies, mutatingpolicies, namespacedmutatingpolicies, policyexceptions]
+    resources:
+      - policyexceptions
+      {{- range $kinds }}
+      - {{ . }}policies
+      - namespaced{{ . }}policies
+      {{- end }}
     verbs: [get, list, watch]
   - apiGroups: [policies.kyverno.io]
-    resources: [validatingpolicies/status, namespacedvalidatingpolicies/status, mutatingpolicies/status, namespacedmutatingpolicies/status]
+    resources:
+      {{- range $kinds }}
+      - {{ . }}policies/status
+      - namespaced{{ . }}policies/status
+      {{- end }}
     verbs: [patch]
+  # A change of these is when Stile reads its own permissions again.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    verbs: [list, watch]
+  - apiGroups: [wgpolicyk8s.io]
+    resources: [policyreports, clusterpolicyreports]
+    verbs: [get, list, create, update, delete]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [get, create, patch]
+  {{- range .Values.rbac.generateRules }}
+  - {{ toJson . }}
+  {{- end }}
   # A policy can ask what a user may do. Creating a review stores nothing.
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
@@ -70,8 +93,12 @@ rules:
     verbs: [create]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [{{ $name }}-leader]
+    resourceNames: [{{ $name }}-leader, {{ $name }}-background]
     verbs: [get, update]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    resourceNames: [{{ $name }}-cleanup-controller]
+    verbs: [impersonate]
   {{- if not .Values.certManager.enabled }}
   - apiGroups: [""]
     resources: [secrets]

@@ -16,6 +16,18 @@ spec:
     {{- include "stile.labels" . | nindent 4 }}
   ports:
     - {name: metrics, port: {{ .Values.metrics.port }}, targetPort: metrics}
+{{- if .Values.background.separate }}
+---
+apiVersion: v1
+kind: Service
+{{ include "stile.metadata" (list . "-jobs") }}
+    app.kubernetes.io/component: metrics
+spec:
+  selector:
+    {{- include "stile.backgroundLabels" . | nindent 4 }}
+  ports:
+    - {name: metrics, port: {{ .Values.metrics.port }}, targetPort: metrics}
+{{- end }}
 {{- if .Values.metrics.serviceMonitor.enabled }}
 ---
 apiVersion: monitoring.coreos.com/v1

@@ -2,21 +2,26 @@
 {{- if eq (toJson $v.port) (toJson $v.metrics.port) }}{{ fail "port and metrics.port must differ" }}{{ end -}}
 {{- if and $v.decisionLog.samplePercent (not $v.decisionLog.enabled) }}{{ fail "decisionLog.samplePercent needs decisionLog.enabled" }}{{ end -}}
 {{- if gt (len .Release.Name) 53 }}{{ fail "the name must be at most 53 characters" }}{{ end -}}
+{{- $roles := list "all" }}
+{{- if $v.background.separate }}{{ $roles = list "webhook" "background" }}{{ end }}
+{{- range $role := $roles }}
+{{- $own := $v }}{{ $suffix := "" }}{{ $labels := "stile.labels" }}
+{{- if eq $role "background" }}{{ $own = $v.background }}{{ $suffix = "-background" }}{{ $labels = "stile.backgroundLabels" }}{{ end }}
 apiVersion: apps/v1
 kind: Deployment
-{{ include "stile.metadata" (list . "") }}
+{{ include "stile.metadata" (list $ $suffix) }}
 spec:
-  replicas: {{ $v.replicas }}
+  replicas: {{ $own.replicas }}
   strategy:
     # On the host's network, a spare Pod may find no node with the port free.
-    rollingUpdate: {{ if $v.hostNetwork }}{maxSurge: 0, maxUnavailable: 1}{{ else }}{maxSurge: 1, maxUnavailable: 0}{{ end }}
+    rollingUpdate: {{ if and $v.hostNetwork (eq $suffix "") }}{maxSurge: 0, maxUnavailable: 1}{{ else }}{maxSurge: 1, maxUnavailable: 0}{{ end }}
   selector:
     matchLabels:
-      {{- include "stile.labels" . | nindent 6 }}
+      {{- include $labels $ | nindent 6 }}
   template:
     metadata:
       labels:
-        {{- include "stile.labels" . | nindent 8 }}
+        {{- include $labels $ | nindent 8 }}
         {{- range $key, $value := $v.podLabels }}
         {{ quote $key }}: {{ quote $value }}
         {{- end }}
@@ -24,9 +29,9 @@ spec:
       annotations: {{ toJson . }}
       {{- end }}
     spec:
-      serviceAccountName: {{ include "stile.serviceAccount" . }}
+      serviceAccountName: {{ include "stile.serviceAccount" $ }}
       terminationGracePeriodSeconds: 45
-      {{- if $v.hostNetwork }}
+      {{- if and $v.hostNetwork (eq $suffix "") }}
       hostNetwork: true
       dnsPolicy: ClusterFirstWithHostNet
       {{- end }}
@@ -48,7 +53,7 @@ spec:
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
             matchLabels:
-              {{- include "stile.labels" $ | nindent 14 }}
+              {{- include $labels $ | nindent 14 }}
         {{- end }}
       containers:
         - name: stile
@@ -56,12 +61,19 @@ spec:
           imagePullPolicy: {{ $v.imagePullPolicy }}
           args:
             - serve
-            - --namespace={{ .Release.Namespace }}
-            - --name={{ .Release.Name }}
-            - --owner-cluster-role={{ .Release.Name }}:webhooks
+            - --namespace={{ $.Release.Namespace }}
+            - --name={{ $.Release.Name }}
+            - --owner-cluster-role={{ $.Release.Name }}:webhooks
             - --listen=:{{ $v.port }}
             - --metrics-listen=:{{ $v.metrics.port }}
             - --shutdown-delay=10s
+            - --role={{ $role }}
+            - --write-budget={{ $v.background.writeBudget }}
+            - --reports={{ $v.background.reports }}
+            - --report-min-age={{ $v.background.reportMinAge }}
+            - --scan-interval={{ $v.background.scanInterval }}
+            - --events={{ $v.background.events }}
+            - --cleanup-as=system:serviceaccount:{{ $.Release.Namespace }}:{{ $.Release.Name }}-cleanup-controller
             - --log-format={{ $v.logFormat }}
             {{- if $v.decisionLog.enabled }}
             - --decision-log=-
@@ -97,7 +109,7 @@ spec:
             httpGet: {path: /livez, port: https, scheme: HTTPS}
             timeoutSeconds: 5
             failureThreshold: 6
-          resources: {{ toJson $v.resources }}
+          resources: {{ toJson $own.resources }}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -113,7 +125,7 @@ spec:
       volumes:
         {{- if $v.certManager.enabled }}
         - name: tls
-          secret: {secretName: {{ .Release.Name }}-cert-manager}
+          secret: {secretName: {{ $.Release.Name }}-cert-manager}
         {{- end }}
         {{- if $v.serviceToken.enabled }}
         - name: service-token
@@ -123,6 +135,7 @@ spec:
         {{- end }}
       {{- end }}
 ---
+{{- end }}
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 {{ include "stile.metadata" (list . "") }}

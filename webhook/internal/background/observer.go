@@ -1,0 +1,115 @@
+package background
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/events"
+	"github.com/stile-policy/stile/webhook/internal/kube"
+	"github.com/stile-policy/stile/webhook/internal/reach"
+	"github.com/stile-policy/stile/webhook/internal/reporting"
+	"github.com/stile-policy/stile/webhook/internal/server"
+	"github.com/stile-policy/stile/webhook/internal/store"
+	"github.com/stile-policy/stile/webhook/internal/work"
+)
+
+// Decided implements [server.Observer]. It writes nothing and never blocks. A request
+// that passes only rules which a scan also runs costs it no allocation.
+func (s *Service) Decided(d server.Decision) {
+	if d.Outcome == server.Exempt {
+		return
+	}
+	if d.Phase == server.Validating && d.Outcome == server.Allowed {
+		s.jobs.Heard(d)
+	}
+	isForEvents := s.env.Events != nil && (d.HasFailures || s.env.Settings().GenerateSuccessEvents)
+	isForReports := s.reports != nil && (d.Outcome == server.Mutated || d.Outcome == server.Allowed && d.Phase == server.Validating && s.unscanned.count.Load() > 0)
+	if !isForEvents && !isForReports {
+		return
+	}
+	request := d.Request.Summary()
+	if request.DryRun {
+		return
+	}
+	named := request.Object
+	object := kube.Reference{APIVersion: named.APIVersion, Kind: request.Kind, Namespace: named.Namespace, Name: cmp.Or(named.Name, request.Name), UID: named.UID}
+	results := d.Result.Rules()
+	if isForEvents {
+		s.recordEvents(object, d.Outcome == server.Denied, results)
+	}
+	if isForReports && request.Subresource == "" && request.Operation != engine.Delete {
+		s.noteResults(object, request.OldVersion, results)
+	}
+}
+
+// Refused implements [server.Observer].
+func (*Service) Refused(int) {}
+
+// recordEvents speaks of the policies, since the object may never be stored.
+func (s *Service) recordEvents(object kube.Reference, isDenied bool, results []engine.RuleResult) {
+	for i := range results {
+		result := &results[i]
+		topic := events.Topic{Component: "admission", Reason: events.Violation, Action: events.Passed, Rule: result.Rule}
+		switch {
+		case result.Denies:
+			topic.Action = events.Blocked
+		case isDenied, result.Status == engine.StatusSkip:
+			continue
+		case result.Status == engine.StatusPass:
+			if topic.Reason = events.Applied; result.Type == engine.RuleMutate {
+				topic.Action = events.Mutated
+			}
+			if !s.env.Events.Wants(topic.Action) {
+				continue
+			}
+		}
+		if result.Status == engine.StatusError {
+			topic.Reason = events.Failed
+		}
+		if record, exists := s.env.Policies.Record(result.Policy.ID()); exists {
+			topic.About = record.Reference()
+			s.env.Events.Record(topic, object, events.Verdict(object, result.Rule, string(result.Status), work.Message(result)))
+		}
+	}
+}
+
+func (s *Service) noteResults(object kube.Reference, oldVersion string, results []engine.RuleResult) {
+	var entries []reporting.Entry
+	for i := range results {
+		// A mutation that changes nothing now may be the one that an earlier request made.
+		if result := &results[i]; (result.Type != engine.RuleMutate || result.Status == engine.StatusPass) && !s.reports.IsScanned(result) {
+			entries = append(entries, reporting.EntryOf(result))
+		}
+	}
+	if entries != nil {
+		s.reports.Note(object, oldVersion, entries)
+	}
+}
+
+func hasUnscannedValidation(demand *store.Demand) bool {
+	return slices.ContainsFunc(demand.Webhook.Triggers, func(t engine.Trigger) bool {
+		return t.Type == engine.RuleValidate && (demand.Scanned == nil || reach.IsWildcard(t))
+	})
+}
+
+// policySet can be counted without a lock.
+type policySet struct {
+	count atomic.Int64
+	mu    sync.Mutex
+	ids   map[engine.PolicyID]bool
+}
+
+func (p *policySet) set(id engine.PolicyID, isMember bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.ids == nil {
+		p.ids = map[engine.PolicyID]bool{}
+	}
+	if delete(p.ids, id); isMember {
+		p.ids[id] = true
+	}
+	p.count.Store(int64(len(p.ids)))
+}

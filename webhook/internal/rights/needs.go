@@ -1,0 +1,105 @@
+package rights
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/kube"
+	"github.com/stile-policy/stile/webhook/internal/reach"
+)
+
+// Lack is the rules that would give a policy what it needs.
+type Lack struct {
+	// Work is what its rules cannot do without.
+	Work []Rule
+	// Reads is what reports need, and what lets Stile follow objects without polling.
+	Reads []Rule
+	// Deletes is set if the rules are for the identity that cleans up.
+	Deletes bool
+}
+
+// Advice names the rules, and how Stile gets them.
+func (l *Lack) Advice() string {
+	var rules []string
+	for _, rule := range slices.Concat(l.Work, l.Reads) {
+		rules = append(rules, rule.String())
+	}
+	label := "rbac.stile-policy.io/aggregate-to-stile"
+	if l.Deletes {
+		label += "-cleanup"
+	}
+	return "add to a ClusterRole with the label " + label + `: "true" the rules [` + strings.Join(rules, ", ") + "]"
+}
+
+// Check compares what jobs and scans need with what is granted.
+type Check struct {
+	Catalog *kube.Catalog
+	// Own is Stile's, and Cleanup that of the identity that cleans up.
+	Own, Cleanup *Granted
+}
+
+// Of returns what is lacking for some jobs, and for scanning some kinds.
+func (c Check) Of(jobs []engine.Job, scanned []engine.Trigger) (lack Lack) {
+	for _, job := range jobs {
+		triggers := reach.Resources(slices.DeleteFunc(slices.Clone(job.Triggers), reach.IsWildcard), c.Catalog)
+		if job.Type == engine.RuleCleanup {
+			lack.Work, lack.Deletes = c.Cleanup.add(lack.Work, triggers, "", "list", "delete"), true
+			continue
+		}
+		lack.Work = c.Own.add(lack.Work, triggers, "", "get")
+		watched := reach.Resources(reach.Watched(job), c.Catalog)
+		lack.Work = c.Own.add(lack.Work, watched, "", "list")
+		if job.Existing {
+			lack.Work = c.Own.add(lack.Work, triggers, "", "list")
+		}
+		if lack.Reads = c.Own.add(lack.Reads, watched, "", "watch"); job.Synchronize {
+			lack.Reads = c.Own.add(lack.Reads, triggers, "", "list", "watch")
+		}
+		lack.Work = c.Own.add(lack.Work, reach.Resources(job.Reads, c.Catalog), "", "get")
+		for _, written := range job.Writes {
+			subresource := written.Subresource
+			written.Subresource = ""
+			resources := reach.Resources([]engine.Trigger{written}, c.Catalog)
+			lack.Work = c.Own.add(c.Own.add(lack.Work, resources, "", "get"), resources, subresource, writeVerbs(job)...)
+			if job.Synchronize {
+				lack.Reads = c.Own.add(lack.Reads, resources, "", "list", "watch")
+			}
+		}
+	}
+	lack.Reads = c.Own.add(lack.Reads, reach.Scanned(scanned, c.Catalog), "", "get", "list", "watch")
+	return lack
+}
+
+func writeVerbs(job engine.Job) []string {
+	verbs := []string{"create"}
+	switch {
+	case job.Type == engine.RuleMutateExisting:
+		return []string{"update"}
+	case job.ServerSideApply:
+		verbs = append(verbs, "patch")
+	case job.Synchronize:
+		verbs = append(verbs, "update")
+	}
+	if job.Synchronize {
+		verbs = append(verbs, "delete")
+	}
+	return verbs
+}
+
+// add keeps one rule for each resource.
+func (g *Granted) add(rules []Rule, resources []kube.Served, subresource string, verbs ...string) []Rule {
+	for _, served := range resources {
+		name := strings.TrimSuffix(served.Name+"/"+subresource, "/")
+		for _, verb := range g.Lacks(served.Group, name, verbs...) {
+			i := slices.IndexFunc(rules, func(r Rule) bool { return r.Groups[0] == served.Group && r.Resources[0] == name })
+			if i < 0 {
+				i, rules = len(rules), append(rules, Rule{Groups: []string{served.Group}, Resources: []string{name}})
+			}
+			if !slices.Contains(rules[i].Verbs, verb) {
+				rules[i].Verbs = append(rules[i].Verbs, verb)
+			}
+		}
+	}
+	return rules
+}
