@@ -8,7 +8,7 @@ RUNS      ?= 1
 .PHONY: targets smoke gate gate-proof budgets go-bench peers cluster programs
 
 GATE = $(GO) run ./cmd/gate --go $(GO)
-CLUSTER = ../hack/with-tools etcd kube-apiserver kubectl -- $(BIN)/cluster --stile $(BIN)/stile
+CLUSTER = ../hack/with-tools etcd kube-apiserver kube-controller-manager kubectl -- $(BIN)/cluster --stile $(BIN)/stile
 
 # Measure Stile against its targets, and fail if one is missed.
 targets: programs

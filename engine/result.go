@@ -97,7 +97,7 @@ func (r *Result) Rules() []RuleResult {
 			Denies:  rule.Denies,
 			Audit:   rule.Audited,
 
-			MayQuoteSecret: rule.MayQuoteSecret,
+			mayQuoteSecret: rule.MayQuoteSecret,
 		}
 		results[i].addDetail(v.DetailOf(rule))
 		for _, violation := range v.ViolationsOf(rule) {
@@ -133,8 +133,16 @@ type RuleResult struct {
 	PatchedTarget []byte
 	// Origins has one item for each of Generated, which has a UID if that is a copy of it, or else one for Target.
 	Origins []Origin
-	// MayQuoteSecret is set if Message is the policy's own, and may hold a value of the Secret that was judged.
-	MayQuoteSecret bool
+
+	mayQuoteSecret bool
+}
+
+// PublicMessage is Message, unless that is the policy's own and may quote the Secret that was judged.
+func (r *RuleResult) PublicMessage() string {
+	if r.mayQuoteSecret {
+		return reply.InPlaceOfSecret
+	}
+	return r.Message
 }
 
 func (r *RuleResult) addDetail(detail verdict.Detail) {

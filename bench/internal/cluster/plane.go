@@ -32,7 +32,7 @@ func (s *Suite) WithPlane(ctx context.Context, use func(*Plane) error) (err erro
 	}
 	hack := filepath.Join(s.Sources.Root, "hack")
 	p := &Plane{dir: dir, stile: s.Stile, script: exec.Command(filepath.Join(hack, "control-plane"), dir)}
-	p.script.Stderr = os.Stderr
+	p.script.Stderr, p.script.Env = os.Stderr, append(os.Environ(), s.environment...)
 	if p.stdin, err = p.script.StdinPipe(); err != nil {
 		return err
 	}
@@ -56,8 +56,10 @@ func (s *Suite) WithPlane(ctx context.Context, use func(*Plane) error) (err erro
 	if output, err := exec.CommandContext(ctx, filepath.Join(hack, "install"), dir, s.Stile).CombinedOutput(); err != nil {
 		return fmt.Errorf("hack/install: %w:\n%s", err, output)
 	}
-	if err := p.AggregateRoles(ctx); err != nil {
-		return err
+	if s.environment == nil { // Otherwise the controller manager does.
+		if err := p.AggregateRoles(ctx); err != nil {
+			return err
+		}
 	}
 	return use(p)
 }

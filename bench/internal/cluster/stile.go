@@ -58,6 +58,14 @@ func (s *Stile) PID() int { return s.process.Pid }
 
 // start returns once Stile is ready and leads.
 func (s *Stile) start(ctx context.Context) error {
+	if err := s.launch(ctx); err != nil {
+		return err
+	}
+	return s.AwaitMetric(ctx, "stile_leader", 1)
+}
+
+// launch returns once Stile is ready.
+func (s *Stile) launch(ctx context.Context) error {
 	log, err := os.OpenFile(s.log, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
 	if err != nil {
 		return err
@@ -76,14 +84,10 @@ func (s *Stile) start(ctx context.Context) error {
 		_ = command.Wait() // ProcessState says the same.
 		cancel(fmt.Errorf("stile ended (%s)", command.ProcessState))
 	}()
-	err = Poll(ctx, "Stile to be ready", func() error {
+	return Poll(ctx, "Stile to be ready", func() error {
 		_, err := s.get(ctx, s.webhook+"/readyz")
 		return err
 	})
-	if err != nil {
-		return err
-	}
-	return s.AwaitMetric(ctx, "stile_leader", 1)
 }
 
 // Restart ends Stile as a kubelet does, and returns once a new one is ready and leads.
@@ -150,6 +154,36 @@ func (s *Stile) AwaitMetric(ctx context.Context, name string, want float64) erro
 		}
 		return err
 	})
+}
+
+func isSome(value float64) bool { return value > 0 }
+func isNone(value float64) bool { return value == 0 }
+
+// check reads the metrics once, and fails unless each of some passes its test.
+func (s *Stile) check(ctx context.Context, tests map[string]func(float64) bool) error {
+	page, err := s.get(ctx, s.metrics+"/metrics")
+	for name, passes := range tests {
+		if value, missing := sumSeries(page, name); !passes(value) || missing != nil {
+			err = errors.Join(err, missing, fmt.Errorf("%s is %g", name, value))
+		}
+	}
+	return err
+}
+
+// LiveHeapMiB collects the garbage twice, to empty the pools, and reads the heap. It needs --pprof.
+func (s *Stile) LiveHeapMiB(ctx context.Context) (float64, error) {
+	for range 2 {
+		if _, err := s.get(ctx, s.metrics+"/debug/pprof/heap?gc=1"); err != nil {
+			return 0, err
+		}
+	}
+	page, err := s.get(ctx, s.metrics+"/debug/pprof/heap?gc=1&debug=1")
+	_, after, _ := strings.Cut(page, "# HeapAlloc = ")
+	var bytes float64
+	if err == nil {
+		_, err = fmt.Sscan(after, &bytes)
+	}
+	return bytes / (1 << 20), err
 }
 
 // CallsDuring returns the number of API calls that Stile makes while do runs.

@@ -32,6 +32,15 @@ type Suite struct {
 	Scratch string
 	// Scale multiplies the number of objects. The targets are meant for 1.
 	Scale float64
+
+	environment []string // more for hack/control-plane
+}
+
+// with returns a suite whose control planes have one more setting.
+func (s *Suite) with(setting string) *Suite {
+	other := *s
+	other.environment = []string{setting}
+	return &other
 }
 
 func (s *Suite) scaled(full int) int { return max(2, int(math.Round(float64(full)*s.Scale))) }
@@ -47,6 +56,9 @@ var groups = []Group{
 	{"crowd", (*Suite).Crowd},
 	{"namespaces", (*Suite).Namespaces},
 	{"native", (*Suite).Native},
+	{"churn", (*Suite).Churn},
+	{"scan", (*Suite).Scan},
+	{"generate", (*Suite).Generate},
 }
 
 // Names returns the names of all the groups.

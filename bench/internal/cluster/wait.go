@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -50,16 +51,32 @@ func together(ctx context.Context, jobs ...func(context.Context) error) error {
 	return context.Cause(ctx)
 }
 
+// inOrder runs steps until one fails.
+func inOrder(ctx context.Context, steps ...func(context.Context) error) error {
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Poll waits until check returns nil, for a minute at most.
 func Poll(ctx context.Context, what string, check func() error) error {
-	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
+	return pollFor(ctx, pollTimeout, pollInterval, what, check)
+}
+
+var errNotYet = errors.New("not yet")
+
+func pollFor(ctx context.Context, patience, interval time.Duration, what string, check func() error) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for {
 		last := check()
 		if last == nil {
 			return nil
 		}
-		if err := sleep(ctx, pollInterval); err != nil {
+		if err := sleep(ctx, interval); err != nil {
 			return fmt.Errorf("waiting for %s: %w: %w", what, err, last)
 		}
 	}

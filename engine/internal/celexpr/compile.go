@@ -42,6 +42,7 @@ type Expression struct {
 type mention struct {
 	name   string
 	offset int
+	args   int // of a call
 }
 
 func (x *Expression) String() string { return x.source }
@@ -56,6 +57,8 @@ type Scope struct {
 	Native bool
 	// Generates is set where generator.Apply has a meaning.
 	Generates bool
+	// HasNamespace is set for a namespaced policy, which may leave its own out of generator.Apply.
+	HasNamespace bool
 	Needs     program.Needs
 	// ReadsParamItems is set by an expression that reads params.items.
 	ReadsParamItems bool
@@ -129,6 +132,8 @@ func (s *Scope) checkNames(n policy.Node, x *Expression) {
 			errorAt(n, x.source, call.offset, "%s is one of Kyverno's functions, which Kubernetes does not have", call.name)
 		case function.generates && !s.Generates:
 			errorAt(n, x.source, call.offset, "%s is only for a GeneratingPolicy", call.name)
+		case function.generates && call.args == 1 && !s.HasNamespace:
+			errorAt(n, x.source, call.offset, "%s needs a namespace and a list", call.name).Suggest(`give "" as the namespace of cluster-scoped objects`)
 		}
 	}
 }
@@ -184,7 +189,7 @@ func plan(checked *ast.AST, slots constantSlots) (interpreter.InterpretableV2, e
 func (x *Expression) survey(tree *ast.AST) {
 	mentionOf := func(name string, e ast.Expr) mention {
 		span, _ := tree.SourceInfo().GetOffsetRange(e.ID())
-		return mention{name, byteOffset(x.source, span.Start)}
+		return mention{name, byteOffset(x.source, span.Start), len(e.AsCall().Args())}
 	}
 	isVariables := func(e ast.Expr) bool { return e.Kind() == ast.IdentKind && e.AsIdent() == "variables" }
 	ast.PostOrderVisit(tree.Expr(), ast.NewExprVisitor(func(e ast.Expr) {

@@ -37,7 +37,7 @@ type annotation struct {
 func compileBase(spec policy.Node, p *program.Policy, ruleType program.RuleType) base {
 	const longestTimeout = 30
 	b := base{ruleType: ruleType}
-	b.Native, b.Generates = p.ID.Group == kubernetesGroup, ruleType == program.Generate
+	b.Native, b.Generates, b.HasNamespace = p.ID.Group == kubernetesGroup, ruleType == program.Generate, p.ID.Namespace != ""
 	evaluation := spec.Field("evaluation")
 	p.Admission, p.Background = isEnabled(evaluation.Field("admission"), true), isEnabled(evaluation.Field("background"), true)
 	if mode := evaluation.Field("mode"); isRefusedMode(spec) {

@@ -67,7 +67,7 @@ func appendKind(kinds []match.Kind, object value.Value) []match.Kind {
 	}
 	named := admission.KindOf(apiVersion, name)
 	kind := match.Kind{Group: named.Group, Version: named.Version}
-	if kind.Kind, kind.Subresource, _ = strings.Cut(name, "/"); apiVersion == "" {
+	if kind.Kind, kind.Subresource, _ = strings.Cut(name, "/"); apiVersion == "" || apiVersion == "*" {
 		kind.Group, kind.Version = "*", "*"
 	}
 	return append(kinds, kind)

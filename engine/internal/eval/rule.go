@@ -230,7 +230,7 @@ func (e *Evaluator) settle(out outcome, result *verdict.Rule) outcome {
 			out = e.errored("failed to choose between Audit and Enforce", err)
 		}
 	}
-	if enforced && out.status == verdict.Fail && e.oldObjectFailedToo() {
+	if enforced && out.status == verdict.Fail && e.rule.Type == program.Validate && e.oldObjectFailedToo() {
 		return skipped("skipping the rule evaluation as pre-existing violations are allowed")
 	}
 	result.Audited = !enforced

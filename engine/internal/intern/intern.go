@@ -45,12 +45,18 @@ func Value(v value.Value) value.Value { return value.DetachWith(v, String) }
 // Table shares what is compiled from equal sources. The zero Table is ready,
 // and safe for concurrent use.
 type Table[T any] struct {
-	entries [slots]atomic.Pointer[entry[T]]
+	// Thousands of policies that each have a constant of their own would keep pushing the parts that
+	// they share out of recent. The copies would then spread a request's work over the whole heap.
+	recent, popular [slots]atomic.Pointer[entry[T]]
 }
+
+// popularHits is more than one policy has of one part.
+const popularHits = 32
 
 type entry[T any] struct {
 	key      [sha256.Size]byte
 	compiled T
+	hits     atomic.Uint32
 }
 
 // Get returns what an earlier call built for an equal source, or else calls
@@ -61,13 +67,19 @@ func (t *Table[T]) Get(source value.Value, build func() (compiled T, shareable b
 		return compiled
 	}
 	key := sha256.Sum256(value.AppendJSON(make([]byte, 0, maxBytes), source))
-	slot := &t.entries[binary.LittleEndian.Uint32(key[:])%slots]
+	slot, safeSlot := &t.recent[binary.LittleEndian.Uint32(key[:])%slots], &t.popular[binary.LittleEndian.Uint32(key[4:])%slots]
+	if known := safeSlot.Load(); known != nil && known.key == key {
+		return known.compiled
+	}
 	if known := slot.Load(); known != nil && known.key == key {
+		if known.hits.Add(1)%popularHits == 0 {
+			safeSlot.Store(known)
+		}
 		return known.compiled
 	}
 	compiled, shareable := build()
 	if shareable {
-		slot.Store(&entry[T]{key, compiled})
+		slot.Store(&entry[T]{key: key, compiled: compiled})
 	}
 	return compiled
 }

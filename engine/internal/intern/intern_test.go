@@ -55,3 +55,13 @@ func TestCollisionsAndRacesNeverGiveAnotherEntry(t *testing.T) {
 	}
 	workers.Wait()
 }
+
+func TestAPopularEntryOutlastsAnyNumberOfOthers(t *testing.T) {
+	var table intern.Table[int]
+	builds := 0
+	for tenant := range 20_000 {
+		table.Get(value.OfString("common"), func() (int, bool) { builds++; return 0, true })
+		table.Get(value.OfString(strconv.Itoa(tenant)), func() (int, bool) { return tenant, true })
+	}
+	assert.Equal(t, 1, builds)
+}

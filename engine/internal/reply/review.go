@@ -93,10 +93,13 @@ func (w *Writer) appendCause(dst []byte, rule *verdict.Rule, violations []verdic
 	return append(dst, '}')
 }
 
+// InPlaceOfSecret stands in for a message that others than the requester may read.
+const InPlaceOfSecret = "failed, with a message that may quote the Secret"
+
 // withoutSecret leaves what a policy chose to say of a Secret to the denial's text alone.
 func withoutSecret(rule *verdict.Rule, message string) string {
 	if rule.MayQuoteSecret {
-		return "failed, with a message that may quote the Secret"
+		return InPlaceOfSecret
 	}
 	return message
 }

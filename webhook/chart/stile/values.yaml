@@ -56,7 +56,7 @@ rbac:
     - {apiGroups: [""], resources: [configmaps, resourcequotas, limitranges], verbs: &write [get, list, watch, create, update, patch, delete]}
     - {apiGroups: [networking.k8s.io], resources: [ingresses, ingressclasses, networkpolicies], verbs: *write}
     - {apiGroups: [rbac.authorization.k8s.io], resources: [roles, rolebindings], verbs: *write}
-    - {apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceclaimtemplates], verbs: *write}
+    - {apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceclaimtemplates], verbs: [get, list, watch, create, update, patch, delete, deletecollection]}
 
 # The settings ConfigMap. It has Kyverno's keys, and reloads without a restart.
 config:

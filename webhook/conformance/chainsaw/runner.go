@@ -1,12 +1,14 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -17,6 +19,9 @@ import (
 
 // longestTest ends a test that hangs.
 const longestTest = 5 * time.Minute
+
+// waitsForSchedule matches the tests of policies that run once a minute.
+var waitsForSchedule = regexp.MustCompile(`cleanup|deleting`)
 
 // runner spreads tests over clusters.
 type runner struct {
@@ -93,10 +98,17 @@ func (r *runner) runOne(ctx context.Context, c *cluster, test string) (result, e
 		return result{}, err
 	}
 
+	if err := unskip(filepath.Join(r.scratch, test, testFile)); err != nil {
+		return result{}, err
+	}
+
 	// Chainsaw retries a step until its time is up, and an excused test is sure to wait that out.
 	patience, longest := r.patience, longestTest
 	if _, excused := r.excuses[test]; excused {
 		patience, longest = r.patience/3, 3*r.patience
+	}
+	if waitsForSchedule.MatchString(test) {
+		patience += time.Minute
 	}
 	args := []string{"test", "--no-color", "--skip-delete", "--parallel=1", "--exec-timeout=" + (3 * r.patience).String()}
 	for _, step := range []string{"apply", "assert", "error", "delete"} {
@@ -126,4 +138,13 @@ func (r *runner) runOne(ctx context.Context, c *cluster, test string) (result, e
 		Seconds: time.Since(started).Round(time.Millisecond).Seconds(),
 		Log:     fmt.Sprintf("%s\nStile's log:\n%s", output, c.stileLog(logged)),
 	}, nil
+}
+
+// unskip has a test run that its authors have switched off.
+func unskip(file string) error {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(file, bytes.ReplaceAll(text, []byte("\n  skip: true"), nil), 0o600)
 }

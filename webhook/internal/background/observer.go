@@ -13,7 +13,6 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/reporting"
 	"github.com/stile-policy/stile/webhook/internal/server"
 	"github.com/stile-policy/stile/webhook/internal/store"
-	"github.com/stile-policy/stile/webhook/internal/work"
 )
 
 // Decided implements [server.Observer]. It writes nothing and never blocks. A request
@@ -71,7 +70,7 @@ func (s *Service) recordEvents(object kube.Reference, isDenied bool, results []e
 		}
 		if record, exists := s.env.Policies.Record(result.Policy.ID()); exists {
 			topic.About = record.Reference()
-			s.env.Events.Record(topic, object, events.Verdict(object, result.Rule, string(result.Status), work.Message(result)))
+			s.env.Events.Record(topic, object, events.Verdict(object, result.Rule, string(result.Status), result.PublicMessage()))
 		}
 	}
 }

@@ -75,6 +75,7 @@ func (s *Scheduler) Lead(ctx context.Context) {
 }
 
 func (s *Scheduler) run(ctx context.Context, record *store.Record, job engine.Job, started time.Time) {
+	defer s.Env.Recover()
 	var err error
 	catalog, refreshErr := s.Env.Discovery.Refresh(ctx)
 	if refreshErr != nil {
@@ -145,7 +146,7 @@ func (s *Scheduler) judge(ctx context.Context, record *store.Record, job engine.
 	case len(results) == 1 && results[0].Status == engine.StatusPass:
 		return &kube.Meta{Namespace: object.Meta.Namespace, Name: object.Meta.Name, UID: object.Meta.UID, ResourceVersion: object.Meta.ResourceVersion}, nil
 	case len(results) == 1 && results[0].Status == engine.StatusError:
-		return nil, fmt.Errorf("%s is kept: %s", served.Reference(object.Meta.Key(), ""), work.Message(&results[0]))
+		return nil, fmt.Errorf("%s is kept: %s", served.Reference(object.Meta.Key(), ""), results[0].PublicMessage())
 	}
 	return nil, nil
 }

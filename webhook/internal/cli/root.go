@@ -47,7 +47,7 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w (see '%s --help')", err, cmd.CommandPath())
 	})
 	root.AddCommand(newServeCommand(), newApplyCommand(), newTestCommand(), newJPCommand(), newVersionCommand())
-	root.AddCommand(newCheckCommand(), newDisarmCommand(), newArmCommand())
+	root.AddCommand(newCheckCommand(), newScanCommand(), newDisarmCommand(), newArmCommand())
 	root.AddCommand(newCRDsCommand(), newManifestsCommand())
 	for _, name := range []string{"create", "docs", "fix", "json", "migrate", "oci"} {
 		root.AddCommand(&cobra.Command{Use: name, Hidden: true, DisableFlagParsing: true, RunE: func(*cobra.Command, []string) error {

@@ -25,21 +25,29 @@ func Check(ctx context.Context, client *kube.Client) (refused []Refused, checked
 	if err != nil {
 		return nil, 0, err
 	}
+	err = StoredPolicies(ctx, client, catalog, func(served kube.Served, object []byte) {
+		var found kube.Object
+		_ = json.Unmarshal(object, &found) // It has been read as JSON, and without a name it is refused.
+		if reasons := reasonsAgainst(served.Kind, object); len(reasons) > 0 {
+			refused = append(refused, Refused{served.APIVersion(), served.Kind, found.Meta.Namespace, found.Meta.Name, reasons})
+		}
+		checked++
+	})
+	return refused, checked, err
+}
+
+// StoredPolicies streams a cluster's policies, exceptions and GlobalContextEntries. visit must copy what it keeps.
+func StoredPolicies(ctx context.Context, client *kube.Client, catalog *kube.Catalog, visit func(kube.Served, []byte)) error {
 	for _, served := range policyKinds(catalog) {
 		_, err := client.List(ctx, kube.Selection{Resource: served.Resource}, func(object json.RawMessage) error {
-			var found kube.Object
-			err := json.Unmarshal(object, &found)
-			if reasons := reasonsAgainst(served.Kind, object); len(reasons) > 0 {
-				refused = append(refused, Refused{served.APIVersion(), served.Kind, found.Meta.Namespace, found.Meta.Name, reasons})
-			}
-			checked++
-			return err
+			visit(served, object)
+			return nil
 		})
 		if err != nil {
-			return nil, 0, err
+			return err
 		}
 	}
-	return refused, checked, nil
+	return nil
 }
 
 // policyKinds gives each kind once, in the version that Stile watches if it watches it.

@@ -22,6 +22,9 @@ const (
 	sourceNamespaceLabel = prefix + "source-namespace"
 )
 
+// orphanLabel is Stile's own. It marks an object that an edit of its rule has left behind.
+const orphanLabel = "stile-policy.io/orphaned"
+
 // Owner is a rule, as labels can name it. A policy in CEL has no Rule.
 type Owner struct {
 	Namespace, Policy, Rule string
@@ -52,6 +55,7 @@ type Member struct {
 	Trigger kube.Reference
 	// SourceUID is set for a copy.
 	SourceUID, SourceNamespace string
+	isOrphan                   bool
 }
 
 // Owns says whether a rule exists.
@@ -68,6 +72,9 @@ func (exists Owns) memberOf(resource kube.Resource, meta *kube.Meta) (Member, bo
 			Kind:       labels[prefix+"trigger-kind"], Namespace: labels[prefix+"trigger-namespace"], UID: labels[triggerUIDLabel],
 		},
 		SourceUID: labels[sourceUIDLabel], SourceNamespace: labels[sourceNamespaceLabel],
+	}
+	if m.isOrphan = labels[orphanLabel] != ""; m.isOrphan {
+		m.Trigger = kube.Reference{}
 	}
 	// Kyverno does not say which namespace a NamespacedGeneratingPolicy is in. It can only be the object's.
 	if _, isSaid := labels[policyNamespaceLabel]; !isSaid && !exists(m.Owner) && exists(Owner{meta.Namespace, m.Owner.Policy, m.Owner.Rule}) {

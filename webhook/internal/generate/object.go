@@ -3,6 +3,7 @@ package generate
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -41,9 +42,18 @@ func (o object) json() []byte {
 // relabel replaces what a copy's source says of its own making.
 func (o object) relabel(with map[string]string) {
 	labels := o.part("metadata").part("labels")
-	maps.DeleteFunc(labels, func(key string, _ any) bool { return strings.HasPrefix(key, prefix) })
+	maps.DeleteFunc(labels, func(key string, _ any) bool { return strings.HasPrefix(key, prefix) || key == orphanLabel })
 	for key, value := range with {
 		labels[key] = value
+	}
+	// A variable keeps its type, but these can hold only text.
+	for _, pairs := range []object{labels, o.part("metadata").part("annotations")} {
+		for key, value := range pairs {
+			switch value.(type) {
+			case json.Number, bool:
+				pairs[key] = fmt.Sprint(value)
+			}
+		}
 	}
 }
 

@@ -3,7 +3,9 @@ package generate
 import (
 	"cmp"
 	"context"
+	"net/http"
 
+	"github.com/stile-policy/stile/webhook/internal/decode"
 	"github.com/stile-policy/stile/webhook/internal/kube"
 )
 
@@ -22,6 +24,22 @@ func (g *Generator) Delete(ctx context.Context, m Member) error {
 	return nil
 }
 
+// Orphan leaves a member where it is for good, unless its rule asks for it again.
+func (g *Generator) Orphan(ctx context.Context, m Member) error {
+	text, meta, err := g.Env.Fetch(ctx, m.Resource, m.Key, m.UID)
+	if text != nil && err == nil {
+		var live object
+		if err = decode.JSON(text, &live); err == nil {
+			live.part("metadata").part("labels")[orphanLabel] = "true"
+			_, err = g.Writer.Write(ctx, http.MethodPut, m.Resource, meta.Key(), "", live.json())
+		}
+	}
+	if err == nil {
+		g.Index.Forget(m)
+	}
+	return err
+}
+
 // HasLostSource reports whether the API server says that what a member is a copy of is gone.
 func (g *Generator) HasLostSource(ctx context.Context, m Member) (bool, error) {
 	if m.SourceUID == "" || m.SourceNamespace == "" && m.Key.Namespace != "" {
@@ -38,7 +56,7 @@ func (g *Generator) DeleteAll(ctx context.Context, owner Owner, resource kube.Re
 	selection := kube.Selection{Resource: resource, Namespace: owner.Namespace, LabelSelector: policyLabel + "=" + owner.Policy}
 	found, err := g.Env.Client.ListMeta(ctx, selection, func(meta *kube.Meta) bool {
 		m, isGenerated := wasThere.memberOf(resource, meta)
-		return isGenerated && m.Owner == owner && meta.DeletionTimestamp == "" && (!keepCopies || m.SourceUID == "")
+		return isGenerated && m.Owner == owner && !m.isOrphan && meta.DeletionTimestamp == "" && (!keepCopies || m.SourceUID == "")
 	})
 	if kube.IsNotFound(err) {
 		return nil // The resource is gone, and its objects with it.

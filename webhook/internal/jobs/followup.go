@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -112,6 +113,7 @@ func (c *Controller) Run(ctx context.Context) {
 
 // follow says how long to wait, if the request has not been carried out yet.
 func (c *Controller) follow(ctx context.Context, f *followUp, request *engine.Request) (wait time.Duration, err error) {
+	defer c.Env.Recover()
 	var review struct{ Request attempt }
 	if err := decode.JSON(f.review, &review); err != nil {
 		return 0, err
@@ -125,6 +127,11 @@ func (c *Controller) follow(ctx context.Context, f *followUp, request *engine.Re
 		}
 		f.done = map[engine.PolicyID]map[string]bool{}
 	}
+	if review.Request.Operation == engine.Connect {
+		if request, err = withMetadata(f.review, &review.Request); err != nil {
+			return 0, err
+		}
+	}
 	isOwn, summary := c.isOwn(ctx, &review.Request), request.Summary()
 	for _, id := range f.policies {
 		if p := c.table.get(id); p != nil {
@@ -137,6 +144,19 @@ func (c *Controller) follow(ctx context.Context, f *followUp, request *engine.Re
 		}
 	}
 	return 0, err
+}
+
+// withMetadata names the object of an exec or an attach after its Pod, as rules written for Kyverno expect.
+func withMetadata(review []byte, a *attempt) (*engine.Request, error) {
+	text := review
+	var whole map[string]any
+	if a.Object != nil && a.Object["metadata"] == nil && decode.JSON(review, &whole) == nil {
+		a.Object["metadata"] = kube.Meta{Namespace: a.Namespace, Name: a.Name}
+		whole["request"].(map[string]any)["object"] = a.Object // It has been parsed as a review.
+		text, _ = json.Marshal(whole)                          // It came from JSON.
+	}
+	request := new(engine.Request)
+	return request, request.ParseReview(text)
 }
 
 func triggerOf(request engine.RequestSummary) kube.Reference {

@@ -75,6 +75,7 @@ func (c *Controller) Lead(ctx context.Context, note string) {
 }
 
 func (l *leader) triggerChanged(ctx context.Context, served *kube.Served, object feed.Object, meta *kube.Meta, isNew bool) {
+	defer l.Env.Recover()
 	operation, why, whyIfOwn := engine.Update, updated, updatedByJob
 	if isNew {
 		operation, why, whyIfOwn = engine.Create, created, createdByJob

@@ -18,7 +18,6 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/kube"
 	"github.com/stile-policy/stile/webhook/internal/policycheck"
 	"github.com/stile-policy/stile/webhook/internal/reporting"
-	"github.com/stile-policy/stile/webhook/internal/work"
 )
 
 // run is one policy's work for one trigger.
@@ -66,7 +65,7 @@ func (j *job) gave(result *engine.RuleResult) bool {
 
 // errorOf keeps the cause of a failed look-up, which decides whether to try again.
 func (r *run) errorOf(result *engine.RuleResult) error {
-	return &ruleError{work.Message(result), r.host.failure}
+	return &ruleError{result.PublicMessage(), r.host.failure}
 }
 
 type ruleError struct {

@@ -90,6 +90,9 @@ func (s *step) generateAndPrune(ctx context.Context, result *engine.RuleResult, 
 		if s.policy.isInCEL() && !j.Varies || m.SourceUID != "" && s.has(sourceChanged) && s.wouldCopy(m) {
 			return true, nil
 		}
+		if s.has(policyChanged) && !j.Varies { // As in Kyverno, a rule that has a new target leaves the old one.
+			return false, s.generator.Orphan(ctx, m)
+		}
 		return hasLostSource(m)
 	})
 }

@@ -30,6 +30,7 @@ func mergeSweeps(a, b sweep) sweep {
 
 // sweep hands its tasks over one at a time, so that a trigger that has just come never waits behind them.
 func (l *leader) sweep(ctx context.Context, id engine.PolicyID, s sweep) {
+	defer l.Env.Recover()
 	p := l.table.get(id)
 	if p == nil {
 		return

@@ -69,6 +69,7 @@ func earlier(a, b kube.Stamp) kube.Stamp {
 }
 
 func (l *leader) work(ctx context.Context, key taskKey, t task) {
+	defer l.Env.Recover()
 	p := l.table.get(key.policy)
 	if p == nil {
 		return

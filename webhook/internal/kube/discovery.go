@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -36,13 +37,16 @@ type Catalog struct {
 	FailedGroups []string
 }
 
-// Find returns the resources of a kind. An empty apiVersion finds the preferred
-// version in each group.
+// Find returns the resources of a kind. An apiVersion that is empty or has
+// wildcards finds the most preferred version in each group.
 func (c *Catalog) Find(apiVersion, kind string) []Served {
 	var found []Served
 	for _, served := range c.Served {
 		sameGroup := func(other Served) bool { return other.Group == served.Group }
-		if served.Kind == kind && (served.APIVersion() == apiVersion || apiVersion == "" && !slices.ContainsFunc(found, sameGroup)) {
+		if served.Kind != kind || slices.ContainsFunc(found, sameGroup) {
+			continue
+		}
+		if matches, _ := path.Match(apiVersion, served.APIVersion()); matches || apiVersion == "" || apiVersion == "*" {
 			found = append(found, served)
 		}
 	}

@@ -28,6 +28,8 @@ type Config struct {
 	// KeepOrder runs Policies in their given order, not in a cluster's. Kyverno's
 	// test suites record the mutations of earlier policies in their expectations.
 	KeepOrder bool
+	// Scan judges each resource as a stored object, as a background scan does.
+	Scan bool
 	// Explain fills [Outcome.Trace], and makes evaluation much slower.
 	Explain bool
 }
@@ -117,9 +119,12 @@ func clusterOrder(a, b *Policy) int {
 func (e *Evaluator) Evaluate(ctx context.Context, resource *Resource, operation engine.Operation) *Outcome {
 	outcome := &Outcome{Resource: resource, Object: resource.JSON}
 	run := evaluation{Evaluator: e, outcome: outcome, operation: operation}
-	if e.orderMatters || e.hasOwnValues[resource.ID.Name] {
+	switch {
+	case e.config.Scan:
+		outcome.Err = run.step(ctx, e.set, PhaseScan, nil, true)
+	case e.orderMatters || e.hasOwnValues[resource.ID.Name]:
 		outcome.Err = run.policyByPolicy(ctx)
-	} else {
+	default:
 		outcome.Err = run.step(ctx, e.set, PhaseApply, nil, true)
 	}
 	return outcome
@@ -191,7 +196,7 @@ func (e evaluation) step(ctx context.Context, set *engine.Set, phase Phase, own 
 		return err
 	}
 	host := *e.host
-	if request.Summary().Operation == engine.Create {
+	if request.Summary().Operation == engine.Create && !e.config.Scan {
 		host.cluster.unborn = e.outcome.Resource
 	}
 	options := engine.Options{Host: &host, Explain: e.config.Explain}
@@ -290,7 +295,10 @@ func (e evaluation) record(from *engine.Result, validations bool) {
 			Denies: rule.Denies, Exceptions: rule.Exceptions, Properties: rule.Properties,
 			Generated: rule.Generated, Target: rule.Target, PatchedTarget: rule.PatchedTarget,
 		}
-		if rule.Type == engine.RuleMutate {
+		if e.config.Scan {
+			result.Message = rule.PublicMessage()
+		}
+		if rule.Type == engine.RuleMutate && !e.config.Scan {
 			result.Object = from.ObjectAfter(i)
 			e.outcome.Object = result.Object
 		} else if rule.Status == engine.StatusFail && (result.Policy.unscored || e.config.AuditWarn && !rule.Denies) {

@@ -2,6 +2,8 @@ package offline
 
 import (
 	"bytes"
+	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -42,12 +44,30 @@ func newPolicy(doc engine.Document) (*Policy, engine.Diagnostics) {
 		return nil, engine.Diagnostics{problem}
 	}
 	compiled, found := engine.Compile(doc)
+	return policyOf(doc, compiled), found
+}
+
+func policyOf(doc engine.Document, compiled *engine.Policy) *Policy {
 	if compiled == nil {
-		return nil, found
+		return nil
 	}
 	unscored := compiled.Annotation("policies.kyverno.io/scored") == "false"
-	return &Policy{ID: compiled.ID(), Rules: compiled.Rules(), Doc: doc, compiled: compiled, unscored: unscored}, found
+	return &Policy{ID: compiled.ID(), Rules: compiled.Rules(), Doc: doc, compiled: compiled, unscored: unscored}
 }
+
+// StoredPolicy compiles a policy as the server does, and reports only its errors.
+func (l *Loader) StoredPolicy(doc engine.Document) *Policy {
+	compiled, found := engine.CompileStored(doc)
+	for _, problem := range found {
+		if problem.Message = fmt.Sprintf("%s %s: %s", doc.Kind(), path.Join(doc.Namespace(), doc.Name()), problem.Message); !problem.Warning {
+			l.Report(problem)
+		}
+	}
+	return policyOf(doc, compiled)
+}
+
+// Scanned is that part of [engine.Policy.Background].
+func (p *Policy) Scanned() []engine.Trigger { return p.compiled.Background().Scanned }
 
 const exceptionKind = "PolicyException"
 
@@ -91,8 +111,14 @@ func (p *Policy) isAttached() bool { return p.IsException() || p.IsBinding() }
 // Annotation is [engine.Policy.Annotation].
 func (p *Policy) Annotation(key string) string { return p.compiled.Annotation(key) }
 
-// Triggers is that part of [engine.Policy.Webhook].
-func (p *Policy) Triggers() []engine.Trigger { return p.compiled.Webhook().Triggers }
+// Triggers are the requests that any of the policy's rules can match.
+func (p *Policy) Triggers() []engine.Trigger {
+	triggers := p.compiled.Webhook().Triggers
+	for _, job := range p.compiled.Background().Jobs {
+		triggers = append(triggers, job.Triggers...)
+	}
+	return append(triggers, p.Scanned()...)
+}
 
 // Queries is [engine.Policy.Queries].
 func (p *Policy) Queries() []engine.Query { return p.compiled.Queries() }

@@ -50,9 +50,12 @@ func (l *Loader) Payloads(path, name string) []*Resource {
 	})
 }
 
+// InCluster stands for the file of an object that a cluster holds.
+const InCluster = "<cluster>"
+
 // StoredResource reads an object that a cluster holds, which needs no defaults.
 func (l *Loader) StoredResource(object []byte) (resources []*Resource) {
-	docs, found := engine.ParseFile("<cluster>", object)
+	docs, found := engine.ParseFile(InCluster, object)
 	l.Report(found...)
 	for _, doc := range docs {
 		resources = append(resources, &Resource{ID: ResourceID{doc.APIVersion(), doc.Kind(), doc.Namespace(), doc.Name()}, JSON: object, Doc: doc})

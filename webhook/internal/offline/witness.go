@@ -16,6 +16,7 @@ const (
 	PhaseMutate   Phase = "mutate"
 	PhaseValidate Phase = "validate"
 	PhaseApply    Phase = "apply"
+	PhaseScan     Phase = "scan"
 )
 
 func (p Phase) run(ctx context.Context, set *engine.Set, request *engine.Request, options engine.Options, result *engine.Result) {
@@ -24,6 +25,8 @@ func (p Phase) run(ctx context.Context, set *engine.Set, request *engine.Request
 		set.Mutate(ctx, request, options, result)
 	case PhaseValidate:
 		set.Validate(ctx, request, options, result)
+	case PhaseScan:
+		set.Scan(ctx, request, options, result)
 	case PhaseApply:
 		set.Apply(ctx, request, options, result)
 	}

@@ -22,8 +22,11 @@ func (t *Text) Outcomes(outcomes []*offline.Outcome, policies int) {
 }
 
 func (t *Text) totals(outcomes []*offline.Outcome, policies int) {
-	counts := offline.Count(outcomes)
-	t.line(0, span{plain, fmt.Sprintf("Applied %s to %s.", count(policies, "policy", "policies"), count(len(outcomes), "resource", "resources"))})
+	t.counts(offline.Count(outcomes), policies, len(outcomes))
+}
+
+func (t *Text) counts(counts offline.Counts, policies, resources int) {
+	t.line(0, span{plain, fmt.Sprintf("Applied %s to %s.", count(policies, "policy", "policies"), count(resources, "resource", "resources"))})
 	// Scripts match this line of Kyverno's.
 	t.line(0, span{bold, fmt.Sprintf("pass: %d, fail: %d, warn: %d, error: %d, skip: %d",
 		counts[engine.StatusPass], counts[engine.StatusFail], counts[offline.StatusWarn], counts[engine.StatusError], counts[engine.StatusSkip])})

@@ -9,11 +9,25 @@ import (
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/offline"
+	"github.com/stile-policy/stile/webhook/internal/report"
 )
 
 // OutcomeTable prints a row for each result, then the totals. A detailed table
 // has the messages too.
 func (t *Text) OutcomeTable(outcomes []*offline.Outcome, policies int) {
+	t.table(outcomes, t.options.Detailed)
+	t.totals(outcomes, policies)
+}
+
+// Findings prints a row for each result that a scan has kept, then the totals of all.
+func (t *Text) Findings(run report.Run) {
+	if len(run.Outcomes) > 0 {
+		t.table(run.Outcomes, true)
+	}
+	t.counts(run.Scan.Counts, run.Scan.Policies, run.Scan.Objects)
+}
+
+func (t *Text) table(outcomes []*offline.Outcome, withMessages bool) {
 	rows := [][]span{{{bold, "ID"}, {bold, "POLICY"}, {bold, "RULE"}, {bold, "RESOURCE"}, {bold, "RESULT"}, {bold, "MESSAGE"}}}
 	add := func(policy, rule string, id offline.ResourceID, status engine.Status, message string) {
 		rows = append(rows, []span{
@@ -30,12 +44,11 @@ func (t *Text) OutcomeTable(outcomes []*offline.Outcome, policies int) {
 		}
 	}
 	columns := len(rows[0])
-	if !t.options.Detailed {
+	if !withMessages {
 		columns--
 	}
 	t.columns(rows, columns)
 	t.line(0)
-	t.totals(outcomes, policies)
 }
 
 // columns prints the first n cells of each row, aligned. A cell past widest

@@ -75,7 +75,7 @@ func YAML(out io.Writer, run Run) error {
 }
 
 func newJSONReport(run Run) jsonReport {
-	report := jsonReport{jsonVersion, summarize(offline.Count(run.Outcomes)), []jsonDiagnostic{}, []jsonResource{}}
+	report := jsonReport{jsonVersion, summarize(run.counts()), []jsonDiagnostic{}, []jsonResource{}}
 	for _, d := range run.Diagnostics {
 		report.Diagnostics = append(report.Diagnostics, jsonDiagnostic{severityOf(d), d.Message, d.Suggestion, d.Feature, jsonPosition(d.Position)})
 	}

@@ -1,4 +1,4 @@
-// Package report writes the results of `stile apply` for other programs.
+// Package report writes the results of `stile apply` and `stile scan` for other programs.
 package report
 
 import (
@@ -10,10 +10,25 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/offline"
 )
 
-// Run is all that one `stile apply` found.
+// Run is all that one command found.
 type Run struct {
 	Outcomes    []*offline.Outcome
 	Diagnostics engine.Diagnostics
+	// Scan is set for `stile scan`, whose Outcomes have only what fails.
+	Scan *Scan
+}
+
+// Scan counts all that was judged.
+type Scan struct {
+	Policies, Objects int
+	Counts            offline.Counts
+}
+
+func (r *Run) counts() offline.Counts {
+	if r.Scan != nil {
+		return r.Scan.Counts
+	}
+	return offline.Count(r.Outcomes)
 }
 
 // summary counts results, as in a PolicyReport.

@@ -146,7 +146,7 @@ var sarifEscaper = strings.NewReplacer("](", `\](`)
 
 func newSARIFNote(level, text string, at engine.Position) sarifNote {
 	note := sarifNote{Level: level, Message: sarifText{sarifEscaper.Replace(text)}}
-	if at.File != "" {
+	if at.File != "" && at.File != offline.InCluster {
 		var location sarifLocation
 		location.Physical.Artifact.URI = fileURI(at.File)
 		location.Physical.Region.Line, location.Physical.Region.Column = at.Line, at.Column

@@ -12,7 +12,6 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/policycheck"
 	"github.com/stile-policy/stile/webhook/internal/report"
 	"github.com/stile-policy/stile/webhook/internal/store"
-	"github.com/stile-policy/stile/webhook/internal/work"
 )
 
 // The property "process" says where a result came from. One from a scan can be derived again, and the others cannot.
@@ -51,7 +50,7 @@ func newEntry(result *engine.RuleResult, object []byte, process string) Entry {
 	id := result.Policy.ID()
 	note := func(key string) string { return result.Policy.Annotation("policies.kyverno.io/" + key) }
 	e := Entry{
-		Source: "kyverno", Policy: id.String(), Rule: result.Rule, Result: result.Status, Message: policycheck.Shorten(work.Message(result)),
+		Source: "kyverno", Policy: id.String(), Rule: result.Rule, Result: result.Status, Message: policycheck.Shorten(result.PublicMessage()),
 		Category: note("category"), Scored: note("scored") != "false", Properties: map[string]string{},
 	}
 	maps.Copy(e.Properties, result.Properties)

@@ -145,6 +145,7 @@ func (r *Reporter) later(u update, delay time.Duration) {
 
 // refresh judges an object as it is now. If that is too young, it says how long to wait.
 func (r *Reporter) refresh(ctx context.Context, u update) (wait time.Duration, _ error) {
+	defer r.env.Recover()
 	served, err := r.env.Served(ctx, u.object.APIVersion, u.object.Kind)
 	if err != nil || r.env.Granted().Forbids(served.Resource, "get") {
 		return 0, err

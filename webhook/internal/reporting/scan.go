@@ -153,6 +153,7 @@ type stored struct {
 }
 
 func (p *pass) run(ctx context.Context, kinds []kube.Served, namespaces []string) error {
+	defer p.env.Recover()
 	scopes := func(isNamespaced bool) []string {
 		if isNamespaced {
 			return namespaces

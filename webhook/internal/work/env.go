@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -52,10 +53,11 @@ func (e *Env) EvaluateBy(ctx context.Context, set *engine.Set, stage Stage, requ
 		options.Host = e.Host
 	}
 	result := results.Get().(*engine.Result)
-	defer results.Put(result)
-	defer result.Reset()
 	stage(set, ctx, request, options, result)
-	return result.Rules()
+	rules := result.Rules()
+	result.Reset()
+	results.Put(result)
+	return rules
 }
 
 var results = sync.Pool{New: func() any { return new(engine.Result) }}
@@ -111,16 +113,16 @@ func Outline(served *kube.Served, meta *kube.Meta) []byte {
 	return text
 }
 
-// Message returns what a result may say where more people can read it than the object.
-func Message(result *engine.RuleResult) string {
-	if result.MayQuoteSecret {
-		return "failed, with a message that may quote the Secret"
-	}
-	return result.Message
-}
-
 // What Stile makes has Kyverno's mark, so that either can take over from the other.
 const (
 	ManagedByLabel = "app.kubernetes.io/managed-by"
 	ManagedBy      = "kyverno"
 )
+
+// Recover is to be deferred around each piece of work, so that a fault in it cannot take the webhook down.
+func (e *Env) Recover() {
+	if cause := recover(); cause != nil {
+		e.Dropped("panics")
+		e.Log.Error("background work panicked", "panic", cause, "stack", string(debug.Stack()))
+	}
+}

@@ -1,0 +1,130 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/stile-policy/stile/bench/internal/target"
+	"github.com/stile-policy/stile/bench/internal/workload"
+)
+
+const (
+	fullJobs         = 27_000
+	maxHeapGrowthMiB = 2.0
+	jobsPath         = "/apis/batch/v1/namespaces/ci/jobs"
+	reportsPath      = "/apis/wgpolicyk8s.io/v1alpha2/policyreports"
+	// controllers leave out those that make Pods, which no kubelet would ever run or finish.
+	controllers = "CONTROLLERS=garbagecollector,namespace,clusterrole-aggregation"
+)
+
+// Churn creates and deletes five hours' worth of Jobs, with reports and Events on.
+func (s *Suite) Churn(ctx context.Context) (target.Table, error) {
+	count := s.scaled(fullJobs)
+	table := target.Table{Title: fmt.Sprintf("%d Jobs, each created and deleted at once", count)}
+	w, err := s.Sources.JobChurn()
+	if err != nil {
+		return table, err
+	}
+	table.Method = []string{fmt.Sprintf("%d policies from %s, of which 5 audit; the live heap is read after a collection", len(w.Policies.Files), w.Policies.Origin)}
+	err = s.with(controllers).WithStile(ctx, []string{"--pprof"}, func(p *Plane, stile *Stile) (err error) {
+		table.Rows, err = (&churn{p, stile, w}).measure(ctx, count)
+		return err
+	})
+	return table, err
+}
+
+type churn struct {
+	*Plane
+	stile    *Stile
+	workload workload.Workload
+}
+
+func (c *churn) measure(ctx context.Context, count int) ([]target.Row, error) {
+	var early, late, reports, reviews, events float64
+	var used memory
+	err := inOrder(ctx, c.install,
+		func(ctx context.Context) error { return c.cycle(ctx, 0, count/10) },
+		func(ctx context.Context) (err error) { early, err = c.stile.LiveHeapMiB(ctx); return },
+		func(ctx context.Context) error { return c.cycle(ctx, count/10, count) },
+		func(ctx context.Context) (err error) { late, err = c.stile.LiveHeapMiB(ctx); return },
+		func(context.Context) (err error) { used, err = readMemory(c.stile.PID()); return },
+		func(ctx context.Context) (err error) {
+			reviews, err = c.stile.Metric(ctx, "stile_reviews_total")
+			return
+		},
+		func(ctx context.Context) (err error) { reports, err = c.writesTo(ctx, "policyreports"); return },
+		func(ctx context.Context) (err error) { events, err = c.writesTo(ctx, "events"); return },
+		c.checkReporting,
+	)
+	if err == nil && (reviews < float64(count) || events == 0) {
+		err = fmt.Errorf("stile saw %.0f reviews of %d Jobs, and %.0f Events were written", reviews, count, events)
+	}
+	return []target.Row{
+		atMost("peak resident memory", used.peak, " MiB", maxResidentMiB, ""),
+		atMost("live heap, over that after the first tenth", late-early, " MiB", maxHeapGrowthMiB, fmt.Sprintf("from %.1f to %.1f MiB", early, late)),
+		atMost("reports written", reports, "", 0, fmt.Sprintf("and %.0f writes of Events", events)),
+	}, err
+}
+
+func (c *churn) install(ctx context.Context) error {
+	policies := []Object{}
+	for _, file := range c.workload.Policies.Files {
+		text, err := yaml.YAMLToJSON(file.Content)
+		if err != nil {
+			return err
+		}
+		policies = append(policies, Object{Collection: clusterPoliciesPath, JSON: text})
+	}
+	if err := c.Create(ctx, Object{Collection: "/api/v1/namespaces", JSON: []byte(`{"metadata":{"name":"ci"}}`)}); err != nil {
+		return err
+	}
+	_, err := c.UntilReady(ctx, clusterPoliciesPath, len(policies), func(ctx context.Context) error { return c.CreateAll(ctx, policies) })
+	return err
+}
+
+func (c *churn) job(i int) (Object, error) {
+	var review struct {
+		Request struct{ Object map[string]any }
+	}
+	if err := json.Unmarshal(c.workload.Reviews[i%len(c.workload.Reviews)].Body, &review); err != nil {
+		return Object{}, err
+	}
+	name, job := fmt.Sprintf("build-%d", i), review.Request.Object
+	job["metadata"] = map[string]string{"name": name}
+	text, err := json.Marshal(job)
+	return Object{jobsPath, name, text}, err
+}
+
+func (c *churn) cycle(ctx context.Context, from, to int) error {
+	return Parallel(ctx, to-from, func(ctx context.Context, i int) error {
+		job, err := c.job(from + i)
+		if err == nil {
+			err = c.Create(ctx, job)
+		}
+		if err == nil {
+			err = c.Do(ctx, http.MethodDelete, job.Path()+"?propagationPolicy=Background", nil, nil)
+		}
+		return err
+	})
+}
+
+// checkReporting makes sure that the lack of reports was Stile's choice: a Job that stays gets one.
+func (c *churn) checkReporting(ctx context.Context) error {
+	job, err := c.job(0)
+	if err == nil {
+		err = c.Create(ctx, job)
+	}
+	if err != nil {
+		return err
+	}
+	return Poll(ctx, "the report of a Job that stays", func() error {
+		if written, err := c.writesTo(ctx, "policyreports"); err != nil || written > 0 {
+			return err
+		}
+		return errNotYet
+	})
+}

@@ -1,0 +1,56 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+var writeSeries = regexp.MustCompile(`(?m)^apiserver_request_total\{code="2\d\d",.*dry_run="",.*,resource="(\w+)",.*verb="(?:POST|PUT|PATCH|APPLY|DELETE)".*\} (\S+)$`)
+
+// writesTo returns how many writes to some resources have succeeded, as the API server counts them.
+func (c *Client) writesTo(ctx context.Context, resources ...string) (sum float64, err error) {
+	body, err := c.open(ctx, http.MethodGet, "/metrics", nil)
+	if err != nil {
+		return 0, err
+	}
+	page, err := io.ReadAll(body)
+	for line := range strings.SplitSeq(string(page), "\n") {
+		if !strings.HasPrefix(line, "apiserver_request_total{") {
+			continue
+		}
+		if series := writeSeries.FindStringSubmatch(line); series != nil && slices.Contains(resources, series[1]) {
+			count, badCount := strconv.ParseFloat(series[2], 64)
+			sum, err = sum+count, errors.Join(err, badCount)
+		}
+	}
+	return sum, errors.Join(err, body.Close())
+}
+
+// eachItem lists a collection in pages.
+func eachItem[T any](ctx context.Context, c *Client, path string, visit func(T)) error {
+	if !strings.Contains(path, "?") {
+		path += "?"
+	}
+	for next := ""; ; {
+		var page struct {
+			Metadata struct{ Continue string }
+			Items    []T
+		}
+		if err := c.Do(ctx, http.MethodGet, path+"&limit=500&continue="+url.QueryEscape(next), nil, &page); err != nil {
+			return err
+		}
+		for _, item := range page.Items {
+			visit(item)
+		}
+		if next = page.Metadata.Continue; next == "" {
+			return nil
+		}
+	}
+}

@@ -1,0 +1,154 @@
+// Package audit scans a cluster or a dump of one, and keeps only what fails.
+package audit
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/cluster"
+	"github.com/stile-policy/stile/webhook/internal/kube"
+	"github.com/stile-policy/stile/webhook/internal/lookup"
+	"github.com/stile-policy/stile/webhook/internal/offline"
+	"github.com/stile-policy/stile/webhook/internal/policycheck"
+	"github.com/stile-policy/stile/webhook/internal/reach"
+	"github.com/stile-policy/stile/webhook/internal/report"
+)
+
+// Input says what to scan, and by what.
+type Input struct {
+	// Policies are paths. Without any, the stored policies are used.
+	Policies []string
+	// Client is set for a cluster, and Dump otherwise.
+	Client              *kube.Client
+	Dump                []string
+	Namespace           string
+	ExceptionNamespaces policycheck.Namespaces
+	Stdin               io.Reader
+}
+
+type scan struct {
+	Input
+	loader offline.Loader
+	config offline.Config
+	run    report.Run
+}
+
+// Run scans. Whatever goes wrong is among the result's diagnostics.
+func Run(ctx context.Context, input Input) report.Run {
+	s := scan{Input: input, loader: offline.Loader{Source: offline.Disk{Stdin: input.Stdin}}, config: offline.Config{Scan: true}}
+	s.run.Scan = &report.Scan{Counts: offline.Counts{}}
+	if len(input.Policies) > 0 {
+		for _, policy := range s.loader.Policies(input.Policies...) {
+			s.add(policy)
+		}
+	}
+	if s.Client != nil {
+		s.scanCluster(ctx)
+	} else {
+		s.scanDump(ctx)
+	}
+	s.run.Diagnostics = s.loader.Diagnostics
+	return s.run
+}
+
+func (s *scan) add(policy *offline.Policy) {
+	switch {
+	case policy == nil:
+	case policy.IsException():
+		s.config.Exceptions = append(s.config.Exceptions, policy)
+	case policy.Scanned() != nil || policy.IsBinding():
+		s.config.Policies = append(s.config.Policies, policy)
+	}
+}
+
+// addStored takes a stored policy unless files were named, and a stored exception if the server would.
+func (s *scan) addStored(stored *offline.Resource) {
+	isException := stored.ID.Kind == "PolicyException"
+	if strings.Contains(stored.ID.APIVersion, "kyverno.io/") && stored.Doc.IsPolicy() &&
+		(isException && s.ExceptionNamespaces.Has(stored.ID.Namespace) || !isException && len(s.Policies) == 0) {
+		s.add(s.loader.StoredPolicy(stored.Doc))
+	}
+}
+
+// newEvaluator is nil if there is nothing to judge by.
+func (s *scan) newEvaluator() *offline.Evaluator {
+	s.config.Policies = s.loader.Distinct(s.config.Policies)
+	if s.run.Scan.Policies = len(s.config.Policies); s.run.Scan.Policies > 0 {
+		return offline.NewEvaluator(s.config)
+	}
+	if !s.loader.Failed() {
+		s.loader.Report(engine.Diagnostic{Message: "found no policy that runs in a background scan", Suggestion: "name policy files with validate rules and background: true"})
+	}
+	return nil
+}
+
+func (s *scan) scanDump(ctx context.Context) {
+	resources := s.loader.Resources(s.Dump...)
+	if len(resources) == 0 && !s.loader.Failed() {
+		s.loader.Report(engine.Diagnostic{Message: "found no resource"})
+	}
+	for _, resource := range resources {
+		s.addStored(resource)
+	}
+	s.config.Cluster.Objects = resources
+	resources = s.loader.TakeGlobalEntries(ctx, &s.config.Cluster, resources)
+	evaluator := s.newEvaluator()
+	for i := 0; evaluator != nil && i < len(resources) && ctx.Err() == nil; i++ {
+		if s.Namespace == "" || resources[i].ID.Namespace == s.Namespace {
+			s.keep(evaluator.Evaluate(ctx, resources[i], engine.Create))
+		}
+	}
+}
+
+func (s *scan) scanCluster(ctx context.Context) {
+	discovery := kube.NewDiscovery(s.Client)
+	_, err := discovery.Refresh(ctx)
+	if err == nil && (len(s.Policies) == 0 || len(s.ExceptionNamespaces) > 0) {
+		err = cluster.StoredPolicies(ctx, s.Client, discovery.Current(), func(_ kube.Served, object []byte) {
+			for _, stored := range s.loader.StoredResource(bytes.Clone(object)) {
+				s.addStored(stored)
+			}
+		})
+	}
+	if s.loader.Report(offline.Diagnose(err)...); err != nil {
+		return
+	}
+	host := lookup.New(ctx, lookup.Config{Client: s.Client, Discovery: discovery, Log: slog.New(slog.DiscardHandler)})
+	var triggers []engine.Trigger
+	var queries []engine.Query
+	for _, policy := range s.config.Policies {
+		triggers, queries = append(triggers, policy.Scanned()...), append(queries, policy.Queries()...)
+	}
+	host.Need(queries)
+	s.config.Cluster.Live = host
+	evaluator := s.newEvaluator()
+	if evaluator == nil {
+		return
+	}
+	if slices.ContainsFunc(triggers, reach.IsWildcard) {
+		s.loader.Warn(engine.Diagnostic{Message: "the kinds that only a wildcard names are not scanned"})
+	}
+	err = cluster.Objects(ctx, s.Client, discovery, slices.DeleteFunc(triggers, reach.IsWildcard), cluster.Scope{Namespace: s.Namespace}, func(_ *kube.Meta, object []byte) {
+		for _, resource := range s.loader.StoredResource(object) {
+			s.keep(evaluator.Evaluate(ctx, resource, engine.Create))
+		}
+	})
+	s.loader.Report(offline.Diagnose(err)...)
+}
+
+// keep counts every result, and holds on to an object only if something is wrong with it.
+func (s *scan) keep(outcome *offline.Outcome) {
+	s.run.Scan.Objects++
+	for status, count := range offline.Count([]*offline.Outcome{outcome}) {
+		s.run.Scan.Counts[status] += count
+	}
+	outcome.Results = slices.DeleteFunc(outcome.Results, func(r offline.Result) bool { return r.Status == engine.StatusPass || r.Status == engine.StatusSkip })
+	if len(outcome.Results) > 0 || outcome.Err != nil {
+		s.run.Outcomes = append(s.run.Outcomes, outcome)
+	}
+}

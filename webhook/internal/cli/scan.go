@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/audit"
+	"github.com/stile-policy/stile/webhook/internal/files"
+	"github.com/stile-policy/stile/webhook/internal/printer"
+	"github.com/stile-policy/stile/webhook/internal/report"
+)
+
+type scanOptions struct {
+	textFlags
+	input      audit.Input
+	inCluster  bool
+	connection connectionFlags
+	format     string
+}
+
+var (
+	scanFormats = []string{"table", "json", "sarif", "html"}
+	scanReports = map[string]func(io.Writer, report.Run) error{"json": report.JSON, "sarif": report.SARIF, "html": report.HTML}
+)
+
+func newScanCommand() *cobra.Command {
+	var o scanOptions
+	command := &cobra.Command{
+		Use:   "scan [POLICY...] (--cluster | --resource DUMP)",
+		Short: "Audit a cluster or a dump of one, and write nothing",
+		Long: `Scan judges stored objects as a background scan does, and lists what fails. Without
+policy files, it uses the policies that the cluster or the dump holds.
+
+It exits with 1 if a rule fails, a rule gives an error, or an input is broken.`,
+		Example: `  stile scan --cluster
+  stile scan policies/ --cluster --namespace shop --output-format html > audit.html
+  kubectl get clusterpolicies,deployments,pods -A -o json | stile scan --resource -`,
+		ValidArgsFunction: manifestFiles,
+		RunE:              o.run,
+	}
+	flags := command.Flags()
+	o.connection.register(flags)
+	flags.BoolVarP(&o.inCluster, "cluster", "c", false, "scan a cluster")
+	flags.StringSliceVarP(&o.input.Dump, "resource", "r", nil, "the `path` of a dump to scan, or - for standard input")
+	flags.StringVarP(&o.input.Namespace, "namespace", "n", "", "scan only this `namespace`")
+	flags.StringSliceVar((*[]string)(&o.input.ExceptionNamespaces), "exception-namespace", nil, "a `namespace` whose stored PolicyExceptions count, or * for all")
+	flags.StringVar(&o.format, "output-format", "table", "the `format`: table, json, sarif or html")
+	flags.BoolVar(&o.removeColor, "remove-color", false, "use no colour, even on a terminal")
+	completeChoices(command, "output-format", scanFormats...)
+	completeManifests(command, "resource")
+	return command
+}
+
+func (o *scanOptions) check() error {
+	switch {
+	case o.inCluster == (o.input.Dump != nil):
+		return errors.New("scan needs either --cluster or --resource")
+	case !o.inCluster && o.connection != connectionFlags{}:
+		return errors.New("--kubeconfig and --context go with --cluster")
+	case slices.Contains(o.input.Dump, files.Stdin) && slices.Contains(o.input.Policies, files.Stdin):
+		return errOneStdin
+	case !slices.Contains(scanFormats, o.format):
+		return errors.New(withSuggestion(fmt.Sprintf("--output-format must be one of %s, not %q", strings.Join(scanFormats, ", "), o.format), o.format, scanFormats))
+	}
+	return nil
+}
+
+func (o *scanOptions) run(command *cobra.Command, policyPaths []string) (err error) {
+	o.input.Policies, o.input.Stdin = policyPaths, command.InOrStdin()
+	if err = o.check(); err == nil && o.inCluster {
+		o.input.Client, err = o.connection.connect()
+	}
+	if err != nil {
+		return err
+	}
+	progress := printer.StartProgress(command.ErrOrStderr(), "Scanning", 0)
+	run := audit.Run(command.Context(), o.input)
+	progress.Stop()
+	if err := errors.Join(command.Context().Err(), o.printDiagnostics(command, run.Diagnostics)); err != nil {
+		return err
+	}
+	if write := scanReports[o.format]; write != nil {
+		err = write(command.OutOrStdout(), run)
+	} else if run.Scan.Policies > 0 {
+		err = o.print(command.OutOrStdout(), func(text *printer.Text) { text.Findings(run) })
+	}
+	if counts := run.Scan.Counts; err == nil && (run.Diagnostics.Err() != nil || counts[engine.StatusFail]+counts[engine.StatusError] > 0) {
+		return exitError{1}
+	}
+	return err
+}
