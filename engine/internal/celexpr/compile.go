@@ -23,6 +23,7 @@ import (
 	"github.com/stile-policy/stile/engine/internal/program"
 	"github.com/stile-policy/stile/engine/internal/schema"
 	"github.com/stile-policy/stile/engine/internal/value"
+	"github.com/stile-policy/stile/engine/internal/warm"
 )
 
 // Expression is compiled CEL. It holds no position, so policies share it.
@@ -59,7 +60,7 @@ type Scope struct {
 	Generates bool
 	// HasNamespace is set for a namespaced policy, which may leave its own out of generator.Apply.
 	HasNamespace bool
-	Needs     program.Needs
+	Needs        program.Needs
 	// ReadsParamItems is set by an expression that reads params.items.
 	ReadsParamItems bool
 }
@@ -95,6 +96,12 @@ func (s *Scope) Compile(n policy.Node, want Want) *Expression {
 func (s *Scope) CompileText(n policy.Node, source string, want Want) *Expression {
 	x := shared.Get(value.OfString(source), func() (*Expression, bool) {
 		x := build(n, intern.String(source))
+		if warm.Add(&n.Report().Own, x); x != nil {
+			warm.AddSlice(&n.Report().Own, x.constants)
+			for _, constant := range x.constants {
+				warm.AddBoxed(&n.Report().Own, constant)
+			}
+		}
 		return x, x != nil
 	})
 	if x == nil {

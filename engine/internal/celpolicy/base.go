@@ -14,6 +14,7 @@ import (
 	"github.com/stile-policy/stile/engine/internal/trace"
 	"github.com/stile-policy/stile/engine/internal/value"
 	"github.com/stile-policy/stile/engine/internal/verdict"
+	"github.com/stile-policy/stile/engine/internal/warm"
 )
 
 // base is what every kind has: what it matches, its conditions and its variables.
@@ -57,6 +58,7 @@ func compileBase(spec policy.Node, p *program.Policy, ruleType program.RuleType)
 		b.controllers = compileControllers(spec.Field("autogen"), &b.constraints)
 	}
 	b.compileVariables(spec.Field("variables"))
+	warm.AddSlice(&spec.Report().Own, b.Variables)
 	b.conditions = compileConditions(&b.Scope, spec.Field("matchConditions"))
 	b.compileAnnotations(spec.Field("auditAnnotations"))
 	return b

@@ -10,6 +10,7 @@ import (
 	"github.com/stile-policy/stile/engine/internal/policy"
 	"github.com/stile-policy/stile/engine/internal/program"
 	"github.com/stile-policy/stile/engine/internal/value"
+	"github.com/stile-policy/stile/engine/internal/warm"
 )
 
 // constraints are Kubernetes' MatchResources.
@@ -69,8 +70,12 @@ func compileResourceRules(n policy.Node) (rules []resourceRule) {
 		if rule.groups == nil || rule.versions == nil || rule.resources == nil {
 			item.Warnf("a resource rule matches nothing unless it has apiGroups, apiVersions and resources")
 		}
+		for _, names := range [][]string{rule.groups, rule.versions, rule.resources} {
+			warm.AddSlice(&n.Report().Own, names)
+		}
 		rules = append(rules, rule)
 	}
+	warm.AddSlice(&n.Report().Own, rules)
 	return rules
 }
 

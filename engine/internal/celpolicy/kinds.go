@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/stile-policy/stile/engine/internal/admission"
+	"github.com/stile-policy/stile/engine/internal/compile"
 	"github.com/stile-policy/stile/engine/internal/policy"
 	"github.com/stile-policy/stile/engine/internal/program"
 )
@@ -53,4 +54,7 @@ func (Compiler) Kind(root policy.Node, kind admission.GroupVersionKind) (namespa
 func (Compiler) Policy(root policy.Node, p *program.Policy) {
 	p.Admission, p.Background, p.FailurePolicy = true, true, program.FailClosed
 	kinds[p.ID.Group][p.ID.Kind](root.Field("spec").Required(), p)
+	if len(p.Rules) > 0 {
+		compile.KeepOwn(root.Report(), p, &p.Rules[0])
+	}
 }

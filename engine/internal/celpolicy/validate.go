@@ -11,6 +11,7 @@ import (
 	"github.com/stile-policy/stile/engine/internal/policy"
 	"github.com/stile-policy/stile/engine/internal/program"
 	"github.com/stile-policy/stile/engine/internal/verdict"
+	"github.com/stile-policy/stile/engine/internal/warm"
 )
 
 type validation struct {
@@ -96,6 +97,8 @@ func compileValidating(spec policy.Node, p *program.Policy) {
 	}
 	p.Action.Mode, p.EmitWarning = compileActions(spec.Field("validationActions"))
 	v.install(p, v)
+	warm.Add(&spec.Report().Own, v)
+	warm.AddSlice(&spec.Report().Own, v.validations)
 }
 
 func (v *validating) Run(s eval.Session) eval.Outcome {

@@ -45,6 +45,7 @@ func compileRules(root policy.Node, p *program.Policy) {
 		if rule := &p.Rules[i]; rule.Type > program.Validate {
 			rule.Work = workOf(spec.Value, n.Value, rule, p, n.Report().Uses[firstUse:])
 		}
+		KeepOwn(n.Report(), p, &p.Rules[i])
 		checks.add(n, &p.Rules[i], firstUse)
 		if name := p.Rules[i].Name; seen[name] && name != "" {
 			n.Field("name").ValueErrorf("another rule of this policy is already named %q", name)

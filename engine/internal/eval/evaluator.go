@@ -56,6 +56,7 @@ type Evaluator struct {
 	bindings   []binding
 	// scriptMemory is nil until a script has run.
 	scriptMemory Memory
+	touched      byte
 
 	state
 }
@@ -156,6 +157,9 @@ func (e *Evaluator) runPolicies(ruleType program.RuleType) {
 		e.candidates = e.set.AppendCandidates(e.candidates[:0], e.request, ruleType)
 	}
 	for _, policy := range e.candidates {
+		if ruleType <= program.Validate {
+			e.touched += policy.Own[ruleType-program.Mutate].Touch()
+		}
 		if policy.Reach.Types&ruleType == 0 {
 			continue
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/stile-policy/stile/engine/internal/policy"
 	"github.com/stile-policy/stile/engine/internal/template"
 	"github.com/stile-policy/stile/engine/internal/value"
+	"github.com/stile-policy/stile/engine/internal/warm"
 )
 
 // Block is a match or an exclude. The nil Block matches nothing.
@@ -53,6 +54,12 @@ func Compile(n policy.Node) *Block {
 	return shared.Get(n.Value, func() (*Block, bool) {
 		problems := n.Report().Count()
 		block := compileBlock(n)
+		if own := &n.Report().Own; block != nil && block.filters != nil {
+			warm.Add(own, block)
+			warm.AddSlice(own, block.filters)
+			warm.AddSlice(own, block.filters[0].kinds)
+			warm.AddSlice(own, block.filters[0].namespaces)
+		}
 		return block, n.Report().Count() == problems
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stile-policy/stile/engine/internal/policy"
 	"github.com/stile-policy/stile/engine/internal/template"
 	"github.com/stile-policy/stile/engine/internal/value"
+	"github.com/stile-policy/stile/engine/internal/warm"
 )
 
 // Patch is a compiled patchStrategicMerge or patchesJson6902.
@@ -67,6 +68,7 @@ func CompileMerge(n policy.Node, subject string) *Patch {
 	checkDirectives(n)
 	patch := new(Patch)
 	patch.merge = compiler{template.Site{Root: n, Subject: subject}, &patch.holes}.compile(n)
+	warm.Add(&n.Report().Own, patch)
 	return patch
 }
 
@@ -135,7 +137,22 @@ func (c compiler) build(n policy.Node) *node {
 			compiled.data, compiled.hole = c.data(n.Holding(value.OfItems(plain)))
 		}
 	}
+	own := &n.Report().Own
+	warm.Add(own, compiled)
+	warm.AddSlice(own, compiled.fields)
+	addData(own, compiled.data)
 	return compiled
+}
+
+// addData leaves out strings, which are mostly shared.
+func addData(own *warm.Lines, data value.Value) {
+	warm.AddSlice(own, data.Members())
+	for _, member := range data.Members() {
+		addData(own, member.Value)
+	}
+	if text, _ := data.Text(); data.Kind() == value.Number {
+		warm.AddString(own, text)
+	}
 }
 
 // data returns a value, or the number of the hole that will hold it.

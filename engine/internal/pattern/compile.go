@@ -10,6 +10,7 @@ import (
 	"github.com/stile-policy/stile/engine/internal/policy"
 	"github.com/stile-policy/stile/engine/internal/template"
 	"github.com/stile-policy/stile/engine/internal/value"
+	"github.com/stile-policy/stile/engine/internal/warm"
 	"github.com/stile-policy/stile/engine/internal/wildcard"
 )
 
@@ -77,6 +78,19 @@ func (c Compiler) compile(n policy.Node, at position) *Pattern {
 }
 
 func (c Compiler) build(n policy.Node, at position) *Pattern {
+	built := c.buildShape(n, at)
+	if own := &n.Report().Own; c.Holes != nil {
+		warm.Add(own, built)
+		warm.AddSlice(own, built.fields)
+		if warm.Add(own, built.scalar); built.scalar != nil {
+			text, _ := built.scalar.literal.Text()
+			warm.AddString(own, text)
+		}
+	}
+	return built
+}
+
+func (c Compiler) buildShape(n policy.Node, at position) *Pattern {
 	switch n.Value.Kind() {
 	case value.Object:
 		return c.object(n, at)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stile-policy/stile/engine/internal/diag"
 	"github.com/stile-policy/stile/engine/internal/source"
+	"github.com/stile-policy/stile/engine/internal/warm"
 )
 
 // maxProblems bounds a report; past it, a document is not a policy with slips.
@@ -21,6 +22,8 @@ type Report struct {
 	unfit    bool // a cluster would refuse the policy
 	// Uses lists the variables that expressions read, in the order compiled.
 	Uses []Use
+	// Own collects the memory that is made for this policy, and not shared with an earlier one.
+	Own warm.Lines
 }
 
 // Use is one reading of a variable.

@@ -10,6 +10,7 @@ import (
 	"github.com/stile-policy/stile/engine/internal/match"
 	"github.com/stile-policy/stile/engine/internal/template"
 	"github.com/stile-policy/stile/engine/internal/value"
+	"github.com/stile-policy/stile/engine/internal/warm"
 )
 
 // ID tells a policy from every other.
@@ -19,6 +20,9 @@ type ID struct {
 
 // Policy is a compiled policy.
 type Policy struct {
+	// Own is what its mutate and its validate rules read and share with no other policy.
+	Own [2]warm.Lines
+
 	ID ID
 	// Handle is the public value that stands for the policy, whose type this layer cannot name.
 	Handle any
