@@ -17,7 +17,7 @@ func celPolicy(kind, version, spec string) string {
 
 func celPolicies(c cluster, t *testing.T, _ *replica) {
 	assert.Contains(t, c.try(celPolicy("ValidatingPolicy", "v1", `validations: [{expression: objekt}]`)), "spec.validations[0].expression: undeclared reference")
-	assert.Contains(t, c.try(celPolicy("GeneratingPolicy", "v1", `generate: [{expression: "true"}]`)), "not supported")
+	assert.Contains(t, c.try(celPolicy("GeneratingPolicy", "v1", `generate: [{expression: "generator.Apply([])"}]`)), "needs a namespace")
 
 	c.enforce(celPolicy("MutatingPolicy", "v1alpha1", `mutations: [{patchType: ApplyConfiguration,
 		applyConfiguration: {expression: "Object{data: {'from': namespaceObject.metadata.name}}"}}]`))

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/rights"
 	"github.com/stile-policy/stile/webhook/internal/store"
 )
 
@@ -14,7 +15,8 @@ func TestAPolicyOnASubresourceIsReadyButNotForReporting(t *testing.T) {
 		record := store.Record{Source: new(store.Source), Demand: new(store.Demand)}
 		record.Source.Resource.Group = store.CELGroup
 		record.Demand.Webhook.Triggers = []engine.Trigger{{Resource: "pods", Subresource: subresource}}
-		status := statusOf(&record, store.Condition{Status: "True"})["conditionStatus"].(map[string]any)
+		ready := store.Condition{Status: "True"}
+		status := statusOf(ready, permissionOf(&record, ready, new(rights.Lack)))["conditionStatus"].(map[string]any)
 		assert.Equal(t, true, status["ready"])
 		assert.Equal(t, want, status["conditions"].([]stamped)[1].Status)
 	}

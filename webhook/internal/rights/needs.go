@@ -21,8 +21,12 @@ type Lack struct {
 
 // Advice names the rules, and how Stile gets them.
 func (l *Lack) Advice() string {
-	var rules []string
+	var merged []Rule
 	for _, rule := range slices.Concat(l.Work, l.Reads) {
+		merged = including(merged, rule.Groups[0], rule.Resources[0], rule.Verbs)
+	}
+	var rules []string
+	for _, rule := range merged {
 		rules = append(rules, rule.String())
 	}
 	label := "rbac.stile-policy.io/aggregate-to-stile"
@@ -87,18 +91,24 @@ func writeVerbs(job engine.Job) []string {
 	return verbs
 }
 
-// add keeps one rule for each resource.
+// add adds those of the verbs that are not granted.
 func (g *Granted) add(rules []Rule, resources []kube.Served, subresource string, verbs ...string) []Rule {
 	for _, served := range resources {
 		name := strings.TrimSuffix(served.Name+"/"+subresource, "/")
-		for _, verb := range g.Lacks(served.Group, name, verbs...) {
-			i := slices.IndexFunc(rules, func(r Rule) bool { return r.Groups[0] == served.Group && r.Resources[0] == name })
-			if i < 0 {
-				i, rules = len(rules), append(rules, Rule{Groups: []string{served.Group}, Resources: []string{name}})
-			}
-			if !slices.Contains(rules[i].Verbs, verb) {
-				rules[i].Verbs = append(rules[i].Verbs, verb)
-			}
+		rules = including(rules, served.Group, name, g.Lacks(served.Group, name, verbs...))
+	}
+	return rules
+}
+
+// including keeps one rule for each resource.
+func including(rules []Rule, group, resource string, verbs []string) []Rule {
+	for _, verb := range verbs {
+		i := slices.IndexFunc(rules, func(r Rule) bool { return r.Groups[0] == group && r.Resources[0] == resource })
+		if i < 0 {
+			i, rules = len(rules), append(rules, Rule{Groups: []string{group}, Resources: []string{resource}})
+		}
+		if !slices.Contains(rules[i].Verbs, verb) {
+			rules[i].Verbs = append(rules[i].Verbs, verb)
 		}
 	}
 	return rules

@@ -1,0 +1,45 @@
+package jobs
+
+import (
+	"encoding/json"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stile-policy/stile/webhook/internal/kube"
+)
+
+func TestProgressOfVersionOneIsRead(t *testing.T) {
+	fixture, err := os.ReadFile("testdata/progress-v1.json")
+	require.NoError(t, err)
+	p, err := parseProgress(string(fixture))
+	require.NoError(t, err)
+	assert.Equal(t, time.Date(2030, 1, 31, 12, 0, 0, 0, time.UTC), p.DoneUntil)
+	assert.Equal(t, []kube.Resource{kube.Secrets, {Group: "networking.k8s.io", Version: "v1", Name: "networkpolicies"}}, p.resources())
+	written, err := json.Marshal(p)
+	require.NoError(t, err)
+	assert.JSONEq(t, string(fixture), string(written))
+
+	p, err = parseProgress(`{"version": 2, "doneUntil": "2030-01-31T12:00:00Z"}`)
+	assert.ErrorContains(t, err, "version 2")
+	assert.Zero(t, p)
+}
+
+func TestAnUpdateWasStoredIfItsChangesAreThere(t *testing.T) {
+	parse := func(text string) (value any) {
+		require.NoError(t, json.Unmarshal([]byte(text), &value))
+		return value
+	}
+	before, after := parse(`{"a": 1, "gone": {"x": 1}, "same": [1]}`), parse(`{"a": 2, "new": {"y": 1}, "same": [1]}`)
+	for stored, want := range map[string]bool{
+		`{"a": 2, "new": {"y": 1}, "same": [1]}`:                   true,
+		`{"a": 2, "new": {"y": 1, "later": 1}, "same": [2]}`:       true,
+		`{"a": 1, "gone": {"x": 1}, "same": [1], "other": 1}`:      false,
+		`{"a": 2, "new": {"y": 1}, "gone": {"x": 1}, "same": [1]}`: false,
+	} {
+		assert.Equal(t, want, hasChanges(parse(stored), before, after), stored)
+	}
+}
