@@ -44,7 +44,10 @@ func TestNewRequest(t *testing.T) {
 	request, err := engine.NewRequest(engine.Attributes{Operation: engine.Delete, OldObject: toJSON(t, pod(""))})
 	require.NoError(t, err)
 	summary := request.Summary()
-	assert.Equal(t, engine.RequestSummary{UID: summary.UID, Operation: engine.Delete, Kind: "Pod", Namespace: "shop", Name: "web"}, summary)
+	assert.Equal(t, engine.RequestSummary{
+		UID: summary.UID, Operation: engine.Delete, Kind: "Pod", Namespace: "shop", Name: "web",
+		Object: engine.Origin{APIVersion: "v1", Kind: "Pod", Namespace: "shop", Name: "web"},
+	}, summary)
 
 	for want, attributes := range map[string]engine.Attributes{
 		"no object with a kind":        {Object: []byte(`{}`)},

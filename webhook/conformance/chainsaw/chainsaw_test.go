@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestSuitesLeaveOutWhatIsNotAdmission(t *testing.T) {
+func TestEachTestIsInOneSuite(t *testing.T) {
 	corpus := fstest.MapFS{"cluster/validate/no-test/policy.yaml": {}}
 	for _, folder := range []string{
 		"cluster/validate/a", "cluster/validating-policies/a", "cluster/generate/a", "library/other/a/.chainsaw-test",
@@ -21,12 +21,22 @@ func TestSuitesLeaveOutWhatIsNotAdmission(t *testing.T) {
 	}
 	tests, err := findTests(corpus)
 	require.NoError(t, err)
-	assert.Equal(t, []string{"cluster/validate/a", "cluster/validating-policies/a", "library/other/a/.chainsaw-test", "library/other-cel/a/.chainsaw-test"}, tests)
-	for i, suite := range []string{"admission", "cel", "library", "cel-library"} {
-		assert.Equal(t, tests[i:i+1], (&selection{suite: suite}).of(tests))
+	assert.Len(t, tests, 8)
+	for suite, want := range map[string][]string{
+		"admission":   {"cluster/validate/a"},
+		"cel":         {"cluster/validating-policies/a"},
+		"library":     {"library/other/a/.chainsaw-test"},
+		"cel-library": {"library/other-cel/a/.chainsaw-test"},
+		"background": {
+			"cluster/generate/a", "cluster/mutating-policies/existing/a",
+			"library/other/a/.chainsaw-test-off", "library/other-gpol/a/.chainsaw-test",
+		},
+	} {
+		assert.Equal(t, want, (&selection{suite: suite}).of(tests), suite)
 	}
-	assert.Equal(t, tests[:1], (&selection{run: regexp.MustCompile("validate")}).of(tests))
-	assert.Equal(t, tests[:1], (&selection{sample: tests[:1]}).of(tests))
+	one := []string{"cluster/validate/a"}
+	assert.Equal(t, one, (&selection{run: regexp.MustCompile("validate")}).of(tests))
+	assert.Equal(t, one, (&selection{sample: one}).of(tests))
 }
 
 func TestShardsHoldEachTestOnce(t *testing.T) {

@@ -29,7 +29,7 @@ items:
 func TestScanOfADump(t *testing.T) {
 	for _, format := range scanFormats {
 		run := runLine(t, "scan -r - --output-format "+format, dump)
-		assert.Equal(t, 1, run.code, format)
+		assert.Equal(t, 1, run.status, format)
 		assert.Contains(t, run.stdout, "mutation is not applied", format)
 		for _, absent := range []string{"admission-only", "good", "c2VjcmV0"} {
 			assert.NotContains(t, run.stdout, absent, format)
@@ -40,7 +40,7 @@ func TestScanOfADump(t *testing.T) {
 	var report struct{ Summary map[string]int }
 	require.NoError(t, json.Unmarshal([]byte(runLine(t, "scan -r - --exception-namespace lab --output-format json", dump).stdout), &report))
 	assert.Equal(t, map[string]int{"pass": 2, "fail": 2, "skip": 1, "warn": 0, "error": 0}, report.Summary)
-	assert.Zero(t, runLine(t, "scan -r - -n fine", dump).code)
+	assert.Zero(t, runLine(t, "scan -r - -n fine", dump).status)
 }
 
 func TestScanSaysWhatIsMissing(t *testing.T) {
@@ -49,7 +49,7 @@ func TestScanSaysWhatIsMissing(t *testing.T) {
 		"scan": "either --cluster or --resource", "scan -r - --output-format htm": `"html"`, "scan -r -": "found no policy", "scan absent.yaml -r -": "absent.yaml",
 	} {
 		run := runLine(t, line, "apiVersion: v1\nkind: List\nitems:\n"+objects)
-		assert.Equal(t, 1, run.code, line)
+		assert.Equal(t, 1, run.status, line)
 		assert.Contains(t, run.stderr, want, line)
 	}
 }
