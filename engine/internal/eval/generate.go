@@ -118,7 +118,7 @@ func (e *Evaluator) cloneList(objects []value.Value, spec value.Value, namespace
 // copyOf gives a source the target's identity, and drops what belongs to the original alone.
 func (e *Evaluator) copyOf(source value.Value, target selection) value.Value {
 	metadata := source.Get("metadata")
-	if metadata.Get("namespace").Str() != target.namespace {
+	if home := metadata.Get("namespace").Str(); home != "" && home != target.namespace { // An owner is in its object's namespace, or in none.
 		metadata = e.arena.With(metadata, "ownerReferences", value.Value{})
 	}
 	for _, key := range [...]string{"uid", "selfLink", "creationTimestamp", "managedFields", "resourceVersion", "generation", "namespace"} {

@@ -15,6 +15,15 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
 subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: "kubeadm:cluster-admins"}]
 ---
+# Stile reads its triggers from the cluster, and Kyverno from the request. Some tests have a Secret set a rule off.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: suite:triggers
+  labels: {rbac.stile-policy.io/aggregate-to-stile: "true"}
+rules:
+  - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch]}
+---
 # Some tests tidy up by deleting every UpdateRequest, or check that there is none, or no EphemeralReport. Stile uses neither.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition

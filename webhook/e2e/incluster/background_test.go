@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -26,6 +27,7 @@ func TestBackgroundWork(t *testing.T) {
 	c.run("a synchronized object follows, and no other is touched", synchronizedObjectsFollow)
 	c.run("server-side apply", serverSideApplyKeepsOthersFields)
 	c.run("a missing permission shows in the status", missingPermissionShows)
+	c.run("so does one that only running a policy can show", refusedResourceShows)
 	c.run("a dry run or a refused request writes nothing", onlyStoredRequestsGenerate)
 	c.run("a namespaced policy writes only its namespace", namespacedPolicyWritesOnlyItsOwn)
 	c.run("a mutation of its own trigger runs once", ownWritesSetNothingOff)
@@ -62,7 +64,7 @@ const absent = `" not found`
 
 func (c cluster) patch(path, patch string) {
 	c.t.Helper()
-	require.NoError(c.t, c.client.Send(c.t.Context(), http.MethodPatch, path, json.RawMessage(patch), nil))
+	require.NoError(c.t, c.client.Send(c.t.Context(), http.MethodPatch, path+"?fieldManager=test", json.RawMessage(patch), nil))
 }
 
 func (c cluster) uid(path string) string {
@@ -130,6 +132,17 @@ func missingPermissionShows(c cluster, _ *testing.T) {
 	c.awaitIn(copied, absent)
 }
 
+func refusedResourceShows(c cluster, _ *testing.T) {
+	path := c.enforce(`{apiVersion: policies.kyverno.io/v1, kind: GeneratingPolicy, metadata: {name: template}, spec: {
+		matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [namespaces], resourceNames: [template]}]},
+		generate: [{expression: 'generator.Apply("template", [{"apiVersion": dyn("v1"), "kind": dyn("Service" + "Account"), "metadata": dyn({"name": "made"})}])'}]}}`)
+	c.mustApply(namespace("template", "none"))
+	c.awaitIn(path, `resources: [serviceaccounts], verbs: [`)
+	c.lend(strings.Replace(grant("stile", "serviceaccounts", "get, create"), "name: stile,", "name: accounts,", 1))
+	c.awaitIn("/api/v1/namespaces/template/serviceaccounts/made", `"uid"`)
+	c.awaitIn(path, `"ready":true`)
+}
+
 func onlyStoredRequestsGenerate(c cluster, t *testing.T) {
 	c.enforce(policy("by-user", "", `match: {any: [{resources: {kinds: [ServiceAccount], operations: [CREATE, DELETE]}}]},
 		generate: {apiVersion: v1, kind: ConfigMap, namespace: shop, name: "{{request.name}}-{{to_lower(request.operation)}}", data: {data: {by: "{{request.userInfo.username}}"}}}`))
@@ -179,13 +192,20 @@ func cleanupSparesWhatItCannotJudge(c cluster, t *testing.T) {
 		match: {any: [{resources: {kinds: [ConfigMap], names: ["old-*"]}}]},
 		context: [{name: found, apiCall: {urlPath: "/api/v1/namespaces/shop/configmaps/{{trim_prefix(target.metadata.name, 'old-')}}"}}],
 		conditions: {all: [{key: "{{found.kind || ''}}", operator: NotEquals, value: Secret}]}}}`)
+	// Stile may not read this, and the default would pass for an answer.
+	masked := c.lend(configMap("shop", "masked"))
+	masking := c.lend(`{apiVersion: kyverno.io/v2, kind: ClusterCleanupPolicy, metadata: {name: masked}, spec: {schedule: "@every 1s",
+		match: {any: [{resources: {kinds: [ConfigMap], names: [masked]}}]},
+		context: [{name: found, apiCall: {urlPath: /logs, default: none}}], conditions: {all: [{key: "{{found}}", operator: Equals, value: none}]}}}`)
 	c.awaitIn(path, "aggregate-to-stile-cleanup")
 	require.NotContains(t, c.read(expired), absent, "the right to generate is no right to clean up")
 	c.lend(grant("stile-cleanup", "configmaps", "list, watch, delete"))
 	c.awaitIn(expired, absent)
 	c.awaitIn(judged, absent)
 	c.awaitIn(path, "lastExecutionTime")
-	for _, kept := range []string{young, unjudged, outside} {
+	c.awaitIn(kube.Events.Path("default", ""), "is kept, because a look-up failed")
+	c.awaitIn(masking, "lastExecutionTime")
+	for _, kept := range []string{masked, young, unjudged, outside} {
 		assert.NotContains(t, c.read(kept), absent)
 	}
 }
@@ -216,7 +236,7 @@ func restartLosesNothing(c cluster, t *testing.T, service *service, r *replica) 
 	c.mustApply(namespace("once-older", "once"))
 	c.enforce(generating("once", "", "", "one"))
 	c.enforce(generating("kept", "", "synchronize: true,", "one"))
-	for _, name := range []string{"kept-edited", "kept-deleted", "kept-left"} {
+	for _, name := range []string{"kept-edited", "kept-deleted", "kept-left", "kept-unlabelled"} {
 		c.mustApply(namespace(name, "kept"))
 		c.awaitIn(settingsIn(name), `"a":"one"`)
 	}
@@ -227,11 +247,13 @@ func restartLosesNothing(c cluster, t *testing.T, service *service, r *replica) 
 	c.patch(settingsIn("kept-edited"), `{"data": {"b": "added"}}`)
 	c.delete(settingsIn("kept-deleted"))
 	c.mustApply(namespace("kept-left", "other"))
+	c.patch(kube.Namespaces.Path("", "kept-unlabelled"), `{"metadata": {"labels": {"group": null}}}`)
 
 	service.start(backgroundFlags...)
 	c.awaitIn(settingsIn("once-missed"), `"a":"one"`)
 	c.awaitIn(settingsIn("kept-edited"), `"data":{"a":"one"}`)
 	c.awaitIn(settingsIn("kept-deleted"), `"a":"one"`)
 	c.awaitIn(settingsIn("kept-left"), absent)
+	c.awaitIn(settingsIn("kept-unlabelled"), absent)
 	assert.Contains(t, c.read(settingsIn("once-older")), absent)
 }

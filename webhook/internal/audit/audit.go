@@ -4,6 +4,7 @@ package audit
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"log/slog"
 	"slices"
@@ -98,16 +99,51 @@ func (s *scan) scanDump(ctx context.Context) {
 	s.config.Cluster.Objects = resources
 	resources = s.loader.TakeGlobalEntries(ctx, &s.config.Cluster, resources)
 	evaluator := s.newEvaluator()
-	for i := 0; evaluator != nil && i < len(resources) && ctx.Err() == nil; i++ {
-		if s.Namespace == "" || resources[i].ID.Namespace == s.Namespace {
-			s.keep(evaluator.Evaluate(ctx, resources[i], engine.Create))
+	if evaluator == nil {
+		return
+	}
+	resources = slices.DeleteFunc(slices.Clone(resources), func(r *offline.Resource) bool { return s.Namespace != "" && r.ID.Namespace != s.Namespace })
+	if len(resources) == 0 && s.Namespace != "" {
+		s.loader.Report(engine.Diagnostic{Message: fmt.Sprintf("the dump has no object in the namespace %q", s.Namespace)})
+	}
+	s.requireNamespaces(resources)
+	for i := 0; i < len(resources) && ctx.Err() == nil; i++ {
+		if outcome := evaluator.Evaluate(ctx, resources[i], engine.Create); len(outcome.Results) > 0 || !resources[i].Doc.IsPolicy() {
+			s.keep(outcome)
 		}
+	}
+}
+
+// requireNamespaces keeps a policy that selects namespaces by their labels from silently passing over those that the dump lacks.
+func (s *scan) requireNamespaces(resources []*offline.Resource) {
+	reader := slices.IndexFunc(s.config.Policies, func(p *offline.Policy) bool {
+		return slices.ContainsFunc(p.Queries(), func(q engine.Query) bool {
+			return q.Type == engine.QueryNamespaceLabels || q.Type == engine.QueryNamespace
+		})
+	})
+	known := map[string]bool{"": true}
+	for _, object := range s.config.Cluster.Objects {
+		if object.ID.APIVersion == "v1" && object.ID.Kind == "Namespace" {
+			known[object.ID.Name] = true
+		}
+	}
+	stray := slices.IndexFunc(resources, func(r *offline.Resource) bool { return !known[r.ID.Namespace] && !r.Doc.IsPolicy() })
+	if reader >= 0 && stray >= 0 {
+		d := resources[stray].Doc.Errorf("", "the dump lacks the Namespace %q, which a policy reads", resources[stray].ID.Namespace)
+		d.Suggestion = "dump the namespaces too"
+		s.loader.Report(d)
 	}
 }
 
 func (s *scan) scanCluster(ctx context.Context) {
 	discovery := kube.NewDiscovery(s.Client)
 	_, err := discovery.Refresh(ctx)
+	if err == nil && s.Namespace != "" {
+		// Whoever may not read the namespace may still list what is in it.
+		if _, absent := s.Client.GetMeta(ctx, kube.Namespaces, kube.Key{Name: s.Namespace}); kube.IsAbsent(absent) {
+			err = absent
+		}
+	}
 	if err == nil && (len(s.Policies) == 0 || len(s.ExceptionNamespaces) > 0) {
 		err = cluster.StoredPolicies(ctx, s.Client, discovery.Current(), func(_ kube.Served, object []byte) {
 			for _, stored := range s.loader.StoredResource(bytes.Clone(object)) {

@@ -53,6 +53,8 @@ type Config struct {
 	Policies  *store.Store
 	Settings  func() *settings.Settings
 	Host      *lookup.Host
+	// NeedsChanged hears that a policy has turned out to lack a permission. It must not block.
+	NeedsChanged func(engine.PolicyID)
 	// Name and Namespace are the installation's, and Identity the replica's.
 	Name, Namespace, Identity string
 	Metrics                   *metrics.Metrics
@@ -96,7 +98,10 @@ func New(config Config) *Service {
 		env.Client, env.Host = spare, config.Host.Apart(spare.WithWriteTurns(nil))
 		s.reports = reporting.New(&env, reporting.Config{MinAge: config.ReportMinAge, Interval: config.ScanInterval, FailuresOnly: config.Reports == ReportFailures})
 	}
-	s.jobs = jobs.New(jobs.Config{Env: s.env, Writer: work.NewWriter(client, writes.Wait), Reports: s.reports, Namespace: config.Namespace, Interval: config.ScanInterval})
+	s.jobs = jobs.New(jobs.Config{
+		Env: s.env, Writer: work.NewWriter(client, writes.Wait), Reports: s.reports,
+		Namespace: config.Namespace, Interval: config.ScanInterval, NeedsChanged: config.NeedsChanged,
+	})
 	deleter := s.env.Client.As(config.CleanupAs)
 	s.scheduler = &cleanup.Scheduler{Env: s.env, Deleter: deleter}
 	s.reaper = &cleanup.Reaper{Env: s.env, Deleter: deleter, Granted: s.deleter.Current, Stirred: kube.NewSignal()}
@@ -131,7 +136,7 @@ func (s *Service) ClusterChanged() {
 
 // Rights is nil while the cluster's kinds or Stile's permissions are not known.
 func (s *Service) Rights() *rights.Check {
-	check := &rights.Check{Catalog: s.env.Discovery.Current(), Own: s.own.Current(), Cleanup: s.deleter.Current()}
+	check := &rights.Check{Catalog: s.env.Discovery.Current(), Own: s.own.Current(), Cleanup: s.deleter.Current(), Refused: s.jobs.Needs}
 	if check.Catalog == nil || check.Own == nil {
 		return nil
 	}
@@ -158,9 +163,9 @@ func (s *Service) Run(ctx context.Context) {
 	together(ctx, s.jobs.Run, s.reports.Run, s.env.Events.Run)
 }
 
-// Lead does all that can be derived from the cluster, until ctx ends. note is the last leader's [Service.Note].
-func (s *Service) Lead(ctx context.Context, note string) {
-	together(ctx, func(ctx context.Context) { s.jobs.Lead(ctx, note) }, s.reports.Lead, s.scheduler.Lead, s.reaper.Lead)
+// Lead does all that can be derived from the cluster, until ctx ends. Each note is an earlier leader's [Service.Note].
+func (s *Service) Lead(ctx context.Context, notes ...string) {
+	together(ctx, func(ctx context.Context) { s.jobs.Lead(ctx, notes) }, s.reports.Lead, s.scheduler.Lead, s.reaper.Lead)
 }
 
 // Note is what the next leader must know, or "" if there is nothing new.

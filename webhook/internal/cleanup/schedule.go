@@ -142,7 +142,10 @@ func (s *Scheduler) judge(ctx context.Context, record *store.Record, job engine.
 	if err != nil || s.Env.IsFiltered(ctx, request) {
 		return nil, err
 	}
-	switch results := s.Env.Evaluate(ctx, (*engine.Set).Plan, request, engine.Options{Only: record.Policy.ID()}); {
+	host := work.Wary{Host: s.Env.Host}
+	switch results := s.Env.Evaluate(ctx, (*engine.Set).Plan, request, engine.Options{Only: record.Policy.ID(), Host: &host}); {
+	case len(results) == 1 && results[0].Status == engine.StatusPass && host.Failure != nil:
+		return nil, fmt.Errorf("%s is kept, because a look-up failed: %w", served.Reference(object.Meta.Key(), ""), host.Failure)
 	case len(results) == 1 && results[0].Status == engine.StatusPass:
 		return &kube.Meta{Namespace: object.Meta.Namespace, Name: object.Meta.Name, UID: object.Meta.UID, ResourceVersion: object.Meta.ResourceVersion}, nil
 	case len(results) == 1 && results[0].Status == engine.StatusError:

@@ -40,7 +40,7 @@ policy files, it uses the policies that the cluster or the dump holds.
 It exits with 1 if a rule fails, a rule gives an error, or an input is broken.`,
 		Example: `  stile scan --cluster
   stile scan policies/ --cluster --namespace shop --output-format html > audit.html
-  kubectl get clusterpolicies,deployments,pods -A -o json | stile scan --resource -`,
+  kubectl get clusterpolicies,namespaces,deployments,pods -A -o json | stile scan --resource -`,
 		ValidArgsFunction: manifestFiles,
 		RunE:              o.run,
 	}

@@ -53,3 +53,17 @@ func TestScanSaysWhatIsMissing(t *testing.T) {
 		assert.Contains(t, run.stderr, want, line)
 	}
 }
+
+func TestScanRefusesADumpThatCannotAnswer(t *testing.T) {
+	const selecting = dump + `- {apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: prod}, spec: {rules: [{name: r,
+   match: {any: [{resources: {kinds: [ConfigMap], namespaceSelector: {matchLabels: {tier: prod}}}}]}, validate: {deny: {}}}]}}
+`
+	run := runLine(t, "scan -r - -n fine", selecting)
+	assert.Equal(t, 1, run.status)
+	assert.Contains(t, run.stderr, `lacks the Namespace "fine"`)
+	assert.Zero(t, runLine(t, "scan -r - -n fine", selecting+"- {apiVersion: v1, kind: Namespace, metadata: {name: fine}}\n").status)
+
+	run = runLine(t, "scan -r - -n nope", dump)
+	assert.Equal(t, 1, run.status)
+	assert.Contains(t, run.stderr, `no object in the namespace "nope"`)
+}

@@ -98,7 +98,7 @@ func New(ctx context.Context, config Config) *Replica {
 		Replaced: func(id engine.PolicyID, old, next *engine.Policy) { r.background.Replaced(id, old, next) },
 	})
 	r.background = background.New(background.Config{
-		Options: config.Background, Client: client, Discovery: r.discovery, Policies: r.policies, Settings: r.settings.Current, Host: r.host,
+		Options: config.Background, Client: client, Discovery: r.discovery, Policies: r.policies, Settings: r.settings.Current, Host: r.host, NeedsChanged: r.statuses.Changed,
 		Name: config.Target.Name, Namespace: config.Target.Namespace, Identity: config.Identity, Metrics: config.Metrics, Log: log,
 	})
 	if config.Files == nil {

@@ -19,15 +19,28 @@ func (r *Replica) elect(ctx context.Context) {
 	if target.URL != "" {
 		r.makeNamespace(ctx)
 	}
-	lease := target.Name + "-leader"
-	if r.config.Role == RoleBackground {
-		lease = target.Name + "-background"
-	}
-	election := kube.Election{
-		Client: r.config.Client.WithRate(5, 10), Lease: kube.Key{Namespace: target.Namespace, Name: lease},
-		Identity: r.config.Identity, Note: r.background.Note, Log: r.config.Log,
-	}
+	lease, _ := r.leases()
+	election := kube.Election{Client: r.config.Client.WithRate(5, 10), Lease: lease, Identity: r.config.Identity, Note: r.background.Note, Log: r.config.Log}
 	election.Run(ctx, r.lead)
+}
+
+// leases names this replica's Lease, and the one that the background work has under the other arrangement of roles.
+func (r *Replica) leases() (own, other kube.Key) {
+	target := r.config.Target
+	own, other = kube.Key{Namespace: target.Namespace, Name: target.Name + "-leader"}, kube.Key{Namespace: target.Namespace, Name: target.Name + "-background"}
+	if r.config.Role == RoleBackground {
+		return other, own
+	}
+	return own, other
+}
+
+func (r *Replica) leadBackground(ctx context.Context, note string) {
+	_, other := r.leases()
+	otherNote, err := r.config.Client.NoteOn(ctx, other)
+	if err != nil {
+		r.config.Log.Warn("the progress from before a change of roles cannot be read", "lease", other.String(), "error", err)
+	}
+	r.background.Lead(ctx, note, otherNote)
 }
 
 // makeNamespace spares whoever runs Stile outside the cluster a step. If it fails, the election says so.
@@ -56,7 +69,7 @@ func (r *Replica) lead(ctx context.Context, note string) {
 		group.Go(r.background.FollowRights(ctx, r.statuses.RightsChanged))
 	}
 	if !r.config.Shadow && r.config.Role != RoleWebhook {
-		group.Go(func() { r.background.Lead(ctx, note) })
+		group.Go(func() { r.leadBackground(ctx, note) })
 	}
 	if r.config.Role == RoleBackground {
 		return

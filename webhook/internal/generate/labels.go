@@ -50,7 +50,9 @@ type Member struct {
 	Resource     kube.Resource
 	Key          kube.Key
 	UID, Version string
-	Owner        Owner
+	// Created is in Unix seconds.
+	Created int64
+	Owner   Owner
 	// Trigger has no name.
 	Trigger kube.Reference
 	// SourceUID is set for a copy.
@@ -65,7 +67,7 @@ type Owns func(Owner) bool
 func (exists Owns) memberOf(resource kube.Resource, meta *kube.Meta) (Member, bool) {
 	labels := meta.Labels
 	m := Member{
-		Resource: resource, Key: meta.Key(), UID: meta.UID, Version: meta.ResourceVersion,
+		Resource: resource, Key: meta.Key(), UID: meta.UID, Version: meta.ResourceVersion, Created: meta.Created.Unix(),
 		Owner: Owner{labels[policyNamespaceLabel], labels[policyLabel], labels[ruleLabel]},
 		Trigger: kube.Reference{
 			APIVersion: path.Join(labels[prefix+"trigger-group"], path.Base(labels[prefix+"trigger-version"])),

@@ -30,6 +30,8 @@ type Config struct {
 	Namespace string
 	// Interval is how often everything is checked, though no watch has asked for it.
 	Interval time.Duration
+	// NeedsChanged hears that [Controller.Needs] has more for a policy. It must not block.
+	NeedsChanged func(engine.PolicyID)
 }
 
 // Controller is safe for concurrent use.

@@ -43,3 +43,22 @@ func TestAnUpdateWasStoredIfItsChangesAreThere(t *testing.T) {
 		assert.Equal(t, want, hasChanges(parse(stored), before, after), stored)
 	}
 }
+
+func TestTheFurthestNoteCountsForADayAtMost(t *testing.T) {
+	noon := time.Date(2030, 1, 31, 12, 0, 0, 0, time.UTC)
+	notes := []string{`{"version": 1, "doneUntil": "2030-01-01T00:00:00Z"}`, `{"version": 1, "doneUntil": "2030-01-31T12:00:00Z"}`, ""}
+	for now, want := range map[time.Time]time.Time{noon.Add(time.Hour): noon, noon.Add(72 * time.Hour): noon.Add(48 * time.Hour)} {
+		p, err := inherit(notes, now)
+		require.NoError(t, err)
+		assert.Equal(t, want, p.DoneUntil)
+	}
+	p, err := inherit([]string{""}, noon)
+	require.NoError(t, err)
+	assert.Zero(t, p.DoneUntil)
+}
+
+func TestAPolicysOwnObjectIsNoNewTrigger(t *testing.T) {
+	assert.Equal(t, createdByJob|recheck, (created | existing | recheck).forOwnObject())
+	assert.Equal(t, updatedByJob|missed, (updated | missed).forOwnObject())
+	assert.Equal(t, updated, updated.forOwnObject())
+}

@@ -35,14 +35,15 @@ type leader struct {
 	parked   *queue.Queue[taskKey, task]
 	sweeps   *queue.Queue[engine.PolicyID, sweep]
 	removals *queue.Queue[generate.Owner, removalTask]
-	damper   damper
+	// restores damps the mending of an object, and echoes what its own writes set off.
+	restores, echoes damper
 }
 
-// Lead follows the triggers and the generated objects until ctx ends. note is the last leader's [Controller.Note].
-func (c *Controller) Lead(ctx context.Context, note string) {
-	inherited, err := parseProgress(note)
+// Lead follows the triggers and the generated objects until ctx ends. Each note is an earlier leader's [Controller.Note].
+func (c *Controller) Lead(ctx context.Context, notes []string) {
+	inherited, err := inherit(notes, time.Now())
 	if err != nil {
-		c.Env.Log.Warn("the last leader's progress cannot be read, so triggers from before now are not caught up with", "error", err)
+		c.Env.Log.Warn("an earlier leader's progress cannot be read, so triggers from before now may not be caught up with", "error", err)
 	}
 	l := &leader{
 		Controller: c, sources: sources{readers: map[taskKey]reader{}, counts: map[source]int{}}, plan: newPlan(inherited.DoneUntil),
@@ -80,8 +81,9 @@ func (l *leader) triggerChanged(ctx context.Context, served *kube.Served, object
 	if isNew {
 		operation, why, whyIfOwn = engine.Create, created, createdByJob
 	}
+	var delay time.Duration
 	if l.Writer.Wrote(served.Resource, meta) {
-		why = whyIfOwn
+		why, delay = whyIfOwn, l.echoes.delay(work.PlaceOf(served.Resource, object.Key))
 	}
 	ids := l.synchronizedBy(object.UID)
 	if request, err := work.RequestFor(operation, work.Outline(served, meta)); err == nil {
@@ -91,7 +93,7 @@ func (l *leader) triggerChanged(ctx context.Context, served *kube.Served, object
 	}
 	for i, id := range ids {
 		if !slices.Contains(ids[:i], id) && l.plan.isAttached(id, served.Resource) {
-			l.tasks.Put(ctx, taskKey{id, object.UID}, task{trigger: served.Reference(object.Key, object.UID), causes: why, since: object.Written})
+			l.putAfter(ctx, delay, taskKey{id, object.UID}, task{trigger: served.Reference(object.Key, object.UID), causes: why, since: object.Written})
 		}
 	}
 }
@@ -121,11 +123,14 @@ func (l *leader) disturbed(ctx context.Context, m generate.Member) bool {
 	if p == nil {
 		return false
 	}
-	key, t := taskKey{p.id, m.Trigger.UID}, task{trigger: m.Trigger, causes: disturbed}
-	if delay := l.damper.delay(m.Place()); delay == 0 || !l.parked.Offer(key, t, delay) {
+	l.putAfter(ctx, l.restores.delay(m.Place()), taskKey{p.id, m.Trigger.UID}, task{trigger: m.Trigger, causes: disturbed})
+	return true
+}
+
+func (l *leader) putAfter(ctx context.Context, delay time.Duration, key taskKey, t task) {
+	if delay == 0 || !l.parked.Offer(key, t, delay) {
 		l.tasks.Put(ctx, key, t)
 	}
-	return true
 }
 
 func (l *leader) membersListed() {
@@ -136,7 +141,7 @@ func (l *leader) membersListed() {
 	}
 }
 
-// damper keeps a fight with another controller over one object from using up the budget.
+// damper keeps a fight with another controller over one object, or a loop of policies, from using up the budget.
 type damper struct {
 	mu     sync.Mutex
 	since  time.Time

@@ -147,9 +147,6 @@ func (l *leader) begin(p *policy) kube.Stamp {
 	return later(p.created, done)
 }
 
-// longestCatchUp keeps a policy that was never ready from acting on all that happened since it came.
-const longestCatchUp = 24 * time.Hour
-
 func later(a, b kube.Stamp) kube.Stamp {
 	if a.After(b) {
 		return a
@@ -187,7 +184,7 @@ func (l *leader) putMissed(ctx context.Context, p *policy, served *kube.Served, 
 				t.causes |= updated
 			}
 		}
-		if p.namespaces == nil || !served.Namespaced || slices.Contains(p.namespaces, object.Key.Namespace) {
+		if t.causes |= missed; p.namespaces == nil || !served.Namespaced || slices.Contains(p.namespaces, object.Key.Namespace) {
 			l.tasks.Put(ctx, taskKey{p.id, object.UID}, t)
 		}
 	}

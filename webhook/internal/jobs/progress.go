@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"path"
@@ -15,6 +16,10 @@ const (
 	progressVersion = 1
 	// clockSlack covers a watch's lag, and a clock that is ahead of the API server's.
 	clockSlack = 5 * time.Second
+	// longestCatchUp keeps a long break, or a policy that was never ready, from acting on all that has happened since.
+	longestCatchUp = 24 * time.Hour
+	// Work that has failed this often, for half an hour, must not make the next leader repeat all that came after it.
+	stuckFailures = 16
 )
 
 // progress is the note that a leader leaves on the Lease. It is a stored format.
@@ -37,6 +42,20 @@ func parseProgress(note string) (p progress, err error) {
 		return progress{}, err
 	}
 	return p, nil
+}
+
+// inherit takes the furthest of the notes, and goes back no more than longestCatchUp.
+func inherit(notes []string, now time.Time) (furthest progress, err error) {
+	for _, note := range notes {
+		p, failure := parseProgress(note)
+		if err = cmp.Or(err, failure); p.DoneUntil.After(furthest.DoneUntil) {
+			furthest = p
+		}
+	}
+	if limit := now.Add(-longestCatchUp); !furthest.DoneUntil.IsZero() && furthest.DoneUntil.Before(limit) {
+		furthest.DoneUntil = limit
+	}
+	return furthest, err
 }
 
 func (p *progress) resources() (resources []kube.Resource) {
@@ -83,15 +102,15 @@ func (l *leader) advance() time.Time {
 			}
 		}
 	}
-	hold := func(since kube.Stamp, isBlocked bool) {
-		if !isBlocked {
+	hold := func(since kube.Stamp, failures int, isBlocked bool) {
+		if !isBlocked && failures < stuckFailures {
 			oldest = earlier(oldest, since)
 		}
 	}
 	// Work moves from each of these to the next before it leaves the one, and a failed task comes back.
-	l.sweeps.Each(func(s sweep) { hold(s.since, s.isBlocked) })
+	l.sweeps.Each(func(s sweep) { hold(s.since, s.failures, s.isBlocked) })
 	for _, tasks := range []*queue.Queue[taskKey, task]{l.parked, l.tasks, l.parked} {
-		tasks.Each(func(t task) { hold(t.since, t.isBlocked) })
+		tasks.Each(func(t task) { hold(t.since, t.failures, t.isBlocked) })
 	}
 	if until := oldest.Time().Add(-clockSlack).UTC(); plan.isStarted && until.After(plan.doneUntil) && until.After(plan.floor) {
 		plan.doneUntil = until

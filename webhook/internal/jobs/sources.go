@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/stile-policy/stile/webhook/internal/kube"
 )
@@ -15,6 +16,9 @@ const maxSourceWatches = 32
 
 // sources knows what each trigger's synchronized objects were made from.
 type sources struct {
+	// changes counts what the watches of sources have shown.
+	changes atomic.Uint64
+
 	mu      sync.Mutex
 	readers map[taskKey]reader
 	counts  map[source]int
@@ -43,6 +47,14 @@ func (s *sources) set(key taskKey, trigger kube.Reference, read []source) (chang
 		s.readers[key] = reader{trigger, read}
 	}
 	return changed
+}
+
+// has reports whether a trigger is already known to read just these.
+func (s *sources) has(key taskKey, read []source) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	known := s.readers[key].read
+	return slices.Equal(known, read) || len(read) == 0
 }
 
 func (s *sources) readersWhere(keep func(taskKey, []source) bool) map[taskKey]kube.Reference {
@@ -81,6 +93,7 @@ func (l *leader) watchSource(ctx context.Context, watched source) {
 	isListed := false
 	changed := func(key kube.Key) {
 		if isListed {
+			l.sources.changes.Add(1)
 			stir(func(read source) bool { return read.covers(watched.Resource, key) })
 		}
 	}

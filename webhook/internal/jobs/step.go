@@ -3,6 +3,7 @@ package jobs
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/stile-policy/stile/engine"
@@ -44,27 +45,35 @@ func (s *step) firing(served *kube.Served) (operations []engine.Operation) {
 
 func (s *step) carryOut(ctx context.Context, served *kube.Served) error {
 	j, fired := s.job, s.firing(served)
+	keeps := j.Synchronize && !j.ReadsRequest && len(s.members) > 0
 	// What varies would come out differently at each check, though nothing has changed.
-	keeps := j.Synchronize && !j.ReadsRequest && len(s.members) > 0 && (!j.Varies || s.has(^(existing | routine | takeover | young | recheck)))
-	operations := fired
+	onlyLooks := j.Varies && !s.has(^(existing | routine | takeover | young | recheck))
+	operations, matches := fired, false
 	if keeps {
 		operations = append(slices.Clone(fired), engine.Create, engine.Update)
 	}
 	for _, operation := range operations {
 		results, err := s.resultsOf(ctx, j, operation)
-		switch {
+		switch matches = matches || len(results) > 0; {
 		case err != nil:
 			return err
 		case !slices.ContainsFunc(results, func(r engine.RuleResult) bool { return r.Status != engine.StatusSkip || r.Exceptions != nil }):
 		case j.Type == engine.RuleMutateExisting:
 			return s.mutate(ctx, j, results)
+		case onlyLooks && !slices.Contains(fired, operation):
+			s.isKept = results[0].Exceptions == nil // Its sources must still be watched.
+			return nil
 		default:
 			return s.generateAndPrune(ctx, &results[0], slices.Contains(fired, operation))
 		}
 	}
 	// The rule does not apply. Only a change of the trigger, or of a policy in CEL, makes that a reason to delete.
-	return s.prune(ctx, nil, func(generate.Member) (bool, error) {
-		return keeps && j.hasStoredTriggers && (s.has(updated|updatedByJob) || s.has(policyChanged) && s.policy.isInCEL()), nil
+	hasChanged := s.has(updated|updatedByJob) || s.has(policyChanged) && s.policy.isInCEL()
+	return s.prune(ctx, nil, func(m generate.Member) (bool, error) {
+		// A label that was removed during a break leaves no time behind. But a trigger
+		// that this very policy generated for, and that no longer matches, must have changed.
+		hasLeft := !matches && m.Created >= s.policy.created.Second
+		return keeps && j.hasStoredTriggers && (hasChanged || hasLeft), nil
 	})
 }
 
@@ -80,7 +89,7 @@ func (s *step) generateAndPrune(ctx context.Context, result *engine.RuleResult, 
 	switch {
 	case !s.isKept:
 		return cmp.Or(err, s.prune(ctx, wanted, func(generate.Member) (bool, error) { return false, nil }))
-	case result.Status == engine.StatusError && s.host.sawAbsence && s.host.failure == nil:
+	case result.Status == engine.StatusError && s.host.sawAbsence && s.host.Failure == nil:
 		s.complain(j, err)
 		return s.prune(ctx, nil, hasLostSource) // The source is watched, so there is no need to try again.
 	case err != nil:
@@ -117,9 +126,12 @@ func (s *step) prune(ctx context.Context, wanted []generate.Made, goes func(gene
 		if !isWanted[m.Place()] {
 			isToGo, failure = goes(m)
 		}
-		if isToGo {
+		switch {
+		case isToGo && s.host.Failure != nil:
+			failure = fmt.Errorf("%s is kept, because a look-up failed: %w", m.Key, s.host.Failure)
+		case isToGo:
 			failure = s.generator.Delete(ctx, m)
-		} else if failure == nil {
+		case failure == nil:
 			s.generator.Index.Release(m)
 		}
 		err = cmp.Or(err, failure)

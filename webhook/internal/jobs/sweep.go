@@ -102,9 +102,9 @@ func (s *sweep) taskFor(p *policy, trigger kube.Reference, history kube.History)
 	switch before := (kube.Stamp{Second: s.since.Second}); {
 	case !s.catchesUp:
 	case history.Created.After(before):
-		t.causes |= created
+		t.causes |= created | missed
 	case history.Written.After(before):
-		t.causes |= updated
+		t.causes |= updated | missed
 	}
 	return t
 }

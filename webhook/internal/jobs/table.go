@@ -12,17 +12,22 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/generate"
 	"github.com/stile-policy/stile/webhook/internal/kube"
 	"github.com/stile-policy/stile/webhook/internal/reach"
+	"github.com/stile-policy/stile/webhook/internal/rights"
 	"github.com/stile-policy/stile/webhook/internal/store"
 )
 
-// policy is one version of a policy that generates or mutates existing objects. It does not change.
+// policy is one version of a policy that generates or mutates existing objects. Only its needs change.
 type policy struct {
 	id               engine.PolicyID
+	compiled         *engine.Policy
 	reference        kube.Reference
 	created, changed kube.Stamp
 	// namespaces, unless it is nil, are the only ones that have its triggers.
 	namespaces []string
 	jobs       []job
+
+	mu    sync.Mutex
+	needs []rights.Need
 }
 
 type job struct {
@@ -36,7 +41,7 @@ type job struct {
 
 func newPolicy(compiled *engine.Policy, record *store.Record) *policy {
 	background := compiled.Background()
-	p := &policy{id: compiled.ID(), reference: record.Reference(), created: record.Created, changed: record.Changed, namespaces: background.Namespaces}
+	p := &policy{id: compiled.ID(), compiled: compiled, reference: record.Reference(), created: record.Created, changed: record.Changed, namespaces: background.Namespaces}
 	for _, described := range background.Jobs {
 		if described.Type != engine.RuleCleanup {
 			isPassing := func(t engine.Trigger) bool { return t.Operation == engine.Delete || t.Subresource != "" }
@@ -101,6 +106,9 @@ func (t *table) replace(id engine.PolicyID, record *store.Record) bool {
 	for i := 0; old != nil && i < len(old.jobs); i++ {
 		// A policy that does not compile has not lost its rules.
 		j, isBroken := old.jobs[i], record != nil && record.Problem != nil
+		if j.Type != engine.RuleGenerate {
+			continue // A MutatingPolicy may have the name of a GeneratingPolicy, and so its labels.
+		}
 		if delete(t.owners, j.owner); j.Synchronize && !j.Orphan && !isBroken && len(t.removals) < maxRemovals {
 			t.removals[j.owner] = removal{j, time.Now()}
 		}

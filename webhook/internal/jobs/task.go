@@ -22,6 +22,8 @@ const (
 	// createdByJob and updatedByJob are writes of background work.
 	createdByJob
 	updatedByJob
+	// missed says that no watch showed the write, so it is not known whose it was.
+	missed
 	// existing is for the rules that also apply to older objects, when their policy comes or changes.
 	existing
 	// routine is the periodic check, and young says that the trigger came after the policy's last change.
@@ -35,6 +37,17 @@ const (
 	sourceChanged
 	policyChanged
 )
+
+// forOwnObject keeps a policy from taking what it has generated for new triggers, at each sweep or change of leader.
+func (c cause) forOwnObject() cause {
+	if c&created != 0 {
+		c = c&^created | createdByJob
+	}
+	if c&updated != 0 && c&missed != 0 {
+		c = c&^updated | updatedByJob
+	}
+	return c &^ (existing | routine | takeover)
+}
 
 type taskKey struct {
 	policy     engine.PolicyID
@@ -110,12 +123,15 @@ func (l *leader) reconcile(ctx context.Context, p *policy, key taskKey, t *task)
 	r.trigger = served.Reference(meta.Key(), meta.UID)
 	r.request = func(operation engine.Operation) (*engine.Request, error) { return work.RequestFor(operation, object) }
 	causes := t.causes
-	if l.isLeftOut(ctx, served, meta) {
+	switch isLeftOut, err := l.isLeftOut(ctx, served, meta); {
+	case err != nil:
+		return err
+	case isLeftOut:
 		causes &= recheck | disturbed | sourceChanged | policyChanged
-	} else if generate.IsMadeBy(meta, p.id) {
-		causes &^= existing | routine | takeover // Each sweep would take the last one's objects for triggers.
+	case generate.IsMadeBy(meta, p.id):
+		causes = causes.forOwnObject()
 	}
-	isKept := false
+	isKept, changesBefore := false, l.sources.changes.Load()
 	for i := range p.jobs {
 		j := &p.jobs[i]
 		if r.done[j.Name] {
@@ -126,7 +142,10 @@ func (l *leader) reconcile(ctx context.Context, p *policy, key taskKey, t *task)
 		isKept = isKept || s.isKept
 	}
 	if isKept {
-		l.noteSources(key, r.trigger, r.host.sources)
+		isNewReader := !l.sources.has(key, r.host.sources)
+		if l.noteSources(key, r.trigger, r.host.sources); isNewReader && l.sources.changes.Load() != changesBefore {
+			l.parked.Offer(key, task{trigger: r.trigger, causes: sourceChanged}, 0) // The change may have come between the read and the note.
+		}
 	} else if t.failures == 0 && causes&(updated|policyChanged) != 0 {
 		l.noteSources(key, r.trigger, nil)
 	}
@@ -167,7 +186,7 @@ func (l *leader) fetch(ctx context.Context, served *kube.Served, trigger kube.Re
 }
 
 // isLeftOut reports whether the webhooks would have kept the object from the policies.
-func (l *leader) isLeftOut(ctx context.Context, served *kube.Served, meta *kube.Meta) bool {
+func (l *leader) isLeftOut(ctx context.Context, served *kube.Served, meta *kube.Meta) (bool, error) {
 	scope, namespace, labels := l.Env.Settings().Scope, meta.Namespace, meta.Labels
 	isNamespace := served.Resource == kube.Namespaces
 	if isNamespace {
@@ -175,19 +194,19 @@ func (l *leader) isLeftOut(ctx context.Context, served *kube.Served, meta *kube.
 	}
 	request, err := work.RequestFor(engine.Create, work.Outline(served, meta))
 	if err != nil || namespace == l.Namespace || namespace == "kube-system" || !scope.ObjectSelector.Selects(meta.Labels) || l.Env.IsFiltered(ctx, request) {
-		return true
+		return true, err
 	}
 	if namespace == "" || len(scope.NamespaceSelector.MatchLabels)+len(scope.NamespaceSelector.MatchExpressions) == 0 {
-		return false
+		return false, nil
 	}
 	if !isNamespace {
 		labels = nil
 		data, err := l.Env.Host.Lookup(ctx, engine.Query{Type: engine.QueryNamespaceLabels, Namespace: namespace})
-		if err != nil || json.Unmarshal(data.JSON(), &labels) != nil {
-			return true
+		if err = cmp.Or(err, json.Unmarshal(data.JSON(), &labels)); err != nil {
+			return true, err
 		}
 	}
-	return !scope.NamespaceSelector.Selects(labels)
+	return !scope.NamespaceSelector.Selects(labels), nil
 }
 
 // outlive deletes the synchronized objects of a trigger that is gone.

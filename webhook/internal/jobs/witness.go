@@ -11,6 +11,7 @@ import (
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/apipath"
 	"github.com/stile-policy/stile/webhook/internal/kube"
+	"github.com/stile-policy/stile/webhook/internal/rights"
 	"github.com/stile-policy/stile/webhook/internal/work"
 )
 
@@ -26,21 +27,23 @@ func (s source) covers(resource kube.Resource, key kube.Key) bool {
 
 // witness is a host that notes what was read, so that a copy can follow its source.
 type witness struct {
+	work.Wary
 	env *work.Env
 	// followsCalls is set for CEL, in which any call may be for a source.
 	followsCalls bool
 
 	sources []source
-	// sawAbsence is set if a named source was not there, and failure is the first look-up that failed otherwise.
+	// sawAbsence is set if a named source was not there.
 	sawAbsence bool
-	failure    error
+	// refusals are the calls for which Stile had no permission.
+	refusals []rights.Need
 	// parents has the resource of each object whose subresource was read, by its uid.
 	parents map[string]*kube.Served
 }
 
 // Lookup implements [engine.Host].
 func (w *witness) Lookup(ctx context.Context, query engine.Query) (engine.Data, error) {
-	data, err := w.env.Host.Lookup(ctx, query)
+	data, err := w.Wary.Lookup(ctx, query)
 	switch {
 	case query.Type == engine.QueryResources && err == nil:
 		w.sawObjects(query, data)
@@ -49,11 +52,10 @@ func (w *witness) Lookup(ctx context.Context, query engine.Query) (engine.Data, 
 		if p, ok := apipath.Parse(address); ok {
 			resource := kube.Resource{Group: kube.Reference{APIVersion: p.APIVersion}.Group(), Version: path.Base(p.APIVersion), Name: p.Resource}
 			w.saw(source{resource, kube.Key{Namespace: p.Namespace, Name: p.Name}})
-			w.sawAbsence = w.sawAbsence || kube.IsAbsent(err)
+			if w.sawAbsence = w.sawAbsence || kube.IsAbsent(err); kube.IsUnauthorized(err) {
+				w.refusals = append(w.refusals, rights.Need{Group: resource.Group, Resource: resource.Name, Verbs: []string{"get", "list", "watch"}})
+			}
 		}
-	}
-	if w.failure == nil && !kube.IsAbsent(err) {
-		w.failure = err
 	}
 	return data, err
 }

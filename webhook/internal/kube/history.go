@@ -47,8 +47,7 @@ func HistoryOf(object []byte) History {
 	var decoded struct {
 		Meta struct {
 			Meta
-			Created time.Time `json:"creationTimestamp"`
-			Writes  []struct {
+			Writes []struct {
 				Time        time.Time       `json:"time"`
 				Subresource string          `json:"subresource"`
 				Fields      json.RawMessage `json:"fieldsV1"`

@@ -144,3 +144,12 @@ func (e *Election) release(ctx context.Context) {
 		_ = e.write(ctx, e.last, "")
 	}
 }
+
+// NoteOn returns what the leaders of another election have left on their Lease, or "" if there is no such Lease.
+func (c *Client) NoteOn(ctx context.Context, key Key) (string, error) {
+	var other lease
+	if err := c.Get(ctx, Leases.Path(key.Namespace, key.Name), &other); err != nil && !IsNotFound(err) {
+		return "", err
+	}
+	return other.Meta.Annotations[noteAnnotation], nil
+}

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,8 +15,9 @@ const (
 	acceptMetadata     = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
 	acceptMetadataList = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 	// pageSize bounds what the API server holds for one call.
-	pageSize    = 250
-	pageTimeout = 2 * time.Minute
+	pageSize     = 250
+	pageTimeout  = 2 * time.Minute
+	maxHeldBytes = 4 << 20
 )
 
 // Selection is some objects of one resource. Empty fields select everything.
@@ -51,10 +53,29 @@ func (c *Client) List(ctx context.Context, selection Selection, visit func(objec
 	return c.list(ctx, selection, visit, nil)
 }
 
-// Pages is [Client.List] for slow work: afterPage runs while no call is open,
-// and a list that outlasts the server's history goes on from the present.
+// Pages is [Client.List] for slow work. afterPage runs while no call is open, as does visit unless the
+// page is huge. A list that outlasts the server's history goes on from the present.
 func (c *Client) Pages(ctx context.Context, selection Selection, visit func(object json.RawMessage) error, afterPage func() error) error {
-	_, err := c.list(ctx, selection, visit, afterPage)
+	var held []json.RawMessage
+	size := 0
+	flush := func() (err error) {
+		for i := 0; i < len(held) && err == nil; i++ {
+			err = visit(held[i])
+		}
+		held, size = nil, 0
+		return err
+	}
+	_, err := c.list(ctx, selection, func(item json.RawMessage) error {
+		if held, size = append(held, bytes.Clone(item)), size+len(item); size > maxHeldBytes {
+			return flush()
+		}
+		return nil
+	}, func() error {
+		if err := flush(); err != nil {
+			return err
+		}
+		return afterPage()
+	})
 	return err
 }
 

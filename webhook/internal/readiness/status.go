@@ -1,10 +1,12 @@
 package readiness
 
 import (
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/policycheck"
 	"github.com/stile-policy/stile/webhook/internal/registration"
 	"github.com/stile-policy/stile/webhook/internal/rights"
@@ -25,7 +27,7 @@ func conditionOf(record *store.Record, covered registration.Covered, lack *right
 	case lack.Work != nil:
 		c.Reason, c.Message = "MissingPermissions", policycheck.Shorten("Stile lacks permissions: "+lack.Advice())
 	case record.Source.Resource.Group == store.CELGroup:
-		c.Status, c.Reason, c.Message = "True", "Succeeded", "Webhook configured."
+		c.Status, c.Reason, c.Message = "True", "Succeeded", store.WebhookConfigured
 	case lack.Reads != nil:
 		c.Status, c.Reason, c.Message = "True", "Succeeded", policycheck.Shorten("Ready, but Stile cannot follow or report on all its objects: "+lack.Advice())
 	default:
@@ -59,7 +61,7 @@ type lacks struct {
 	known sync.Map
 }
 
-func (l *lacks) of(demand *store.Demand) *rights.Lack {
+func (l *lacks) of(id engine.PolicyID, demand *store.Demand) *rights.Lack {
 	if l.check == nil || demand == nil {
 		return new(rights.Lack)
 	}
@@ -68,7 +70,8 @@ func (l *lacks) of(demand *store.Demand) *rights.Lack {
 		lack = new(l.check.Of(demand.Jobs, demand.Scanned))
 		l.known.Store(demand, lack)
 	}
-	return lack.(*rights.Lack)
+	stated, refused := lack.(*rights.Lack), l.check.Own.Missing(l.check.Refused(id))
+	return &rights.Lack{Work: slices.Concat(stated.Work, refused.Work), Reads: slices.Concat(stated.Reads, refused.Reads), Deletes: stated.Deletes}
 }
 
 type stamped struct {
@@ -77,13 +80,17 @@ type stamped struct {
 }
 
 // statusOf has the shape, and the words, that tools written for Kyverno wait for.
-func statusOf(ready, permitted store.Condition) map[string]any {
+func statusOf(demand *store.Demand, ready, permitted store.Condition) map[string]any {
 	now := time.Now().UTC().Format(time.RFC3339)
 	if permitted.Type == "" {
 		return map[string]any{"conditions": []stamped{{ready, now}}}
 	}
 	ready.Type = "WebhookConfigured"
-	return map[string]any{"conditionStatus": map[string]any{"ready": ready.Status == "True", "conditions": []stamped{{ready, now}, {permitted, now}}}}
+	conditions := []stamped{{ready, now}, {permitted, now}}
+	if ready.Status == "True" && demand != nil && demand.Jobs == nil && demand.Webhook.Triggers == nil {
+		conditions = conditions[1:] // A policy that is only for scans has no webhook.
+	}
+	return map[string]any{"conditionStatus": map[string]any{"ready": ready.Status == "True", "conditions": conditions}}
 }
 
 // subresourceOf names one subresource that the policy matches, if there is any.

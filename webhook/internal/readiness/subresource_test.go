@@ -16,7 +16,7 @@ func TestAPolicyOnASubresourceIsReadyButNotForReporting(t *testing.T) {
 		record.Source.Resource.Group = store.CELGroup
 		record.Demand.Webhook.Triggers = []engine.Trigger{{Resource: "pods", Subresource: subresource}}
 		ready := store.Condition{Status: "True"}
-		status := statusOf(ready, permissionOf(&record, ready, new(rights.Lack)))["conditionStatus"].(map[string]any)
+		status := statusOf(nil, ready, permissionOf(&record, ready, new(rights.Lack)))["conditionStatus"].(map[string]any)
 		assert.Equal(t, true, status["ready"])
 		assert.Equal(t, want, status["conditions"].([]stamped)[1].Status)
 	}

@@ -131,14 +131,14 @@ func (w *Writer) write(ctx context.Context, policies *store.Store, id engine.Pol
 	if !isCovered && record.Demand != nil {
 		return nil // The registration is still to come, and will bring it up again.
 	}
-	lack := lacks.of(record.Demand)
+	lack := lacks.of(id, record.Demand)
 	ready := conditionOf(&record, covered, lack)
 	permitted := permissionOf(&record, ready, lack)
 	if ready == record.Ready && permitted.Message == record.Permitted || covered.Disarmed && record.Ready.ObservedGeneration == record.Generation {
 		return nil // An emergency is no time to rewrite every policy.
 	}
 	// The uid is the precondition: a policy of the same name may have taken this one's place.
-	patch := map[string]any{"metadata": kube.Meta{UID: record.UID}, "status": statusOf(ready, permitted)}
+	patch := map[string]any{"metadata": kube.Meta{UID: record.UID}, "status": statusOf(record.Demand, ready, permitted)}
 	err := w.client.Send(ctx, http.MethodPatch, record.Path()+"/status", patch, nil)
 	if err == nil {
 		policies.Wrote(id, record.UID, ready, permitted.Message)

@@ -76,7 +76,13 @@ type sarifLocation struct {
 			Line   int `json:"startLine"`
 			Column int `json:"startColumn,omitempty"`
 		} `json:"region,omitzero"`
-	} `json:"physicalLocation"`
+	} `json:"physicalLocation,omitzero"`
+	Logical []sarifName `json:"logicalLocations,omitempty"`
+}
+
+type sarifName struct {
+	Name string `json:"fullyQualifiedName"`
+	Kind string `json:"kind"`
 }
 
 var sarifLevels = map[engine.Status]string{engine.StatusFail: "error", engine.StatusError: "error", offline.StatusWarn: "warning"}
@@ -120,12 +126,18 @@ func (s *sarifRun) add(place *locator, result *offline.Result) {
 	id := result.RuleID()
 	index := s.indexOf(id, result.Policy)
 	message := place.Resource.ID.String() + ": " + cmp.Or(strings.TrimSpace(result.Message), string(result.Status))
+	note := func(text, path string) {
+		note := newSARIFNote(level, text, place.at(path))
+		if note.Locations == nil { // An object of a cluster is in no file.
+			note.Locations = []sarifLocation{{Logical: []sarifName{{place.Resource.ID.String(), "resource"}}}}
+		}
+		s.Results = append(s.Results, sarifResult{id, index, note})
+	}
 	if len(result.Violations) == 0 {
-		s.Results = append(s.Results, sarifResult{id, index, newSARIFNote(level, message, place.at(""))})
+		note(message, "")
 	}
 	for _, violation := range result.Violations {
-		note := newSARIFNote(level, message+"\n"+describeAt(violation), place.at(violation.Path))
-		s.Results = append(s.Results, sarifResult{id, index, note})
+		note(message+"\n"+describeAt(violation), violation.Path)
 	}
 }
 

@@ -1,6 +1,7 @@
 package rights
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -41,6 +42,42 @@ type Check struct {
 	Catalog *kube.Catalog
 	// Own is Stile's, and Cleanup that of the identity that cleans up.
 	Own, Cleanup *Granted
+	// Refused gives what only running a policy has shown it to need.
+	Refused func(engine.PolicyID) []Need
+}
+
+// Need is some verbs on a resource.
+type Need struct {
+	Group, Resource string
+	Verbs           []string
+}
+
+// Equal compares two needs.
+func (n Need) Equal(other Need) bool {
+	return n.Group == other.Group && n.Resource == other.Resource && slices.Equal(n.Verbs, other.Verbs)
+}
+
+// Missing returns those of the needs that are not granted. A nil Granted has nothing.
+func (g *Granted) Missing(needs []Need) (lack Lack) {
+	for _, need := range needs {
+		for _, verb := range cmp.Or(g, new(Granted)).Lacks(need.Group, need.Resource, need.Verbs...) {
+			rules := &lack.Work
+			if verb == "watch" {
+				rules = &lack.Reads
+			}
+			*rules = including(*rules, need.Group, need.Resource, []string{verb})
+		}
+	}
+	return lack
+}
+
+// VerbsToGenerate lists all that a job does with the objects that it makes.
+func VerbsToGenerate(job engine.Job) []string {
+	verbs := append([]string{"get"}, writeVerbs(job)...)
+	if job.Synchronize {
+		verbs = append(verbs, "list", "watch")
+	}
+	return verbs
 }
 
 // Of returns what is lacking for some jobs, and for scanning some kinds.

@@ -16,7 +16,7 @@ func TestWhatIsLackingIsOneRuleForEachResource(t *testing.T) {
 		{Groups: []string{""}, Resources: []string{"secrets"}, Verbs: []string{"get"}},
 		{Groups: []string{""}, Resources: []string{"secrets"}, Verbs: []string{"create"}, Names: []string{"one"}},
 	}}
-	check := Check{&kube.Catalog{Served: []kube.Served{{Resource: kube.Namespaces, Kind: "Namespace", Verbs: verbs}, {Resource: kube.Secrets, Kind: "Secret", Verbs: verbs}}}, granted, new(Granted)}
+	check := Check{Catalog: &kube.Catalog{Served: []kube.Served{{Resource: kube.Namespaces, Kind: "Namespace", Verbs: verbs}, {Resource: kube.Secrets, Kind: "Secret", Verbs: verbs}}}, Own: granted, Cleanup: new(Granted)}
 	namespaces := []engine.Trigger{{Operation: engine.Create, Group: "*", Version: "*", Kind: "Namespace"}}
 	job := engine.Job{Rule: engine.Rule{Type: engine.RuleGenerate}, Triggers: namespaces, Writes: []engine.Trigger{{Version: "v1", Kind: "Secret"}}, Synchronize: true}
 	lack := check.Of([]engine.Job{job}, namespaces)

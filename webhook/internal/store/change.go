@@ -54,13 +54,19 @@ func hasKey(labels map[string]string, key string) bool {
 	return has
 }
 
+// WebhookConfigured is the message of a policy in CEL that is ready.
+const WebhookConfigured = "Webhook configured."
+
 // readStatus finds the Ready condition, which the CEL kinds call WebhookConfigured. A status that cannot be read has none.
 func (r *Record) readStatus(object json.RawMessage) {
 	var policy struct {
 		APIVersion string
 		Status     struct {
-			Conditions        []Condition
-			ConditionStatus   struct{ Conditions []Condition }
+			Conditions      []Condition
+			ConditionStatus struct {
+				Ready      bool
+				Conditions []Condition
+			}
 			LastExecutionTime time.Time
 		}
 	}
@@ -72,7 +78,9 @@ func (r *Record) readStatus(object json.RawMessage) {
 		case "Ready", "WebhookConfigured":
 			r.Ready = Condition{"Ready", shared(c.Status), shared(c.Reason), shared(c.Message), c.ObservedGeneration}
 		case "RBACPermissionsGranted":
-			r.Permitted = shared(c.Message)
+			if r.Permitted = shared(c.Message); policy.Status.ConditionStatus.Ready && r.Ready.Type == "" {
+				r.Ready = Condition{"Ready", "True", "Succeeded", WebhookConfigured, c.ObservedGeneration} // It needs none.
+			}
 		}
 	}
 }

@@ -1,6 +1,86 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: cleanuppolicies.kyverno.io
+  annotations:
+    stile-policy.io/crd-version: "1"
+    helm.sh/resource-policy: keep
+spec:
+  group: kyverno.io
+  scope: Namespaced
+  names:
+    kind: CleanupPolicy
+    plural: cleanuppolicies
+    singular: cleanuppolicy
+    shortNames: [cleanpol]
+    categories: [kyverno]
+  versions:
+    - name: v2
+      served: true
+      storage: true
+      subresources: {status: {}}
+      additionalPrinterColumns: &columns
+        - {name: Schedule, type: string, jsonPath: '.spec.schedule'}
+        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+        - {name: Last run, type: date, jsonPath: '.status.lastExecutionTime'}
+        - {name: Age, type: date, jsonPath: '.metadata.creationTimestamp'}
+      schema: &schema
+        openAPIV3Schema:
+          type: object
+          required: [spec]
+          properties:
+            spec: {type: object, x-kubernetes-preserve-unknown-fields: true}
+            status: {type: object, x-kubernetes-preserve-unknown-fields: true}
+    - name: v2beta1
+      served: true
+      storage: false
+      subresources: {status: {}}
+      additionalPrinterColumns: *columns
+      schema: *schema
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: clustercleanuppolicies.kyverno.io
+  annotations:
+    stile-policy.io/crd-version: "1"
+    helm.sh/resource-policy: keep
+spec:
+  group: kyverno.io
+  scope: Cluster
+  names:
+    kind: ClusterCleanupPolicy
+    plural: clustercleanuppolicies
+    singular: clustercleanuppolicy
+    shortNames: [ccleanpol]
+    categories: [kyverno]
+  versions:
+    - name: v2
+      served: true
+      storage: true
+      subresources: {status: {}}
+      additionalPrinterColumns: &columns
+        - {name: Schedule, type: string, jsonPath: '.spec.schedule'}
+        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+        - {name: Last run, type: date, jsonPath: '.status.lastExecutionTime'}
+        - {name: Age, type: date, jsonPath: '.metadata.creationTimestamp'}
+      schema: &schema
+        openAPIV3Schema:
+          type: object
+          required: [spec]
+          properties:
+            spec: {type: object, x-kubernetes-preserve-unknown-fields: true}
+            status: {type: object, x-kubernetes-preserve-unknown-fields: true}
+    - name: v2beta1
+      served: true
+      storage: false
+      subresources: {status: {}}
+      additionalPrinterColumns: *columns
+      schema: *schema
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: clusterpolicies.kyverno.io
   annotations:
     stile-policy.io/crd-version: "1"
@@ -63,6 +143,40 @@ spec:
       subresources: {status: {}}
       additionalPrinterColumns: *columns
       schema: *schema
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: clusterpolicyreports.wgpolicyk8s.io
+  annotations:
+    stile-policy.io/crd-version: "1"
+    helm.sh/resource-policy: keep
+spec:
+  group: wgpolicyk8s.io
+  scope: Cluster
+  names:
+    kind: ClusterPolicyReport
+    plural: clusterpolicyreports
+    singular: clusterpolicyreport
+    shortNames: [cpolr]
+  versions:
+    - name: v1alpha2
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - {name: Kind, type: string, jsonPath: '.scope.kind'}
+        - {name: Name, type: string, jsonPath: '.scope.name'}
+        - {name: Pass, type: integer, jsonPath: '.summary.pass'}
+        - {name: Fail, type: integer, jsonPath: '.summary.fail'}
+        - {name: Warn, type: integer, jsonPath: '.summary.warn'}
+        - {name: Error, type: integer, jsonPath: '.summary.error'}
+        - {name: Skip, type: integer, jsonPath: '.summary.skip'}
+        - {name: Age, type: date, jsonPath: '.metadata.creationTimestamp'}
+      schema:
+        openAPIV3Schema:
+          type: object
+          # Other tools write reports too, with fields that Stile does not.
+          x-kubernetes-preserve-unknown-fields: true
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -138,7 +252,7 @@ spec:
           type: object
           required: [spec]
           properties:
-            spec: {type: object, x-kubernetes-preserve-unknown-fields: true}
+            spec: {type: object, x-kubernetes-preserve-unknown-fields: true, required: [generate]}
             status: {type: object, x-kubernetes-preserve-unknown-fields: true}
     - name: v1beta1
       served: true
@@ -320,7 +434,7 @@ spec:
           type: object
           required: [spec]
           properties:
-            spec: {type: object, x-kubernetes-preserve-unknown-fields: true}
+            spec: {type: object, x-kubernetes-preserve-unknown-fields: true, required: [generate]}
             status: {type: object, x-kubernetes-preserve-unknown-fields: true}
     - name: v1beta1
       served: true
@@ -551,6 +665,40 @@ spec:
       storage: false
       additionalPrinterColumns: *columns
       schema: *schema
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: policyreports.wgpolicyk8s.io
+  annotations:
+    stile-policy.io/crd-version: "1"
+    helm.sh/resource-policy: keep
+spec:
+  group: wgpolicyk8s.io
+  scope: Namespaced
+  names:
+    kind: PolicyReport
+    plural: policyreports
+    singular: policyreport
+    shortNames: [polr]
+  versions:
+    - name: v1alpha2
+      served: true
+      storage: true
+      additionalPrinterColumns:
+        - {name: Kind, type: string, jsonPath: '.scope.kind'}
+        - {name: Name, type: string, jsonPath: '.scope.name'}
+        - {name: Pass, type: integer, jsonPath: '.summary.pass'}
+        - {name: Fail, type: integer, jsonPath: '.summary.fail'}
+        - {name: Warn, type: integer, jsonPath: '.summary.warn'}
+        - {name: Error, type: integer, jsonPath: '.summary.error'}
+        - {name: Skip, type: integer, jsonPath: '.summary.skip'}
+        - {name: Age, type: date, jsonPath: '.metadata.creationTimestamp'}
+      schema:
+        openAPIV3Schema:
+          type: object
+          # Other tools write reports too, with fields that Stile does not.
+          x-kubernetes-preserve-unknown-fields: true
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
