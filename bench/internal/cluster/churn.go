@@ -15,8 +15,10 @@ import (
 const (
 	fullJobs         = 27_000
 	maxHeapGrowthMiB = 2.0
-	jobsPath         = "/apis/batch/v1/namespaces/ci/jobs"
-	reportsPath      = "/apis/wgpolicyk8s.io/v1alpha2/policyreports"
+	// standing is the one report that is due: that on the chart's Deployment.
+	standing    = 1
+	jobsPath    = "/apis/batch/v1/namespaces/ci/jobs"
+	reportsPath = "/apis/wgpolicyk8s.io/v1alpha2/policyreports"
 	// controllers leave out those that make Pods, which no kubelet would ever run or finish.
 	controllers = "CONTROLLERS=garbagecollector,namespace,clusterrole-aggregation"
 )
@@ -47,6 +49,7 @@ func (c *churn) measure(ctx context.Context, count int) ([]target.Row, error) {
 	var early, late, reports, reviews, events float64
 	var used memory
 	err := inOrder(ctx, c.install,
+		func(ctx context.Context) error { return c.awaitReports(ctx, standing) },
 		func(ctx context.Context) error { return c.cycle(ctx, 0, count/10) },
 		func(ctx context.Context) (err error) { early, err = c.stile.LiveHeapMiB(ctx); return },
 		func(ctx context.Context) error { return c.cycle(ctx, count/10, count) },
@@ -66,7 +69,7 @@ func (c *churn) measure(ctx context.Context, count int) ([]target.Row, error) {
 	return []target.Row{
 		atMost("peak resident memory", used.peak, " MiB", maxResidentMiB, ""),
 		atMost("live heap, over that after the first tenth", late-early, " MiB", maxHeapGrowthMiB, fmt.Sprintf("from %.1f to %.1f MiB", early, late)),
-		atMost("reports written", reports, "", 0, fmt.Sprintf("and %.0f writes of Events", events)),
+		atMost("reports written for those Jobs", reports-standing, "", 0, fmt.Sprintf("and %.0f writes of Events", events)),
 	}, err
 }
 
@@ -121,8 +124,12 @@ func (c *churn) checkReporting(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return Poll(ctx, "the report of a Job that stays", func() error {
-		if written, err := c.writesTo(ctx, "policyreports"); err != nil || written > 0 {
+	return c.awaitReports(ctx, standing+1)
+}
+
+func (c *churn) awaitReports(ctx context.Context, count float64) error {
+	return Poll(ctx, "the report of an object that stays", func() error {
+		if written, err := c.writesTo(ctx, "policyreports"); err != nil || written >= count {
 			return err
 		}
 		return errNotYet

@@ -92,10 +92,12 @@ type scanned struct {
 }
 
 func (r *scanRun) scan(ctx context.Context) (s scanned, err error) {
-	before, err := r.plane.writesTo(ctx, "policyreports", "events")
-	if err == nil {
-		err = r.stile.Restart(ctx)
-	}
+	// The count starts once the last process has ended, since that may still be writing its Events.
+	var before float64
+	err = inOrder(ctx, r.stile.stop, func(ctx context.Context) (err error) {
+		before, err = r.plane.writesTo(ctx, "policyreports", "events")
+		return err
+	}, r.stile.start)
 	if err != nil {
 		return s, err
 	}

@@ -91,13 +91,15 @@ func (s *Stile) launch(ctx context.Context) error {
 }
 
 // Restart ends Stile as a kubelet does, and returns once a new one is ready and leads.
-func (s *Stile) Restart(ctx context.Context) error {
+func (s *Stile) Restart(ctx context.Context) error { return inOrder(ctx, s.stop, s.start) }
+
+func (s *Stile) stop(ctx context.Context) error {
 	if err := s.process.Signal(syscall.SIGTERM); err != nil {
 		return err
 	}
 	select {
 	case <-s.exited:
-		return s.start(ctx)
+		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	case <-time.After(pollTimeout):
