@@ -135,7 +135,8 @@ contexts: [{name: local, context: {cluster: local, user: admin}}]
 func (c *cluster) command(ctx context.Context, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+filepath.Join(c.dir, "test.kubeconfig"),
-		"KUBECACHEDIR="+filepath.Join(c.dir, "cache"), "TMPDIR="+c.dir, "GOGC=400")
+		"KUBECACHEDIR="+filepath.Join(c.dir, "cache"), "TMPDIR="+c.dir, "GOGC=400",
+		"PATH="+filepath.Dir(c.dir)+string(filepath.ListSeparator)+os.Getenv("PATH")) // The folder has stile, also as "kyverno".
 	cmd.WaitDelay = time.Second
 	return cmd
 }
@@ -158,6 +159,9 @@ func (c *cluster) installCRDs(ctx context.Context, files []string) error {
 // reset undoes the last test, for the next.
 func (c *cluster) reset(ctx context.Context, next string) error {
 	folder, _, _ := strings.Cut(next, "/")
+	if strings.Contains(next, "/apicalls") {
+		folder = "library" // These ask what the webhook's account may do, which the grants would widen.
+	}
 	return errors.Join(c.clean[folder].restore(ctx), c.writeKubeconfig(), os.RemoveAll(filepath.Join(c.dir, "cache")))
 }
 

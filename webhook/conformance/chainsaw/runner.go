@@ -47,7 +47,7 @@ func (r *runner) runAll(ctx context.Context, tests []string, record func(result)
 		}
 	}
 	stile := filepath.Join(r.scratch, "stile")
-	if err := os.WriteFile(stile, r.program, 0o700); err != nil {
+	if err := errors.Join(os.WriteFile(stile, r.program, 0o700), os.Symlink(stile, filepath.Join(r.scratch, "kyverno"))); err != nil {
 		return err
 	}
 	if r.crds, err = readLibraryCRDs(r.scratch); err != nil {

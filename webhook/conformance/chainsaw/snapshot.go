@@ -48,7 +48,7 @@ func takeSnapshot(ctx context.Context, etcd string) (*snapshot, error) {
 func (s *snapshot) restore(ctx context.Context) error {
 	const mostInTransaction = 128
 	var changes []change
-	for range 100 {
+	for attempt := range time.Duration(60) {
 		entries, err := s.list(ctx, true)
 		if changes = s.changes(entries); err != nil || len(changes) == 0 {
 			return err
@@ -64,7 +64,7 @@ func (s *snapshot) restore(ctx context.Context) error {
 				}
 			}
 		}
-		time.Sleep(30 * time.Millisecond)
+		time.Sleep((1 + attempt) * 30 * time.Millisecond) // A controller with a stale cache may undo the undoing.
 	}
 	last, _ := json.Marshal(changes[0])
 	return fmt.Errorf("the cluster keeps changing after a test: %.300s", last)

@@ -63,14 +63,14 @@ type Config struct {
 
 // Service is safe for concurrent use.
 type Service struct {
-	env          *work.Env
-	client       *kube.Client
-	own, deleter *rights.Reviewer
-	reports      *reporting.Reporter
-	jobs         *jobs.Controller
-	scheduler    *cleanup.Scheduler
-	reaper       *cleanup.Reaper
-	unscanned    policySet
+	env                   *work.Env
+	client                *kube.Client
+	own, deleter          *rights.Reviewer
+	reports               *reporting.Reporter
+	jobs                  *jobs.Controller
+	scheduler             *cleanup.Scheduler
+	reaper                *cleanup.Reaper
+	unscanned, exceptions policySet
 }
 
 // New makes no call.
@@ -122,6 +122,7 @@ func (s *Service) wantsSuccess(action string) bool {
 func (s *Service) Replaced(id engine.PolicyID, old, next *engine.Policy) {
 	record, _ := s.env.Policies.Record(id)
 	s.unscanned.set(id, record.Demand != nil && hasUnscannedValidation(record.Demand))
+	s.exceptions.set(id, next != nil && record.Source != nil && record.Source.IsException())
 	s.jobs.Replaced(id)
 	s.scheduler.Replaced(id)
 	s.reports.Replaced(old, next)

@@ -2,6 +2,8 @@ package background
 
 import (
 	"cmp"
+	"fmt"
+	"path"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -24,7 +26,7 @@ func (s *Service) Decided(d server.Decision) {
 	if d.Phase == server.Validating && d.Outcome == server.Allowed {
 		s.jobs.Heard(d)
 	}
-	isForEvents := s.env.Events != nil && (d.HasFailures || s.env.Settings().GenerateSuccessEvents)
+	isForEvents := s.env.Events != nil && (d.HasFailures || s.env.Settings().GenerateSuccessEvents || s.exceptions.count.Load() > 0 && d.Result.Count(engine.StatusSkip) > 0)
 	isForReports := s.reports != nil && (d.Outcome == server.Mutated || d.Outcome == server.Allowed && d.Phase == server.Validating && s.unscanned.count.Load() > 0)
 	if !isForEvents && !isForReports {
 		return
@@ -49,19 +51,28 @@ func (*Service) Refused(int) {}
 
 // recordEvents speaks of the policies, since the object may never be stored.
 func (s *Service) recordEvents(object kube.Reference, isDenied bool, results []engine.RuleResult) {
+	troubled := map[*engine.Policy]bool{}
+	for _, result := range results {
+		troubled[result.Policy] = troubled[result.Policy] || result.Status == engine.StatusFail || result.Status == engine.StatusError
+	}
 	for i := range results {
 		result := &results[i]
 		topic := events.Topic{Component: "admission", Reason: events.Violation, Action: events.Passed, Rule: result.Rule}
 		switch {
 		case result.Denies:
 			topic.Action = events.Blocked
-		case isDenied, result.Status == engine.StatusSkip:
+		case isDenied:
+			continue
+		case result.Status == engine.StatusSkip:
+			if result.Exceptions != nil {
+				s.recordExemption(object, result)
+			}
 			continue
 		case result.Status == engine.StatusPass:
 			if topic.Reason = events.Applied; result.Type == engine.RuleMutate {
 				topic.Action = events.Mutated
 			}
-			if !s.env.Events.Wants(topic.Action) {
+			if troubled[result.Policy] || !s.env.Events.Wants(topic.Action) {
 				continue
 			}
 		}
@@ -71,6 +82,17 @@ func (s *Service) recordEvents(object kube.Reference, isDenied bool, results []e
 		if record, exists := s.env.Policies.Record(result.Policy.ID()); exists {
 			topic.About = record.Reference()
 			s.env.Events.Record(topic, object, events.Verdict(object, result.Rule, string(result.Status), result.PublicMessage()))
+		}
+	}
+}
+
+// recordExemption tells the policy, and each exception, that a rule was skipped.
+func (s *Service) recordExemption(object kube.Reference, result *engine.RuleResult) {
+	message := fmt.Sprintf("%s was exempted from %s by the exception %s", object, path.Join(result.Policy.ID().String(), result.Rule), result.Exceptions[0])
+	for _, id := range append([]engine.PolicyID{result.Policy.ID()}, result.Exceptions...) {
+		if record, exists := s.env.Policies.Record(id); exists {
+			topic := events.Topic{About: record.Reference(), Component: "admission", Reason: events.Skipped, Action: events.Passed, Rule: result.Rule}
+			s.env.Events.Record(topic, object, message)
 		}
 	}
 }

@@ -34,6 +34,7 @@ const (
 	Violation = "PolicyViolation"
 	Applied   = "PolicyApplied"
 	Failed    = "PolicyError"
+	Skipped   = "PolicySkipped"
 
 	Blocked   = "Resource Blocked"
 	Passed    = "Resource Passed"
@@ -178,7 +179,7 @@ func (r *Recorder) write(ctx context.Context, topic Topic, o occurrence, last wr
 	e.Meta.Name = fmt.Sprintf("%s.%.12x", strings.ToLower(topic.About.Kind), sha256.Sum256(fmt.Append(nil, topic, r.config.Instance, o.at)))
 	e.About, e.Reason, e.Action, e.Count, e.First = topic.About, topic.Reason, topic.Action, o.count, now
 	e.Component, e.Instance = r.config.Name+"-"+topic.Component, r.config.Instance
-	if e.Source.Component, e.Type = e.Component, "Warning"; topic.Reason == Applied {
+	if e.Source.Component, e.Type = e.Component, "Warning"; topic.Reason == Applied || topic.Reason == Skipped {
 		e.Type = "Normal"
 	}
 	if err := r.config.Client.Send(ctx, http.MethodPost, kube.Events.Path(namespace, ""), e, nil); err != nil {
