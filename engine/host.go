@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"strings"
+	"time"
 
 	"github.com/stile-policy/stile/engine/internal/eval"
 	"github.com/stile-policy/stile/engine/internal/program"
@@ -97,6 +98,7 @@ func (d Data) JSON() []byte { return value.AppendJSON(nil, d.value) }
 type hostAdapter struct {
 	host      Host
 	variables func(*Policy, string) Data
+	timed     func(*Policy, string, time.Duration)
 }
 
 var _ eval.Host = (*hostAdapter)(nil)
@@ -136,4 +138,8 @@ func exportText(v value.Value) string {
 
 func (h *hostAdapter) Presets(policy *program.Policy, rule string) value.Value {
 	return h.variables(handleOf(policy), rule).value
+}
+
+func (h *hostAdapter) Timed(policy *program.Policy, rule string, took time.Duration) {
+	h.timed(handleOf(policy), rule, took)
 }

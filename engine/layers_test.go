@@ -26,7 +26,7 @@ var layers = strings.Fields(`
 	internal/program internal/index internal/verdict internal/reply
 	internal/compile internal/eval
 	internal/schema internal/ssa internal/celexpr internal/celpolicy
-	cel jmespath .`)
+	cel jmespath . lint`)
 
 // isForbidden tells the imports that would tie the engine to a machine, a
 // cluster or a log. net/url and net/netip only parse.

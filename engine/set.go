@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"iter"
+	"time"
 
 	"github.com/stile-policy/stile/engine/internal/eval"
 	"github.com/stile-policy/stile/engine/internal/image"
@@ -69,7 +70,7 @@ func (s *Set) Apply(ctx context.Context, request *Request, options Options, resu
 }
 
 func (s *Set) evaluate(ctx context.Context, request *Request, options Options, result *Result, types program.RuleType, purpose eval.Purpose) {
-	result.host = hostAdapter{options.Host, options.Variables}
+	result.host = hostAdapter{options.Host, options.Variables, options.Timed}
 	result.evaluator.Run(ctx, &s.index, &request.request, eval.Options{
 		Types:         types,
 		Purpose:       purpose,
@@ -80,6 +81,7 @@ func (s *Set) evaluate(ctx context.Context, request *Request, options Options, r
 		Images:        image.Config{DefaultRegistry: options.DefaultRegistry, KeepRegistryEmpty: options.KeepRegistryEmpty},
 		Explain:       options.Explain,
 		HasPresets:    options.Variables != nil,
+		IsTimed:       options.Timed != nil,
 	})
 }
 
@@ -106,6 +108,8 @@ type Options struct {
 	// in for context entries of the same name that need a look-up. rule is the
 	// name as written, without a controller rule's prefix.
 	Variables func(policy *Policy, rule string) Data
+	// Timed hears how long each rule took, by its name as written, even if it turned out not to match.
+	Timed func(policy *Policy, rule string, took time.Duration)
 }
 
 // FailurePolicy is what an error in a policy's Enforce or mutate rule does to

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -37,4 +38,9 @@ func ReadMemory(pid int) (Memory, error) {
 		*bytes *= 1024
 	}
 	return memory, nil
+}
+
+// PeakOf returns the most bytes that were resident in a process that has ended.
+func PeakOf(state *os.ProcessState) (int64, error) {
+	return state.SysUsage().(*syscall.Rusage).Maxrss << 10, nil
 }

@@ -5,6 +5,7 @@ package proc
 import (
 	"errors"
 	"fmt"
+	"os"
 	"time"
 )
 
@@ -15,3 +16,6 @@ func CPU(int) (time.Duration, error) { return 0, errNotLinux }
 
 // ReadMemory needs Linux.
 func ReadMemory(int) (Memory, error) { return Memory{}, errNotLinux }
+
+// PeakOf is not supported.
+func PeakOf(*os.ProcessState) (int64, error) { return 0, errNotLinux }

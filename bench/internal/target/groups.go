@@ -60,6 +60,7 @@ var Groups = []Group{
 	{"cel", false, (*Suite).CEL},
 	{"cel-server", true, (*Suite).CELServer},
 	{"cel-resident", true, (*Suite).CELResident},
+	{"replay", true, (*Suite).Replay},
 }
 
 func tenantGroup(scope workload.Scope) Group {

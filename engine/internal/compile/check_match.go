@@ -18,8 +18,8 @@ var subresourceKinds = []string{
 	"PodProxyOptions", "NodeProxyOptions", "ServiceProxyOptions",
 }
 
-// filtersOf returns the items of a block's any or all, or else the block itself.
-func filtersOf(block policy.Node) []policy.Node {
+// FiltersOf returns the items of a block's any or all, or else the block itself.
+func FiltersOf(block policy.Node) []policy.Node {
 	for _, key := range [...]string{"any", "all"} {
 		if block.Value.Get(key).Len() > 0 {
 			return block.Field(key).Items()
@@ -33,8 +33,8 @@ func filtersOf(block policy.Node) []policy.Node {
 
 // checkSelection checks a rule's match and exclude.
 func (c *checker) checkSelection(rule checkedRule) {
-	matches := filtersOf(rule.node.Field("match"))
-	for i, filter := range append(matches, filtersOf(rule.node.Field("exclude"))...) {
+	matches := FiltersOf(rule.node.Field("match"))
+	for i, filter := range append(matches, FiltersOf(rule.node.Field("exclude"))...) {
 		checkFilter(filter, c.policy.ID.Namespace != "")
 		if c.policy.Background {
 			checkNoUser(filter)

@@ -141,7 +141,7 @@ func checkException(root policy.Node, p *program.Policy) {
 	if root.Report().Failed() {
 		return
 	}
-	for _, filter := range filtersOf(root.Field("spec").Field("match")) {
+	for _, filter := range FiltersOf(root.Field("spec").Field("match")) {
 		checkFilter(filter, false)
 		if p.Background {
 			checkNoUser(filter)
@@ -155,7 +155,7 @@ func checkCleanup(root policy.Node, p *program.Policy) {
 	}
 	spec := root.Field("spec")
 	checkName(root)
-	for _, filter := range append(filtersOf(spec.Field("match")), filtersOf(spec.Field("exclude"))...) {
+	for _, filter := range append(FiltersOf(spec.Field("match")), FiltersOf(spec.Field("exclude"))...) {
 		checkFilter(filter, p.ID.Namespace != "")
 	}
 	checkCancellation(spec)

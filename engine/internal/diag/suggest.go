@@ -39,3 +39,9 @@ func distance(a, b string) int {
 	}
 	return rows[len(a)][len(b)]
 }
+
+// IsSlip reports whether word is so near to meant, for its length, that it can hardly be another word.
+func IsSlip(word, meant string) bool {
+	const lettersPerSlip = 7
+	return meant != "" && distance(strings.ToLower(word), strings.ToLower(meant)) <= min(len(meant)/lettersPerSlip, 2)
+}

@@ -3,6 +3,7 @@ package eval
 
 import (
 	"context"
+	"time"
 
 	"github.com/stile-policy/stile/engine/internal/admission"
 	"github.com/stile-policy/stile/engine/internal/condition"
@@ -27,6 +28,7 @@ type Options struct {
 	Only          program.ID
 	Images        image.Config
 	HasPresets    bool
+	IsTimed       bool
 	Explain       bool
 	Purpose       Purpose
 }
@@ -198,9 +200,22 @@ func (e *Evaluator) runRules(ruleType program.RuleType, view program.View) bool 
 		if e.rule.Type != ruleType || e.subject.AsPod && !e.rule.ForControllers || e.options.Purpose == Scanning && !e.policy.Scans(e.rule) {
 			continue
 		}
-		if status := e.runRule(); e.policy.ApplyOne && e.options.Purpose != Matching && (status == verdict.Pass || status == verdict.Fail) {
+		var status verdict.Status
+		if e.options.IsTimed {
+			status = e.timeRule()
+		} else {
+			status = e.runRule()
+		}
+		if e.policy.ApplyOne && e.options.Purpose != Matching && (status == verdict.Pass || status == verdict.Fail) {
 			return false
 		}
 	}
 	return true
+}
+
+func (e *Evaluator) timeRule() verdict.Status {
+	started := time.Now()
+	status := e.runRule()
+	e.options.Host.Timed(e.policy, e.rule.Name, time.Since(started))
+	return status
 }

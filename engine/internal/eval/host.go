@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"time"
 
 	"github.com/stile-policy/stile/engine/internal/program"
 	"github.com/stile-policy/stile/engine/internal/value"
@@ -15,6 +16,8 @@ type Host interface {
 	Lookup(ctx context.Context, query Query) (value.Value, error)
 	// Presets is called only if Options.HasPresets is set.
 	Presets(policy *program.Policy, rule string) value.Value
+	// Timed is called only if Options.IsTimed.
+	Timed(policy *program.Policy, rule string, took time.Duration)
 }
 
 // ErrUnavailable is a host's answer when it has no source for a context entry.

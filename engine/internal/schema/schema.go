@@ -9,6 +9,8 @@ package schema
 import (
 	"cmp"
 	_ "embed"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 
@@ -103,3 +105,33 @@ func (t Type) Items() (item Type, keys []string) {
 	}
 	return Type(rest), strings.FieldsFunc(written, func(r rune) bool { return r == ',' })
 }
+
+// Fields lists the names of a struct's fields.
+func (t Type) Fields() (names []string) {
+	for written := range strings.FieldsSeq(structs()[t.bare()]) {
+		name, _, _ := strings.Cut(written, ":")
+		names = append(names, name)
+	}
+	return names
+}
+
+// Name is that of a struct, such as "PodSpec".
+func (t Type) Name() string { return t.bare()[strings.LastIndexByte(t.bare(), '.')+1:] }
+
+// Kinds lists every kind that the table has, sorted.
+var Kinds = sync.OnceValue(func() (kinds []admission.GroupVersionKind) {
+	groups := map[string]string{
+		"core": "", "apps": "apps", "autoscaling": "autoscaling", "batch": "batch", "policy": "policy",
+		"rbac": "rbac.authorization.k8s.io", "flowcontrol": "flowcontrol.apiserver.k8s.io",
+	}
+	for _, name := range slices.Sorted(maps.Keys(structs())) {
+		if fields, parts := structs()[name], strings.Split(name, "."); strings.Contains(fields, " apiVersion:s") && strings.Contains(fields, " metadata:"+string(Metadata)) {
+			group, isOdd := groups[parts[0]]
+			if !isOdd {
+				group = parts[0] + ".k8s.io"
+			}
+			kinds = append(kinds, admission.GroupVersionKind{Group: group, Version: parts[1], Kind: parts[2]})
+		}
+	}
+	return kinds
+})

@@ -92,3 +92,17 @@ func HasVariables(text string) bool {
 	}
 	return false
 }
+
+// Expressions returns the text of each variable that has no other inside it.
+func Expressions(text string) []string { return appendExpressions(nil, scan(text)) }
+
+func appendExpressions(found []string, segments []segment) []string {
+	for _, s := range segments {
+		if len(s.inside) == 1 && s.inside[0].inside == nil {
+			found = append(found, strings.TrimSpace(strings.TrimPrefix(s.inside[0].text, "-")))
+		} else {
+			found = appendExpressions(found, s.inside)
+		}
+	}
+	return found
+}

@@ -3,6 +3,7 @@ package bridge
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -72,7 +73,7 @@ func TestViolationsPointAtBothTexts(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			text := policy("Pod", "    validate:\n"+rule)
 			reply := evaluate(t, call{Policies: text, Resources: deployment})
-			require.Empty(t, reply.Diagnostics)
+			require.Empty(t, withoutFindings(reply.Diagnostics))
 			o := reply.Outcomes[0]
 			assert.Equal(t, place{panePolicies, 8, 5}, o.Rules[0].Place)
 			assert.Equal(t, place{paneResources, 10, 9}, o.Rules[0].Violations[0].InResource)
@@ -122,7 +123,7 @@ func TestWhatARuleSees(t *testing.T) {
 	} {
 		c.Resources = pod + c.Resources
 		reply := evaluate(t, c)
-		require.Empty(t, reply.Diagnostics, want)
+		require.Empty(t, withoutFindings(reply.Diagnostics), want)
 		assert.Equal(t, want, reply.Outcomes[0].Rules[0].Message)
 	}
 }
@@ -184,4 +185,16 @@ func TestAClusterPolicyAsAResourceHasNoNamespace(t *testing.T) {
 	reply := evaluate(t, call{Resources: policy("Pod", "")})
 	require.Len(t, reply.Outcomes, 1)
 	assert.Empty(t, reply.Outcomes[0].Namespace)
+}
+
+func withoutFindings(all []diagnostic) []diagnostic {
+	return slices.DeleteFunc(all, func(d diagnostic) bool { return d.Warning && strings.HasSuffix(d.Message, "]") })
+}
+
+func TestFindingsAreWarningsBesideTheVerdict(t *testing.T) {
+	reply := evaluate(t, call{Policies: policy("Pod", "    validate:\n      pattern: {spec: {=(hostPid): false}}"), Resources: deployment})
+	assert.Contains(t, reply.Diagnostics, diagnostic{
+		Place: place{panePolicies, 11, 24}, Message: `PodSpec has no field "hostPid" [unknown-field]`, Suggestion: `did you mean "hostPID"?`, Warning: true,
+	})
+	assert.True(t, reply.Outcomes[0].Allowed)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/engine/lint"
 )
 
 // library is the compiled form of the panes "policies" and "exceptions".
@@ -20,8 +21,23 @@ func (l *library) update(policies, exceptions string) report {
 	if l.set == nil || policies != l.policies || exceptions != l.exceptions {
 		*l = library{policies: policies, exceptions: exceptions, sources: map[*engine.Policy]*policySource{}}
 		l.compile(slices.Concat(l.found.documents(panePolicies, policies), l.found.documents(paneExceptions, exceptions)))
+		l.lint()
 	}
 	return append(report{}, l.found...)
+}
+
+// lint adds findings as warnings, since the policies run all the same. Errors of the compiler come first and alone.
+func (l *library) lint() {
+	compiled := slices.Clone(l.found)
+	if slices.ContainsFunc(compiled, func(d diagnostic) bool { return !d.Warning }) {
+		return
+	}
+	for _, f := range lint.Check([]lint.File{{Name: string(panePolicies), Content: []byte(l.policies)}}, nil).Findings {
+		if !slices.ContainsFunc(compiled, func(d diagnostic) bool { return d.Place.Pane == panePolicies && d.Place.Line == f.Position.Line }) {
+			f.Message, f.Warning = f.Message+" ["+f.ID+"]", true
+			l.found.add(f.Diagnostic)
+		}
+	}
 }
 
 func (l *library) compile(docs []engine.Document) {

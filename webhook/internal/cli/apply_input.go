@@ -157,7 +157,9 @@ func (in *applyInput) loadSetting(loader *offline.Loader) offline.Config {
 
 func (in *applyInput) loadPolicies(loader *offline.Loader, config *offline.Config) {
 	config.Policies = expectSome(loader, "policy", func() (policies []*offline.Policy) {
-		for _, policy := range loader.Distinct(loader.Policies(in.policies...)) {
+		held := loader.PoliciesAndConfigMaps(in.policies...)
+		config.Cluster.Objects = append(config.Cluster.Objects, held.Objects...)
+		for _, policy := range loader.Distinct(held.Policies) {
 			switch {
 			case !policy.IsException():
 				policies = append(policies, policy)

@@ -34,10 +34,11 @@ func (f *installationFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.name, "name", "stile", "the `NAME` in those of Stile's webhooks and other objects")
 }
 
+var dnsLabel = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`)
+
 func (f *installationFlags) check() error {
-	label := regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`)
 	for flag, value := range map[string]string{"namespace": f.namespace, "name": f.name} {
-		if !label.MatchString(value) {
+		if !dnsLabel.MatchString(value) {
 			return fmt.Errorf("--%s must be up to 63 lower-case letters, digits and dashes, not %q", flag, value)
 		}
 	}

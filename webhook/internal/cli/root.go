@@ -48,6 +48,7 @@ func newRootCommand() *cobra.Command {
 	})
 	root.AddCommand(newServeCommand(), newApplyCommand(), newTestCommand(), newJPCommand(), newVersionCommand())
 	root.AddCommand(newCheckCommand(), newScanCommand(), newDisarmCommand(), newArmCommand())
+	root.AddCommand(newLintCommand(), newConsolidateCommand(), newReplayCommand())
 	root.AddCommand(newCRDsCommand(), newManifestsCommand())
 	for _, name := range []string{"create", "docs", "fix", "json", "migrate", "oci"} {
 		root.AddCommand(&cobra.Command{Use: name, Hidden: true, DisableFlagParsing: true, RunE: func(*cobra.Command, []string) error {

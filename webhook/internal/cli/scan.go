@@ -2,10 +2,8 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,11 +15,8 @@ import (
 )
 
 type scanOptions struct {
-	textFlags
-	input      audit.Input
-	inCluster  bool
-	connection connectionFlags
-	format     string
+	readerFlags
+	input audit.Input
 }
 
 var (
@@ -45,36 +40,28 @@ It exits with 1 if a rule fails, a rule gives an error, or an input is broken.`,
 		RunE:              o.run,
 	}
 	flags := command.Flags()
-	o.connection.register(flags)
-	flags.BoolVarP(&o.inCluster, "cluster", "c", false, "scan a cluster")
+	o.register(command, "scan a cluster", scanFormats...)
 	flags.StringSliceVarP(&o.input.Dump, "resource", "r", nil, "the `path` of a dump to scan, or - for standard input")
 	flags.StringVarP(&o.input.Namespace, "namespace", "n", "", "scan only this `namespace`")
 	flags.StringSliceVar((*[]string)(&o.input.ExceptionNamespaces), "exception-namespace", nil, "a `namespace` whose stored PolicyExceptions count, or * for all")
-	flags.StringVar(&o.format, "output-format", "table", "the `format`: table, json, sarif or html")
-	flags.BoolVar(&o.removeColor, "remove-color", false, "use no colour, even on a terminal")
-	completeChoices(command, "output-format", scanFormats...)
 	completeManifests(command, "resource")
 	return command
 }
 
-func (o *scanOptions) check() error {
+func (o *scanOptions) checkInputs() error {
 	switch {
 	case o.inCluster == (o.input.Dump != nil):
 		return errors.New("scan needs either --cluster or --resource")
-	case !o.inCluster && o.connection != connectionFlags{}:
-		return errors.New("--kubeconfig and --context go with --cluster")
 	case slices.Contains(o.input.Dump, files.Stdin) && slices.Contains(o.input.Policies, files.Stdin):
 		return errOneStdin
-	case !slices.Contains(scanFormats, o.format):
-		return errors.New(withSuggestion(fmt.Sprintf("--output-format must be one of %s, not %q", strings.Join(scanFormats, ", "), o.format), o.format, scanFormats))
 	}
 	return nil
 }
 
 func (o *scanOptions) run(command *cobra.Command, policyPaths []string) (err error) {
 	o.input.Policies, o.input.Stdin = policyPaths, command.InOrStdin()
-	if err = o.check(); err == nil && o.inCluster {
-		o.input.Client, err = o.connection.connect()
+	if err = o.checkInputs(); err == nil {
+		o.input.Client, err = o.connect()
 	}
 	if err != nil {
 		return err

@@ -116,7 +116,7 @@ func New(ctx context.Context, config Config) *Replica {
 	})
 	r.admitter = policycheck.Admitter{
 		ExceptionNamespaces: config.ExceptionNamespaces, CheckEntry: lookup.CheckEntry, CheckWebhook: r.registrar.CheckWebhook,
-		Catalog: r.discovery.Current, Shadow: config.Shadow,
+		Catalog: r.discovery.Current, Client: client.WithRate(50, 100), Shadow: config.Shadow,
 	}
 	r.addGauges()
 	return r

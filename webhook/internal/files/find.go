@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -27,6 +28,18 @@ func Find(paths []string) ([]string, error) {
 		want: IsManifest,
 	})
 }
+
+// FindLogs is like [Find], but also takes logs, rotated or gzipped.
+func FindLogs(paths []string) ([]string, error) {
+	return find(paths, finder{
+		skip: func(name string) bool { return strings.HasPrefix(name, ".") },
+		want: func(name string) bool {
+			return IsManifest(strings.TrimSuffix(name, ".gz")) || logName.MatchString(name)
+		},
+	})
+}
+
+var logName = regexp.MustCompile(`(?i)\.(log|jsonl|ndjson)([-.].*)?$`)
 
 // FindNamed is like [Find], but looks for the files that have one name, in
 // hidden folders too.

@@ -24,14 +24,12 @@ type Policy struct {
 
 // Policies compiles the policies in the given files and folders.
 func (l *Loader) Policies(paths ...string) []*Policy {
-	return load(l, paths, func(doc engine.Document) (*Policy, engine.Diagnostics) {
-		policy, found := newPolicy(doc)
-		// A folder of policies often has other YAML, such as a kustomization or a chart's values.
-		if doc.Kind() == "" && doc.APIVersion() == "" && !isNamed(doc.Position("").File, paths) {
-			found[0].Warning = true
-		}
-		return policy, found
-	})
+	return l.holdings(paths, func(engine.Document) bool { return false }).Policies
+}
+
+// PoliciesAndConfigMaps also keeps the ConfigMaps that stand beside the policies, for their look-ups.
+func (l *Loader) PoliciesAndConfigMaps(paths ...string) Holdings {
+	return l.holdings(paths, func(doc engine.Document) bool { return doc.APIVersion() == "v1" && doc.Kind() == "ConfigMap" })
 }
 
 func newPolicy(doc engine.Document) (*Policy, engine.Diagnostics) {

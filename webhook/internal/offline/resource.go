@@ -34,13 +34,14 @@ type Resource struct {
 }
 
 // Resources reads the resources in the given files and folders.
-func (l *Loader) Resources(paths ...string) []*Resource {
-	return load(l, paths, func(doc engine.Document) (*Resource, engine.Diagnostics) {
-		if found := requireType(doc, "a resource"); found != nil {
-			return nil, found
-		}
-		return l.newResource(doc, "", ResourceID{doc.APIVersion(), doc.Kind(), doc.Namespace(), doc.Name()}, doc.JSON())
-	})
+func (l *Loader) Resources(paths ...string) []*Resource { return load(l, paths, l.ResourceOf) }
+
+// ResourceOf reads one document as a resource. It does not change the loader.
+func (l *Loader) ResourceOf(doc engine.Document) (*Resource, engine.Diagnostics) {
+	if found := requireType(doc, "a resource"); found != nil {
+		return nil, found
+	}
+	return l.newResource(doc, "", ResourceID{doc.APIVersion(), doc.Kind(), doc.Namespace(), doc.Name()}, doc.JSON())
 }
 
 // Payloads reads any JSON objects, for the policies in JSON mode. Each is named as its file is written.

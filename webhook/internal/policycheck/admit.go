@@ -24,6 +24,8 @@ type Admitter struct {
 	CheckWebhook func(context.Context, engine.Webhook) (warnings []string, err error)
 	// Catalog gives the cluster's kinds, or nil.
 	Catalog func() *kube.Catalog
+	// Client reads the definitions of the custom kinds that a policy matches.
+	Client *kube.Client
 	// Shadow refuses nothing, and warns in its place.
 	Shadow bool
 }
@@ -108,5 +110,5 @@ func (a *Admitter) judge(ctx context.Context, object *storedObject, text []byte)
 	if err != nil {
 		reasons = []string{err.Error()}
 	}
-	return reasons, slices.Concat(warnings, more, warningsOf(checked.Policy))
+	return reasons, slices.Concat(warnings, more, warningsOf(checked.Policy), a.lint(ctx, text, &checked))
 }

@@ -19,6 +19,9 @@ type Checked struct {
 	// Refusals keep it from being created, though it can run.
 	Refusals []string
 	Warnings []string
+
+	// warnedAt has the JSON Pointer of each warning.
+	warnedAt []string
 }
 
 // Compile compiles a policy as the API server sends it.
@@ -37,7 +40,7 @@ func Compile(object []byte) Checked {
 		case d.ClusterRefuses:
 			checked.Refusals = append(checked.Refusals, text)
 		default:
-			checked.Warnings = append(checked.Warnings, text)
+			checked.Warnings, checked.warnedAt = append(checked.Warnings, text), append(checked.warnedAt, d.Pointer)
 		}
 	}
 	return checked

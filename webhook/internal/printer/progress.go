@@ -3,6 +3,7 @@ package printer
 import (
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -30,18 +31,40 @@ func StartProgress(out io.Writer, label string, total int) *Progress {
 	return startProgress(out, label, total)
 }
 
+// StartBar is [StartProgress] with a bar, for work that is measured in bytes.
+func StartBar(out io.Writer, label string, total int64) *Progress {
+	if !takesControls(out) {
+		return &Progress{stop: make(chan struct{})}
+	}
+	return draw(out, func(done int64) string { return label + " " + bar(done, total) })
+}
+
+func bar(done, total int64) string {
+	const width = 30
+	if total <= 0 {
+		return fmt.Sprintf("%d MiB", done>>20)
+	}
+	done = min(done, total)
+	return fmt.Sprintf("[%-*s] %d%%", width, strings.Repeat("=", int(done*width/total)), done*100/total)
+}
+
 func startProgress(out io.Writer, label string, total int) *Progress {
+	return draw(out, func(done int64) string {
+		if total == 0 {
+			return label + "..."
+		}
+		return fmt.Sprintf("%s: %d of %d", label, done, total)
+	})
+}
+
+func draw(out io.Writer, line func(done int64) string) *Progress {
 	p := &Progress{stop: make(chan struct{})}
 	p.drawing.Go(func() {
 		if !p.pause(progressDelay) {
 			return
 		}
 		for going := true; going; going = p.pause(progressInterval) {
-			if total == 0 {
-				fmt.Fprintf(out, "%s%s...", clearLine, label)
-			} else {
-				fmt.Fprintf(out, "%s%s: %d of %d", clearLine, label, p.done.Load(), total)
-			}
+			fmt.Fprint(out, clearLine+line(p.done.Load()))
 		}
 		fmt.Fprint(out, clearLine)
 	})
@@ -60,6 +83,12 @@ func (p *Progress) pause(while time.Duration) bool {
 
 // Advance counts one more item as done. It is safe for concurrent use.
 func (p *Progress) Advance() { p.done.Add(1) }
+
+// Write counts bytes as done, for use with an [io.TeeReader].
+func (p *Progress) Write(read []byte) (int, error) {
+	p.done.Add(int64(len(read)))
+	return len(read), nil
+}
 
 // Stop erases the line.
 func (p *Progress) Stop() {

@@ -90,9 +90,7 @@ var sarifLevels = map[engine.Status]string{engine.StatusFail: "error", engine.St
 // SARIF writes SARIF 2.1.0, with a result for each violation at its place in the
 // resource's file. The problems of the inputs are the invocation's notifications.
 func SARIF(out io.Writer, run Run) error {
-	s := sarifRun{ColumnKind: "unicodeCodePoints", Results: []sarifResult{}, ruleIndex: map[string]int{}, policies: policyCache{}}
-	s.Tool.Driver.Name, s.Tool.Driver.Rules = "Stile", []sarifRule{}
-	s.Invocations[0].Successful = true
+	s := newSARIFRun()
 	for _, d := range run.Diagnostics {
 		s.notify(d)
 	}
@@ -105,7 +103,18 @@ func SARIF(out io.Writer, run Run) error {
 			s.add(place, &outcome.Results[i])
 		}
 	}
-	return writeJSON(out, sarifLog{sarifSchema, "2.1.0", []sarifRun{s}})
+	return s.write(out)
+}
+
+func newSARIFRun() *sarifRun {
+	s := &sarifRun{ColumnKind: "unicodeCodePoints", Results: []sarifResult{}, ruleIndex: map[string]int{}, policies: policyCache{}}
+	s.Tool.Driver.Name, s.Tool.Driver.Rules = "Stile", []sarifRule{}
+	s.Invocations[0].Successful = true
+	return s
+}
+
+func (s *sarifRun) write(out io.Writer) error {
+	return writeJSON(out, sarifLog{sarifSchema, "2.1.0", []sarifRun{*s}})
 }
 
 func (s *sarifRun) notify(d engine.Diagnostic) {

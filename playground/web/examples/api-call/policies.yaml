@@ -3,6 +3,8 @@ apiVersion: kyverno.io/v1
 kind: ClusterPolicy
 metadata:
   name: claim-budget
+  annotations:
+    stile-policy.io/lint-ignore: lookup-per-request
 spec:
   rules:
   - name: two-per-namespace

@@ -14,7 +14,7 @@ spec:
   variables:
   - name: unlimited
     expression: >-
-      object.spec.containers
+      (object.spec.containers + object.spec.?initContainers.orValue([]))
         .filter(c, !c.?resources.?limits.?memory.hasValue())
         .map(c, c.name)
   validations:

@@ -18,3 +18,7 @@ spec:
         spec:
           containers:
           - image: "!*:latest"
+          =(initContainers):
+          - image: "!*:latest"
+          =(ephemeralContainers):
+          - image: "!*:latest"

@@ -14,7 +14,7 @@ spec:
       failureAction: Enforce
       message: Listen on a port above 1023.
       foreach:
-      - list: request.object.spec.containers[].ports[]
+      - list: request.object.spec.[containers, initContainers][].ports[]
         deny:
           conditions:
             all:

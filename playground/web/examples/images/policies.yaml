@@ -16,6 +16,6 @@ spec:
       deny:
         conditions:
           all:
-          - key: "{{ images.containers.*.registry }}"
+          - key: "{{ images.*.*.registry[] }}"
             operator: AnyNotIn
             value: [registry.example.com]

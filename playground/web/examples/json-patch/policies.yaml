@@ -4,6 +4,8 @@ apiVersion: kyverno.io/v1
 kind: ClusterPolicy
 metadata:
   name: metrics-port
+  annotations:
+    stile-policy.io/lint-ignore: not-idempotent
 spec:
   rules:
   - name: add-port

@@ -4,6 +4,8 @@ apiVersion: kyverno.io/v1
 kind: ClusterPolicy
 metadata:
   name: small-caches
+  annotations:
+    stile-policy.io/lint-ignore: missed-containers
 spec:
   rules:
   - name: cap-cache-memory

@@ -17,6 +17,10 @@ spec:
         spec:
           containers:
           - image: "!*:latest"
+          =(initContainers):
+          - image: "!*:latest"
+          =(ephemeralContainers):
+          - image: "!*:latest"
   - name: default-team
     match:
       any:

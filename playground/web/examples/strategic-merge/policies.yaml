@@ -4,6 +4,8 @@ apiVersion: kyverno.io/v1
 kind: ClusterPolicy
 metadata:
   name: default-requests
+  annotations:
+    stile-policy.io/lint-ignore: missed-containers
 spec:
   rules:
   - name: add-requests

@@ -1,0 +1,135 @@
+package lint
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/stile-policy/stile/engine/internal/match"
+	"github.com/stile-policy/stile/engine/internal/policy"
+	"github.com/stile-policy/stile/engine/internal/value"
+)
+
+// celPolicy checks a policy that selects by resource rules and decides in CEL.
+func (l *linter) celPolicy(spec policy.Node) {
+	const mostKinds = 256
+	var s selection
+	for _, rule := range spec.Field("matchConstraints").Field("resourceRules").Items() {
+		groups, versions := rule.Value.Get("apiGroups").Items(), rule.Value.Get("apiVersions").Items()
+		for _, resource := range rule.Field("resources").Items() {
+			name, subresource, _ := strings.Cut(resource.Value.Str(), "/")
+			// A rule lists groups and resources apart, so not every pair of them need exist.
+			w := wanted{match.Kind{Group: only(groups), Version: only(versions), Kind: name, Subresource: subresource}, true, resource}
+			if l.wildcard(w); len(s.kinds) < mostKinds {
+				s.kinds = append(s.kinds, w)
+			}
+		}
+	}
+	ruleType := ""
+	if spec.Value.Get("validations").Len() > 0 {
+		ruleType = "validate"
+	}
+	r := l.newRule(spec, s, ruleType)
+	if spec.Value.Get("targetMatchConstraints").Exists() || spec.Value.At("evaluation", "mode").Str() == "JSON" {
+		r.subject = nil
+	}
+	r.celFields(spec)
+}
+
+func only(choices []value.Value) string {
+	if len(choices) == 1 {
+		return choices[0].Str()
+	}
+	return "*"
+}
+
+var celLookup = regexp.MustCompile(`\b(resource\.(?i:get|list|post)|http\.(?i:get|post))\(`)
+
+// celFields checks every expression under n.
+func (r *ruleLinter) celFields(n policy.Node) {
+	switch n.Value.Kind() {
+	case value.Array:
+		for _, item := range n.Items() {
+			r.celFields(item)
+		}
+	case value.Object:
+		for _, member := range n.Members() {
+			r.celFields(member)
+		}
+	case value.String:
+		if key := n.Key(); key == "messageExpression" || key == "valueExpression" {
+			r.celPaths(n, unknownField.mildly())
+		} else if key == "expression" {
+			r.celPaths(n, unknownField)
+			isAtAdmission := strings.Contains(r.id.Kind, "Validating") || strings.Contains(r.id.Kind, "Mutating")
+			if call := celLookup.FindString(n.Value.Str()); call != "" && isAtAdmission && !value.Same(r.node.Value.At("evaluation", "admission", "enabled"), value.False) {
+				found := lookupPerRequest.because("each request that reaches this waits for the call").so(lookupFix)
+				found.near = call
+				r.report(n, found)
+			}
+		}
+	}
+}
+
+var (
+	celToken = regexp.MustCompile(`(?s)//[^\n]*|'''.*?'''|""".*?"""|[rR]'[^']*'|[rR]"[^"]*"|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|\w+|\.\??|\S`)
+	// celLoops name a variable for the items of their receiver.
+	celLoops = []string{"all", "exists", "exists_one", "existsOne", "filter", "map", "sortBy"}
+	// celBinders name variables too, of which nothing is known here.
+	celBinders = []string{"bind", "optMap", "optFlatMap", "transformList", "transformMap", "transformMapEntry"}
+)
+
+// celFrame is an open bracket.
+type celFrame struct {
+	names map[string]shapes
+	// result is what the text up to the closing bracket gives.
+	result shapes
+}
+
+// celPaths follows chains of fields from the object, and from the variables of loops over its lists. It
+// reads tokens and no syntax tree, so that a build without CEL can lint too. What it cannot follow is unknown.
+func (r *ruleLinter) celPaths(n policy.Node, c check) {
+	tokens := append(celToken.FindAllString(n.Value.Str(), -1), "", "", "", "", "", "")
+	frames := []celFrame{{names: map[string]shapes{"object": r.subject, "oldObject": r.subject}}}
+	var is shapes
+	for i := 0; tokens[i] != "" && len(frames) <= value.MaxDepth; i++ {
+		switch token := tokens[i]; {
+		case token[0] == '.' && tokens[i+2] == "(":
+			frames, is, i = append(frames, celCall(is, tokens[i+1], tokens[i+3:])), nil, i+2
+		case token[0] == '.':
+			if i++; is.fieldNames() == nil && is.mayBe(value.Object) || strings.HasPrefix(tokens[i], "__") || tokens[i] == "`" {
+				is = nil // A map's key may be escaped, as a keyword is.
+			} else {
+				is = reader{r, n, c}.Field(is, tokens[i])
+			}
+		case token == "[":
+			frames, is = append(frames, celFrame{result: is.item()}), nil
+		case token == "(" || token == "{":
+			frames, is = append(frames, celFrame{}), nil
+		case strings.Contains(")]}", token) && len(frames) > 1:
+			frames, is = frames[:len(frames)-1], frames[len(frames)-1].result
+		default:
+			is = nil
+			for _, frame := range frames {
+				if bound, isBound := frame.names[token]; isBound {
+					is = bound
+				}
+			}
+		}
+	}
+}
+
+// celCall opens the brackets of a method, whose arguments start with rest.
+func celCall(receiver shapes, method string, rest []string) (frame celFrame) {
+	if method == "orValue" || method == "value" || method == "filter" {
+		frame.result = receiver
+	}
+	if isLoop := slices.Contains(celLoops, method); isLoop || slices.Contains(celBinders, method) {
+		if frame.names = map[string]shapes{rest[0]: nil}; rest[3] == "," && method != "map" && method != "bind" {
+			frame.names[rest[2]] = nil
+		} else if isLoop {
+			frame.names[rest[0]] = receiver.item()
+		}
+	}
+	return frame
+}

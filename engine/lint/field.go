@@ -1,0 +1,79 @@
+package lint
+
+import (
+	"strings"
+
+	"github.com/stile-policy/stile/engine/internal/diag"
+	"github.com/stile-policy/stile/engine/internal/value"
+)
+
+// absentField explains a field that owner does not have. outer are the objects around it, the nearest
+// last. meant is the field that was misspelt, if there is one.
+func absentField(owner shapes, name string, outer []shapes) (n note, meant string) {
+	if !owner.mayBe(value.Object) {
+		n = unknownField.because("%q is read from %s, which has no fields", name, owner)
+		if owner.mayBe(value.Array) {
+			return n.so("go through the items of the list"), ""
+		}
+		return n.so("remove it"), ""
+	}
+	names := owner.fieldNames()
+	n, meant = unknownField.because("%s has no field %q", owner, name), diag.Closest(name, names)
+	if owner.String() == kindNames[value.Object] {
+		n.reason = "the schema has no field " + quote(name) + " here"
+	}
+	// A name that is right elsewhere is more likely misplaced than misspelt.
+	if !strings.EqualFold(meant, name) && meant != name+"s" {
+		if home := below(owner, name); home != "" {
+			return n.so("it belongs under %s", home), ""
+		}
+		for i := len(outer) - 1; i >= 0; i-- {
+			if _, has := outer[i].field(name); has && outer[i].fieldNames() != nil {
+				return n.so("it belongs further out, in %s", outer[i]), ""
+			}
+		}
+	}
+	if meant != "" {
+		return n.so("did you mean %q?", meant), meant
+	}
+	const mostNamed = 12
+	if len(names) > mostNamed {
+		return n.so("remove it, or see kubectl explain for the fields here"), ""
+	}
+	return n.so("the fields here are %s", strings.Join(names, ", ")), ""
+}
+
+func quote(text string) string { return `"` + text + `"` }
+
+// below returns the shortest path from owner to an object that has the field, or "".
+func below(owner shapes, name string) string {
+	const deepest, mostVisits = 4, 2000
+	type place struct {
+		path   string
+		shapes shapes
+	}
+	level, visits := []place{{"", owner}}, 0
+	for range deepest {
+		var next []place
+		for _, at := range level {
+			for _, key := range at.shapes.fieldNames() {
+				inner, _ := at.shapes.field(key)
+				path := strings.TrimPrefix(at.path+"."+key, ".")
+				if inner != nil && inner.mayBe(value.Array) {
+					inner, path = inner.item(), path+"[]"
+				}
+				if visits++; visits > mostVisits {
+					return ""
+				} else if key == "status" || inner.fieldNames() == nil {
+					continue
+				}
+				if _, has := inner.field(name); has {
+					return path
+				}
+				next = append(next, place{path, inner})
+			}
+		}
+		level = next
+	}
+	return ""
+}

@@ -1,0 +1,91 @@
+// Package lint finds policies that are valid but wrong. Like the engine, it
+// compiles policies in CEL only in a program that imports engine/cel.
+package lint
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/engine/internal/compile"
+	"github.com/stile-policy/stile/engine/internal/diag"
+	"github.com/stile-policy/stile/engine/internal/source"
+)
+
+// File is YAML or JSON with policies, CustomResourceDefinitions or both. Its other documents are passed over.
+type File struct {
+	Name    string
+	Content []byte
+}
+
+// Cluster is what a cluster knows of kinds.
+type Cluster struct {
+	// Kinds are all that exist there.
+	Kinds []Kind
+	// Definition, if set, gives the CustomResourceDefinition of a kind as JSON, or nil.
+	Definition func(Kind) []byte
+}
+
+// Kind is a kind of object, in one version. Resource is its plural in a URL.
+type Kind struct {
+	Group, Version, Kind, Resource string
+}
+
+// Finding is one thing that is wrong. Its Message is the reason and its Suggestion the fix.
+// Unless it is a Warning, the policy does not guard what it appears to.
+type Finding struct {
+	engine.Diagnostic
+	// ID names the check, such as "unknown-field".
+	ID string
+	// Policy is zero for a file that cannot be read.
+	Policy engine.PolicyID
+
+	edit edit
+}
+
+// Report is what [Check] finds.
+type Report struct {
+	// Findings are in the order of the files and their lines.
+	Findings []Finding
+	Policies int
+	// Unchecked names the kinds that some rule matches, but whose fields are not known.
+	Unchecked []string
+}
+
+// Check lints the policies of the files, each alone and all together. cluster may be nil.
+func Check(files []File, cluster *Cluster) (report Report) {
+	all := &project{catalog: newCatalog(cluster), settings: map[settingKey]*setters{}, unchecked: map[string]bool{}}
+	docs, problems := make([][]*source.Document, len(files)), make([][]diag.Diagnostic, len(files))
+	for i, file := range files {
+		docs[i], problems[i] = source.Parse(file.Name, file.Content)
+		for _, doc := range docs[i] {
+			all.catalog.define(doc.Value)
+		}
+	}
+	for i := range files {
+		var found []Finding
+		for _, d := range problems[i] {
+			found = append(found, fromCompiler(d))
+		}
+		for _, doc := range docs[i] {
+			if compile.IsPolicy(doc.Value) {
+				report.Policies++
+				found = append(found, all.check(doc)...)
+			}
+		}
+		slices.SortStableFunc(found, func(a, b Finding) int {
+			return cmp.Or(cmp.Compare(a.Position.Line, b.Position.Line), cmp.Compare(a.Position.Column, b.Position.Column))
+		})
+		report.Findings, docs[i] = append(report.Findings, found...), nil
+	}
+	report.Unchecked = slices.Sorted(maps.Keys(all.unchecked))
+	return report
+}
+
+// project is what the policies of one run share.
+type project struct {
+	catalog   *catalog
+	settings  map[settingKey]*setters
+	unchecked map[string]bool
+}

@@ -1,0 +1,102 @@
+package lint
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/stile-policy/stile/engine/internal/admission"
+	"github.com/stile-policy/stile/engine/internal/policy"
+	"github.com/stile-policy/stile/engine/internal/template"
+	"github.com/stile-policy/stile/engine/internal/value"
+)
+
+// mutation checks a mutate, or one of its loops.
+func (r *ruleLinter) mutation(n policy.Node, isAtAdmission bool) {
+	if overlay := n.Field("overlay"); overlay.IsSet() {
+		r.respell(overlay, "overlay", "patchStrategicMerge")
+	}
+	if patches := n.Field("patches"); patches.Value.Len() > 0 {
+		r.report(patches, deprecated.because(`"patches" is an old spelling`).so("write patchesJson6902, with the list as text"))
+		r.operationList(patches, patches.Value, template.HasVariables)
+	}
+	for _, patch := range []policy.Node{n.Field("patchStrategicMerge"), n.Field("overlay")} {
+		r.picture(patch, r.subject, spot{isData: true})
+		r.selfReference(patch, nil)
+		if isAtAdmission && !r.isGuarded && r.depth == 0 {
+			r.claim(patch)
+		}
+	}
+	if text := n.Field("patchesJson6902"); text.Value.Str() != "" {
+		r.texts(text, unknownField)
+		_, operations, isVariable := template.CompileYAML(text)
+		r.operationList(text, operations, isVariable)
+	}
+	for _, item := range n.Field("foreach").Items() {
+		r.loop(item, isAtAdmission).mutation(item, isAtAdmission)
+	}
+}
+
+const repeatFix = "add a precondition that it is not done yet"
+
+// mayRepeat reports whether nothing keeps the rule from running on what it has made.
+func (r *ruleLinter) mayRepeat() bool {
+	return !r.isGuarded && r.operations&(admission.Create|admission.Update) != 0
+}
+
+// selfReference finds a value that is made from its own old one, and so grows each time.
+func (r *ruleLinter) selfReference(n policy.Node, path []string) {
+	if n.Value.Kind() == value.Object {
+		for _, member := range n.Members() {
+			if anchor, _ := policy.ParseAnchor(member.Key()); anchor != policy.NoAnchor && hasConditions(n.Value) {
+				return // The condition may be what stops it.
+			}
+		}
+		for _, member := range n.Members() {
+			if anchor, key := policy.ParseAnchor(member.Key()); anchor == policy.NoAnchor {
+				r.selfReference(member, append(slices.Clip(path), key))
+			}
+		}
+	}
+	text := strings.TrimSpace(n.Value.Str())
+	expressions := template.Expressions(text)
+	if isAlone := len(expressions) == 1 && strings.HasPrefix(text, "{{") && strings.HasSuffix(text, "}}"); isAlone || !r.mayRepeat() {
+		return
+	}
+	for _, expression := range expressions {
+		read, _, _ := strings.Cut(strings.ReplaceAll(expression, `"`, ""), " ")
+		if own := strings.Join(path, "."); read == "@" || read == "request.object."+own || read == "target."+own {
+			r.report(n, notIdempotent.because("the value is added to its own old one, again on each update or second call").so(repeatFix))
+		}
+	}
+}
+
+var tokenUnescaper = strings.NewReplacer("~1", "/", "~0", "~")
+
+// operationList checks a JSON Patch that is written at n.
+func (r *ruleLinter) operationList(n policy.Node, operations value.Value, isVariable func(string) bool) {
+	for _, operation := range operations.Items() {
+		path := operation.Get("path").Str()
+		tokens := strings.Split(path, "/")[1:]
+		if len(tokens) == 0 {
+			continue
+		}
+		is, isInList := r.subject, false
+		for _, token := range tokens {
+			_, err := strconv.Atoi(token)
+			switch isInList = (err == nil || token == "-") && is.mayBe(value.Array); {
+			case isInList, isVariable(token) && is.mayBe(value.Array):
+				is = is.item()
+			case isVariable(token):
+				is = nil
+			default:
+				is = reader{r, n, unknownField}.Field(is, tokenUnescaper.Replace(token))
+			}
+		}
+		if isInList && operation.Get("op").Str() == "add" && r.mayRepeat() {
+			found := notIdempotent.because("this adds another item on each update or second call").so(repeatFix + ", or use patchStrategicMerge")
+			found.near = "/" + strings.Join(tokens[max(len(tokens)-2, 0):], "/")
+			r.report(n, found)
+		}
+	}
+}

@@ -1,0 +1,196 @@
+package lint
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/stile-policy/stile/engine/internal/diag"
+	"github.com/stile-policy/stile/engine/internal/policy"
+	"github.com/stile-policy/stile/engine/internal/template"
+	"github.com/stile-policy/stile/engine/internal/value"
+	"github.com/stile-policy/stile/engine/internal/wildcard"
+)
+
+// spot is a place in a picture of an object: a pattern, a merge patch or data.
+type spot struct {
+	outer []shapes
+	// isData is set where values are written, and not compared.
+	isData bool
+	// isNew is set within what a rule makes, such as a sidecar.
+	isNew bool
+	// checksAllItems is set in ^( ), the one place where a pattern's list can have several items.
+	checksAllItems bool
+}
+
+// picture checks a part of a picture against what the object has there.
+func (r *ruleLinter) picture(n policy.Node, is shapes, at spot) {
+	switch kind := n.Value.Kind(); {
+	case !n.IsSet() || r.isFull():
+	case !n.Value.IsContainer():
+		r.texts(n, unknownField)
+		r.leaf(n, is, at)
+	case !is.mayBe(kind):
+		fix := map[bool]string{true: `start the item with "- "`, false: "write " + kindNames[is[0].kind()]}[is.mayBe(value.Array)]
+		r.report(n, wrongType.because("%s is %s in the object, but %s here", n.Name(), kindNames[is[0].kind()], kindNames[kind]).so("%s", fix))
+	case kind == value.Array:
+		r.items(n, is.item(), at)
+	default:
+		for _, member := range n.Members() {
+			r.member(member, n.Value, is, at)
+		}
+	}
+}
+
+func (r *ruleLinter) items(n policy.Node, is shapes, at spot) {
+	for i, item := range n.Items() {
+		inner := at
+		name := item.Value.Get("name").Str()
+		inner.checksAllItems, inner.isNew = false, at.isNew || at.isData && name != "" && !template.HasVariables(name)
+		if r.picture(item, is, inner); i == 1 && !at.isData && !at.checksAllItems && item.Value.Kind() != value.Array {
+			fix := map[bool]string{true: "use foreach, a rule for each, or ^( )", false: `write the alternatives in one item, as "a | b", or use deny`}[item.Value.IsContainer()]
+			r.report(item, ignoredItem.because("a pattern uses only the first item of a list, and checks every item against that").so("%s", fix))
+		}
+	}
+}
+
+var anchorLike = regexp.MustCompile(`^([^\w\s{]?|[a-zA-Z])\s*\((.+?)\)?$`)
+
+// anchorOf also reads an anchor that is written wrongly, which to the engine is a part of the name.
+func (r *ruleLinter) anchorOf(n policy.Node, object value.Value) (policy.Anchor, string) {
+	anchor, key := policy.ParseAnchor(n.Key())
+	parts := anchorLike.FindStringSubmatch(key)
+	if anchor != policy.NoAnchor || parts == nil || template.HasVariables(key) {
+		return anchor, key
+	}
+	found := wrongAnchor.because("%q is no anchor, so it is taken for the name of a field", key)
+	written := strings.ToUpper(parts[1]) + "(" + parts[2] + ")"
+	if anchor, _ = policy.ParseAnchor(written); anchor == policy.NoAnchor {
+		found = found.so("the anchors are ( ), =( ), X( ), ^( ), <( ) and +( )")
+	} else if found = found.so("write %s", written); !object.Get(written).Exists() {
+		found = found.replacing(key, written)
+	}
+	r.report(n, found)
+	return anchor, parts[2]
+}
+
+func (r *ruleLinter) member(n policy.Node, object value.Value, owner shapes, at spot) {
+	anchor, key := r.anchorOf(n, object)
+	is, has := owner.field(key)
+	switch {
+	case at.isData && strings.HasPrefix(key, "$"):
+		return
+	case template.Varies(value.OfString(key)):
+		is = nil
+	case !has && wildcard.Has(key):
+		r.report(n, unknownField.because("%q is taken as it is written: only the keys of labels and annotations can have wildcards", key).so("name each field, or use deny"))
+	case !has:
+		found, meant := absentField(owner, key, at.outer)
+		isWellFormed := n.Key() == anchor.Mark(key)
+		if meant != "" && isWellFormed && isOnlySlip(key, meant, owner.fieldNames()) && !hasField(object, meant) {
+			found = found.replacing(n.Key(), anchor.Mark(meant))
+		}
+		if r.report(n, found); meant != "" {
+			key = meant
+			is, _ = owner.field(meant)
+		}
+	}
+	if !at.isNew {
+		r.use.saw(owner, key, n)
+	}
+	if anchor == policy.Negation {
+		return // Its value is not read.
+	}
+	at.outer, at.checksAllItems = append(slices.Clip(at.outer), owner), anchor == policy.Existence
+	if isCondition := anchor == policy.Conditional || anchor == policy.Global; isCondition && at.isData {
+		if !n.Value.IsContainer() || strings.Contains(n.Value.String(), `"+(`) {
+			r.picture(n, nil, at) // A patch compares a scalar as text, and a condition may hold what to add.
+			return
+		}
+		at.isData = false
+	}
+	r.picture(n, is, at)
+}
+
+func isOnlySlip(key, meant string, names []string) bool {
+	isRival := func(name string) bool { return name != meant && diag.IsSlip(key, name) }
+	return strings.EqualFold(key, meant) || diag.IsSlip(key, meant) && !slices.ContainsFunc(names, isRival)
+}
+
+func hasField(object value.Value, name string) bool {
+	return slices.ContainsFunc(object.Members(), func(member value.Member) bool {
+		_, key := policy.ParseAnchor(member.Key)
+		return key == name
+	})
+}
+
+// leaf checks a scalar. In a pattern, one also stands for each item of a list.
+func (r *ruleLinter) leaf(n policy.Node, is shapes, at spot) {
+	kind := n.Value.Kind()
+	text, _ := n.Value.Text()
+	if template.Varies(n.Value) || !at.isData && text == "*" {
+		return
+	}
+	if !at.isData {
+		r.tautology(n, text)
+		if is.mayBe(value.Array) {
+			is = is.item()
+		}
+	}
+	if is.mayBe(kind) || !at.isData && comparesAsText(text, kind, is) {
+		return
+	}
+	found := wrongType.because("%s is %s in the object, but %s here", n.Name(), kindNames[is[0].kind()], n.Value)
+	switch {
+	case is.mayBe(value.String):
+		found = found.so("put the value in quotes").replacing(text, quote(text))
+	case is.mayBe(value.Object) && !at.isData:
+		found = found.so(`write "*" to require it, or name its fields`)
+	default:
+		found = found.so("write %s", kindNames[is[0].kind()])
+	}
+	r.report(n, found)
+}
+
+// comparesAsText reports whether a pattern's scalar can match a value of another type.
+func comparesAsText(text string, kind value.Kind, is shapes) bool {
+	switch hasOperators := strings.ContainsAny(text, "*?!|"); {
+	case kind == value.Number:
+		return is.mayBe(value.String)
+	case kind != value.String:
+		return false
+	case is.mayBe(value.Bool):
+		return hasOperators || text == "true" || text == "false"
+	default:
+		return is.mayBe(value.Number) && (hasOperators || strings.ContainsAny(text, "0123456789"))
+	}
+}
+
+// tautology finds "!a | !b", which every value passes.
+func (r *ruleLinter) tautology(n policy.Node, text string) {
+	negated := ""
+	for alternative := range strings.SplitSeq(text, "|") {
+		term, isNegated := strings.CutPrefix(strings.TrimSpace(alternative), "!")
+		if !isNegated || strings.Contains(term, "&") {
+			continue
+		}
+		if negated != "" && areDisjoint(negated, term) {
+			r.report(n, neverFails.because("every value differs from %q or from %q", negated, term).so(`join them with "&"`))
+			return
+		}
+		negated = term
+	}
+}
+
+// areDisjoint reports whether no text can match both wildcards, as their beginnings or their ends show.
+func areDisjoint(a, b string) bool {
+	ends := func(text string) (prefix, suffix string) {
+		if i := strings.IndexAny(text, "*?"); i >= 0 {
+			return text[:i], text[strings.LastIndexAny(text, "*?")+1:]
+		}
+		return text + "\x00", "\x00" + text
+	}
+	aPrefix, aSuffix := ends(a)
+	bPrefix, bSuffix := ends(b)
+	return !strings.HasPrefix(aPrefix, bPrefix) && !strings.HasPrefix(bPrefix, aPrefix) || !strings.HasSuffix(aSuffix, bSuffix) && !strings.HasSuffix(bSuffix, aSuffix)
+}

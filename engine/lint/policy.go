@@ -1,0 +1,161 @@
+package lint
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/engine/internal/admission"
+	"github.com/stile-policy/stile/engine/internal/compile"
+	"github.com/stile-policy/stile/engine/internal/diag"
+	"github.com/stile-policy/stile/engine/internal/policy"
+	"github.com/stile-policy/stile/engine/internal/source"
+)
+
+const (
+	ignoreAnnotation = "stile-policy.io/lint-ignore"
+	// maxFindings bounds the work on one policy, since each finding searches the schema for a fix.
+	maxFindings = 1000
+)
+
+// linter checks one policy.
+type linter struct {
+	*project
+	doc      *source.Document
+	root     policy.Node
+	id       engine.PolicyID
+	findings []Finding
+	// warned has the compiler's warnings, by pointer.
+	warned map[string]int
+	seen   map[[2]string]bool
+	// containers has what the rules of each type do with a Pod's containers.
+	containers map[string]*containerUse
+}
+
+func (p *project) check(doc *source.Document) []Finding {
+	v := doc.Value
+	l := &linter{project: p, doc: doc, root: policy.Root(doc), warned: map[string]int{}, seen: map[[2]string]bool{}, containers: map[string]*containerUse{}}
+	kind := admission.KindOf(v.Get("apiVersion").Str(), v.Get("kind").Str())
+	l.id = engine.PolicyID{Group: kind.Group, Kind: kind.Kind, Namespace: v.At("metadata", "namespace").Str(), Name: v.At("metadata", "name").Str()}
+	compiled, problems := compile.Stored(doc)
+	if compiled != nil {
+		l.id = engine.PolicyID(compiled.ID)
+	}
+	for _, d := range problems {
+		if l.findings = append(l.findings, fromCompiler(d)); d.Warning && !d.ClusterRefuses {
+			l.warned[d.Pointer] = len(l.findings) - 1
+		}
+	}
+	switch spec := l.root.Field("spec"); {
+	case kind.Group != "kyverno.io":
+		l.celPolicy(spec)
+	case strings.HasSuffix(kind.Kind, "CleanupPolicy"):
+		l.cleanup(spec)
+	case kind.Kind != "PolicyException":
+		l.oldSpec(spec)
+		for _, n := range spec.Field("rules").Items() {
+			l.rule(n)
+		}
+	}
+	l.missedContainers()
+	l.silence()
+	for i := range l.findings {
+		l.findings[i].Policy = l.id
+	}
+	return l.findings
+}
+
+// note is a finding that has no place yet.
+type note struct {
+	check
+	reason, fix string
+	// near is the word to point at, within a string.
+	near string
+	edit edit
+}
+
+func (c check) because(format string, args ...any) note {
+	return note{check: c, reason: fmt.Sprintf(format, args...)}
+}
+
+func (n note) so(format string, args ...any) note {
+	n.fix = fmt.Sprintf(format, args...)
+	return n
+}
+
+// replacing makes the fix one that [Fix] carries out, on the node's key or on its value.
+func (n note) replacing(old, with string) note {
+	n.edit = edit{old, with}
+	return n
+}
+
+func (l *linter) isFull() bool { return len(l.findings) > maxFindings }
+
+func (l *linter) report(at policy.Node, n note) {
+	d := diag.Diagnostic{Pointer: at.Pointer(), Message: n.reason, Suggestion: n.fix}
+	if l.isFull() || l.seen[[2]string{d.Pointer, n.reason}] {
+		return
+	}
+	l.seen[[2]string{d.Pointer, n.reason}] = true
+	switch {
+	case len(l.findings) == maxFindings:
+		n, d.Message, d.Suggestion = note{check: invalid}, fmt.Sprintf("the policy has more than %d findings", maxFindings), "mend those before this place, and run again"
+		d = l.doc.Place(d, source.AtKey)
+	case n.near != "":
+		d = l.doc.PlaceInText(d, n.near, 0)
+	case n.edit.old != "" && n.edit.old != at.Key():
+		d = l.doc.Place(d, source.AtValue)
+	default:
+		d = l.doc.Place(d, source.AtKey)
+	}
+	f := n.finding(d)
+	f.edit = n.edit
+	// The compiler warns of some of these too, but cannot mend them.
+	if i, isWarned := l.warned[d.Pointer]; isWarned && (n.check == deprecated || n.id == unknownField.id && n.near != "") {
+		l.findings[i] = f
+		delete(l.warned, d.Pointer)
+		return
+	}
+	l.findings = append(l.findings, f)
+}
+
+// silence drops the findings that the policy's annotation names, each as "id" or "id:rule".
+func (l *linter) silence() {
+	annotation := l.root.Field("metadata").Field("annotations").Field(ignoreAnnotation)
+	var ids []string
+	for _, c := range silenceable {
+		ids = append(ids, c.id)
+	}
+	silenced := map[[2]string]bool{}
+	for entry := range strings.SplitSeq(annotation.Value.Str(), ",") {
+		id, rule, _ := strings.Cut(strings.TrimSpace(entry), ":")
+		if slices.Contains(ids, id) {
+			silenced[[2]string{id, strings.TrimSpace(rule)}] = true
+		} else if id != "" {
+			l.report(annotation, suspect.because("%q is not a finding that can be silenced", id).so("%s", choose(id, ids)))
+		}
+	}
+	l.findings = slices.DeleteFunc(l.findings, func(f Finding) bool {
+		return silenced[[2]string{f.ID, ""}] || silenced[[2]string{f.ID, l.ruleAt(f.Pointer)}]
+	})
+}
+
+func (l *linter) ruleAt(pointer string) string {
+	rest, _ := strings.CutPrefix(pointer, "/spec/rules/")
+	index, _, _ := strings.Cut(rest, "/")
+	rules := l.doc.Value.At("spec", "rules").Items()
+	if i, err := strconv.Atoi(index); err == nil && i >= 0 && i < len(rules) {
+		return rules[i].Get("name").Str()
+	}
+	return ""
+}
+
+// choose names the choice that word is a slip for, or else all of them.
+func choose(word string, choices []string) string {
+	if closest := diag.Closest(word, choices); closest != "" {
+		return fmt.Sprintf("did you mean %q?", closest)
+	}
+	return "write one of " + strings.Join(choices, ", ")
+}

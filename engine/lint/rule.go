@@ -1,0 +1,187 @@
+package lint
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/stile-policy/stile/engine/internal/admission"
+	"github.com/stile-policy/stile/engine/internal/policy"
+	"github.com/stile-policy/stile/engine/internal/value"
+)
+
+// ruleLinter checks one rule, or one foreach of it.
+type ruleLinter struct {
+	*linter
+	selection
+	node policy.Node
+	// subject is what patterns and patches apply to.
+	subject shapes
+	scope   map[string]shapes
+	use     *containerUse
+	// depth counts the foreach loops around.
+	depth int
+	// isGuarded is set if preconditions may keep the body from running.
+	isGuarded bool
+}
+
+func (l *linter) newRule(n policy.Node, s selection, ruleType string) *ruleLinter {
+	subject := l.subjectOf(s.kinds)
+	return &ruleLinter{linter: l, selection: s, node: n, subject: subject, use: l.containerUse(ruleType), scope: map[string]shapes{
+		"request": variables(map[string]shapes{"object": subject, "oldObject": subject}), "images": imagesVariable,
+	}}
+}
+
+func (l *linter) rule(n policy.Node) {
+	validate, mutate, generate := n.Field("validate"), n.Field("mutate"), n.Field("generate")
+	ruleType := ""
+	if validate.Value.Len() > 0 {
+		ruleType = "validate"
+	} else if mutate.Value.Len() > 0 {
+		ruleType = "mutate"
+	}
+	r := l.newRule(n, l.selection(n), ruleType)
+	targets := mutate.Field("targets").Items()
+	if len(targets) > 0 {
+		var kinds []wanted
+		for _, target := range targets {
+			kinds = append(kinds, namedBy(target)...)
+		}
+		if r.subject = l.subjectOf(kinds); len(kinds) < len(targets) {
+			r.subject = nil
+		}
+		r.scope["target"] = r.subject
+	}
+	r.guard(n, ruleType != "" && len(targets) == 0)
+	for _, target := range targets {
+		r.guard(target, false)
+	}
+	if r.operations == admission.Delete {
+		r.onlyDeletes(validate, mutate)
+	}
+	l.oldAction(validate.Field("failureAction"), validate.Field("failureActionOverrides"))
+	r.texts(validate.Field("message"), unknownField.mildly())
+	r.validation(validate, r.subject)
+	r.celFields(n.Field("celPreconditions"))
+	r.celFields(validate.Field("cel"))
+	r.mutation(mutate, len(targets) == 0)
+	r.generation(generate)
+}
+
+func (l *linter) cleanup(spec policy.Node) {
+	r := l.newRule(spec, l.selection(spec), "")
+	r.scope["target"] = r.subject
+	r.guard(spec, false)
+	r.conditions(spec.Field("conditions"), neverMatches)
+}
+
+func (r *ruleLinter) onlyDeletes(validate, mutate policy.Node) {
+	for _, key := range []string{"pattern", "anyPattern", "podSecurity"} {
+		if n := validate.Field(key); n.IsSet() {
+			r.report(n, neverFails.because("the rule matches only DELETE, which a %s does not judge", key).so("use deny"))
+		}
+	}
+	if mutate.Value.Len() > 0 && mutate.Value.Get("targets").Len() == 0 {
+		r.report(mutate, neverMatches.because("the rule matches only DELETE, which cannot be mutated").so("match CREATE or UPDATE, or name targets"))
+	}
+}
+
+// guard checks a context and preconditions. A request waits for them if isAtAdmission.
+func (r *ruleLinter) guard(n policy.Node, isAtAdmission bool) {
+	isAtAdmission = isAtAdmission && !value.Same(r.doc.Value.At("spec", "admission"), value.False)
+	for _, entry := range n.Field("context").Items() {
+		var known shapes
+		if variable := entry.Field("variable"); variable.Value.Get("value").IsNil() {
+			known = r.query(variable.Field("jmesPath"))
+		}
+		r.texts(entry, unknownField)
+		r.scope[entry.Value.Get("name").Str()] = known
+		if call := entry.Field("apiCall"); call.IsSet() && isAtAdmission {
+			r.report(call, lookupPerRequest.because("each request that reaches this waits for the call").so(lookupFix))
+		}
+	}
+	r.isGuarded = r.isGuarded || n.Value.Get("preconditions").Len() > 0
+	r.conditions(n.Field("preconditions"), neverMatches)
+}
+
+const lookupFix = "if the answer is the same for many requests, keep it in a GlobalContextEntry or a ConfigMap"
+
+// loop returns the linter for the body of a foreach.
+func (r *ruleLinter) loop(n policy.Node, isAtAdmission bool) *ruleLinter {
+	inner := *r
+	element := r.query(n.Field("list")).item()
+	inner.scope, inner.depth = maps.Clone(r.scope), r.depth+1
+	inner.scope["element"], inner.scope["element"+strconv.Itoa(r.depth)] = element, element
+	inner.guard(n, isAtAdmission)
+	return &inner
+}
+
+// validation checks a validate, or one of its loops, whose patterns apply to subject.
+func (r *ruleLinter) validation(n policy.Node, subject shapes) {
+	alternatives := n.Field("anyPattern").Items()
+	for _, pattern := range append(alternatives, n.Field("pattern")) {
+		r.picture(pattern, subject, spot{})
+	}
+	const fix = "add a field that must hold; ( ) is only the condition for the fields beside it"
+	if pattern := n.Field("pattern"); pattern.Value.Kind() == value.Object && !asks(pattern.Value, false) {
+		r.report(pattern, neverFails.because("the pattern requires nothing").so(fix))
+	}
+	if len(alternatives) > 0 && !slices.ContainsFunc(alternatives, func(n policy.Node) bool { return asks(n.Value, false) }) {
+		r.report(n.Field("anyPattern"), neverFails.because("none of the patterns requires anything").so(fix))
+	}
+	for _, pattern := range alternatives {
+		if !asks(pattern.Value, true) {
+			r.report(pattern, neverFails.because("every object passes this pattern, and so the whole anyPattern").so(fix))
+		}
+	}
+	r.conditions(n.Field("deny").Field("conditions"), neverFails)
+	for _, item := range n.Field("foreach").Items() {
+		inner := r.loop(item, true)
+		element := inner.scope["element"]
+		if value.Same(item.Value.Get("elementScope"), value.False) || !element.mayBe(value.Object) {
+			element = subject
+		}
+		inner.validation(item, element)
+	}
+}
+
+// asks reports whether some value would not pass a pattern. Its conditions count only if withConditions.
+func asks(pattern value.Value, withConditions bool) bool {
+	if !pattern.IsContainer() {
+		return true
+	}
+	if pattern.Kind() == value.Array {
+		return pattern.Len() == 0 || asks(pattern.Items()[0], withConditions) || pattern.Items()[0].Kind() == value.Object && pattern.Items()[0].Len() == 0
+	}
+	return slices.ContainsFunc(pattern.Members(), func(member value.Member) bool {
+		switch anchor, _ := policy.ParseAnchor(member.Key); anchor {
+		case policy.Conditional, policy.Global:
+			return withConditions
+		case policy.Equality:
+			return strings.TrimSpace(member.Value.Str()) != "*" && asks(member.Value, withConditions)
+		case policy.NoAnchor:
+			// An object that holds only optional fields must still be there.
+			return asks(member.Value, withConditions) || !hasConditions(member.Value) && member.Key != "spec" && member.Key != "metadata" && member.Key != "containers"
+		}
+		return true
+	})
+}
+
+func hasConditions(v value.Value) bool {
+	return slices.ContainsFunc(v.Items(), hasConditions) || slices.ContainsFunc(v.Members(), func(member value.Member) bool {
+		anchor, _ := policy.ParseAnchor(member.Key)
+		return anchor == policy.Conditional || anchor == policy.Global || hasConditions(member.Value)
+	})
+}
+
+func (r *ruleLinter) generation(n policy.Node) {
+	if kinds := namedBy(n); kinds != nil {
+		r.picture(n.Field("data"), r.subjectOf(kinds), spot{isData: true, isNew: true})
+	}
+	r.texts(n.Field("name"), unknownField)
+	r.texts(n.Field("namespace"), unknownField)
+	for _, item := range n.Field("foreach").Items() {
+		r.loop(item, false).generation(item)
+	}
+}

@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stile-policy/stile/webhook/internal/kube"
+)
+
+// readerFlags are those of a command that works on files or on a cluster, and writes to neither.
+type readerFlags struct {
+	textFlags
+	connection connectionFlags
+	inCluster  bool
+	format     string
+	formats    []string
+}
+
+// register takes the first of formats as the default.
+func (f *readerFlags) register(command *cobra.Command, clusterUsage string, formats ...string) {
+	flags := command.Flags()
+	f.formats = formats
+	f.connection.register(flags)
+	flags.BoolVarP(&f.inCluster, "cluster", "c", false, clusterUsage)
+	flags.StringVar(&f.format, "output-format", formats[0], "the `format`: one of "+strings.Join(formats, ", "))
+	flags.BoolVar(&f.removeColor, "remove-color", false, "use no colour, even on a terminal")
+	completeChoices(command, "output-format", formats...)
+}
+
+func (f *readerFlags) check() error {
+	switch {
+	case !slices.Contains(f.formats, f.format):
+		return errors.New(withSuggestion(fmt.Sprintf("--output-format must be one of %s, not %q", strings.Join(f.formats, ", "), f.format), f.format, f.formats))
+	case !f.inCluster && f.connection != connectionFlags{}:
+		return errors.New("--kubeconfig and --context go with --cluster")
+	}
+	return nil
+}
+
+// connect checks the flags. Without --cluster, the client is nil.
+func (f *readerFlags) connect() (*kube.Client, error) {
+	if err := f.check(); err != nil || !f.inCluster {
+		return nil, err
+	}
+	return f.connection.connect()
+}
+
+// open is connect, with the cluster's kinds.
+func (f *readerFlags) open(ctx context.Context) (*kube.Client, *kube.Catalog, error) {
+	client, err := f.connect()
+	if client == nil {
+		return nil, nil, err
+	}
+	catalog, err := kube.NewDiscovery(client).Refresh(ctx)
+	return client, catalog, err
+}

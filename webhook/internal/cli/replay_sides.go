@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/cluster"
+	"github.com/stile-policy/stile/webhook/internal/kube"
+	"github.com/stile-policy/stile/webhook/internal/lookup"
+	"github.com/stile-policy/stile/webhook/internal/offline"
+	"github.com/stile-policy/stile/webhook/internal/reach"
+	"github.com/stile-policy/stile/webhook/internal/replay"
+)
+
+type replaySides struct {
+	before, after *replay.Side
+	// eachStored yields the cluster's objects of the kinds that either side matches.
+	eachStored func(yield func([]byte)) error
+}
+
+func (o *replayOptions) loadSides(command *cobra.Command) (sides replaySides, err error) {
+	ctx := command.Context()
+	client, catalog, err := o.open(ctx)
+	if err != nil {
+		return sides, err
+	}
+	loader := offline.Loader{Source: offline.Disk{Stdin: command.InOrStdin()}}
+	before, after, shared := loader.Holdings(o.before...), loader.Holdings(o.after...), loader.Resources(o.lookups...)
+	before.Objects, after.Objects = append(before.Objects, shared...), append(after.Objects, shared...)
+	if len(before.Policies)+len(after.Policies) == 0 && !loader.Failed() {
+		return sides, errors.New("found no policy")
+	}
+	if o.before == nil {
+		if before.Policies, err = o.storedPolicies(ctx, &loader, client, catalog); err != nil {
+			return sides, err
+		}
+		after.Policies = slices.Concat(before.Policies, after.Policies) // Of two with one name, the last wins.
+	}
+	problems := slices.DeleteFunc(loader.Diagnostics, func(d engine.Diagnostic) bool { return d.Warning })
+	all := slices.Concat(before.Policies, after.Policies)
+	if err := o.printDiagnostics(command, append(problems, o.blindSpots(all, slices.Concat(before.Objects, after.Objects))...)); err != nil || len(problems) > 0 {
+		return sides, errors.Join(err, exitError{exitTrouble})
+	}
+	var live engine.Host
+	if client != nil {
+		live, sides.eachStored = connectSides(ctx, client, all)
+	}
+	sides.before, sides.after = replay.NewSide(before, live), replay.NewSide(after, live)
+	return sides, nil
+}
+
+func (o *replayOptions) storedPolicies(ctx context.Context, loader *offline.Loader, client *kube.Client, catalog *kube.Catalog) (policies []*offline.Policy, err error) {
+	err = cluster.StoredPolicies(ctx, client, catalog, func(_ kube.Served, object []byte) { policies = append(policies, loader.Stored(object)...) })
+	return slices.DeleteFunc(policies, func(p *offline.Policy) bool { return p.IsException() && !o.exceptionNamespaces.Has(p.ID.Namespace) }), err
+}
+
+// blindSpots warns, once each, of what would have rules pass over requests that a cluster would show them.
+func (o *replayOptions) blindSpots(policies []*offline.Policy, objects []*offline.Resource) (warnings engine.Diagnostics) {
+	warn := func(applies func(*offline.Policy) bool, message, suggestion string) {
+		if i := slices.IndexFunc(policies, applies); i >= 0 {
+			warnings = append(warnings, engine.Diagnostic{Message: policies[i].ID.String() + message, Suggestion: suggestion, Warning: true})
+		}
+	}
+	asks := func(types ...engine.QueryType) func(*offline.Policy) bool {
+		return func(p *offline.Policy) bool {
+			return !o.inCluster && slices.ContainsFunc(p.Queries(), func(q engine.Query) bool { return slices.Contains(types, q.Type) })
+		}
+	}
+	if !slices.ContainsFunc(objects, func(r *offline.Resource) bool { return r.ID.Kind == "Namespace" }) {
+		warn(asks(engine.QueryNamespaceLabels, engine.QueryNamespace), " reads namespaces, and here they have no labels", "name a dump of them with --resource, or add --cluster")
+	}
+	warn(asks(engine.QueryRoles), " reads the user's roles, and here no user has any", "add --cluster")
+	warn(func(p *offline.Policy) bool {
+		return p.ID.Group == "kyverno.io" && p.Compiled().Webhook().MatchConditions != nil
+	},
+		" is left out: only the API server can judge its webhook's matchConditions", "")
+	return warnings
+}
+
+func connectSides(ctx context.Context, client *kube.Client, policies []*offline.Policy) (engine.Host, func(func([]byte)) error) {
+	discovery := kube.NewDiscovery(client)
+	host := lookup.New(ctx, lookup.Config{Client: client, Discovery: discovery, Log: slog.New(slog.DiscardHandler)})
+	var triggers []engine.Trigger
+	var queries []engine.Query
+	for _, policy := range policies {
+		triggers, queries = append(triggers, policy.Compiled().Webhook().Triggers...), append(queries, policy.Queries()...)
+	}
+	host.Need(queries)
+	return host, func(yield func([]byte)) error {
+		return cluster.Objects(ctx, client, discovery, slices.DeleteFunc(triggers, reach.IsWildcard), cluster.Scope{}, func(_ *kube.Meta, object []byte) { yield(object) })
+	}
+}

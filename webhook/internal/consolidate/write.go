@@ -1,0 +1,72 @@
+package consolidate
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/stile-policy/stile/webhook/internal/report"
+)
+
+// Files are where a group goes. Constants is "" if there are none.
+type Files struct {
+	Policy    string `json:"policy"`
+	Constants string `json:"constants,omitempty"`
+	// Replaces has a line of kubectl's arguments for each old policy.
+	Replaces string `json:"replaces"`
+}
+
+// FilesIn names the group's files in a folder.
+func (g *Group) FilesIn(dir string) Files {
+	// No policy's name has "_", so two groups cannot meet in a file.
+	base := filepath.Join(dir, strings.NewReplacer("/", "-", `\`, "-").Replace(g.Name))
+	files := Files{Policy: base + ".yaml", Replaces: base + "_replaces.txt"}
+	if g.ConfigMaps != nil {
+		files.Constants = base + "_constants.yaml"
+	}
+	return files
+}
+
+// Write writes nothing if a file is there with other content.
+func (p *Plan) Write(dir string) error {
+	contents := map[string][]byte{}
+	for _, g := range p.Groups {
+		files := g.FilesIn(dir)
+		for path, objects := range map[string][][]byte{files.Policy: {g.Policy}, files.Constants: g.ConfigMaps} {
+			for _, object := range objects {
+				text, err := report.ToYAML(object)
+				if err != nil {
+					return err
+				}
+				contents[path] = append(append(contents[path], "---\n"...), text...)
+			}
+		}
+		for _, id := range g.Replaces {
+			line := fmt.Sprintf("%s.kyverno.io/%s", strings.ToLower(id.Kind), id.Name)
+			if id.Namespace != "" {
+				line += " --namespace " + id.Namespace
+			}
+			contents[files.Replaces] = append(contents[files.Replaces], line+"\n"...)
+		}
+	}
+	paths := slices.Sorted(maps.Keys(contents))
+	for _, path := range paths {
+		if old, err := os.ReadFile(path); err == nil && !bytes.Equal(old, contents[path]) {
+			return fmt.Errorf("%s is already there, with other content: remove it, or choose another --output", path)
+		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	for _, path := range paths {
+		if err := errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(path, contents[path], 0o644)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

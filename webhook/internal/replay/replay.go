@@ -1,0 +1,142 @@
+// Package replay runs recorded requests through two sets of policies, and sums up where they differ.
+// Its memory does not grow with the input.
+package replay
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"io"
+	"runtime"
+	"sync"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/offline"
+)
+
+const (
+	// maxRecordBytes is room for the two largest objects that an API server takes, as an audit event has them.
+	maxRecordBytes = 8 << 20
+	batchBytes     = 256 << 10
+	maxWorkers     = 8
+)
+
+// Side is the policies before or after the change.
+type Side struct {
+	set  *engine.Set
+	host engine.Host
+	// readsOld has the policies that mention the old object.
+	readsOld map[engine.PolicyID]bool
+	digests  map[engine.PolicyID][sha256.Size]byte
+}
+
+// NewSide keeps nothing of the policies' files. live may be nil.
+func NewSide(holdings offline.Holdings, live engine.Host) *Side {
+	side := &Side{offline.SetOf(holdings.Policies), offline.NewHost(holdings.Objects, live), map[engine.PolicyID]bool{}, map[engine.PolicyID][sha256.Size]byte{}}
+	for _, policy := range holdings.Policies {
+		spec := memberOf(policy.Doc.JSON(), "spec")
+		if side.digests[policy.ID] = sha256.Sum256(spec); bytes.Contains(spec, []byte("oldObject")) {
+			side.readsOld[policy.ID] = true
+		}
+	}
+	return side
+}
+
+// Replay takes inputs from one goroutine, and judges them on others.
+type Replay struct {
+	ctx     context.Context
+	summary *summary
+	workers sync.WaitGroup
+	// Batches go round between the two channels, so their number bounds the memory.
+	full, empty chan *batch
+	current     *batch
+	inputs      int
+}
+
+// record is one JSON value or YAML document.
+type record struct {
+	text   []byte
+	line   int
+	isYAML bool
+}
+
+type batch struct {
+	input   Place
+	bytes   []byte
+	records []record
+}
+
+// Start returns a replay that keeps some examples of each sort of change. Call [Replay.Finish] in the end.
+func Start(ctx context.Context, before, after *Side, examples int) *Replay {
+	count := min(runtime.GOMAXPROCS(0), maxWorkers)
+	r := &Replay{ctx: ctx, summary: newSummary(examples), full: make(chan *batch, count+1), empty: make(chan *batch, count+2)}
+	for range cap(r.empty) {
+		r.empty <- new(batch)
+	}
+	for range count {
+		r.workers.Go(func() {
+			j := newJudge(before, after, r.summary)
+			for b := range r.full {
+				for _, each := range b.records {
+					j.record(ctx, each, Place{b.input.File, each.line, b.input.order})
+				}
+				if clear(b.records); cap(b.bytes) > 4*batchBytes {
+					b.bytes = nil
+				}
+				r.empty <- b
+			}
+			r.summary.absorb(j)
+		})
+	}
+	return r
+}
+
+// Read takes a log or a dump, which may be gzipped. An error leaves what came before it counted.
+func (r *Replay) Read(name string, from io.Reader) error {
+	r.inputs++
+	r.begin(name)
+	defer r.flush()
+	return split(from, sink{r.add, func(line int, cause string) { r.summary.bad(Place{name, line, r.inputs}, cause) }})
+}
+
+// ReadObjects takes the objects that each yields, as JSON.
+func (r *Replay) ReadObjects(name string, each func(yield func([]byte)) error) error {
+	r.inputs++
+	r.begin(name)
+	defer r.flush()
+	number := 0
+	return each(func(object []byte) {
+		number++
+		_ = r.add(record{text: object, line: number}) // each has the same context.
+	})
+}
+
+func (r *Replay) begin(name string) {
+	r.current = <-r.empty
+	r.current.input, r.current.bytes, r.current.records = Place{File: name, order: r.inputs}, r.current.bytes[:0], r.current.records[:0]
+}
+
+func (r *Replay) flush() { r.full <- r.current }
+
+func (r *Replay) add(next record) error {
+	if b := r.current; len(b.bytes)+len(next.text) > cap(b.bytes) && len(b.records) > 0 {
+		name := b.input.File
+		r.flush()
+		r.begin(name)
+	}
+	b := r.current
+	if len(next.text) > cap(b.bytes) {
+		b.bytes = make([]byte, 0, max(batchBytes, len(next.text)))
+	}
+	b.bytes = append(b.bytes, next.text...)
+	next.text = b.bytes[len(b.bytes)-len(next.text):]
+	b.records = append(b.records, next)
+	return r.ctx.Err()
+}
+
+// Finish waits for the last requests.
+func (r *Replay) Finish() Report {
+	close(r.full)
+	r.workers.Wait()
+	return r.summary.report()
+}
