@@ -91,8 +91,10 @@ type celFrame struct {
 func (r *ruleLinter) celPaths(n policy.Node, c check) {
 	tokens := append(celToken.FindAllString(n.Value.Str(), -1), "", "", "", "", "", "")
 	frames := []celFrame{{names: map[string]shapes{"object": r.subject, "oldObject": r.subject}}}
+	reading := &reader{rule: r, at: n, check: c}
+	defer reading.report()
 	var is shapes
-	for i := 0; tokens[i] != "" && len(frames) <= value.MaxDepth; i++ {
+	for i := 0; tokens[i] != "" && len(frames) <= value.MaxDepth && !r.isFull(); i++ {
 		switch token := tokens[i]; {
 		case token[0] == '.' && tokens[i+2] == "(":
 			frames, is, i = append(frames, celCall(is, tokens[i+1], tokens[i+3:])), nil, i+2
@@ -100,7 +102,7 @@ func (r *ruleLinter) celPaths(n policy.Node, c check) {
 			if i++; is.fieldNames() == nil && is.mayBe(value.Object) || strings.HasPrefix(tokens[i], "__") || tokens[i] == "`" {
 				is = nil // A map's key may be escaped, as a keyword is.
 			} else {
-				is = reader{r, n, c}.Field(is, tokens[i])
+				is = reading.Field(is, tokens[i])
 			}
 		case token == "[":
 			frames, is = append(frames, celFrame{result: is.item()}), nil

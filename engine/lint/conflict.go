@@ -55,6 +55,11 @@ func (r *ruleLinter) claim(patch policy.Node) {
 }
 
 func (r *ruleLinter) claimFields(n policy.Node, path string, reaches []reach) {
+	// Both are far above what a real patch has.
+	const mostClaims, longestPath = 10_000, 1024
+	if r.claims > mostClaims || len(path) > longestPath {
+		return
+	}
 	switch n.Value.Kind() {
 	case value.Array:
 		for _, item := range n.Items() {
@@ -85,6 +90,7 @@ func appliesToAll(name value.Value) bool { return name.Str() == "*" || name.Str(
 
 func (r *ruleLinter) claimField(n policy.Node, path string, reaches []reach) {
 	own := setting{n.Value.String(), fmt.Sprintf("%s/%s", r.id, r.node.Value.Get("name").Str())}
+	r.claims += len(reaches)
 	differs := func(s setting) bool { return s.value != "" && s.value != own.value }
 	for _, at := range reaches {
 		all := r.settings[settingKey{at.kind, path}]

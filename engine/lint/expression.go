@@ -1,6 +1,8 @@
 package lint
 
 import (
+	"slices"
+
 	"github.com/stile-policy/stile/engine/internal/jmespath"
 	"github.com/stile-policy/stile/engine/internal/policy"
 	"github.com/stile-policy/stile/engine/internal/template"
@@ -36,25 +38,35 @@ func (r *ruleLinter) query(n policy.Node) shapes {
 
 func (r *ruleLinter) infer(at policy.Node, text string, c check) shapes {
 	expression, err := jmespath.Compile(text)
-	if err != nil {
+	if err != nil || r.isFull() {
 		return nil // The compiler has said so.
 	}
-	return jmespath.Infer[shapes](expression, variables(r.scope), reader{r, at, c})
+	reading := &reader{rule: r, at: at, check: c}
+	defer reading.report()
+	return jmespath.Infer[shapes](expression, shapes{{variables: r.scope}}, reading)
 }
 
-// reader follows one expression's fields, and reports those that cannot be there.
+// reader follows one expression's fields, and notes those that cannot be there.
 type reader struct {
 	rule  *ruleLinter
 	at    policy.Node
 	check check
+	found []note
 }
 
-func (r reader) Field(owner shapes, name string) shapes {
+func (r *reader) report() {
+	for _, n := range r.found {
+		r.rule.report(r.at, n)
+	}
+}
+
+func (r *reader) Field(owner shapes, name string) shapes {
+	const mostNotes = 20
 	is, has := owner.field(name)
-	if !has && !r.rule.isFull() {
-		found, _ := absentField(owner, name, nil)
-		found.check, found.near = r.check, name
-		r.rule.report(r.at, found)
+	if !has && len(r.found) < mostNotes && !r.rule.isFull() {
+		n, _ := absentField(owner, name, nil)
+		n.check, n.near = r.check, name
+		r.found = append(r.found, n)
 	}
 	if !r.check.isWarning {
 		r.rule.use.saw(owner, name, r.at)
@@ -62,7 +74,20 @@ func (r reader) Field(owner shapes, name string) shapes {
 	return is
 }
 
-func (reader) Item(of shapes) shapes     { return of.item() }
-func (reader) Flat(of shapes) shapes     { return of.flat() }
-func (reader) List(item shapes) shapes   { return shapes{{made: &item}} }
-func (reader) Either(a, b shapes) shapes { return either(a, b) }
+// Or goes easy on one side if the other is a field that exists, since the first may be there for another kind.
+func (r *reader) Or(left, right func() shapes) shapes {
+	first := len(r.found)
+	a, b := left(), right()
+	if known := slices.Concat(a, b); len(r.found) > first && known != nil {
+		for i := first; i < len(r.found); i++ {
+			r.found[i].check = r.check.mildly()
+		}
+		return known
+	}
+	return either(a, b)
+}
+
+func (*reader) Item(of shapes) shapes     { return of.item() }
+func (*reader) Flat(of shapes) shapes     { return of.flat() }
+func (*reader) List(item shapes) shapes   { return shapes{{made: &item}} }
+func (*reader) Either(a, b shapes) shapes { return either(a, b) }

@@ -1,17 +1,15 @@
 package lint
 
-import (
-	"slices"
-	"strings"
+import "github.com/stile-policy/stile/engine/internal/source"
 
-	"github.com/stile-policy/stile/engine/internal/source"
-)
-
-// edit replaces the word at a finding's position.
-type edit struct{ old, with string }
+// edit replaces the word at a finding's position, or puts it in quotes.
+type edit struct {
+	old, with string
+	quotes    bool
+}
 
 // IsFixable reports whether [Fix] knows the edit that mends f.
-func (f *Finding) IsFixable() bool { return f.edit.old != "" }
+func (f *Finding) IsFixable() bool { return f.edit != edit{} }
 
 // Fix carries out the edits of those findings that are in file, and counts them. It changes no other byte,
 // so comments, layout and encoding stay. An edit is left out if its word is not written plainly at its place.
@@ -19,19 +17,15 @@ func Fix(file File, findings []Finding) (content []byte, edits int) {
 	var wanted []source.Edit
 	for _, f := range findings {
 		if f.IsFixable() && f.Position.File == file.Name {
-			wanted = append(wanted, source.Edit{Line: f.Position.Line, Column: f.Position.Column, Old: f.edit.old, New: f.edit.with})
+			wanted = append(wanted, source.Edit{Line: f.Position.Line, Column: f.Position.Column, Old: f.edit.old, New: f.edit.with, Quotes: f.edit.quotes})
 		}
 	}
-	// A word that an alias repeats may be wrong in two ways. Then neither edit is safe.
-	byPlace := map[[2]int]string{}
-	for _, e := range wanted {
-		if other, isTaken := byPlace[[2]int{e.Line, e.Column}]; isTaken && other != e.New {
-			e.New = ""
-		}
-		byPlace[[2]int{e.Line, e.Column}] = e.New
+	if content, edits = source.Replace(file.Content, wanted); edits == 0 {
+		return file.Content, 0
 	}
-	wanted = slices.DeleteFunc(wanted, func(e source.Edit) bool {
-		return byPlace[[2]int{e.Line, e.Column}] != e.New || strings.ContainsAny(e.New, "\r\n")
-	})
-	return source.Replace(file.Content, wanted)
+	docs, problems := source.Parse(file.Name, file.Content)
+	if mended, left := source.Parse(file.Name, content); len(mended) != len(docs) || len(left) > len(problems) {
+		return file.Content, 0
+	}
+	return content, edits
 }

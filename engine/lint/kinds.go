@@ -34,15 +34,21 @@ var anyResource = variables(map[string]shapes{"metadata": builtin(schema.Metadat
 
 // find returns the kinds that w names, and reports it if there can be none.
 func (l *linter) find(w wanted, severity func(check) check) []Kind {
+	if l.isFull() {
+		return nil
+	}
 	named := l.catalog.where(func(k Kind) bool { return w.nameOf(k) == w.Kind.Kind })
 	found := slices.DeleteFunc(slices.Clone(named), func(k Kind) bool { return !w.inGroup(k) || !wildcard.Match(w.Version, k.Version) })
-	if len(found) > 0 || w.IsWildcard() || template.HasVariables(w.at.Value.Str()) {
+	if len(found) > 0 || w.Kind.Kind == "" || w.IsWildcard() || template.HasVariables(w.at.Value.Str()) {
 		return found
 	}
 	isClosed := l.catalog.cluster != nil || l.catalog.ownGroups[w.Group]
 	c := severity(unknownKind)
 	if strings.Contains(w.Version, "alpha") || strings.Contains(w.Version, "beta") {
 		c = c.mildly() // Policies keep these for older and newer clusters.
+	}
+	if !isClosed && w.Group == "*" && len(named) > 0 {
+		c = c.mildly() // Another group may have a kind of this name.
 	}
 	switch meant, isSure := l.meant(w); {
 	case len(named) > 0 && (isClosed || slices.ContainsFunc(named, w.inGroup) || diag.Closest(w.Group, []string{named[0].Group}) != "" || w.Group == "core"):
@@ -57,6 +63,8 @@ func (l *linter) find(w wanted, severity func(check) check) []Kind {
 	case isClosed:
 		// A policy may come before its kind's definition.
 		l.report(w.at, c.mildly().because("there is no kind %q", w.Kind.Kind).so("install its CustomResourceDefinition, or remove it"))
+	case diag.IsSlip(w.Kind.Kind, meant):
+		l.report(w.at, c.mildly().because("Kubernetes has no kind %q", w.Kind.Kind).so("did you mean %q? If not, name its group", meant))
 	default:
 		l.unchecked[w.Kind.Kind] = true
 	}
@@ -73,7 +81,9 @@ func (l *linter) meant(w wanted) (name string, isSure bool) {
 		names = append(names, w.nameOf(k))
 	}
 	name = diag.Closest(w.Kind.Kind, names)
-	return name, diag.IsSlip(w.Kind.Kind, name)
+	// Custom kinds are often a known name with a letter more or less, as XDeployment is.
+	isVariant := name == "" || name[0] != w.Kind.Kind[0] || strings.Contains(w.Kind.Kind, name) || strings.Contains(name, w.Kind.Kind)
+	return name, !isVariant && diag.IsSlip(w.Kind.Kind, name)
 }
 
 // subjectOf returns what the objects of some kinds look like.
@@ -88,8 +98,14 @@ func (l *linter) subjectOf(all []wanted) (subject shapes) {
 	return subject
 }
 
+var subresources = strings.Fields("approval attach binding ephemeralcontainers eviction exec finalize log portforward proxy resize scale status token")
+
 func (l *linter) shapesOf(w wanted) (all shapes) {
 	kinds := l.find(w, func(c check) check { return c })
+	isOwn := len(kinds) > 0 && !slices.ContainsFunc(kinds, func(k Kind) bool { return !l.catalog.ownGroups[k.Group] })
+	if isOwn && w.Subresource != "" && !wildcard.Has(w.Subresource) && !slices.Contains(subresources, w.Subresource) {
+		l.report(w.at, unknownKind.because("there is no subresource %q", w.Subresource).so("%s", choose(w.Subresource, subresources)))
+	}
 	if !slices.Contains([]string{"", "status", "ephemeralcontainers", "resize"}, w.Subresource) {
 		return nil // Its requests have an object of another kind.
 	}

@@ -4,6 +4,7 @@ package lint
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 
@@ -54,8 +55,9 @@ type Report struct {
 }
 
 // Check lints the policies of the files, each alone and all together. cluster may be nil.
-func Check(files []File, cluster *Cluster) (report Report) {
-	all := &project{catalog: newCatalog(cluster), settings: map[settingKey]*setters{}, unchecked: map[string]bool{}}
+// The only error is that of ctx, and the report then lacks some findings.
+func Check(ctx context.Context, files []File, cluster *Cluster) (report Report, _ error) {
+	all := &project{isStopped: func() bool { return ctx.Err() != nil }, catalog: newCatalog(cluster), settings: map[settingKey]*setters{}, unchecked: map[string]bool{}}
 	docs, problems := make([][]*source.Document, len(files)), make([][]diag.Diagnostic, len(files))
 	for i, file := range files {
 		docs[i], problems[i] = source.Parse(file.Name, file.Content)
@@ -69,7 +71,7 @@ func Check(files []File, cluster *Cluster) (report Report) {
 			found = append(found, fromCompiler(d))
 		}
 		for _, doc := range docs[i] {
-			if compile.IsPolicy(doc.Value) {
+			if compile.IsPolicy(doc.Value) && ctx.Err() == nil {
 				report.Policies++
 				found = append(found, all.check(doc)...)
 			}
@@ -80,11 +82,12 @@ func Check(files []File, cluster *Cluster) (report Report) {
 		report.Findings, docs[i] = append(report.Findings, found...), nil
 	}
 	report.Unchecked = slices.Sorted(maps.Keys(all.unchecked))
-	return report
+	return report, ctx.Err()
 }
 
 // project is what the policies of one run share.
 type project struct {
+	isStopped func() bool
 	catalog   *catalog
 	settings  map[settingKey]*setters
 	unchecked map[string]bool

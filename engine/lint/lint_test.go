@@ -1,6 +1,7 @@
 package lint_test
 
 import (
+	"context"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -37,8 +38,13 @@ const widgets = `---
   {type: object, properties: {spec: {type: object, properties: {colour: {type: string}, free: {type: object, x-kubernetes-preserve-unknown-fields: true}}}}}}}]}}
 `
 
+func findingsOf(files []lint.File, cluster *lint.Cluster) lint.Report {
+	report, _ := lint.Check(context.Background(), files, cluster)
+	return report
+}
+
 func check(text string, cluster *lint.Cluster) (found []string) {
-	for _, f := range lint.Check([]lint.File{{Name: "p.yaml", Content: []byte(text)}}, cluster).Findings {
+	for _, f := range findingsOf([]lint.File{{Name: "p.yaml", Content: []byte(text)}}, cluster).Findings {
 		found = append(found, fmt.Sprintf("%s %s: %s", map[bool]string{true: "warning", false: "error"}[f.Warning], f.ID, f.Suggestion))
 	}
 	return found
@@ -91,6 +97,13 @@ func TestEachSlipGivesOneFinding(t *testing.T) {
 		{forPods("validate: {failureAction: enforce, deny: {}}"), "warning deprecated: write Enforce"},
 		{forPods("validate: {patern: {}, deny: {}}"), "error invalid"},
 		{forPods("verifyImages: [{imageReferences: ['*']}]"), "error unsupported"},
+		{deny("{{ request.objet.spec }}"), `error unknown-field: did you mean "object"?`},
+		{deny("{{ request.object.spec.template.spec.hostPID || request.object.spec.hostPID || 'a' }}"), "warning unknown-field"},
+		{policy("p", "kinds: [Pod, Deployment]", "validate: {pattern: {spec: {=(hostPID): false}}}"), "warning unknown-field: match Pod alone"},
+		{policy("p", "kinds: [Pod/exce]", named), `error unknown-kind: did you mean "exec"?`},
+		{policy("p", "kinds: [XDeployment]", named), "warning unknown-kind"},
+		{policy("p", "kinds: [v3/NetworkPolicy]", named), "warning unknown-kind"},
+		{forPods("exclude: {any: [{resources: {namespaces: ['*']}}]}, " + named), "error never-matches"},
 		{inCEL("pod", "true"), `error unknown-kind: did you mean "pods"?`},
 		{inCEL("pods", "object.spec.?volumes.orValue([]).all(v, !has(v.hostpath))"), `error unknown-field: did you mean "hostPath"?`},
 	} {
@@ -117,7 +130,7 @@ func TestEachSlipGivesOneFinding(t *testing.T) {
 
 func TestAClusterKnowsAllKinds(t *testing.T) {
 	text := policy("p", "kinds: [Widget, Sprocket]", "validate: {deny: {}}")
-	assert.Equal(t, []string{"Sprocket", "Widget"}, lint.Check([]lint.File{{Content: []byte(text)}}, nil).Unchecked)
+	assert.Equal(t, []string{"Sprocket", "Widget"}, findingsOf([]lint.File{{Content: []byte(text)}}, nil).Unchecked)
 	cluster := &lint.Cluster{Kinds: []lint.Kind{{Group: "example.com", Version: "v1", Kind: "Widget", Resource: "widgets"}}}
 	assert.Equal(t, []string{"warning unknown-kind: install its CustomResourceDefinition, or remove it"}, check(text, cluster))
 }
@@ -143,11 +156,11 @@ spec:
     validate:
       failureAction:
         "enforce"
-      pattern: {metadata: {labels: {é: true, "x(old)": "null"}, =(anotations): {a: b}}}
+      pattern: {metadata: {labels: {é: true, v: Yes, "x(old)": "null"}, =(anotations): {a: b}}}
 `
 
 func TestFixChangesOnlyItsWords(t *testing.T) {
-	mended := strings.NewReplacer("v1/pod", "v1/Pod", `"enforce"`, `"Enforce"`, "é: true", `é: "true"`, `"x(old)"`, `"X(old)"`, "anotations", "annotations").Replace(slipped)
+	mended := strings.NewReplacer("v1/pod", "v1/Pod", `"enforce"`, `"Enforce"`, "é: true, v: Yes", `é: "true", v: "Yes"`, `"x(old)"`, `"X(old)"`, "anotations", "annotations").Replace(slipped)
 	for name, save := range map[string]func(string) []byte{
 		"plain":   func(text string) []byte { return []byte(text) },
 		"Windows": func(text string) []byte { return []byte("\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n")) },
@@ -157,18 +170,46 @@ func TestFixChangesOnlyItsWords(t *testing.T) {
 		},
 	} {
 		file := lint.File{Name: "p.yaml", Content: save(slipped)}
-		content, edits := lint.Fix(file, lint.Check([]lint.File{file}, nil).Findings)
-		assert.Equal(t, 5, edits, name)
+		content, edits := lint.Fix(file, findingsOf([]lint.File{file}, nil).Findings)
+		assert.Equal(t, 6, edits, name)
 		assert.Equal(t, string(save(mended)), string(content), name)
 	}
 	assert.Empty(t, check(mended, nil))
 }
 
 func TestFixLeavesWhatIsUnsure(t *testing.T) {
-	for _, text := range []string{pattern("hostNetwrok: false, =(hostNetwork): true"), pattern("hostPIC: false"), pattern("x(os): a, X(os): b")} {
+	for _, text := range []string{pattern("hostNetwrok: false, =(hostNetwork): true"), pattern("hostPIC: false"), pattern("x(os): a, X(os): b"), pattern("securityContext: &s {runAsUser: 3}, nodeSelector: *s")} {
 		file := lint.File{Content: []byte(text)}
-		findings := lint.Check([]lint.File{file}, nil).Findings
+		findings := findingsOf([]lint.File{file}, nil).Findings
 		require.NotEmpty(t, findings)
 		assert.False(t, slices.ContainsFunc(findings, func(f lint.Finding) bool { return f.IsFixable() }), text)
 	}
+}
+
+func TestFixMakesNoKeyTwice(t *testing.T) {
+	file := lint.File{Content: []byte(pattern("hostnetwork: false, hostNetwrk: false"))}
+	content, _ := lint.Fix(file, findingsOf([]lint.File{file}, nil).Findings)
+	assert.Equal(t, pattern("hostNetwork: false, hostNetwrk: false"), string(content))
+}
+
+func TestFixQuotesANumberAsItIsWritten(t *testing.T) {
+	file := lint.File{Content: []byte(forPods("mutate: {patchStrategicMerge: {metadata: {labels: {v: 1.10}}}}"))}
+	content, _ := lint.Fix(file, findingsOf([]lint.File{file}, nil).Findings)
+	assert.Contains(t, string(content), `{v: "1.10"}`)
+}
+
+func TestCheckStops(t *testing.T) {
+	var fields strings.Builder
+	for i := range 2000 {
+		fmt.Fprintf(&fields, "f%d: 1, ", i)
+	}
+	files := []lint.File{{Content: []byte(forPods("validate: {pattern: {metadata: {" + fields.String() + "}}}"))}}
+	findings := findingsOf(files, nil).Findings
+	assert.Len(t, findings, 1001)
+	assert.Equal(t, "invalid", findings[1000].ID)
+
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err := lint.Check(ctx, files, nil)
+	assert.ErrorIs(t, err, context.Canceled)
 }

@@ -47,10 +47,8 @@ func (r *ruleLinter) mayRepeat() bool {
 // selfReference finds a value that is made from its own old one, and so grows each time.
 func (r *ruleLinter) selfReference(n policy.Node, path []string) {
 	if n.Value.Kind() == value.Object {
-		for _, member := range n.Members() {
-			if anchor, _ := policy.ParseAnchor(member.Key()); anchor != policy.NoAnchor && hasConditions(n.Value) {
-				return // The condition may be what stops it.
-			}
+		if slices.ContainsFunc(n.Value.Members(), isCondition) {
+			return // It may be what stops the repeat.
 		}
 		for _, member := range n.Members() {
 			if anchor, key := policy.ParseAnchor(member.Key()); anchor == policy.NoAnchor {
@@ -75,6 +73,8 @@ var tokenUnescaper = strings.NewReplacer("~1", "/", "~0", "~")
 
 // operationList checks a JSON Patch that is written at n.
 func (r *ruleLinter) operationList(n policy.Node, operations value.Value, isVariable func(string) bool) {
+	reading := &reader{rule: r, at: n, check: unknownField}
+	defer reading.report()
 	for _, operation := range operations.Items() {
 		path := operation.Get("path").Str()
 		tokens := strings.Split(path, "/")[1:]
@@ -90,7 +90,7 @@ func (r *ruleLinter) operationList(n policy.Node, operations value.Value, isVari
 			case isVariable(token):
 				is = nil
 			default:
-				is = reader{r, n, unknownField}.Field(is, tokenUnescaper.Replace(token))
+				is = reading.Field(is, tokenUnescaper.Replace(token))
 			}
 		}
 		if isInList && operation.Get("op").Str() == "add" && r.mayRepeat() {

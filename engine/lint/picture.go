@@ -32,12 +32,12 @@ func (r *ruleLinter) picture(n policy.Node, is shapes, at spot) {
 		r.leaf(n, is, at)
 	case !is.mayBe(kind):
 		fix := map[bool]string{true: `start the item with "- "`, false: "write " + kindNames[is[0].kind()]}[is.mayBe(value.Array)]
-		r.report(n, wrongType.because("%s is %s in the object, but %s here", n.Name(), kindNames[is[0].kind()], kindNames[kind]).so("%s", fix))
+		r.report(n, wrongType.because("%s must be %s, not %s", n.Name(), kindNames[is[0].kind()], kindNames[kind]).so("%s", fix))
 	case kind == value.Array:
 		r.items(n, is.item(), at)
 	default:
 		for _, member := range n.Members() {
-			r.member(member, n.Value, is, at)
+			r.member(member, is, at)
 		}
 	}
 }
@@ -57,7 +57,7 @@ func (r *ruleLinter) items(n policy.Node, is shapes, at spot) {
 var anchorLike = regexp.MustCompile(`^([^\w\s{]?|[a-zA-Z])\s*\((.+?)\)?$`)
 
 // anchorOf also reads an anchor that is written wrongly, which to the engine is a part of the name.
-func (r *ruleLinter) anchorOf(n policy.Node, object value.Value) (policy.Anchor, string) {
+func (r *ruleLinter) anchorOf(n policy.Node) (policy.Anchor, string) {
 	anchor, key := policy.ParseAnchor(n.Key())
 	parts := anchorLike.FindStringSubmatch(key)
 	if anchor != policy.NoAnchor || parts == nil || template.HasVariables(key) {
@@ -67,15 +67,18 @@ func (r *ruleLinter) anchorOf(n policy.Node, object value.Value) (policy.Anchor,
 	written := strings.ToUpper(parts[1]) + "(" + parts[2] + ")"
 	if anchor, _ = policy.ParseAnchor(written); anchor == policy.NoAnchor {
 		found = found.so("the anchors are ( ), =( ), X( ), ^( ), <( ) and +( )")
-	} else if found = found.so("write %s", written); !object.Get(written).Exists() {
-		found = found.replacing(key, written)
+	} else {
+		found = r.renaming(found.so("write %s", written), n, written)
 	}
 	r.report(n, found)
 	return anchor, parts[2]
 }
 
-func (r *ruleLinter) member(n policy.Node, object value.Value, owner shapes, at spot) {
-	anchor, key := r.anchorOf(n, object)
+func (r *ruleLinter) member(n policy.Node, owner shapes, at spot) {
+	if r.isFull() {
+		return
+	}
+	anchor, key := r.anchorOf(n)
 	is, has := owner.field(key)
 	switch {
 	case at.isData && strings.HasPrefix(key, "$"):
@@ -87,12 +90,17 @@ func (r *ruleLinter) member(n policy.Node, object value.Value, owner shapes, at 
 	case !has:
 		found, meant := absentField(owner, key, at.outer)
 		isWellFormed := n.Key() == anchor.Mark(key)
-		if meant != "" && isWellFormed && isOnlySlip(key, meant, owner.fieldNames()) && !hasField(object, meant) {
-			found = found.replacing(n.Key(), anchor.Mark(meant))
+		if meant != "" && isWellFormed && isOnlySlip(key, meant, owner.fieldNames()) {
+			found = r.renaming(found, n, anchor.Mark(meant))
 		}
 		if r.report(n, found); meant != "" {
 			key = meant
 			is, _ = owner.field(meant)
+		}
+	}
+	if has && owner.is("PodSpec") && owner.is(controllerSpecs...) && !at.isNew {
+		if _, isShared := slices.DeleteFunc(slices.Clone(owner), func(s shape) bool { return shapes{s}.is("PodSpec") }).field(key); !isShared {
+			r.report(n, unknownField.mildly().because("a controller has %q in its Pod template, so this guards only the Pods", key).so("match Pod alone, and the controllers are covered too"))
 		}
 	}
 	if !at.isNew {
@@ -111,6 +119,8 @@ func (r *ruleLinter) member(n policy.Node, object value.Value, owner shapes, at 
 	}
 	r.picture(n, is, at)
 }
+
+var controllerSpecs = []string{"DeploymentSpec", "StatefulSetSpec", "DaemonSetSpec", "ReplicaSetSpec", "JobSpec", "CronJobSpec"}
 
 func isOnlySlip(key, meant string, names []string) bool {
 	isRival := func(name string) bool { return name != meant && diag.IsSlip(key, name) }
@@ -140,10 +150,11 @@ func (r *ruleLinter) leaf(n policy.Node, is shapes, at spot) {
 	if is.mayBe(kind) || !at.isData && comparesAsText(text, kind, is) {
 		return
 	}
-	found := wrongType.because("%s is %s in the object, but %s here", n.Name(), kindNames[is[0].kind()], n.Value)
+	found := wrongType.because("%s must be %s, not %s", n.Name(), kindNames[is[0].kind()], n.Value)
 	switch {
 	case is.mayBe(value.String):
-		found = found.so("put the value in quotes").replacing(text, quote(text))
+		found = found.so("put the value in quotes")
+		found.edit.quotes = true
 	case is.mayBe(value.Object) && !at.isData:
 		found = found.so(`write "*" to require it, or name its fields`)
 	default:

@@ -30,13 +30,20 @@ type linter struct {
 	// warned has the compiler's warnings, by pointer.
 	warned map[string]int
 	seen   map[[2]string]bool
+	// reports counts repeats too, and claims the fields that mutations set.
+	reports, claims int
+	// renamed has the keys that edits would make, each after its object's pointer.
+	renamed map[string]bool
 	// containers has what the rules of each type do with a Pod's containers.
 	containers map[string]*containerUse
 }
 
 func (p *project) check(doc *source.Document) []Finding {
 	v := doc.Value
-	l := &linter{project: p, doc: doc, root: policy.Root(doc), warned: map[string]int{}, seen: map[[2]string]bool{}, containers: map[string]*containerUse{}}
+	l := &linter{
+		project: p, doc: doc, root: policy.Root(doc), warned: map[string]int{}, seen: map[[2]string]bool{}, renamed: map[string]bool{},
+		containers: map[string]*containerUse{},
+	}
 	kind := admission.KindOf(v.Get("apiVersion").Str(), v.Get("kind").Str())
 	l.id = engine.PolicyID{Group: kind.Group, Kind: kind.Kind, Namespace: v.At("metadata", "namespace").Str(), Name: v.At("metadata", "name").Str()}
 	compiled, problems := compile.Stored(doc)
@@ -87,31 +94,47 @@ func (n note) so(format string, args ...any) note {
 
 // replacing makes the fix one that [Fix] carries out, on the node's key or on its value.
 func (n note) replacing(old, with string) note {
-	n.edit = edit{old, with}
+	n.edit = edit{old: old, with: with}
 	return n
 }
 
-func (l *linter) isFull() bool { return len(l.findings) > maxFindings }
+// renaming is replacing for the key of at, unless its object has or is to get that field.
+func (l *linter) renaming(n note, at policy.Node, with string) note {
+	parent, _ := at.Parent()
+	_, name := policy.ParseAnchor(with)
+	if claim := parent.Pointer() + "/" + name; !l.renamed[claim] && !hasField(parent.Value, name) {
+		l.renamed[claim] = true
+		return n.replacing(at.Key(), with)
+	}
+	return n
+}
+
+func (l *linter) isFull() bool { return l.reports > maxFindings || l.isStopped() }
 
 func (l *linter) report(at policy.Node, n note) {
 	d := diag.Diagnostic{Pointer: at.Pointer(), Message: n.reason, Suggestion: n.fix}
-	if l.isFull() || l.seen[[2]string{d.Pointer, n.reason}] {
+	if l.isFull() {
+		return
+	}
+	if l.reports++; l.reports <= maxFindings && l.seen[[2]string{d.Pointer, n.reason}] {
 		return
 	}
 	l.seen[[2]string{d.Pointer, n.reason}] = true
 	switch {
-	case len(l.findings) == maxFindings:
+	case l.reports > maxFindings:
 		n, d.Message, d.Suggestion = note{check: invalid}, fmt.Sprintf("the policy has more than %d findings", maxFindings), "mend those before this place, and run again"
 		d = l.doc.Place(d, source.AtKey)
 	case n.near != "":
 		d = l.doc.PlaceInText(d, n.near, 0)
-	case n.edit.old != "" && n.edit.old != at.Key():
+	case n.edit != edit{} && n.edit.old != at.Key():
 		d = l.doc.Place(d, source.AtValue)
 	default:
 		d = l.doc.Place(d, source.AtKey)
 	}
 	f := n.finding(d)
-	f.edit = n.edit
+	if n.edit != (edit{}) && !l.doc.IsRepeated(d.Pointer) { // What is wrong here may be right where an alias has it.
+		f.edit = n.edit
+	}
 	// The compiler warns of some of these too, but cannot mend them.
 	if i, isWarned := l.warned[d.Pointer]; isWarned && (n.check == deprecated || n.id == unknownField.id && n.near != "") {
 		l.findings[i] = f

@@ -1,7 +1,6 @@
 package lint
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,7 +17,7 @@ type ruleLinter struct {
 	node policy.Node
 	// subject is what patterns and patches apply to.
 	subject shapes
-	scope   map[string]shapes
+	scope   *scope
 	use     *containerUse
 	// depth counts the foreach loops around.
 	depth int
@@ -28,10 +27,15 @@ type ruleLinter struct {
 
 func (l *linter) newRule(n policy.Node, s selection, ruleType string) *ruleLinter {
 	subject := l.subjectOf(s.kinds)
-	return &ruleLinter{linter: l, selection: s, node: n, subject: subject, use: l.containerUse(ruleType), scope: map[string]shapes{
-		"request": variables(map[string]shapes{"object": subject, "oldObject": subject}), "images": imagesVariable,
-	}}
+	request := &scope{members: map[string]shapes{"object": subject, "oldObject": subject}, isClosed: true}
+	for name := range strings.FieldsSeq(requestFields) {
+		request.members[name] = nil
+	}
+	known := &scope{members: map[string]shapes{"request": {{variables: request}}, "images": imagesVariable}}
+	return &ruleLinter{linter: l, selection: s, node: n, subject: subject, use: l.containerUse(ruleType), scope: known}
 }
+
+const requestFields = "uid kind resource subResource requestKind requestResource requestSubResource name namespace operation userInfo roles clusterRoles dryRun options"
 
 func (l *linter) rule(n policy.Node) {
 	validate, mutate, generate := n.Field("validate"), n.Field("mutate"), n.Field("generate")
@@ -51,7 +55,7 @@ func (l *linter) rule(n policy.Node) {
 		if r.subject = l.subjectOf(kinds); len(kinds) < len(targets) {
 			r.subject = nil
 		}
-		r.scope["target"] = r.subject
+		r.scope.members["target"] = r.subject
 	}
 	r.guard(n, ruleType != "" && len(targets) == 0)
 	for _, target := range targets {
@@ -71,7 +75,7 @@ func (l *linter) rule(n policy.Node) {
 
 func (l *linter) cleanup(spec policy.Node) {
 	r := l.newRule(spec, l.selection(spec), "")
-	r.scope["target"] = r.subject
+	r.scope.members["target"] = r.subject
 	r.guard(spec, false)
 	r.conditions(spec.Field("conditions"), neverMatches)
 }
@@ -96,7 +100,7 @@ func (r *ruleLinter) guard(n policy.Node, isAtAdmission bool) {
 			known = r.query(variable.Field("jmesPath"))
 		}
 		r.texts(entry, unknownField)
-		r.scope[entry.Value.Get("name").Str()] = known
+		r.scope.members[entry.Value.Get("name").Str()] = known
 		if call := entry.Field("apiCall"); call.IsSet() && isAtAdmission {
 			r.report(call, lookupPerRequest.because("each request that reaches this waits for the call").so(lookupFix))
 		}
@@ -111,8 +115,8 @@ const lookupFix = "if the answer is the same for many requests, keep it in a Glo
 func (r *ruleLinter) loop(n policy.Node, isAtAdmission bool) *ruleLinter {
 	inner := *r
 	element := r.query(n.Field("list")).item()
-	inner.scope, inner.depth = maps.Clone(r.scope), r.depth+1
-	inner.scope["element"], inner.scope["element"+strconv.Itoa(r.depth)] = element, element
+	inner.scope, inner.depth = &scope{members: map[string]shapes{}, outer: r.scope}, r.depth+1
+	inner.scope.members["element"], inner.scope.members["element"+strconv.Itoa(r.depth)] = element, element
 	inner.guard(n, isAtAdmission)
 	return &inner
 }
@@ -125,10 +129,10 @@ func (r *ruleLinter) validation(n policy.Node, subject shapes) {
 	}
 	const fix = "add a field that must hold; ( ) is only the condition for the fields beside it"
 	if pattern := n.Field("pattern"); pattern.Value.Kind() == value.Object && !asks(pattern.Value, false) {
-		r.report(pattern, neverFails.because("the pattern requires nothing").so(fix))
+		r.report(pattern, neverFails.because("apart from its conditions, the pattern asks for no value").so(fix))
 	}
 	if len(alternatives) > 0 && !slices.ContainsFunc(alternatives, func(n policy.Node) bool { return asks(n.Value, false) }) {
-		r.report(n.Field("anyPattern"), neverFails.because("none of the patterns requires anything").so(fix))
+		r.report(n.Field("anyPattern"), neverFails.because("apart from their conditions, the patterns ask for no value").so(fix))
 	}
 	for _, pattern := range alternatives {
 		if !asks(pattern.Value, true) {
@@ -138,7 +142,7 @@ func (r *ruleLinter) validation(n policy.Node, subject shapes) {
 	r.conditions(n.Field("deny").Field("conditions"), neverFails)
 	for _, item := range n.Field("foreach").Items() {
 		inner := r.loop(item, true)
-		element := inner.scope["element"]
+		element := inner.scope.members["element"]
 		if value.Same(item.Value.Get("elementScope"), value.False) || !element.mayBe(value.Object) {
 			element = subject
 		}
@@ -169,10 +173,13 @@ func asks(pattern value.Value, withConditions bool) bool {
 }
 
 func hasConditions(v value.Value) bool {
-	return slices.ContainsFunc(v.Items(), hasConditions) || slices.ContainsFunc(v.Members(), func(member value.Member) bool {
-		anchor, _ := policy.ParseAnchor(member.Key)
-		return anchor == policy.Conditional || anchor == policy.Global || hasConditions(member.Value)
-	})
+	return slices.ContainsFunc(v.Items(), hasConditions) ||
+		slices.ContainsFunc(v.Members(), func(member value.Member) bool { return isCondition(member) || hasConditions(member.Value) })
+}
+
+func isCondition(member value.Member) bool {
+	anchor, _ := policy.ParseAnchor(member.Key)
+	return anchor == policy.Conditional || anchor == policy.Global
 }
 
 func (r *ruleLinter) generation(n policy.Node) {

@@ -66,6 +66,11 @@ func (l *linter) selection(rule policy.Node) (s selection) {
 			l.find(w, check.mildly)
 		}
 		l.names(filter.Field("resources"), neverMatches.mildly())
+		resources := filter.Value.Get("resources")
+		isAlone := filter.Value.Len() == 1 && resources.Len() == 1 && rule.Value.At("exclude", "all").Len() <= 1
+		if isAlone && slices.ContainsFunc(resources.Get("namespaces").Items(), func(v value.Value) bool { return v.Str() == "*" }) {
+			l.report(filter, neverMatches.because("this excludes every namespace").so("name those to leave out"))
+		}
 	}
 	l.oldSelection(block)
 	l.oldSelection(rule.Field("exclude"))
@@ -83,7 +88,7 @@ func overlap(a, b []wanted) bool {
 
 func (l *linter) wildcard(w wanted) {
 	if w.IsWildcard() && wildcard.Has(w.Group) {
-		l.report(w.at, wildcardKind.because("%q has the API server wait for the webhook on writes of every kind", w.at.Value.Str()).so("name the kinds"))
+		l.report(w.at, wildcardKind.because("%q has the API server wait for the webhook on the writes of every kind that is named so", w.at.Value.Str()).so("name the kinds"))
 	}
 }
 

@@ -2,6 +2,7 @@ package lint
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/stile-policy/stile/engine/internal/schema"
@@ -12,9 +13,8 @@ import (
 type shape struct {
 	builtin schema.Type
 	// custom is a node of a CustomResourceDefinition's schema.
-	custom value.Value
-	// variables are the known members of an object that may have others.
-	variables *map[string]shapes
+	custom    value.Value
+	variables *scope
 	// made is the items of a list that an expression makes.
 	made *shapes
 
@@ -42,7 +42,23 @@ func custom(node value.Value, isResource bool) shapes {
 	return shapes{s}
 }
 
-func variables(members map[string]shapes) shapes { return shapes{{variables: &members}} }
+// scope is the known members of an object. Unless it is closed, it may have others.
+type scope struct {
+	members  map[string]shapes
+	outer    *scope
+	isClosed bool
+}
+
+func (s *scope) lookUp(name string) (shapes, bool) {
+	if is, has := s.members[name]; has || s.outer == nil {
+		return is, has || !s.isClosed
+	}
+	return s.outer.lookUp(name)
+}
+
+func variables(members map[string]shapes) shapes {
+	return shapes{{variables: &scope{members: members}}}
+}
 
 func either(a, b shapes) shapes {
 	if a == nil || b == nil || len(a)+len(b) > maxShapes {
@@ -72,7 +88,7 @@ func (s shape) field(name string) (shapes, bool) {
 	case s.kind() != value.Object:
 		return nil, false
 	case s.variables != nil:
-		return (*s.variables)[name], true
+		return s.variables.lookUp(name)
 	case s.builtin != "":
 		t, ok := s.builtin.Field(name)
 		return builtin(t), ok
@@ -145,6 +161,8 @@ func (all shapes) fieldNames() (names []string) {
 	for _, s := range all {
 		if s.builtin != "" {
 			names = append(names, s.builtin.Fields()...)
+		} else if s.variables != nil && s.variables.isClosed {
+			names = slices.AppendSeq(names, maps.Keys(s.variables.members))
 		} else if s.isResource {
 			names = append(names, "metadata")
 		}

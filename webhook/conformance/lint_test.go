@@ -22,7 +22,9 @@ func lintErrors(t *testing.T, path string) (found []string) {
 		require.NoError(t, err)
 		all = append(all, lint.File{Name: filepath.Base(name), Content: content})
 	}
-	for _, f := range lint.Check(all, nil).Findings {
+	report, err := lint.Check(t.Context(), all, nil)
+	require.NoError(t, err)
+	for _, f := range report.Findings {
 		if !f.Warning {
 			found = append(found, fmt.Sprintf("%s:%d %s", f.Position.File, f.Position.Line, f.ID))
 		}

@@ -8,6 +8,8 @@ type Types[T any] interface {
 	Flat(of T) T
 	List(item T) T
 	Either(a, b T) T
+	// Or must call both.
+	Or(left, right func() T) T
 }
 
 // Infer follows e through the types, from that of its root to that of its result.
@@ -35,10 +37,10 @@ func infer[T any](s *syntax, at T, types Types[T]) (result T) {
 	case formValueProjection:
 		child(0, at)
 	case formOr:
-		if result = child(0, at); s.children[1].form == formLiteral {
-			return result
+		if s.children[1].form == formLiteral {
+			return child(0, at)
 		}
-		return types.Either(result, child(1, at))
+		return types.Or(func() T { return child(0, at) }, func() T { return child(1, at) })
 	case formList:
 		item := child(0, at)
 		for i := 1; i < len(s.children); i++ {

@@ -12,9 +12,10 @@ import (
 
 // node says where a value is written. An alias is the node of its anchor.
 type node struct {
-	start   int
-	members []member // in order, so that the last of a key counts
-	items   []*node
+	start    int
+	members  []member // in order, so that the last of a key counts
+	items    []*node
+	hasAlias bool
 
 	text               string // a scalar's content
 	textStart, textEnd int    // bounds on where it is written
@@ -58,6 +59,9 @@ func (o *outliner) node(y *yamlv3.Node) *node {
 	}
 	switch y.Kind {
 	case yamlv3.AliasNode:
+		if anchor := o.anchors[y.Alias]; anchor != nil {
+			anchor.hasAlias = true
+		}
 		return o.anchors[y.Alias]
 	case yamlv3.SequenceNode:
 		for _, item := range y.Content {

@@ -62,6 +62,19 @@ func (d *Document) find(pointer string) (n *node, keyStart int) {
 	return n, keyStart
 }
 
+// IsRepeated reports whether an alias or a merge key has the value at pointer, or its key, stand in another place too.
+func (d *Document) IsRepeated(pointer string) bool {
+	n := d.section.outline()
+	for _, token := range strings.Split(d.root+pointer, "/")[1:] {
+		key := unescapeToken.Replace(token)
+		isMerged := slices.ContainsFunc(n.members, func(m member) bool { return m.merged && m.key == key })
+		if n, _ = n.child(key); n == nil || n.hasAlias || isMerged {
+			return true
+		}
+	}
+	return false
+}
+
 func (n *node) child(key string) (child *node, start int) {
 	for _, m := range slices.Backward(n.members) {
 		if m.key == key {

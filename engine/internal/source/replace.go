@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf16"
@@ -14,7 +15,11 @@ import (
 type Edit struct {
 	Line, Column int
 	Old, New     string
+	// Quotes, in place of those, puts the number or the word there in quotes, as it is written.
+	Quotes bool
 }
+
+var plainWord = regexp.MustCompile(`^[\w.+-]+`)
 
 // Replace carries out the edits that fit, and counts them. All other bytes stay, in the file's encoding.
 func Replace(content []byte, edits []Edit) ([]byte, int) {
@@ -40,10 +45,13 @@ func Replace(content []byte, edits []Edit) ([]byte, int) {
 			}
 		}
 		start := offset
-		if start < len(text) && (text[start] == '"' || text[start] == '\'') {
+		if e.Quotes {
+			e.Old = plainWord.FindString(text[start:])
+			e.New = `"` + e.Old + `"`
+		} else if start < len(text) && (text[start] == '"' || text[start] == '\'') {
 			start++
 		}
-		if line == e.Line && start >= copied && strings.HasPrefix(text[start:], e.Old) {
+		if rest, isThere := strings.CutPrefix(text[start:], e.Old); isThere && e.Old != "" && line == e.Line && start >= copied && !plainWord.MatchString(rest) {
 			out.WriteString(text[copied:start] + e.New)
 			copied, count = start+len(e.Old), count+1
 		}

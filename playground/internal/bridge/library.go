@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"context"
 	"slices"
 
 	"github.com/stile-policy/stile/engine"
@@ -32,7 +33,8 @@ func (l *library) lint() {
 	if slices.ContainsFunc(compiled, func(d diagnostic) bool { return !d.Warning }) {
 		return
 	}
-	for _, f := range lint.Check([]lint.File{{Name: string(panePolicies), Content: []byte(l.policies)}}, nil).Findings {
+	linted, _ := lint.Check(context.Background(), []lint.File{{Name: string(panePolicies), Content: []byte(l.policies)}}, nil) // The page stops a runaway.
+	for _, f := range linted.Findings {
 		if !slices.ContainsFunc(compiled, func(d diagnostic) bool { return d.Place.Pane == panePolicies && d.Place.Line == f.Position.Line }) {
 			f.Message, f.Warning = f.Message+" ["+f.ID+"]", true
 			l.found.add(f.Diagnostic)

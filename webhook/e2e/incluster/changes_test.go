@@ -16,6 +16,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/yaml"
 
 	"github.com/stile-policy/stile/webhook/internal/kube"
 	"github.com/stile-policy/stile/webhook/internal/replay"
@@ -38,7 +39,13 @@ func TestChangingPoliciesSafely(t *testing.T) {
 
 func (c cluster) file(name string, documents ...string) string {
 	path := filepath.Join(c.dir, name)
-	require.NoError(c.t, os.WriteFile(path, []byte("---\n"+strings.ReplaceAll(strings.Join(documents, "\n---\n"), "\t", " ")), 0o600))
+	var content []byte
+	for _, document := range documents { // kyverno reads no flow style.
+		text, err := yaml.YAMLToJSON([]byte(strings.ReplaceAll(document, "\t", " ")))
+		require.NoError(c.t, err)
+		content = append(append(content, text...), "\n---\n"...)
+	}
+	require.NoError(c.t, os.WriteFile(path, append([]byte("---\n"), content...), 0o600))
 	return path
 }
 
@@ -148,4 +155,13 @@ func consolidateKeepsVerdicts(c cluster, t *testing.T) {
 		assert.Equal(t, want, verdicts(), step.Commands)
 	}
 	assert.Contains(t, c.read("/apis/kyverno.io/v1/policies"), `"items":[]`)
+
+	byKyverno := func(args string) []string {
+		output, _ := c.shell("cd " + c.dir + "; kyverno apply --resource " + c.file("objects.yaml", objects...) + " " + args) // Some objects fail.
+		return slices.Sorted(slices.Values(regexp.MustCompile(`resource \S+ failed|fail: \d+, warn: \d+, error: \d+|runAsUser: 1000660001`).FindAllString(output, -1)))
+	}
+	want = byKyverno(c.file("old.yaml", policies...))
+	assert.Contains(t, want, "resource team-1/Deployment/d1 failed")
+	assert.Contains(t, want, "runAsUser: 1000660001")
+	assert.Equal(t, want, byKyverno("merged/ids.yaml --values-file merged/ids_values.txt"))
 }

@@ -1,12 +1,9 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -68,9 +65,9 @@ func (o *consolidateOptions) run(command *cobra.Command, paths []string) error {
 		return err
 	}
 	if o.format == "json" {
-		return o.printJSON(command.OutOrStdout(), plan)
+		return plan.WriteJSON(command.OutOrStdout(), o.output, o.namespace)
 	}
-	return printer.Verbatim(command.OutOrStdout(), o.describe(plan))
+	return printer.Verbatim(command.OutOrStdout(), plan.Describe(o.output, o.namespace))
 }
 
 func (o *consolidateOptions) read(command *cobra.Command, paths []string) (input consolidate.Input, err error) {
@@ -101,77 +98,4 @@ func (o *consolidateOptions) read(command *cobra.Command, paths []string) (input
 		return input, errors.New("found no policy")
 	}
 	return input, nil
-}
-
-func (o *consolidateOptions) describe(plan consolidate.Plan) string {
-	const mostNamed = 5
-	var text strings.Builder
-	for _, g := range plan.Groups {
-		files, checked := g.FilesIn(o.output), g.Checked
-		fmt.Fprintf(&text, "ClusterPolicy %s replaces %d policies, in %s\n", g.Name, len(g.Replaces), files.Policy)
-		newTenant := "add it to the namespaces of each rule"
-		if g.ConfigMaps != nil {
-			fmt.Fprintf(&text, "  Constants: %s, in %s (ConfigMaps: %d)\n", strings.Join(g.Constants, ", "), files.Constants, len(g.ConfigMaps))
-			newTenant = map[int]string{0: "give it an entry", 1: "name it like " + strings.Join(g.Scope, "") + ", and give it an entry"}[len(g.Scope)]
-			if len(g.Scope) > 1 {
-				newTenant = "give it an entry, and add it to the namespaces of each rule"
-			}
-		}
-		fmt.Fprintf(&text, "  For a new namespace: %s\n", newTenant)
-		fmt.Fprintf(&text, "  Old and new agree on %d requests: %d pass, %d break a rule, %d are mutated\n\n", checked.Passed+checked.Failed+checked.Mutated, checked.Passed, checked.Failed, checked.Mutated)
-	}
-	for kept := plan.Kept; len(kept) > 0; {
-		var names []string
-		reason := kept[0].Reason
-		for ; len(kept) > 0 && kept[0].Reason == reason; kept = kept[1:] {
-			names = append(names, kept[0].Policy.String())
-		}
-		if len(names) > mostNamed {
-			names = append(names[:mostNamed], fmt.Sprintf("and %d more", len(names)-mostNamed))
-		}
-		fmt.Fprintf(&text, "Not merged, because %s:\n  %s\n\n", reason, strings.Join(names, ", "))
-	}
-	if plan.Groups == nil {
-		return text.String() + "Nothing can be merged, and nothing was written.\n"
-	}
-	text.WriteString("To switch, in this order:\n")
-	for i, step := range plan.Steps(o.output, o.namespace) {
-		fmt.Fprintf(&text, "%d. %s\n", i+1, strings.Join(append([]string{step.Do}, step.Commands...), "\n     "))
-	}
-	return text.String()
-}
-
-func (o *consolidateOptions) printJSON(out io.Writer, plan consolidate.Plan) error {
-	type group struct {
-		Name       string            `json:"name"`
-		Files      consolidate.Files `json:"files"`
-		Constants  []string          `json:"constants"`
-		Checked    consolidate.Tally `json:"checked"`
-		CanOverlap bool              `json:"canOverlap"`
-		Replaces   []string          `json:"replaces"`
-	}
-	type kept struct {
-		Kind   string `json:"kind"`
-		Policy string `json:"policy"`
-		Reason string `json:"reason"`
-	}
-	all := struct {
-		Version int                `json:"version"`
-		Groups  []group            `json:"groups"`
-		Kept    []kept             `json:"notMerged"`
-		Steps   []consolidate.Step `json:"steps"`
-	}{1, []group{}, []kept{}, append([]consolidate.Step{}, plan.Steps(o.output, o.namespace)...)}
-	for _, g := range plan.Groups {
-		shown := group{g.Name, g.FilesIn(o.output), append([]string{}, g.Constants...), g.Checked, g.CanOverlap, nil}
-		for _, id := range g.Replaces {
-			shown.Replaces = append(shown.Replaces, id.String())
-		}
-		all.Groups = append(all.Groups, shown)
-	}
-	for _, k := range plan.Kept {
-		all.Kept = append(all.Kept, kept{k.Policy.Kind, k.Policy.String(), k.Reason})
-	}
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(all)
 }

@@ -78,6 +78,10 @@ func TestConsolidateSaysWhatItLeaves(t *testing.T) {
 		"look data up":      strings.ReplaceAll(two, "{name: check,", "{name: check, context: [{name: c, configMap: {name: c}}],"),
 		"an exception names it": two + `---
 {apiVersion: kyverno.io/v2, kind: PolicyException, metadata: {name: x, namespace: lab}, spec: {exceptions: [{policyName: team-1/team-1-ids, ruleNames: [check]}], match: {any: [{resources: {kinds: [Pod]}}]}}}`,
+		"none that a cluster takes": strings.ReplaceAll(two, "-ids,", " --all,"),
+		"change places": two + `---
+{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: last}, spec: {rules: [{name: r, match: {any: [{resources: {kinds: [Pod], names: [rare]}}]},
+  mutate: {patchStrategicMerge: {spec: {securityContext: {runAsUser: 5}}}}}]}}`,
 		"mutates before each Policy": two + `---
 {apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: last}, spec: {rules: [{name: r, match: {any: [{resources: {kinds: [Pod]}}]},
   mutate: {patchStrategicMerge: {spec: {securityContext: {+(runAsUser): 1001}}}}}]}}`,
@@ -97,4 +101,10 @@ func TestConsolidateOverwritesNothing(t *testing.T) {
 	require.NoError(t, os.WriteFile("new/ids.yaml", []byte("# mine"), 0o600))
 	assert.Contains(t, runLine(t, "consolidate old.yaml -o new", "").stderr, "already there")
 	assert.Contains(t, runLine(t, "consolidate old.yaml -o other --constants-namespace team-1", "").stderr, "a tenant's namespace")
+}
+
+func TestConsolidateWakesNoException(t *testing.T) {
+	plan := consolidateText(t, tenantPolicy(1, "")+tenantPolicy(2, "")+`---
+{apiVersion: kyverno.io/v2, kind: PolicyException, metadata: {name: x, namespace: lab}, spec: {exceptions: [{policyName: ids, ruleNames: [check]}], match: {any: [{resources: {names: [web]}}]}}}`)
+	assert.Equal(t, "ids-2", plan.Groups[0].Name)
 }

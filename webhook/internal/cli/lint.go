@@ -70,11 +70,19 @@ func (o *lintOptions) run(command *cobra.Command, paths []string) error {
 			return err
 		}
 	}
-	found, fixed := lint.Check(inputs, kinds), 0
-	if o.fix {
-		if fixed = o.mend(inputs, found.Findings); fixed > 0 {
-			found = lint.Check(inputs, kinds)
+	// One edit can uncover the next, as a mended kind does its fields.
+	const mostRounds = 5
+	found, err := lint.Check(ctx, inputs, kinds)
+	fixed := 0
+	for round := 0; o.fix && err == nil && round < mostRounds; round++ {
+		edits := o.mend(inputs, found.Findings)
+		if fixed += edits; edits == 0 {
+			break
 		}
+		found, err = lint.Check(ctx, inputs, kinds)
+	}
+	if o.problems = slices.Compact(o.problems); err != nil {
+		return err
 	}
 	if found.Policies+len(found.Findings)+len(o.problems) == 0 && len(paths) > 0 {
 		o.problems = offline.Diagnose(errors.New("found no policy"))

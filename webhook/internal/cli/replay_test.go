@@ -118,3 +118,22 @@ func TestReplayExitsAsDiffDoes(t *testing.T) {
 		assert.Equal(t, c.want, runLine(t, line+c.flags, configMapJSON(c.name)).status, c)
 	}
 }
+
+func TestReplayIsNotBlindedByALookupOnBothSides(t *testing.T) {
+	enterChange(t)
+	require.NoError(t, os.Rename("new.yaml", "old.yaml"))
+	old, err := os.ReadFile("old.yaml")
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile("new.yaml", bytes.ReplaceAll(old, []byte("[banned]"), []byte("[asked]")), 0o600))
+	report, run := replayed(t, auditLine("create", "asked", "requestObject"))
+	assert.Equal(t, []string{"uncertain asked [ban]"}, differences(report))
+	assert.Equal(t, [2]int{1, 1}, [2]int{report.Unanswered, run.status})
+}
+
+func TestADamagedFirstLineLosesNoOther(t *testing.T) {
+	enterChange(t)
+	for _, first := range []string{"{", "Warning: stream reset", `[{"a":1}]}`} {
+		report, _ := replayed(t, first+"\n"+strings.Repeat(auditLine("create", "banned", "requestObject"), 3))
+		assert.Equal(t, [2]int{3, 1}, [2]int{report.Requests, report.Bad}, first)
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -28,18 +29,21 @@ type checker struct {
 	original, merged *engine.Set
 	objects          []*offline.Resource
 	given            []*offline.Resource
+	policies         []*offline.Policy
 }
 
 func newChecker(input Input) *checker {
 	set := offline.SetOf(input.Policies)
-	return &checker{original: set, merged: set, objects: slices.Concat(input.Objects, input.Resources), given: input.Resources}
+	return &checker{original: set, merged: set, objects: slices.Concat(input.Objects, input.Resources), given: input.Resources, policies: input.Policies}
 }
 
 // trial compares the sets on some objects.
 type trial struct {
 	tally   Tally
 	clashes bool
-	err     error
+	// fired has the rules of the new set that failed or mutated.
+	fired map[firing]bool
+	err   error
 }
 
 func (c *checker) check(ctx context.Context, group *Group, members []*member) error {
@@ -58,7 +62,9 @@ func (c *checker) check(ctx context.Context, group *Group, members []*member) er
 	}
 	options := engine.Options{Host: offline.NewHost(objects, nil)}
 	group.CanOverlap = true
+	fired := map[firing]bool{}
 	for _, t := range parallel.Map(c.batches(members, group.Scope), func(batch func() [][]byte) (t trial) {
+		t.fired = map[firing]bool{}
 		for _, text := range batch() {
 			t.compare(ctx, text, options, c.original, after, both)
 		}
@@ -69,7 +75,12 @@ func (c *checker) check(ctx context.Context, group *Group, members []*member) er
 		}
 		group.Checked = Tally{group.Checked.Passed + t.tally.Passed, group.Checked.Failed + t.tally.Failed, group.Checked.Mutated + t.tally.Mutated}
 		group.CanOverlap = group.CanOverlap && !t.clashes
+		maps.Copy(fired, t.fired)
 	}
+	if err := c.requireOrderTried(compiled[0], members, fired); err != nil {
+		return err
+	}
+	group.Idle = idleRules(compiled[0], fired, engine.RuleMutate, engine.RuleValidate)
 	c.merged, c.objects = after, objects
 	return nil
 }
@@ -115,6 +126,7 @@ func (t *trial) compare(ctx context.Context, text []byte, options engine.Options
 				return
 			}
 			t.tally.count(&old)
+			noteFirings(&next, t.fired)
 		}
 		both.Apply(ctx, request, options, &next)
 		t.clashes = t.clashes || !agree(&old, &next)

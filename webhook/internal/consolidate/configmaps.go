@@ -11,9 +11,8 @@ import (
 // aboutKey keeps data from being empty. No namespace can have this name.
 const aboutKey = "_about"
 
-// configMapsOf has an entry for each namespace. If one ConfigMap would be too large, the first hex digits of the
-// SHA-256 of the namespace's name choose among 16 or 256. source is the reference that finds the right one.
-func configMapsOf(members []*member, columns []column, policy, namespace string) (configMaps [][]byte, source object, err error) {
+// entriesOf gives each namespace's constants as JSON.
+func entriesOf(members []*member, columns []column) map[string]string {
 	entries := map[string]string{}
 	for _, m := range members {
 		constants := object{}
@@ -23,6 +22,19 @@ func configMapsOf(members []*member, columns []column, policy, namespace string)
 		text, _ := json.Marshal(constants) // They came from JSON.
 		entries[m.namespace] = string(text)
 	}
+	return entries
+}
+
+func valuesOf(entries map[string]string, policy, variable string) []byte {
+	text, _ := json.Marshal(object{ // Strings always encode.
+		"apiVersion": "cli.kyverno.io/v1alpha1", "kind": "Value", "metadata": object{"name": policy}, "globalValues": object{variable: object{"data": entries}},
+	})
+	return text
+}
+
+// configMapsOf holds the entries. If one ConfigMap would be too large, the first hex digits of the
+// SHA-256 of the namespace's name choose among 16 or 256. source is the reference that finds the right one.
+func configMapsOf(entries map[string]string, policy, namespace string) (configMaps [][]byte, source object, err error) {
 	name := policy + "-constants"
 	for digits := range 3 {
 		// Half of the room is left for the tenants to come.

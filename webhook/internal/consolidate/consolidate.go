@@ -9,6 +9,7 @@ import (
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/offline"
+	"github.com/stile-policy/stile/webhook/internal/reach"
 )
 
 // Input is what to merge.
@@ -41,18 +42,25 @@ type Group struct {
 	// Policy and ConfigMaps are JSON.
 	Policy     []byte
 	ConfigMaps [][]byte
+	// Values has the constants again, as a values file: the kyverno command reads no ConfigMap.
+	Values []byte
 	// Scope is what the policy's match has for namespaces: nothing, one wildcard, or each name.
 	Scope []string
 	// Checked counts the requests on which the old and the new agree.
 	Checked Tally
+	// Idle are the rules that none of those requests broke or was mutated by.
+	Idle []string
 	// CanOverlap is set if those requests come out the same while both are in force.
 	CanOverlap bool
 }
 
 // Run leaves out a group that does not pass the check.
 func Run(ctx context.Context, input Input) (plan Plan, err error) {
-	candidates := plan.sort(input.Policies)
-	taken := map[string]bool{}
+	excepted, taken := exceptedNames(input.Policies), map[string]bool{}
+	candidates := plan.gather(input.Policies, excepted)
+	for _, name := range excepted {
+		taken[name] = true // An exception that names no policy today must not come to name the new one.
+	}
 	for _, policy := range input.Policies {
 		taken[policy.ID.Name] = taken[policy.ID.Name] || policy.ID.Namespace == ""
 	}
@@ -62,6 +70,9 @@ func Run(ctx context.Context, input Input) (plan Plan, err error) {
 			return Plan{}, fmt.Errorf("the constants cannot go in %s, which is a tenant's namespace: choose another with --constants-namespace", input.Namespace)
 		}
 		group, err := merge(members, freeName(commonName(members, func(m *member) string { return m.ID.Name }, "tenants"), taken), input.Namespace)
+		if err == nil && slices.ContainsFunc(excepted, func(name string) bool { return reach.Glob(name, group.Name) }) {
+			err = fmt.Errorf("an exception would apply to the merged policy %s", group.Name)
+		}
 		if err == nil {
 			err = c.check(ctx, group, members)
 		}
@@ -80,12 +91,11 @@ func Run(ctx context.Context, input Input) (plan Plan, err error) {
 	return plan, nil
 }
 
-// sort returns the sets of policies that have one shape, each in a namespace of its own, and notes the others as kept.
-func (p *Plan) sort(policies []*offline.Policy) (candidates [][]*member) {
+// gather returns the sets of policies that have one shape, each in a namespace of its own, and notes the others as kept.
+func (p *Plan) gather(policies []*offline.Policy, excepted []string) (candidates [][]*member) {
 	policies = slices.SortedFunc(slices.Values(policies), func(a, b *offline.Policy) int {
 		return cmp.Or(cmp.Compare(a.ID.Namespace, b.ID.Namespace), cmp.Compare(a.ID.Name, b.ID.Name))
 	})
-	excepted := exceptedNames(policies)
 	// A namespace's second policy of a shape goes with the other namespaces' second.
 	type layer struct {
 		shape string
@@ -113,7 +123,7 @@ func (p *Plan) sort(policies []*offline.Policy) (candidates [][]*member) {
 	}
 	return slices.DeleteFunc(candidates, func(members []*member) bool {
 		if len(members) == 1 {
-			p.Kept = append(p.Kept, Kept{members[0].ID, "no policy of another namespace differs from it only in constants"})
+			p.Kept = append(p.Kept, Kept{members[0].ID, "no policy of another namespace differs from it only in constants (a null, a \"*\" and a value with a variable are none)"})
 		}
 		return len(members) == 1
 	})

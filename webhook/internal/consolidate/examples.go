@@ -49,9 +49,17 @@ func bodyFor(spec object, constants []any) (body object) {
 		return constants[next]
 	})
 	for _, rule := range objectsAt(filled, "rules") {
+		resources := objectAt(filtersOf(rule)[0], "resources")
+		selected := object{}
+		if labels := objectAt(objectAt(resources, "selector"), "matchLabels"); labels != nil {
+			selected["labels"] = labels
+		}
+		if names, _ := resources["names"].([]any); len(names) > 0 {
+			selected["name"] = names[0]
+		}
 		validate := objectAt(rule, "validate")
 		alternatives := append(objectsAt(validate, "anyPattern"), nil)
-		for _, picture := range []object{objectAt(validate, "pattern"), alternatives[0], objectAt(objectAt(rule, "mutate"), "patchStrategicMerge")} {
+		for _, picture := range []object{{"metadata": selected}, objectAt(validate, "pattern"), alternatives[0], objectAt(objectAt(rule, "mutate"), "patchStrategicMerge")} {
 			body, _ = overlay(body, instanceOf(picture)).(object)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -65,8 +66,13 @@ func newMember(policy *offline.Policy, excepted []string) (*member, error) {
 	return m, err
 }
 
+// objectName also keeps a name from being read as an option of kubectl.
+var objectName = regexp.MustCompile(`^[a-z0-9][-a-z0-9.]*$`)
+
 func (m *member) obstacle(excepted []string) error {
 	switch {
+	case !objectName.MatchString(m.ID.Name) || !objectName.MatchString(m.namespace):
+		return errors.New("its name or its namespace is none that a cluster takes")
 	case slices.ContainsFunc(m.Rules, func(r engine.Rule) bool { return r.Type != engine.RuleValidate && r.Type != engine.RuleMutate }):
 		return errors.New("it generates or mutates other objects, which belong to it by its name")
 	case slices.ContainsFunc(excepted, func(name string) bool { return reach.Glob(name, m.ID.String()) }):

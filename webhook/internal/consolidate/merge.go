@@ -25,7 +25,7 @@ func merge(members []*member, name, namespace string) (*Group, error) {
 		group.Replaces = append(group.Replaces, m.ID)
 	}
 	taken := variableNames(members[0].spec)
-	variable := numbered("tenant", "", taken)
+	variable, configMap := numbered("tenant", "", taken), numbered("constants", "", taken)
 	spec, columns := templateOf(members, variable)
 	rules := objectsAt(spec, "rules")
 	// The conditions under any come first, so no condition could keep a stranger from them.
@@ -34,9 +34,11 @@ func merge(members []*member, name, namespace string) (*Group, error) {
 	var source object
 	if columns != nil {
 		var err error
-		if group.ConfigMaps, source, err = configMapsOf(members, columns, name, namespace); err != nil {
+		entries := entriesOf(members, columns)
+		if group.ConfigMaps, source, err = configMapsOf(entries, name, namespace); err != nil {
 			return nil, err
 		}
+		group.Values = valuesOf(entries, name, configMap)
 	}
 	for _, c := range columns {
 		group.Constants = append(group.Constants, c.name)
@@ -47,7 +49,7 @@ func merge(members []*member, name, namespace string) (*Group, error) {
 		rule["name"], ruleNames[ruleName] = ruleName, true
 		narrow(rule, group.Scope)
 		if columns != nil {
-			readConstants(rule, source, numbered("constants", "", taken), variable, !isListed)
+			readConstants(rule, source, configMap, variable, !isListed)
 		}
 	}
 	policy := object{"apiVersion": members[0].Doc.APIVersion(), "kind": "ClusterPolicy", "metadata": metadataOf(members, name), "spec": spec}

@@ -14,10 +14,11 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/report"
 )
 
-// Files are where a group goes. Constants is "" if there are none.
+// Files are where a group goes. Without constants, Constants and Values are "".
 type Files struct {
 	Policy    string `json:"policy"`
 	Constants string `json:"constants,omitempty"`
+	Values    string `json:"values,omitempty"`
 	// Replaces has a line of kubectl's arguments for each old policy.
 	Replaces string `json:"replaces"`
 }
@@ -28,7 +29,7 @@ func (g *Group) FilesIn(dir string) Files {
 	base := filepath.Join(dir, strings.NewReplacer("/", "-", `\`, "-").Replace(g.Name))
 	files := Files{Policy: base + ".yaml", Replaces: base + "_replaces.txt"}
 	if g.ConfigMaps != nil {
-		files.Constants = base + "_constants.yaml"
+		files.Constants, files.Values = base+"_constants.yaml", base+"_values.txt" // kubectl must not take the second for a manifest.
 	}
 	return files
 }
@@ -46,6 +47,9 @@ func (p *Plan) Write(dir string) error {
 				}
 				contents[path] = append(append(contents[path], "---\n"...), text...)
 			}
+		}
+		if g.Values != nil {
+			contents[files.Values] = g.Values
 		}
 		for _, id := range g.Replaces {
 			line := fmt.Sprintf("%s.kyverno.io/%s", strings.ToLower(id.Kind), id.Name)

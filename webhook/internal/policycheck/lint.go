@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/engine/lint"
@@ -25,16 +26,24 @@ func LintCluster(ctx context.Context, client *kube.Client, catalog *kube.Catalog
 	return cluster
 }
 
+// lintTimeout bounds what one policy can take from the requests that share its processor.
+const lintTimeout = 500 * time.Millisecond
+
 // lint words a policy's findings as warnings, the worst first, without those that the compiler has given.
 func (a *Admitter) lint(ctx context.Context, object []byte, checked *Checked) (warnings []string) {
 	// The API server cuts all warnings short once they pass 4 KiB.
 	const most = 15
+	ctx, cancel := context.WithTimeout(ctx, lintTimeout)
+	defer cancel()
 	var cluster *lint.Cluster
 	if catalog := a.Catalog(); catalog != nil {
 		cluster = LintCluster(ctx, a.Client, catalog, func(err error) { warnings = append(warnings, err.Error()) })
 	}
-	findings := lint.Check([]lint.File{{Name: "policy", Content: object}}, cluster).Findings
-	findings = slices.DeleteFunc(findings, func(f lint.Finding) bool { return f.Warning && slices.Contains(checked.warnedAt, f.Pointer) })
+	report, err := lint.Check(ctx, []lint.File{{Name: "policy", Content: object}}, cluster)
+	if err != nil {
+		warnings = append(warnings, "there was no time to lint all of this policy; run stile lint")
+	}
+	findings := slices.DeleteFunc(report.Findings, func(f lint.Finding) bool { return f.Warning && slices.Contains(checked.warnedAt, f.Pointer) })
 	for _, isWarning := range []bool{false, true} {
 		for _, f := range findings {
 			if f.Warning == isWarning {

@@ -29,7 +29,7 @@ func (t *Text) Lint(found lint.Report, fixed int) {
 	if fixed > 0 {
 		summary = "Made " + count(fixed, "edit", "edits") + ". Left: " + summary
 	} else if fixable > 0 {
-		summary += fmt.Sprintf(" --fix mends %d in files.", fixable)
+		summary += fmt.Sprintf(" In files, --fix can mend %d of them.", fixable)
 	}
 	t.line(0, span{bold, summary})
 }

@@ -37,6 +37,9 @@ func (t *Text) Replay(r replay.Report) {
 	for _, why := range slices.Sorted(maps.Keys(r.Omitted)) {
 		t.line(0, span{faint, fmt.Sprintf("Left out: %d, because %s.", r.Omitted[why], why)})
 	}
+	if r.Unanswered > 0 {
+		t.line(0, span{yellow, "A look-up had no answer for " + count(r.Unanswered, "request", "requests") + ". Add --cluster, or the objects with --resource."})
+	}
 	if r.Bad > 0 {
 		t.line(0, span{yellow, count(r.Bad, "bad line", "bad lines") + " could not be read."})
 	}

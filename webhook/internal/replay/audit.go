@@ -48,6 +48,7 @@ func (e *entry) subject() (operation engine.Operation, object []byte, _ error) {
 		}
 	case "delete":
 		operation, object = engine.Delete, e.response
+	case "deletecollection": // It names no object.
 	default:
 		return "", nil, notAWrite
 	}

@@ -37,6 +37,8 @@ func (j *judge) change() Change {
 		return Denied
 	case !was && is:
 		return Allowed
+	case !is && j.isMasked():
+		return Uncertain
 	case !is:
 		return ""
 	}
@@ -49,6 +51,14 @@ func (j *judge) change() Change {
 		return Audited
 	}
 	return ""
+}
+
+// isMasked reports whether a side denies only for want of an answer, and so hides what a changed policy would do.
+func (j *judge) isMasked() bool {
+	isBlind := func(v *verdict) bool {
+		return v.unanswered != nil && !slices.ContainsFunc(v.result.Rules(), func(r engine.RuleResult) bool { return r.Denies && r.Status == engine.StatusFail })
+	}
+	return (isBlind(&j.before) || isBlind(&j.after)) && len(j.changedRules()) > 0
 }
 
 // explain finds the policies behind a change.
@@ -67,7 +77,7 @@ func (j *judge) explain(change Change, x exchange) Difference {
 	case Audited:
 		rules = unmatched(j.before.failures(), j.after.failures())
 	case Uncertain:
-		rules = j.readersOfOld()
+		rules = j.changedRules()
 	default:
 		// A rule that follows a changed one leaves another object too, so those of an unchanged policy are not to blame.
 		rules = unmatched(j.before.mutations(), j.after.mutations())
@@ -82,9 +92,9 @@ func (j *judge) explain(change Change, x exchange) Difference {
 		}
 	}
 	switch query := cmp.Or(j.after.unanswered, j.before.unanswered); {
-	case query != nil && slices.Contains(d.Policies, query.Policy.String()):
+	case query != nil && (change == Uncertain || slices.Contains(d.Policies, query.Policy.String())):
 		what := strings.TrimSpace(fmt.Sprint(query.Type, " ", query.URL, " ", strings.TrimPrefix(query.Namespace+"/"+query.Name, "/")))
-		d.Change, d.Detail = Uncertain, fmt.Sprintf("%s, but this look-up has no answer: %s", change, what)
+		d.Change, d.Detail = Uncertain, strings.TrimPrefix(fmt.Sprintf("%s, but this look-up has no answer: %s", change, what), "uncertain, but ")
 	case change == Uncertain:
 		d.Detail = "the changed policy reads the old object, which an audit log does not have"
 	case x.lacksOld && readsOld:
@@ -102,9 +112,13 @@ func (j *judge) explain(change Change, x exchange) Difference {
 
 // readersOfOld returns the results of the changed policies that read the old object.
 func (j *judge) readersOfOld() []engine.RuleResult {
-	return slices.DeleteFunc(append(j.before.result.Rules(), j.after.result.Rules()...), func(rule engine.RuleResult) bool {
-		return j.isUnchanged(rule) || !j.before.readsOld[rule.Policy.ID()] && !j.after.readsOld[rule.Policy.ID()]
+	return slices.DeleteFunc(j.changedRules(), func(rule engine.RuleResult) bool {
+		return !j.before.readsOld[rule.Policy.ID()] && !j.after.readsOld[rule.Policy.ID()]
 	})
+}
+
+func (j *judge) changedRules() []engine.RuleResult {
+	return slices.DeleteFunc(append(j.before.result.Rules(), j.after.result.Rules()...), j.isUnchanged)
 }
 
 func (j *judge) isUnchanged(rule engine.RuleResult) bool {

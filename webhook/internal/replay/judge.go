@@ -26,11 +26,11 @@ type judge struct {
 	// changesReaderOfOld is set if a policy that reads the old object differs between the sides.
 	changesReaderOfOld bool
 
-	requests int
-	omitted  map[omission]int
-	costs    map[ruleKey]*cost
-	weight   int
-	timed    func(*engine.Policy, string, time.Duration)
+	requests, unanswered int
+	omitted              map[omission]int
+	costs                map[ruleKey]*cost
+	weight               int
+	timed                func(*engine.Policy, string, time.Duration)
 }
 
 // verdict is one side's.
@@ -85,7 +85,7 @@ func (j *judge) record(ctx context.Context, r record, at Place) {
 		return
 	}
 	text := bytes.TrimSpace(r.text)
-	if len(text) == 0 {
+	if isFiller(text) {
 		return
 	}
 	var err error = otherProgram
@@ -180,6 +180,9 @@ func (j *judge) compare(ctx context.Context, x exchange) {
 	}
 	before.set.Apply(ctx, x.request, engine.Options{Host: before}, &before.result)
 	after.set.Apply(ctx, x.request, options, &after.result)
+	if before.unanswered != nil || after.unanswered != nil {
+		j.unanswered++
+	}
 	if change := j.change(); change != "" {
 		j.summary.differs(j.explain(change, x))
 	} else if x.lacksOld && j.changesReaderOfOld && len(j.readersOfOld()) > 0 {

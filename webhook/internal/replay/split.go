@@ -41,6 +41,7 @@ func split(from io.Reader, to sink) error {
 		return err
 	}
 	switch head, _ := in.Peek(64 << 10); { // The splitter meets any error again.
+	case isMostlyLines(head):
 	case startsYAML.Match(head):
 		return splitYAML(in, to)
 	case startsJSON.Match(head) || isWrapped(head):
@@ -48,6 +49,22 @@ func split(from io.Reader, to sink) error {
 	}
 	return eachLine(in, to, func(line []byte, number int) error { return to.add(record{text: line, line: number}) })
 }
+
+// isMostlyLines keeps a damaged first line from deciding how a whole log is read.
+func isMostlyLines(head []byte) bool {
+	balance := 0
+	for line := range bytes.Lines(head) {
+		if trimmed := bytes.TrimSpace(line); isObject(line) && json.Valid(line) {
+			balance++
+		} else if !isFiller(trimmed) && bytes.HasSuffix(line, []byte("\n")) {
+			balance--
+		}
+	}
+	return balance > 0
+}
+
+// isFiller tells a trimmed line that holds no record.
+func isFiller(line []byte) bool { return len(line) == 0 || line[0] == '#' || string(line) == "---" }
 
 // isWrapped reports whether the first value is sound, and goes on past its line.
 func isWrapped(head []byte) bool {
@@ -65,6 +82,9 @@ type stickyReader struct {
 func (s *stickyReader) Read(into []byte) (n int, _ error) {
 	if s.err == nil {
 		n, s.err = s.Reader.Read(into)
+	}
+	if errors.Is(s.err, io.ErrUnexpectedEOF) {
+		s.err = errors.New("the compressed data is cut short")
 	}
 	return n, s.err
 }

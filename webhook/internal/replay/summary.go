@@ -78,6 +78,8 @@ type Cost struct {
 type Report struct {
 	Version  int `json:"version"`
 	Requests int `json:"requests"`
+	// Unanswered counts the requests for which some look-up had no answer.
+	Unanswered int `json:"unanswered"`
 	// Omitted counts the records that give no request, by the reason.
 	Omitted map[string]int `json:"omitted"`
 	Bad     int            `json:"badLineCount"`
@@ -163,7 +165,7 @@ func (s *summary) differs(d Difference) {
 func (s *summary) absorb(j *judge) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.Requests += j.requests
+	s.Requests, s.Unanswered = s.Requests+j.requests, s.Unanswered+j.unanswered
 	for why, count := range j.omitted {
 		s.Omitted[string(why)] += count
 	}

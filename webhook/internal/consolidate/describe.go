@@ -1,0 +1,88 @@
+package consolidate
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+)
+
+// Describe words the plan for a person, as it is written to dir.
+func (p *Plan) Describe(dir, namespace string) string {
+	const mostNamed = 5
+	var text strings.Builder
+	for _, g := range p.Groups {
+		files, checked := g.FilesIn(dir), g.Checked
+		fmt.Fprintf(&text, "ClusterPolicy %s replaces %d policies, in %s\n", g.Name, len(g.Replaces), files.Policy)
+		newTenant := "add it to the namespaces of each rule"
+		if g.ConfigMaps != nil {
+			fmt.Fprintf(&text, "  Constants: %s, in %s (ConfigMaps: %d)\n", strings.Join(g.Constants, ", "), files.Constants, len(g.ConfigMaps))
+			newTenant = map[int]string{0: "give it an entry", 1: "name it like " + strings.Join(g.Scope, "") + ", and give it an entry"}[len(g.Scope)]
+			if len(g.Scope) > 1 {
+				newTenant = "give it an entry, and add it to the namespaces of each rule"
+			}
+		}
+		fmt.Fprintf(&text, "  For a new namespace: %s\n", newTenant)
+		fmt.Fprintf(&text, "  Old and new agree on %d requests: %d pass, %d break a rule, %d are mutated\n", checked.Passed+checked.Failed+checked.Mutated, checked.Passed, checked.Failed, checked.Mutated)
+		if g.Idle != nil {
+			fmt.Fprintf(&text, "  None of them set off these rules, so give resources that do with --resource: %s\n", strings.Join(g.Idle, ", "))
+		}
+		text.WriteString("\n")
+	}
+	for kept := p.Kept; len(kept) > 0; {
+		var names []string
+		reason := kept[0].Reason
+		for ; len(kept) > 0 && kept[0].Reason == reason; kept = kept[1:] {
+			names = append(names, kept[0].Policy.String())
+		}
+		if len(names) > mostNamed {
+			names = append(names[:mostNamed], fmt.Sprintf("and %d more", len(names)-mostNamed))
+		}
+		fmt.Fprintf(&text, "Not merged, because %s:\n  %s\n\n", reason, strings.Join(names, ", "))
+	}
+	if p.Groups == nil {
+		return text.String() + "Nothing can be merged, and nothing was written.\n"
+	}
+	text.WriteString("To switch, in this order:\n")
+	for i, step := range p.Steps(dir, namespace) {
+		fmt.Fprintf(&text, "%d. %s\n", i+1, strings.Join(append([]string{step.Do}, step.Commands...), "\n     "))
+	}
+	return text.String()
+}
+
+// WriteJSON is [Plan.Describe] for a program.
+func (p *Plan) WriteJSON(out io.Writer, dir, namespace string) error {
+	type group struct {
+		Name       string   `json:"name"`
+		Files      Files    `json:"files"`
+		Constants  []string `json:"constants"`
+		Checked    Tally    `json:"checked"`
+		Idle       []string `json:"idleRules"`
+		CanOverlap bool     `json:"canOverlap"`
+		Replaces   []string `json:"replaces"`
+	}
+	type kept struct {
+		Kind   string `json:"kind"`
+		Policy string `json:"policy"`
+		Reason string `json:"reason"`
+	}
+	all := struct {
+		Version int     `json:"version"`
+		Groups  []group `json:"groups"`
+		Kept    []kept  `json:"notMerged"`
+		Steps   []Step  `json:"steps"`
+	}{1, []group{}, []kept{}, append([]Step{}, p.Steps(dir, namespace)...)}
+	for _, g := range p.Groups {
+		shown := group{g.Name, g.FilesIn(dir), append([]string{}, g.Constants...), g.Checked, append([]string{}, g.Idle...), g.CanOverlap, nil}
+		for _, id := range g.Replaces {
+			shown.Replaces = append(shown.Replaces, id.String())
+		}
+		all.Groups = append(all.Groups, shown)
+	}
+	for _, k := range p.Kept {
+		all.Kept = append(all.Kept, kept{k.Policy.Kind, k.Policy.String(), k.Reason})
+	}
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(all)
+}
