@@ -32,7 +32,7 @@ func (s *step) firing(served *kube.Served) (operations []engine.Operation) {
 		return slices.ContainsFunc(j.watched, func(t engine.Trigger) bool { return t.Operation == operation && reach.Names(t, served) })
 	}
 	isRoutine := s.has(routine) && j.Type == engine.RuleMutateExisting || s.has(routine|takeover) && j.Synchronize && !j.Varies
-	asOlder := j.Existing && (s.has(existing) || isRoutine) && !(j.Varies && len(s.members) > 0)
+	asOlder := j.Existing && (s.has(existing) || isRoutine) && (!j.Varies || len(s.members) == 0)
 	asYoung := j.Synchronize && (isRoutine && s.has(young) || s.has(sourceChanged))
 	if asOlder || watches(engine.Create) && (asYoung || s.has(created) || s.has(createdByJob) && j.SeesOwnWrites) {
 		operations = append(operations, engine.Create)

@@ -55,7 +55,7 @@ func (t *Text) examples(all []replay.Difference, change replay.Change) {
 		if d.User != "" {
 			what += " by " + d.User
 		}
-		t.line(2, span{faint, d.Place.String()}, span{plain, what})
+		t.line(2, span{faint, d.String()}, span{plain, what})
 		t.line(4, span{bold, strings.Join(d.Policies, ", ")}, span{plain, ": " + d.Detail})
 	}
 	t.line(0)

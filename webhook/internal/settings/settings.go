@@ -77,7 +77,7 @@ var keys = map[string]func(s *Settings, text string) error{
 		s.GenerateSuccessEvents, err = parseBool(text, false)
 		return err
 	},
-	"successEventActions": func(s *Settings, text string) error {
+	"successEventActions": func(s *Settings, text string) error { //nolint:unparam // It has the type of the others.
 		for action := range strings.SplitSeq(text, ",") {
 			if action = strings.TrimSpace(action); action != "" {
 				s.SuccessEventActions = append(s.SuccessEventActions, action)
