@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -96,7 +97,7 @@ func inCase(t *testing.T, pod []byte, name string) []byte {
 		Spec       any       `json:"spec"`
 	}
 	require.NoError(t, json.Unmarshal(pod, &object))
-	if object.Meta.UID = ""; object.Meta.Labels == nil {
+	if object.Meta.UID, object.Meta.Created = "", (time.Time{}); object.Meta.Labels == nil {
 		object.Meta.Labels = map[string]string{}
 	}
 	object.Meta.Labels["case"] = name
