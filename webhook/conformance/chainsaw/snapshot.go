@@ -65,7 +65,9 @@ func (s *snapshot) restore(ctx context.Context) error {
 			}
 		}
 		// Stile may have Events of the last tests still to write, at its own rate.
-		if !slices.ContainsFunc(changes, func(c change) bool { return c.Delete == nil || !bytes.HasPrefix(c.Delete.Key, []byte("/registry/events/")) }) {
+		if !slices.ContainsFunc(changes, func(c change) bool {
+			return c.Delete == nil || !bytes.HasPrefix(c.Delete.Key, []byte("/registry/events/"))
+		}) {
 			return nil
 		}
 		time.Sleep((1 + attempt) * 30 * time.Millisecond) // A controller with a stale cache may undo the undoing.
