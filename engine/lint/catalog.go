@@ -15,7 +15,7 @@ type catalog struct {
 	kinds []Kind
 	// cluster, if set, says that no others do.
 	cluster *Cluster
-	// ownGroups are those that Kubernetes or a definition has shown.
+	// ownGroups are Kubernetes' own, whose kinds are all known.
 	ownGroups map[string]bool
 	shapes    map[Kind]shapes
 }

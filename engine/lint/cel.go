@@ -45,30 +45,21 @@ func only(choices []value.Value) string {
 
 var celLookup = regexp.MustCompile(`\b(resource\.(?i:get|list|post)|http\.(?i:get|post))\(`)
 
-// celFields checks every expression under n.
-func (r *ruleLinter) celFields(n policy.Node) {
-	switch n.Value.Kind() {
-	case value.Array:
-		for _, item := range n.Items() {
-			r.celFields(item)
-		}
-	case value.Object:
-		for _, member := range n.Members() {
-			r.celFields(member)
-		}
-	case value.String:
+// celFields checks every expression under root.
+func (r *ruleLinter) celFields(root policy.Node) {
+	eachString(root, func(n policy.Node) {
 		if key := n.Key(); key == "messageExpression" || key == "valueExpression" {
 			r.celPaths(n, unknownField.mildly())
 		} else if key == "expression" {
 			r.celPaths(n, unknownField)
 			isAtAdmission := strings.Contains(r.id.Kind, "Validating") || strings.Contains(r.id.Kind, "Mutating")
 			if call := celLookup.FindString(n.Value.Str()); call != "" && isAtAdmission && !value.Same(r.node.Value.At("evaluation", "admission", "enabled"), value.False) {
-				found := lookupPerRequest.because("each request that reaches this waits for the call").so(lookupFix)
+				found := waitsForCall()
 				found.near = call
 				r.report(n, found)
 			}
 		}
-	}
+	})
 }
 
 var (

@@ -9,22 +9,28 @@ import (
 	"github.com/stile-policy/stile/engine/internal/value"
 )
 
-// texts checks the variables in every string under n.
-func (r *ruleLinter) texts(n policy.Node, c check) {
+func eachString(n policy.Node, visit func(policy.Node)) {
 	switch n.Value.Kind() {
 	case value.String:
-		for _, text := range template.Expressions(n.Value.Str()) {
-			r.infer(n, text, c)
-		}
+		visit(n)
 	case value.Array:
 		for _, item := range n.Items() {
-			r.texts(item, c)
+			eachString(item, visit)
 		}
 	case value.Object:
 		for _, member := range n.Members() {
-			r.texts(member, c)
+			eachString(member, visit)
 		}
 	}
+}
+
+// texts checks the variables in every string under root.
+func (r *ruleLinter) texts(root policy.Node, c check) {
+	eachString(root, func(n policy.Node) {
+		for _, text := range template.Expressions(n.Value.Str()) {
+			r.infer(n, text, c)
+		}
+	})
 }
 
 // query checks a string that is one expression, and returns what that gives.

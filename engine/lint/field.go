@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/stile-policy/stile/engine/internal/diag"
+	"github.com/stile-policy/stile/engine/internal/policy"
 	"github.com/stile-policy/stile/engine/internal/value"
 )
 
@@ -19,7 +20,7 @@ func absentField(owner shapes, name string, outer []shapes) (n note, meant strin
 	}
 	names := owner.fieldNames()
 	n, meant = unknownField.because("%s has no field %q", owner, name), diag.Closest(name, names)
-	if owner.String() == kindNames[value.Object] {
+	if owner.String() == policy.KindNames[value.Object] {
 		n.reason = "the schema has no field " + quote(name) + " here"
 	}
 	// A name that is right elsewhere is more likely misplaced than misspelt.

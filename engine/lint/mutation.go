@@ -7,6 +7,7 @@ import (
 
 	"github.com/stile-policy/stile/engine/internal/admission"
 	"github.com/stile-policy/stile/engine/internal/policy"
+	"github.com/stile-policy/stile/engine/internal/source"
 	"github.com/stile-policy/stile/engine/internal/template"
 	"github.com/stile-policy/stile/engine/internal/value"
 )
@@ -69,8 +70,6 @@ func (r *ruleLinter) selfReference(n policy.Node, path []string) {
 	}
 }
 
-var tokenUnescaper = strings.NewReplacer("~1", "/", "~0", "~")
-
 // operationList checks a JSON Patch that is written at n.
 func (r *ruleLinter) operationList(n policy.Node, operations value.Value, isVariable func(string) bool) {
 	reading := &reader{rule: r, at: n, check: unknownField}
@@ -90,7 +89,7 @@ func (r *ruleLinter) operationList(n policy.Node, operations value.Value, isVari
 			case isVariable(token):
 				is = nil
 			default:
-				is = reading.Field(is, tokenUnescaper.Replace(token))
+				is = reading.Field(is, source.TokenUnescaper.Replace(token))
 			}
 		}
 		if isInList && operation.Get("op").Str() == "add" && r.mayRepeat() {

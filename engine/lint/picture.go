@@ -31,8 +31,11 @@ func (r *ruleLinter) picture(n policy.Node, is shapes, at spot) {
 		r.texts(n, unknownField)
 		r.leaf(n, is, at)
 	case !is.mayBe(kind):
-		fix := map[bool]string{true: `start the item with "- "`, false: "write " + kindNames[is[0].kind()]}[is.mayBe(value.Array)]
-		r.report(n, wrongType.because("%s must be %s, not %s", n.Name(), kindNames[is[0].kind()], kindNames[kind]).so("%s", fix))
+		fix := "write " + policy.KindNames[is[0].kind()]
+		if is.mayBe(value.Array) {
+			fix = `start the item with "- "`
+		}
+		r.report(n, wrongType.because("%s must be %s, not %s", n.Name(), policy.KindNames[is[0].kind()], policy.KindNames[kind]).so("%s", fix))
 	case kind == value.Array:
 		r.items(n, is.item(), at)
 	default:
@@ -48,7 +51,10 @@ func (r *ruleLinter) items(n policy.Node, is shapes, at spot) {
 		name := item.Value.Get("name").Str()
 		inner.checksAllItems, inner.isNew = false, at.isNew || at.isData && name != "" && !template.HasVariables(name)
 		if r.picture(item, is, inner); i == 1 && !at.isData && !at.checksAllItems && item.Value.Kind() != value.Array {
-			fix := map[bool]string{true: "use foreach, a rule for each, or ^( )", false: `write the alternatives in one item, as "a | b", or use deny`}[item.Value.IsContainer()]
+			fix := `write the alternatives in one item, as "a | b", or use deny`
+			if item.Value.IsContainer() {
+				fix = "use foreach, a rule for each, or ^( )"
+			}
 			r.report(item, ignoredItem.because("a pattern uses only the first item of a list, and checks every item against that").so("%s", fix))
 		}
 	}
@@ -150,7 +156,7 @@ func (r *ruleLinter) leaf(n policy.Node, is shapes, at spot) {
 	if is.mayBe(kind) || !at.isData && comparesAsText(text, kind, is) {
 		return
 	}
-	found := wrongType.because("%s must be %s, not %s", n.Name(), kindNames[is[0].kind()], n.Value)
+	found := wrongType.because("%s must be %s, not %s", n.Name(), policy.KindNames[is[0].kind()], n.Value)
 	switch {
 	case is.mayBe(value.String):
 		found = found.so("put the value in quotes")
@@ -158,7 +164,7 @@ func (r *ruleLinter) leaf(n policy.Node, is shapes, at spot) {
 	case is.mayBe(value.Object) && !at.isData:
 		found = found.so(`write "*" to require it, or name its fields`)
 	default:
-		found = found.so("write %s", kindNames[is[0].kind()])
+		found = found.so("write %s", policy.KindNames[is[0].kind()])
 	}
 	r.report(n, found)
 }

@@ -102,14 +102,17 @@ func (r *ruleLinter) guard(n policy.Node, isAtAdmission bool) {
 		r.texts(entry, unknownField)
 		r.scope.members[entry.Value.Get("name").Str()] = known
 		if call := entry.Field("apiCall"); call.IsSet() && isAtAdmission {
-			r.report(call, lookupPerRequest.because("each request that reaches this waits for the call").so(lookupFix))
+			r.report(call, waitsForCall())
 		}
 	}
 	r.isGuarded = r.isGuarded || n.Value.Get("preconditions").Len() > 0
 	r.conditions(n.Field("preconditions"), neverMatches)
 }
 
-const lookupFix = "if the answer is the same for many requests, keep it in a GlobalContextEntry or a ConfigMap"
+func waitsForCall() note {
+	return lookupPerRequest.because("each request that reaches this waits for the call").
+		so("if the answer is the same for many requests, keep it in a GlobalContextEntry or a ConfigMap")
+}
 
 // loop returns the linter for the body of a foreach.
 func (r *ruleLinter) loop(n policy.Node, isAtAdmission bool) *ruleLinter {

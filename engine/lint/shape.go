@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/stile-policy/stile/engine/internal/policy"
 	"github.com/stile-policy/stile/engine/internal/schema"
 	"github.com/stile-policy/stile/engine/internal/value"
 )
@@ -174,12 +175,10 @@ func (all shapes) fieldNames() (names []string) {
 	return slices.Compact(names)
 }
 
-var kindNames = map[value.Kind]string{value.Bool: "true or false", value.Number: "a number", value.String: "a string", value.Array: "a list", value.Object: "an object"}
-
 // String says what the value is, for a message.
 func (all shapes) String() string {
 	if s := all[0]; s.builtin != "" && s.builtin.Fields() != nil {
 		return s.builtin.Name()
 	}
-	return cmp.Or(kindNames[all[0].kind()], "this value")
+	return cmp.Or(policy.KindNames[all[0].kind()], "this value")
 }

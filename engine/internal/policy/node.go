@@ -156,7 +156,8 @@ func (n Node) Name() string {
 	return strconv.Quote(n.Key())
 }
 
-var kindNames = map[value.Kind]string{
+// KindNames words the kinds of value for a message.
+var KindNames = map[value.Kind]string{
 	value.Bool: "true or false", value.Number: "a number", value.String: "a string",
 	value.Array: "a list", value.Object: "an object",
 }
@@ -166,7 +167,7 @@ func (n Node) is(kind value.Kind) bool {
 	if actual == kind || !n.IsSet() {
 		return actual == kind
 	}
-	problem := n.ValueErrorf("%s must be %s, not %s", n.Name(), kindNames[kind], kindNames[actual])
+	problem := n.ValueErrorf("%s must be %s, not %s", n.Name(), KindNames[kind], KindNames[actual])
 	switch {
 	case kind == value.String && !n.Value.IsContainer():
 		problem.Suggest("put the value in quotes")

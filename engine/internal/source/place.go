@@ -46,14 +46,15 @@ func (d *Document) PlaceInText(x diag.Diagnostic, needle string, skip int) diag.
 	return d.Place(x, AtValue)
 }
 
-var unescapeToken = strings.NewReplacer("~1", "/", "~0", "~")
+// TokenUnescaper turns a token of a JSON Pointer into a key.
+var TokenUnescaper = strings.NewReplacer("~1", "/", "~0", "~")
 
 // find returns the node at pointer, or nil, and the last key on the way to it.
 func (d *Document) find(pointer string) (n *node, keyStart int) {
 	n = d.section.outline()
 	keyStart = n.start
 	for _, token := range strings.Split(d.root+pointer, "/")[1:] {
-		child, start := n.child(unescapeToken.Replace(token))
+		child, start := n.child(TokenUnescaper.Replace(token))
 		if child == nil {
 			return nil, keyStart
 		}
@@ -66,7 +67,7 @@ func (d *Document) find(pointer string) (n *node, keyStart int) {
 func (d *Document) IsRepeated(pointer string) bool {
 	n := d.section.outline()
 	for _, token := range strings.Split(d.root+pointer, "/")[1:] {
-		key := unescapeToken.Replace(token)
+		key := TokenUnescaper.Replace(token)
 		isMerged := slices.ContainsFunc(n.members, func(m member) bool { return m.merged && m.key == key })
 		if n, _ = n.child(key); n == nil || n.hasAlias || isMerged {
 			return true

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"log/slog"
 	"slices"
 	"strings"
 
@@ -116,11 +115,6 @@ func (s *scan) scanDump(ctx context.Context) {
 
 // requireNamespaces keeps a policy that selects namespaces by their labels from silently passing over those that the dump lacks.
 func (s *scan) requireNamespaces(resources []*offline.Resource) {
-	reader := slices.IndexFunc(s.config.Policies, func(p *offline.Policy) bool {
-		return slices.ContainsFunc(p.Queries(), func(q engine.Query) bool {
-			return q.Type == engine.QueryNamespaceLabels || q.Type == engine.QueryNamespace
-		})
-	})
 	known := map[string]bool{"": true}
 	for _, object := range s.config.Cluster.Objects {
 		if object.ID.APIVersion == "v1" && object.ID.Kind == "Namespace" {
@@ -128,7 +122,7 @@ func (s *scan) requireNamespaces(resources []*offline.Resource) {
 		}
 	}
 	stray := slices.IndexFunc(resources, func(r *offline.Resource) bool { return !known[r.ID.Namespace] && !r.Doc.IsPolicy() })
-	if reader >= 0 && stray >= 0 {
+	if stray >= 0 && slices.ContainsFunc(s.config.Policies, (*offline.Policy).ReadsNamespaces) {
 		d := resources[stray].Doc.Errorf("", "the dump lacks the Namespace %q, which a policy reads", resources[stray].ID.Namespace)
 		d.Suggestion = "dump the namespaces too"
 		s.loader.Report(d)
@@ -154,14 +148,11 @@ func (s *scan) scanCluster(ctx context.Context) {
 	if s.loader.Report(offline.Diagnose(err)...); err != nil {
 		return
 	}
-	host := lookup.New(ctx, lookup.Config{Client: s.Client, Discovery: discovery, Log: slog.New(slog.DiscardHandler)})
+	s.config.Cluster.Live = lookup.ForCommand(ctx, s.Client, discovery, offline.QueriesOf(s.config.Policies))
 	var triggers []engine.Trigger
-	var queries []engine.Query
 	for _, policy := range s.config.Policies {
-		triggers, queries = append(triggers, policy.Scanned()...), append(queries, policy.Queries()...)
+		triggers = append(triggers, policy.Scanned()...)
 	}
-	host.Need(queries)
-	s.config.Cluster.Live = host
 	evaluator := s.newEvaluator()
 	if evaluator == nil {
 		return

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"slices"
 
@@ -49,14 +48,11 @@ func (c *applyCluster) load(ctx context.Context, loader *offline.Loader, config 
 		return nil
 	}
 	discovery := kube.NewDiscovery(client)
-	host := lookup.New(ctx, lookup.Config{Client: client, Discovery: discovery, Log: slog.New(slog.DiscardHandler)})
+	config.Cluster.Live = lookup.ForCommand(ctx, client, discovery, offline.QueriesOf(config.Policies))
 	var triggers []engine.Trigger
-	var queries []engine.Query
 	for _, policy := range config.Policies {
-		triggers, queries = append(triggers, policy.Triggers()...), append(queries, policy.Queries()...)
+		triggers = append(triggers, policy.Triggers()...)
 	}
-	config.Cluster.Live = host
-	host.Need(queries)
 
 	var paths, names []string
 	for _, item := range wanted {

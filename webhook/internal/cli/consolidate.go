@@ -8,9 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stile-policy/stile/engine"
-	"github.com/stile-policy/stile/webhook/internal/cluster"
 	"github.com/stile-policy/stile/webhook/internal/consolidate"
-	"github.com/stile-policy/stile/webhook/internal/kube"
 	"github.com/stile-policy/stile/webhook/internal/offline"
 	"github.com/stile-policy/stile/webhook/internal/printer"
 )
@@ -74,9 +72,7 @@ func (o *consolidateOptions) read(command *cobra.Command, paths []string) (input
 	client, catalog, err := o.open(command.Context())
 	loader := offline.Loader{Source: offline.Disk{Stdin: command.InOrStdin()}}
 	if err == nil && client != nil {
-		err = cluster.StoredPolicies(command.Context(), client, catalog, func(_ kube.Served, object []byte) {
-			input.Policies = append(input.Policies, loader.Stored(object)...)
-		})
+		input.Policies, err = storedPolicies(command.Context(), &loader, client, catalog)
 	} else if err == nil {
 		input.Holdings = loader.Holdings(paths...)
 	}

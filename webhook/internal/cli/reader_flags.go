@@ -9,7 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/stile-policy/stile/webhook/internal/cluster"
 	"github.com/stile-policy/stile/webhook/internal/kube"
+	"github.com/stile-policy/stile/webhook/internal/offline"
 )
 
 // readerFlags are those of a command that works on files or on a cluster, and writes to neither.
@@ -58,4 +60,10 @@ func (f *readerFlags) open(ctx context.Context) (*kube.Client, *kube.Catalog, er
 	}
 	catalog, err := kube.NewDiscovery(client).Refresh(ctx)
 	return client, catalog, err
+}
+
+// storedPolicies compiles the cluster's policies and exceptions.
+func storedPolicies(ctx context.Context, loader *offline.Loader, client *kube.Client, catalog *kube.Catalog) (policies []*offline.Policy, err error) {
+	err = cluster.StoredPolicies(ctx, client, catalog, func(_ kube.Served, object []byte) { policies = append(policies, loader.Stored(object)...) })
+	return policies, err
 }

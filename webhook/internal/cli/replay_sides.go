@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -36,9 +35,10 @@ func (o *replayOptions) loadSides(command *cobra.Command) (sides replaySides, er
 		return sides, errors.New("found no policy")
 	}
 	if o.before == nil {
-		if before.Policies, err = o.storedPolicies(ctx, &loader, client, catalog); err != nil {
+		if before.Policies, err = storedPolicies(ctx, &loader, client, catalog); err != nil {
 			return sides, err
 		}
+		before.Policies = slices.DeleteFunc(before.Policies, func(p *offline.Policy) bool { return p.IsException() && !o.exceptionNamespaces.Has(p.ID.Namespace) })
 		after.Policies = slices.Concat(before.Policies, after.Policies) // Of two with one name, the last wins.
 	}
 	problems := slices.DeleteFunc(loader.Diagnostics, func(d engine.Diagnostic) bool { return d.Warning })
@@ -54,11 +54,6 @@ func (o *replayOptions) loadSides(command *cobra.Command) (sides replaySides, er
 	return sides, nil
 }
 
-func (o *replayOptions) storedPolicies(ctx context.Context, loader *offline.Loader, client *kube.Client, catalog *kube.Catalog) (policies []*offline.Policy, err error) {
-	err = cluster.StoredPolicies(ctx, client, catalog, func(_ kube.Served, object []byte) { policies = append(policies, loader.Stored(object)...) })
-	return slices.DeleteFunc(policies, func(p *offline.Policy) bool { return p.IsException() && !o.exceptionNamespaces.Has(p.ID.Namespace) }), err
-}
-
 // blindSpots warns, once each, of what would have rules pass over requests that a cluster would show them.
 func (o *replayOptions) blindSpots(policies []*offline.Policy, objects []*offline.Resource) (warnings engine.Diagnostics) {
 	warn := func(applies func(*offline.Policy) bool, message, suggestion string) {
@@ -66,15 +61,12 @@ func (o *replayOptions) blindSpots(policies []*offline.Policy, objects []*offlin
 			warnings = append(warnings, engine.Diagnostic{Message: policies[i].ID.String() + message, Suggestion: suggestion, Warning: true})
 		}
 	}
-	asks := func(types ...engine.QueryType) func(*offline.Policy) bool {
-		return func(p *offline.Policy) bool {
-			return !o.inCluster && slices.ContainsFunc(p.Queries(), func(q engine.Query) bool { return slices.Contains(types, q.Type) })
+	if !o.inCluster {
+		if !slices.ContainsFunc(objects, func(r *offline.Resource) bool { return r.ID.Kind == "Namespace" }) {
+			warn((*offline.Policy).ReadsNamespaces, " reads namespaces, and here they have no labels", "name a dump of them with --resource, or add --cluster")
 		}
+		warn(func(p *offline.Policy) bool { return p.Asks(engine.QueryRoles) }, " reads the user's roles, and here no user has any", "add --cluster")
 	}
-	if !slices.ContainsFunc(objects, func(r *offline.Resource) bool { return r.ID.Kind == "Namespace" }) {
-		warn(asks(engine.QueryNamespaceLabels, engine.QueryNamespace), " reads namespaces, and here they have no labels", "name a dump of them with --resource, or add --cluster")
-	}
-	warn(asks(engine.QueryRoles), " reads the user's roles, and here no user has any", "add --cluster")
 	warn(func(p *offline.Policy) bool {
 		return p.ID.Group == "kyverno.io" && p.Compiled().Webhook().MatchConditions != nil
 	},
@@ -84,13 +76,11 @@ func (o *replayOptions) blindSpots(policies []*offline.Policy, objects []*offlin
 
 func connectSides(ctx context.Context, client *kube.Client, policies []*offline.Policy) (engine.Host, func(func([]byte)) error) {
 	discovery := kube.NewDiscovery(client)
-	host := lookup.New(ctx, lookup.Config{Client: client, Discovery: discovery, Log: slog.New(slog.DiscardHandler)})
+	host := lookup.ForCommand(ctx, client, discovery, offline.QueriesOf(policies))
 	var triggers []engine.Trigger
-	var queries []engine.Query
 	for _, policy := range policies {
-		triggers, queries = append(triggers, policy.Compiled().Webhook().Triggers...), append(queries, policy.Queries()...)
+		triggers = append(triggers, policy.Compiled().Webhook().Triggers...)
 	}
-	host.Need(queries)
 	return host, func(yield func([]byte)) error {
 		return cluster.Objects(ctx, client, discovery, slices.DeleteFunc(triggers, reach.IsWildcard), cluster.Scope{}, func(_ *kube.Meta, object []byte) { yield(object) })
 	}

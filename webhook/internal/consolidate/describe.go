@@ -14,15 +14,10 @@ func (p *Plan) Describe(dir, namespace string) string {
 	for _, g := range p.Groups {
 		files, checked := g.FilesIn(dir), g.Checked
 		fmt.Fprintf(&text, "ClusterPolicy %s replaces %d policies, in %s\n", g.Name, len(g.Replaces), files.Policy)
-		newTenant := "add it to the namespaces of each rule"
 		if g.ConfigMaps != nil {
 			fmt.Fprintf(&text, "  Constants: %s, in %s (ConfigMaps: %d)\n", strings.Join(g.Constants, ", "), files.Constants, len(g.ConfigMaps))
-			newTenant = map[int]string{0: "give it an entry", 1: "name it like " + strings.Join(g.Scope, "") + ", and give it an entry"}[len(g.Scope)]
-			if len(g.Scope) > 1 {
-				newTenant = "give it an entry, and add it to the namespaces of each rule"
-			}
 		}
-		fmt.Fprintf(&text, "  For a new namespace: %s\n", newTenant)
+		fmt.Fprintf(&text, "  For a new namespace: %s\n", g.forNewTenant())
 		fmt.Fprintf(&text, "  Old and new agree on %d requests: %d pass, %d break a rule, %d are mutated\n", checked.Passed+checked.Failed+checked.Mutated, checked.Passed, checked.Failed, checked.Mutated)
 		if g.Idle != nil {
 			fmt.Fprintf(&text, "  None of them set off these rules, so give resources that do with --resource: %s\n", strings.Join(g.Idle, ", "))
@@ -48,6 +43,18 @@ func (p *Plan) Describe(dir, namespace string) string {
 		fmt.Fprintf(&text, "%d. %s\n", i+1, strings.Join(append([]string{step.Do}, step.Commands...), "\n     "))
 	}
 	return text.String()
+}
+
+func (g *Group) forNewTenant() string {
+	switch {
+	case g.ConfigMaps == nil:
+		return "add it to the namespaces of each rule"
+	case len(g.Scope) == 0:
+		return "give it an entry"
+	case len(g.Scope) == 1:
+		return "name it like " + g.Scope[0] + ", and give it an entry"
+	}
+	return "give it an entry, and add it to the namespaces of each rule"
 }
 
 // WriteJSON is [Plan.Describe] for a program.

@@ -24,7 +24,7 @@ const Stdin = "-"
 // that were found are returned beside it.
 func Find(paths []string) ([]string, error) {
 	return find(paths, finder{
-		skip: func(name string) bool { return strings.HasPrefix(name, ".") },
+		skip: isHidden,
 		want: IsManifest,
 	})
 }
@@ -32,12 +32,14 @@ func Find(paths []string) ([]string, error) {
 // FindLogs is like [Find], but also takes logs, rotated or gzipped.
 func FindLogs(paths []string) ([]string, error) {
 	return find(paths, finder{
-		skip: func(name string) bool { return strings.HasPrefix(name, ".") },
+		skip: isHidden,
 		want: func(name string) bool {
 			return IsManifest(strings.TrimSuffix(name, ".gz")) || logName.MatchString(name)
 		},
 	})
 }
+
+func isHidden(name string) bool { return strings.HasPrefix(name, ".") }
 
 var logName = regexp.MustCompile(`(?i)\.(log|jsonl|ndjson)([-.].*)?$`)
 

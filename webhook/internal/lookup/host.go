@@ -49,6 +49,13 @@ func New(ctx context.Context, config Config) *Host {
 	return h
 }
 
+// ForCommand returns a host that is ready for the queries and logs nothing: a command reports failed look-ups in its results.
+func ForCommand(ctx context.Context, client *kube.Client, discovery *kube.Discovery, queries []engine.Query) *Host {
+	h := New(ctx, Config{Client: client, Discovery: discovery, Log: slog.New(slog.DiscardHandler)})
+	h.Need(queries)
+	return h
+}
+
 // Need starts the watches that the queries call for, and stops the others.
 func (h *Host) Need(queries []engine.Query) {
 	needs := func(queryType engine.QueryType) bool {

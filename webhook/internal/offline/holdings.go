@@ -2,10 +2,6 @@ package offline
 
 import (
 	"bytes"
-	"context"
-	"strings"
-	"sync"
-	"sync/atomic"
 
 	"github.com/stile-policy/stile/engine"
 )
@@ -72,50 +68,4 @@ func SetOf(policies []*Policy) *engine.Set {
 		compiled[i] = policy.compiled
 	}
 	return engine.NewSet(compiled...)
-}
-
-// NewHost answers look-ups from objects, and from live, if that is set, where they have no answer.
-// It remembers answers, for a run in which nothing changes.
-func NewHost(objects []*Resource, live engine.Host) engine.Host {
-	return &stillHost{files: newHost(Config{Cluster: Cluster{Objects: objects}}), live: live}
-}
-
-type stillHost struct {
-	files   *host
-	live    engine.Host
-	answers sync.Map
-	bytes   atomic.Int64
-}
-
-type answer struct {
-	data engine.Data
-	err  error
-}
-
-// maxRememberedBytes bounds the answers that are kept, as JSON.
-const maxRememberedBytes = 8 << 20
-
-// Lookup implements [engine.Host].
-func (h *stillHost) Lookup(ctx context.Context, q engine.Query) (engine.Data, error) {
-	key := [...]string{
-		string(q.Type), q.Policy.Group, q.APIVersion, q.Kind, q.Subresource, q.Namespace, q.Name, q.Selector, q.Method, q.URL, string(q.Body),
-		q.User.Username, strings.Join(q.User.Groups, "\n"),
-	}
-	if known, isKnown := h.answers.Load(key); isKnown {
-		return known.(answer).data, known.(answer).err
-	}
-	var a answer
-	isGiven := q.Type == engine.QueryConfigMap || q.Type == engine.QueryNamespaceLabels && h.files.labels[q.Namespace] != nil
-	if h.live == nil || isGiven {
-		a.data, a.err = h.files.Lookup(ctx, q)
-	}
-	if h.live != nil && (!isGiven || a.err != nil) {
-		a.data, a.err = h.live.Lookup(ctx, q)
-	}
-	const perEntry = 512
-	if h.bytes.Load() < maxRememberedBytes && ctx.Err() == nil {
-		h.bytes.Add(int64(perEntry + len(q.Body) + len(a.data.JSON())))
-		h.answers.Store(key, a)
-	}
-	return a.data, a.err
 }

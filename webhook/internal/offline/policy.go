@@ -121,6 +121,24 @@ func (p *Policy) Triggers() []engine.Trigger {
 // Queries is [engine.Policy.Queries].
 func (p *Policy) Queries() []engine.Query { return p.compiled.Queries() }
 
+// QueriesOf returns the queries of all the policies.
+func QueriesOf(policies []*Policy) (queries []engine.Query) {
+	for _, policy := range policies {
+		queries = append(queries, policy.Queries()...)
+	}
+	return queries
+}
+
+// Asks reports whether the policy has a look-up of one of the types.
+func (p *Policy) Asks(types ...engine.QueryType) bool {
+	return slices.ContainsFunc(p.Queries(), func(q engine.Query) bool { return slices.Contains(types, q.Type) })
+}
+
+// ReadsNamespaces reports whether the policy needs a namespace or its labels.
+func (p *Policy) ReadsNamespaces() bool {
+	return p.Asks(engine.QueryNamespaceLabels, engine.QueryNamespace)
+}
+
 // Distinct drops a policy that is given twice, and reports two different
 // policies that share an identity: a cluster could hold only one of them.
 func (l *Loader) Distinct(policies []*Policy) []*Policy {

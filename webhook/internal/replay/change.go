@@ -94,7 +94,10 @@ func (j *judge) explain(change Change, x exchange) Difference {
 	switch query := cmp.Or(j.after.unanswered, j.before.unanswered); {
 	case query != nil && (change == Uncertain || slices.Contains(d.Policies, query.Policy.String())):
 		what := strings.TrimSpace(fmt.Sprint(query.Type, " ", query.URL, " ", strings.TrimPrefix(query.Namespace+"/"+query.Name, "/")))
-		d.Change, d.Detail = Uncertain, strings.TrimPrefix(fmt.Sprintf("%s, but this look-up has no answer: %s", change, what), "uncertain, but ")
+		d.Change, d.Detail = Uncertain, "this look-up has no answer: "+what
+		if change != Uncertain {
+			d.Detail = fmt.Sprintf("%s, but %s", change, d.Detail)
+		}
 	case change == Uncertain:
 		d.Detail = "the changed policy reads the old object, which an audit log does not have"
 	case x.lacksOld && readsOld:
