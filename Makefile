@@ -11,15 +11,40 @@ WEB := playground/web
 WEB_PACKAGES := $(WEB)/node_modules/.package-lock.json
 EMBEDDED_SITE := playground/cmd/stile-playground/site
 
+# The nearest tag gives 1.2.3 or 1.2.3-4-g1a2b3c4, and a clone with none 0.0.0-g1a2b3c4.
+DESCRIBED := $(shell git describe --tags --match 'v[0-9]*' --always --dirty 2>/dev/null)
+VERSION   ?= $(or $(filter v%,$(DESCRIBED)),$(DESCRIBED:%=0.0.0-g%),0.0.0-unknown)
+COMMIT    ?= $(or $(shell git rev-parse --verify --quiet HEAD 2>/dev/null),unknown)
+SOURCE_DATE_EPOCH ?= $(or $(shell git log -1 --no-show-signature --format=%ct 2>/dev/null),0)
+CLI       := github.com/stile-policy/stile/webhook/internal/cli
+STAMP      = -X $(CLI).version=$(VERSION:v%=%) -X $(CLI).commit=$(COMMIT)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+IMAGE     ?= stile
+TRIMPATH  ?= true
+
 .DEFAULT_GOAL := help
 .PHONY: help build run test conformance differential e2e chainsaw chainsaw-sample lint portable bench bench-cluster bench-gate bench-peers
-.PHONY: playground playground-e2e bench-playground
+.PHONY: playground playground-e2e bench-playground fuzz race soak incidents
+.PHONY: install dist dist-test docs-test
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/stile
-	$(GO) build -o bin/stile ./webhook/cmd/stile
+	$(GO) build -ldflags '$(STAMP)' -o bin/stile ./webhook/cmd/stile
+
+install: ## Install stile into GOBIN
+	$(GO) install -ldflags '$(STAMP)' ./webhook/cmd/stile
+
+dist: playground ## Write a release to dist/; takes VERSION, IMAGE and PLATFORMS; needs Node
+	$(GO) run ./release/cmd/dist -go '$(GO)' -version '$(VERSION:v%=%)' -commit '$(COMMIT)' -time '$(SOURCE_DATE_EPOCH)' \
+		-ldflags '$(STAMP)' -trimpath=$(TRIMPATH) -image '$(IMAGE)' -platforms '$(PLATFORMS)'
+
+dist-test: ## Install, release and import Stile from a clone, and use each result; needs Node
+	hack/with-tools helm -- $(GO) test -tags e2e -count=1 -timeout 20m ./release/e2e/distribution
+
+docs-test: ## Run the shell commands of the README and the docs; needs curl
+	$(GO) test -tags e2e -count=1 ./release/e2e/manual
 
 run: build ## Serve the example policies on LISTEN, and show three decisions
 	@$(GO) build -o bin/demo ./webhook/internal/cmd/demo
@@ -28,6 +53,12 @@ run: build ## Serve the example policies on LISTEN, and show three decisions
 test: ## Run the tests, and the engine's again with released memory poisoned
 	$(GO) test $(PACKAGES)
 	$(GO) test -tags poison ./engine/...
+
+fuzz: $(WEB_PACKAGES) ## Run each fuzzer for FUZZTIME seconds, 600 by default; RUN=regexp selects some
+	@GO=$(GO) hack/fuzz $(if $(value RUN),'$(value RUN)')
+
+race: ## Swap policies under load, with the race detector; needs a C compiler
+	CGO_ENABLED=1 $(GO) test -race -count=1 -run UnderLoad ./fuzz
 
 conformance: ## Run the public conformance corpus, if it is in ../shared/corpus
 	@GO=$(GO) hack/conformance $(PACKAGES)
@@ -91,3 +122,9 @@ bench-gate: ## Fail if the tree allocates more, scales worse or is slower than B
 
 bench-peers: ## Measure Stile beside its peers, into docs/performance.md
 	$(MAKE) -C bench peers
+
+soak: ## Check five million decisions while policies change, and that memory stays flat
+	$(MAKE) -C bench soak
+
+incidents: ## Replay the five incidents of docs/reliability.md on a real control plane
+	$(MAKE) -C bench incidents

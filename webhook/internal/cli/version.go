@@ -8,15 +8,15 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// version is set by the linker in a release.
-var version string
+// The Makefile has the linker set these. Without it, they are what the go command recorded.
+var version, commit string
 
 type build struct {
 	version, commit string
 }
 
 func currentBuild() build {
-	current := build{cmp.Or(version, "(devel)"), "unknown"}
+	current := build{cmp.Or(version, "(devel)"), cmp.Or(commit, "unknown")}
 	info, ok := debug.ReadBuildInfo()
 	if !ok {
 		return current
@@ -24,7 +24,7 @@ func currentBuild() build {
 	current.version = cmp.Or(version, info.Main.Version, current.version)
 	for _, setting := range info.Settings {
 		if setting.Key == "vcs.revision" {
-			current.commit = setting.Value
+			current.commit = cmp.Or(commit, setting.Value)
 		}
 	}
 	return current
