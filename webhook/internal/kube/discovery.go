@@ -58,19 +58,26 @@ func (c *Catalog) Find(apiVersion, kind string) []Served {
 type Discovery struct {
 	client  *Client
 	current atomic.Pointer[Catalog]
-	reading sync.Mutex
+	// reading is a lock that a request can give up on.
+	reading chan struct{}
 }
 
 // NewDiscovery makes no call.
-func NewDiscovery(client *Client) *Discovery { return &Discovery{client: client} }
+func NewDiscovery(client *Client) *Discovery {
+	return &Discovery{client: client, reading: make(chan struct{}, 1)}
+}
 
 // Current returns the last catalog, or nil before the first.
 func (d *Discovery) Current() *Catalog { return d.current.Load() }
 
 // Refresh reads the catalog. It returns the same pointer if nothing has changed.
 func (d *Discovery) Refresh(ctx context.Context) (*Catalog, error) {
-	d.reading.Lock()
-	defer d.reading.Unlock()
+	select {
+	case d.reading <- struct{}{}:
+		defer func() { <-d.reading }()
+	case <-ctx.Done():
+		return d.Current(), fmt.Errorf("discovering the cluster's resources: %w", ctx.Err())
+	}
 	previous, catalog := d.Current(), new(Catalog)
 	for _, root := range []string{"/api", "/apis"} {
 		if err := d.read(ctx, root, catalog, previous); err != nil {

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/singleflight"
-
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/kube"
 )
@@ -19,25 +17,26 @@ const (
 	// callTimeout is a webhook's longest timeout. A request waits only until its own deadline.
 	callTimeout    = 30 * time.Second
 	maxAnswerBytes = 8 << 20
-	// Services and namespaced policies have shares of their own, so that neither can hold up the rest.
+	// maxCallsInFlight is for one API group, or one service's host.
 	maxCallsInFlight = 8
+	// Services and namespaced policies have shares of their own, so that neither can hold up the rest.
+	maxAPICalls, maxServiceCalls, maxTenantCalls = 12, 24, 4
 )
 
 // caller makes the calls of apiCall entries. It keeps no answer, so a policy
 // that counts objects is behind by at most the time of one call.
 type caller struct {
-	lifetime                            context.Context
 	client                              *kube.Client
 	services                            services
-	flights                             singleflight.Group
-	apiTurns, serviceTurns, tenantTurns chan struct{}
+	flights                             flights
+	apiTurns, serviceTurns, tenantTurns *turns
 }
 
-func newCaller(ctx context.Context, config Config) *caller {
+func newCaller(config Config) *caller {
 	return &caller{
-		lifetime: ctx, client: config.Client, services: services{tokenFile: config.ServiceTokenFile},
-		apiTurns: make(chan struct{}, maxCallsInFlight), serviceTurns: make(chan struct{}, maxCallsInFlight),
-		tenantTurns: make(chan struct{}, maxCallsInFlight/2),
+		client: config.Client, services: services{tokenFile: config.ServiceTokenFile},
+		apiTurns: newTurns(maxAPICalls, maxCallsInFlight), serviceTurns: newTurns(maxServiceCalls, maxCallsInFlight),
+		tenantTurns: newTurns(maxTenantCalls, maxTenantCalls),
 	}
 }
 
@@ -47,22 +46,13 @@ func (c *caller) get(ctx context.Context, path string) (engine.Data, error) {
 
 // call shares a GET with the requests that want the same at the same time.
 func (c *caller) call(ctx context.Context, query engine.Query) (engine.Data, error) {
+	ctx, cancel := leavingTime(ctx)
+	defer cancel()
 	if query.Method = cmp.Or(query.Method, http.MethodGet); query.Method != http.MethodGet {
 		return c.send(ctx, query)
 	}
 	key := fmt.Sprintf("%s %q %q %q", query.Type, query.URL, query.Headers, query.CABundle)
-	flight := c.flights.DoChan(key, func() (any, error) {
-		// Its first caller may leave while others still wait.
-		shared, cancel := context.WithTimeout(c.lifetime, callTimeout)
-		defer cancel()
-		return c.send(shared, query)
-	})
-	select {
-	case result := <-flight:
-		return result.Val.(engine.Data), result.Err
-	case <-ctx.Done():
-		return engine.Data{}, fmt.Errorf("no answer came in time: %w", ctx.Err())
-	}
+	return c.flights.share(ctx, key, func(ctx context.Context) (engine.Data, error) { return c.send(ctx, query) })
 }
 
 func (c *caller) send(ctx context.Context, query engine.Query) (engine.Data, error) {
@@ -72,13 +62,8 @@ func (c *caller) send(ctx context.Context, query engine.Query) (engine.Data, err
 	} else if query.Policy.Namespace != "" {
 		turns = c.tenantTurns
 	}
-	select {
-	case turns <- struct{}{}:
-		defer func() { <-turns }()
-	case <-ctx.Done():
-		return engine.Data{}, fmt.Errorf("%d other calls are under way: %w", cap(turns), ctx.Err())
-	}
-	answer, err := do(ctx, query)
+	var answer []byte
+	err := turns.run(ctx, destinationOf(query), func() (err error) { answer, err = do(ctx, query); return })
 	if err != nil {
 		return engine.Data{}, err
 	}
@@ -87,6 +72,19 @@ func (c *caller) send(ctx context.Context, query engine.Query) (engine.Data, err
 		return data, fmt.Errorf("the answer is not JSON: %w", err)
 	}
 	return data, nil
+}
+
+// destinationOf is what can hang by itself: a service's host, or an API group, which another server may stand behind.
+func destinationOf(query engine.Query) string {
+	if query.Type != engine.QueryService {
+		rest, isGroup := strings.CutPrefix(strings.TrimLeft(query.URL, "/"), "apis/")
+		if group, _, _ := strings.Cut(rest, "/"); isGroup {
+			return group
+		}
+	} else if address, err := url.Parse(query.URL); err == nil {
+		return address.Host
+	}
+	return ""
 }
 
 func (c *caller) askAPIServer(ctx context.Context, query engine.Query) ([]byte, error) {

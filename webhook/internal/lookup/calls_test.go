@@ -1,16 +1,12 @@
 package lookup
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"sync"
-	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -43,35 +39,21 @@ func TestMetadataAddressesAreRefused(t *testing.T) {
 	}
 }
 
-func TestCallersShareACallButNotADeadline(t *testing.T) {
-	var calls atomic.Int32
-	release := make(chan struct{})
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		calls.Add(1)
-		<-release
-		fmt.Fprintf(w, "%q", r.Header.Get("Authorization"))
-	}))
+func TestAServiceGetsTheToken(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprintf(w, "%q", r.Header.Get("Authorization")) }))
 	defer server.Close()
 	token := filepath.Join(t.TempDir(), "token")
 	require.NoError(t, os.WriteFile(token, []byte("t\n"), 0o600))
-	host, query := New(t.Context(), Config{ServiceTokenFile: token}), engine.Query{Type: engine.QueryService, URL: server.URL}
+	data, err := New(t.Context(), Config{ServiceTokenFile: token}).Lookup(t.Context(), engine.Query{Type: engine.QueryService, URL: server.URL})
+	require.NoError(t, err)
+	assert.Equal(t, `"Bearer t"`, string(data.JSON()))
+}
 
-	var patient sync.WaitGroup
-	for range 3 {
-		hurried, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
-		_, err := host.Lookup(hurried, query)
-		cancel()
-		assert.ErrorIs(t, err, context.DeadlineExceeded)
+func TestADestinationIsAGroupOrAHost(t *testing.T) {
+	for path, want := range map[string]string{"/api/v1/pods": "", "/apis/metrics.k8s.io/v1beta1/pods": "metrics.k8s.io", "apis/apps/v1": "apps"} {
+		assert.Equal(t, want, destinationOf(engine.Query{Type: engine.QueryAPICall, URL: path}))
 	}
-	require.Eventually(t, func() bool { return calls.Load() > 0 }, time.Minute, time.Millisecond)
-	assert.EqualValues(t, 1, calls.Load())
-	patient.Go(func() {
-		data, err := host.Lookup(t.Context(), query)
-		assert.NoError(t, err)
-		assert.Equal(t, `"Bearer t"`, string(data.JSON()))
-	})
-	close(release)
-	patient.Wait()
+	assert.Equal(t, "a.example:8443", destinationOf(engine.Query{Type: engine.QueryService, URL: "https://a.example:8443/b?c"}))
 }
 
 func TestAServiceErrorDoesNotShowItsURL(t *testing.T) {

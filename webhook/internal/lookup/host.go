@@ -43,7 +43,7 @@ func New(ctx context.Context, config Config) *Host {
 	if config.Dropped == nil {
 		config.Dropped = func(string) {}
 	}
-	h := &Host{config: config, lifetime: ctx, calls: newCaller(ctx, config)}
+	h := &Host{config: config, lifetime: ctx, calls: newCaller(config)}
 	h.labels.host, h.labels.extract, h.labels.metadataOnly, h.namespaces.extract = h, labelsOf, true, wholeNamespace
 	h.namespaces.host, h.roles.host, h.configMaps.host, h.globals.host = h, h, h, h
 	return h
@@ -84,8 +84,12 @@ func (h *Host) Lookup(ctx context.Context, query engine.Query) (engine.Data, err
 	case engine.QueryGlobalContext:
 		return h.globals.get(ctx, query.Name)
 	case engine.QueryResources:
+		ctx, cancel := leavingTime(ctx)
+		defer cancel()
 		return h.resources(ctx, h.config.Client, query)
 	case engine.QueryAddresses:
+		ctx, cancel := leavingTime(ctx)
+		defer cancel()
 		addresses, err := net.DefaultResolver.LookupHost(ctx, query.Name)
 		if err != nil {
 			return engine.Data{}, err
@@ -100,7 +104,7 @@ func (h *Host) Lookup(ctx context.Context, query engine.Query) (engine.Data, err
 func (h *Host) Apart(client *kube.Client) engine.Host {
 	config := h.config
 	config.Client = client
-	return &apart{h, newCaller(h.lifetime, config)}
+	return &apart{h, newCaller(config)}
 }
 
 type apart struct {

@@ -64,6 +64,8 @@ func awaitClosed(ctx context.Context, done <-chan struct{}) error {
 		return nil
 	default:
 	}
+	ctx, cancel := leavingTime(ctx)
+	defer cancel()
 	select {
 	case <-done:
 		return nil
