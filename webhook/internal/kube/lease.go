@@ -141,7 +141,11 @@ func (e *Election) release(ctx context.Context) {
 	if e.last.Spec.Holder == e.Identity {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), retryPeriod)
 		defer cancel()
-		_ = e.write(ctx, e.last, "")
+		// A renewal that was cut short may have been stored all the same.
+		var current lease
+		if IsConflict(e.write(ctx, e.last, "")) && e.Client.Get(ctx, Leases.Path(e.Lease.Namespace, e.Lease.Name), &current) == nil && current.Spec.Holder == e.Identity {
+			_ = e.write(ctx, current, "")
+		}
 	}
 }
 
