@@ -205,6 +205,7 @@ func (r *Replica) addGauges() {
 		_, troubled := r.policies.Counts()
 		return troubled
 	})
+	m.Gauge("stale_policy_kinds", "Kinds of policy whose watch is failing, so that changes to them are not seen.", r.policies.StaleKinds)
 	asNumber := map[bool]int{true: 1}
 	m.Gauge("leader", "1 on the replica that writes.", func() int { return asNumber[r.leads.Load()] })
 	m.Gauge("registered", "1 on the leader while the webhook configurations are as they should be.", func() int { return asNumber[r.registrar.IsCurrent()] })

@@ -31,7 +31,7 @@ type Handler struct {
 
 // Watch lists and watches until ctx ends. Of each object it keeps only the key and version.
 func (c *Client) Watch(ctx context.Context, selection Selection, handler Handler, log *slog.Logger) {
-	w := watcher{client: c, selection: selection, handler: handler, seen: map[Key]string{}}
+	w := watcher{client: c, selection: selection, handler: handler, log: log, seen: map[Key]string{}}
 	var backoff Backoff
 	var lastFailure string
 	for {
@@ -67,6 +67,7 @@ type watcher struct {
 	client    *Client
 	selection Selection
 	handler   Handler
+	log       *slog.Logger
 	seen      map[Key]string
 	failed    bool
 	isAbsent  bool   // the resource is not installed
@@ -88,7 +89,8 @@ func (w *watcher) round(ctx context.Context) error {
 		w.version = ""
 	}
 	if HasCode(err, http.StatusGone) {
-		return nil // The history was compacted, which a new list mends.
+		w.log.Info("a watch has fallen behind the API server's history, and lists again", "resource", w.selection.Resource.Name)
+		return nil
 	}
 	return err
 }

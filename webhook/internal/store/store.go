@@ -137,13 +137,14 @@ type Store struct {
 	records  map[engine.PolicyID]*Record
 	demands  demands
 	unsynced map[*Source]bool
+	stale    map[*Source]bool
 }
 
 // New returns a store that is empty until it runs.
 func New(config Config) *Store {
 	s := &Store{
 		config: config, sets: Sets{All: engine.NewSet()}, moving: moving{}, records: map[engine.PolicyID]*Record{}, demands: demands{},
-		unsynced: map[*Source]bool{&ClusterPolicies: true, &Policies: true},
+		unsynced: map[*Source]bool{&ClusterPolicies: true, &Policies: true}, stale: map[*Source]bool{},
 	}
 	for _, source := range otherPolicies {
 		s.unsynced[source] = true
@@ -163,6 +164,7 @@ func (s *Store) Run(ctx context.Context) {
 				Upsert: func(meta *kube.Meta, object json.RawMessage) { s.upsert(source, meta, object) },
 				Delete: func(key kube.Key) { s.replace(source.id(key), nil, nil) },
 				Synced: func() { s.synced(source) },
+				Failed: func(err error) { s.failed(source, err) },
 			}, s.config.Log)
 		})
 	}
@@ -217,10 +219,26 @@ func (s *Store) Wrote(id engine.PolicyID, uid string, ready Condition, permitted
 	}
 }
 
+// StaleKinds counts the kinds whose watch is failing. Their last known policies stay in force.
+func (s *Store) StaleKinds() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.stale)
+}
+
+func (s *Store) failed(source *Source, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !kube.IsNotFound(err) { // A kind that is not installed has no policies to miss.
+		s.stale[source] = true
+	}
+}
+
 func (s *Store) synced(source *Source) {
 	s.mu.Lock()
 	wasLast := s.unsynced[source] && len(s.unsynced) == 1
 	delete(s.unsynced, source)
+	delete(s.stale, source)
 	s.publish()
 	count := len(s.records)
 	s.mu.Unlock()
