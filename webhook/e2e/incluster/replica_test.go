@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -86,6 +87,13 @@ var addressLine = regexp.MustCompile(`msg="?serving( metrics")? address=(\S+)`)
 
 // start returns once the replica is ready and in the service.
 func (s *service) start(flags ...string) *replica {
+	r := s.launch(flags...)
+	s.join(r)
+	return r
+}
+
+// launch returns once the replica listens, ready or not.
+func (s *service) launch(flags ...string) *replica {
 	t := s.c.t
 	r := &replica{c: s.c, exited: make(chan struct{})}
 	r.command = exec.Command(binary, append([]string{
@@ -109,20 +117,36 @@ func (s *service) start(flags ...string) *replica {
 			t.Log(r.logged())
 		}
 	})
-	s.c.await("msg=ready", r.logged)
 	s.c.await("msg=serving", r.logged)
 	found := addressLine.FindAllStringSubmatch(r.logged(), 2)
 	r.metrics, r.address = found[0][2], found[1][2]
+	return r
+}
+
+func (s *service) join(r *replica) {
+	s.c.await("msg=ready", r.logged)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.replicas = append(s.replicas, r)
-	return r
+}
+
+// leave sends the replica no new connection. Those that it has stay open.
+func (s *service) leave(r *replica) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.replicas = slices.DeleteFunc(slices.Clone(s.replicas), func(other *replica) bool { return other == r })
 }
 
 func (r *replica) logged() string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.log.String()
+}
+
+// loggedFromNow gives what the replica logs after this call.
+func (r *replica) loggedFromNow() func() string {
+	before := len(r.logged())
+	return func() string { return r.logged()[before:] }
 }
 
 func (r *replica) stop(signal os.Signal) {

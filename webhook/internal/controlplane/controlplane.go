@@ -57,8 +57,19 @@ func Start(root, dir string, env ...string) (*ControlPlane, error) {
 }
 
 // Restart kills the API server, and returns once a new one is ready on the same data.
-func (c *ControlPlane) Restart() error {
-	if _, err := io.WriteString(c.stdin, "restart\n"); err != nil {
+func (c *ControlPlane) Restart() error { return c.order("restart") }
+
+// Freeze stops the API server's process. Its connections stay open, and get no answer.
+func (c *ControlPlane) Freeze() error { return c.order("freeze") }
+
+// Thaw lets a frozen API server go on.
+func (c *ControlPlane) Thaw() error { return c.order("thaw") }
+
+// Compact drops etcd's history. A watch notices only if the API server has --watch-cache=false.
+func (c *ControlPlane) Compact() error { return c.order("compact") }
+
+func (c *ControlPlane) order(word string) error {
+	if _, err := fmt.Fprintln(c.stdin, word); err != nil {
 		return err
 	}
 	_, err := c.stdout.ReadString('\n')
