@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"log/slog"
+	"strconv"
 )
 
 // maxLineBytes is the limit of the decision log's format.
@@ -41,16 +42,20 @@ func (s *lineSplitter) endLine() {
 }
 
 func (s *lineSplitter) offer(line []byte) {
-	var decision struct {
-		Version        int
-		Phase, Outcome string
+	// A struct would also take the keys in another case, which the page does not.
+	var members map[string]json.RawMessage
+	if json.Unmarshal(line, &members) != nil || !isText(members["phase"]) || !isText(members["outcome"]) {
+		return
 	}
-	switch err := json.Unmarshal(line, &decision); {
-	case err != nil || decision.Version == 0 || decision.Phase == "" || decision.Outcome == "":
-	case decision.Version == 1:
+	switch version, err := strconv.Atoi(string(members["version"])); {
+	case err != nil:
+	case version == 1:
 		s.found(string(line))
 	case !s.warnedOfVersion:
 		s.warnedOfVersion = true
-		s.log.Warn("skipping decisions of another version: upgrade stile-playground", "version", decision.Version)
+		s.log.Warn("skipping decisions of another version: upgrade stile-playground", "version", version)
 	}
 }
+
+// isText reports whether a JSON value is a string that is not empty.
+func isText(value []byte) bool { return len(value) > len(`""`) && value[0] == '"' }

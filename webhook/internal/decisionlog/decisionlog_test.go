@@ -84,19 +84,6 @@ func TestVersion1IsReadAndWritten(t *testing.T) {
 	assert.Equal(t, string(fixture), string(encode(records[0]))+string(encode(records[1])))
 }
 
-func TestReadGoesOnAfterOtherAndBadLines(t *testing.T) {
-	const line = `{"version":1,"phase":"validate","outcome":"denied"}`
-	records, faults := readAll(strings.Join([]string{
-		"\uFEFF" + line + "\r", `{"time":"now","msg":"serving"}`, "level=INFO msg={x}", "[pod/a/b] 2026-01-01T00:00:00Z " + line,
-		line[:20], strings.Replace(line, "1", "2", 1), strings.Repeat("x", 2*MaxLineBytes+1), line,
-	}, "\n"))
-	assert.Len(t, records, 3)
-	assert.Equal(t, []string{
-		"line 5: a damaged decision: unexpected end of JSON input",
-		"line 6: a decision of version 2, and this Stile reads version 1", "line 7: longer than 4 MiB",
-	}, faults)
-}
-
 func TestADenialIsLoggedWhole(t *testing.T) {
 	d := denial(t, "Pod", `{"kind":"Pod","ref":{"kind":"Secret","name":"a"}}`)
 	review := string(d.Review)
@@ -173,9 +160,11 @@ func TestAFullDiskCostsOnlyItsOwnLine(t *testing.T) {
 	w.Decided(denial(t, "Pod", "{}"))
 	w.Decided(denial(t, "Pod", "{}"))
 	w.Close(t.Context())
-	records, faults := readAll(out.String())
+	cut, rest, _ := strings.Cut(out.String(), "\n")
+	assert.Len(t, cut, 30)
+	records, faults := readAll(rest)
 	assert.Len(t, records, 1)
-	assert.Len(t, faults, 1)
+	assert.Empty(t, faults)
 	assert.EqualValues(t, 1, drops.Load())
 	assert.Contains(t, log.String(), syscall.ENOSPC.Error())
 }

@@ -93,7 +93,7 @@ func (e *entry) appendReview(dst []byte) (review []byte, lacksOld bool, err erro
 	w.add(`"},"operation":"`, nil).add(string(operation), nil)
 	w.optional(`","subResource":"`, t.subresource).optional(`","namespace":"`, t.namespace).optional(`","name":"`, t.name)
 	w.add(`"`, nil).optional(`,"userInfo":`, e.requester())
-	if bytes.Contains(e.uri, []byte("dryRun=All")) {
+	if bytes.Contains(content(e.uri), []byte("dryRun=All")) {
 		w.add(`,"dryRun":true`, nil)
 	} else {
 		w.add(`,"dryRun":false`, nil)
@@ -133,13 +133,19 @@ func (w *writer) optional(literal string, written []byte) *writer {
 
 // addObject fills in a namespace that only the URL had, as the API server does before admission. metadata is a part of object.
 func (w *writer) addObject(object, metadata, namespace []byte) {
-	if namespace == nil || !isObject(metadata) || memberOf(metadata, "namespace") != nil {
+	offsetOf := func(part []byte) int { return cap(object) - cap(part) }
+	switch own := memberOf(metadata, "namespace"); {
+	case len(namespace) == 0 || !isObject(metadata):
 		w.add("", object)
-		return
+	case own == nil:
+		inside := offsetOf(metadata) + len("{")
+		if w.add("", object[:inside]).add(`"namespace":"`, namespace).add(`"`, nil); object[skipSpace(object, inside)] != '}' {
+			w.add(",", nil)
+		}
+		w.add("", object[inside:])
+	case isNull(own) || string(own) == `""`:
+		w.add("", object[:offsetOf(own)]).add(`"`, namespace).add(`"`, object[offsetOf(own)+len(own):])
+	default:
+		w.add("", object)
 	}
-	inside := cap(object) - cap(metadata) + len("{")
-	if w.add("", object[:inside]).add(`"namespace":"`, namespace).add(`"`, nil); object[skipSpace(object, inside)] != '}' {
-		w.add(",", nil)
-	}
-	w.add("", object[inside:])
 }

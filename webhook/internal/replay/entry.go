@@ -17,11 +17,43 @@ type entry struct {
 
 	auditID, stage, verb, uri, objectRef, status []byte
 	user, impersonated, request, response        []byte
+
+	// written is the memory of the reviews that are made of audit events.
+	written []byte
+}
+
+var (
+	errIsResource    = errors.New("a resource, which has no review")
+	errUnknownRecord = errors.New("not an audit event, a decision, an AdmissionReview or a resource")
+)
+
+// reviewOf returns the AdmissionReview that a JSON object is, holds or tells of. It is valid until the next call.
+func (e *entry) reviewOf(text []byte) (review []byte, lacksOld bool, err error) {
+	switch err = e.read(text); {
+	case err != nil:
+	case e.auditID != nil:
+		e.written, lacksOld, err = e.appendReview(e.written[:0])
+		review = e.written
+	case e.isDecision():
+		review, err = e.decision()
+	case string(e.kind) == "AdmissionReview":
+		review = text
+	case e.kind != nil && e.apiVersion != nil:
+		err = errIsResource
+	case e.message != nil:
+		err = otherProgram
+	default:
+		err = errUnknownRecord
+	}
+	return review, lacksOld, err
 }
 
 func (e *entry) read(text []byte) error {
-	*e = entry{}
+	*e = entry{written: e.written}
 	return eachMember(text, func(key, value []byte) bool {
+		if isNull(value) {
+			return true
+		}
 		switch string(key) {
 		case "kind":
 			e.kind = content(value)
@@ -87,8 +119,6 @@ func (e *entry) decision() (review []byte, _ error) {
 	}
 	return e.review, nil
 }
-
-var errUnknownRecord = errors.New("not an audit event, a decision, an AdmissionReview or a resource")
 
 // withoutPrefix drops what kubectl logs puts before a line. It gives nil for a line of Stile's own log.
 func withoutPrefix(line []byte) []byte {

@@ -22,7 +22,6 @@ type judge struct {
 	summary       *summary
 	entry         entry
 	request       engine.Request
-	review        []byte
 	// changesReaderOfOld is set if a policy that reads the old object differs between the sides.
 	changesReaderOfOld bool
 
@@ -118,28 +117,15 @@ func (j *judge) documents(ctx context.Context, text []byte, at Place) {
 }
 
 // object takes one JSON object. doc is the same, if it has been parsed.
-func (j *judge) object(ctx context.Context, text []byte, doc *engine.Document, at Place) (err error) {
-	e := &j.entry
-	review, lacksOld := text, false
-	switch err = e.read(text); {
-	case err != nil:
-	case e.auditID != nil:
-		j.review, lacksOld, err = e.appendReview(j.review[:0])
-		review = j.review
-	case e.isDecision():
-		review, err = e.decision()
-	case string(e.kind) == "AdmissionReview":
-	case e.kind != nil && e.apiVersion != nil && doc == nil:
+func (j *judge) object(ctx context.Context, text []byte, doc *engine.Document, at Place) error {
+	review, lacksOld, err := j.entry.reviewOf(text)
+	switch {
+	case errors.Is(err, errIsResource) && doc == nil:
 		j.documents(ctx, text, at)
 		return nil
-	case e.kind != nil && e.apiVersion != nil:
+	case errors.Is(err, errIsResource):
 		return j.resource(ctx, *doc, at)
-	case e.message != nil:
-		return otherProgram
-	default:
-		return errUnknownRecord
-	}
-	if err == nil {
+	case err == nil:
 		err = j.request.ParseReview(review)
 	}
 	if err == nil {

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 )
 
@@ -25,7 +26,7 @@ func eachMember(text []byte, visit func(key, value []byte) bool) error {
 		if end == start || end == len(text) {
 			return errNotJSON
 		}
-		if !visit(text[i+1:keyEnd-1], text[start:end]) {
+		if !visit(content(text[i:keyEnd]), text[start:end]) {
 			return nil
 		}
 		if i = skipSpace(text, end); i == len(text) || text[i] != ',' {
@@ -72,7 +73,7 @@ func endOfValue(text []byte, i int) int {
 			if depth--; depth <= 0 {
 				return i + 1 + depth
 			}
-		case ',', ' ', '\n':
+		case ',', ' ', '\t', '\r', '\n':
 			if depth == 0 {
 				return i
 			}
@@ -82,13 +83,28 @@ func endOfValue(text []byte, i int) int {
 	return len(text)
 }
 
-// content returns a string as it is written, without its quotes, or nil for any other value.
+// content returns what stands between a string's quotes, or nil for any other value. It is still JSON, but has
+// no escape that encoding/json would not write: some log shippers write "apps\/v1".
 func content(value []byte) []byte {
 	if len(value) < len(`""`) || value[0] != '"' {
 		return nil
 	}
+	if bytes.IndexByte(value, '\\') >= 0 {
+		value = respelt(value)
+	}
 	return value[1 : len(value)-1]
 }
+
+func respelt(quoted []byte) []byte {
+	var text string
+	if json.Unmarshal(quoted, &text) != nil {
+		return quoted // The engine will refuse it, if it matters.
+	}
+	plain, _ := json.Marshal(text) // A string always encodes.
+	return plain
+}
+
+func isNull(value []byte) bool { return string(value) == "null" }
 
 func isObject(value []byte) bool { return bytes.HasPrefix(value, []byte("{")) }
 

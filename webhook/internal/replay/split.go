@@ -3,24 +3,14 @@ package replay
 import (
 	"bufio"
 	"bytes"
-	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
-	"golang.org/x/text/transform"
 )
 
-const bufferBytes = 256 << 10
-
-var (
-	byteOrderMark = []byte("\uFEFF")
-	tooLong       = fmt.Sprintf("longer than the limit of %d MiB", maxRecordBytes>>20)
-)
+var tooLong = fmt.Sprintf("longer than the limit of %d MiB", maxRecordBytes>>20)
 
 // sink hears of an input's records. add must copy what it keeps.
 type sink struct {
@@ -40,7 +30,7 @@ func split(from io.Reader, to sink) error {
 	if err != nil {
 		return err
 	}
-	switch head, _ := in.Peek(64 << 10); { // The splitter meets any error again.
+	switch head, _ := in.Peek(headBytes); { // The splitter meets any error again.
 	case isMostlyLines(head):
 	case startsYAML.Match(head):
 		return splitYAML(in, to)
@@ -54,13 +44,21 @@ func split(from io.Reader, to sink) error {
 func isMostlyLines(head []byte) bool {
 	balance := 0
 	for line := range bytes.Lines(head) {
-		if trimmed := bytes.TrimSpace(line); isObject(line) && json.Valid(line) {
+		if trimmed := bytes.TrimSpace(line); isLogLine(line) {
 			balance++
 		} else if !isFiller(trimmed) && bytes.HasSuffix(line, []byte("\n")) {
 			balance--
 		}
 	}
 	return balance > 0
+}
+
+// kubectlPrefix is what kubectl logs --prefix --timestamps puts before a line.
+var kubectlPrefix = regexp.MustCompile(`^(\[pod/\S+\] )?(\d{4}-\d\d-\d\dT\S+ )?`)
+
+func isLogLine(line []byte) bool {
+	line = line[len(kubectlPrefix.Find(line)):]
+	return isObject(line) && json.Valid(line)
 }
 
 // isFiller tells a trimmed line that holds no record.
@@ -71,65 +69,6 @@ func isWrapped(head []byte) bool {
 	first := bytes.TrimSpace(head)
 	first = first[:endOfValue(first, 0)]
 	return isObject(first) && bytes.Contains(first, []byte("\n")) && json.Valid(first)
-}
-
-// stickyReader repeats an error, which a bufio.Reader gives only once, to its Peek.
-type stickyReader struct {
-	io.Reader
-	err error
-}
-
-func (s *stickyReader) Read(into []byte) (n int, _ error) {
-	if s.err == nil {
-		n, s.err = s.Reader.Read(into)
-	}
-	if errors.Is(s.err, io.ErrUnexpectedEOF) {
-		s.err = errors.New("the compressed data is cut short")
-	}
-	return n, s.err
-}
-
-// asText undoes gzip and wide encodings.
-func asText(from io.Reader) (*bufio.Reader, error) {
-	buffer := func(r io.Reader) *bufio.Reader { return bufio.NewReaderSize(&stickyReader{Reader: r}, bufferBytes) }
-	in := buffer(from)
-	if head, _ := in.Peek(2); bytes.Equal(head, []byte{0x1f, 0x8b}) {
-		unzipped, err := gzip.NewReader(in)
-		if err != nil {
-			return nil, err
-		}
-		in = buffer(unzipped)
-	}
-	var decoder transform.Transformer
-	switch head, _ := in.Peek(4); {
-	case len(head) < 4:
-	case bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")), bytes.HasPrefix(head, []byte("PK\x03\x04")), bytes.HasPrefix(head, []byte("\xfd7zX")), bytes.HasPrefix(head, []byte("BZh")):
-		return nil, errors.New("it is compressed, and not with gzip; unpack it into standard input")
-	case bytes.Equal(head, []byte{0xFF, 0xFE, 0, 0}), bytes.Equal(head, []byte{0, 0, 0xFE, 0xFF}):
-		decoder = utf32.UTF32(utf32.LittleEndian, utf32.UseBOM).NewDecoder()
-	case head[0] == 0xFF && head[1] == 0xFE, head[0] != 0 && head[1] == 0:
-		decoder = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder()
-	case head[0] == 0xFE && head[1] == 0xFF, head[0] == 0 && head[1] != 0:
-		decoder = unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder()
-	case bytes.HasPrefix(head, byteOrderMark):
-		_, _ = in.Discard(len(byteOrderMark)) // It is buffered.
-	}
-	if decoder != nil {
-		in = buffer(transform.NewReader(in, decoder))
-	}
-	// A file whose lines end in CR alone would be one line.
-	if head, _ := in.Peek(64 << 10); !bytes.Contains(head, []byte("\n")) && bytes.Contains(head, []byte("\r")) {
-		in = buffer(oldLineEnds{in})
-	}
-	return in, nil
-}
-
-type oldLineEnds struct{ io.Reader }
-
-func (o oldLineEnds) Read(into []byte) (int, error) {
-	n, err := o.Reader.Read(into)
-	copy(into, bytes.ReplaceAll(into[:n], []byte("\r"), []byte("\n")))
-	return n, err
 }
 
 // eachLine passes over a line that is too long, as a bad one.

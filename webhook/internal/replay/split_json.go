@@ -7,13 +7,9 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"slices"
 )
 
-var (
-	itemsFollow = regexp.MustCompile(`"items"\s*:\s*$`)
-	listType    = regexp.MustCompile(`"(kind|apiVersion)"\s*:\s*"([^"\\]*?)(?:List)?"`)
-)
+var itemsFollow = regexp.MustCompile(`"items"\s*:\s*$`)
 
 // jsonSplitter yields each object of a stream, an array or a List, without holding the List. It follows only
 // brackets and strings: a record is checked when it is read.
@@ -24,8 +20,8 @@ type jsonSplitter struct {
 	// Records are the objects that open at the depth base. A base over 0 is within an array or a List.
 	depth, base        int
 	inString, isEscape bool
-	// itemType has the members that a list's own type implies for its items.
-	itemType []byte
+	// itemKind and itemAPIVersion are what a list's own type, such as PodList, implies for its items.
+	itemKind, itemAPIVersion string
 }
 
 func splitJSON(in *bufio.Reader, to sink) error {
@@ -72,16 +68,14 @@ func (s *jsonSplitter) step(c byte) error {
 func (s *jsonSplitter) open(c byte) {
 	switch s.depth++; {
 	case c == '[' && s.depth == 1:
-		s.base, s.itemType = 1, nil
+		s.base = 1
 	case c == '{' && s.depth == s.base+1 && s.start == 0:
 		s.text, s.start = append(s.text[:0], c), s.line
 	case c == '[' && s.depth == 2 && s.base == 0 && itemsFollow.Match(s.text[max(0, len(s.text)-32):len(s.text)-1]):
-		if kind := bytes.Contains(s.text, []byte(`"kind":`)); kind && !bytes.Contains(s.text, []byte(`List"`)) {
-			return
-		}
-		s.base, s.start, s.itemType = 2, 0, nil
-		for _, member := range listType.FindAllSubmatch(s.text, 2) {
-			s.itemType = fmt.Appendf(s.itemType, `"%s":"%s",`, member[1], member[2])
+		kind := content(memberOf(s.text, "kind"))
+		if itemKind, isList := bytes.CutSuffix(kind, []byte("List")); isList || kind == nil {
+			s.base, s.start = 2, 0
+			s.itemKind, s.itemAPIVersion = string(itemKind), string(content(memberOf(s.text, "apiVersion")))
 		}
 	}
 }
@@ -101,17 +95,24 @@ func (s *jsonSplitter) close() (err error) {
 		}
 		s.start = 0
 	case s.depth == 0:
-		s.base, s.itemType = 0, nil
+		s.base, s.itemKind = 0, ""
 	case s.depth < s.base:
 		s.base = afterItems
 	}
 	return err
 }
 
+// typed returns the record, with the type of its list if it names no kind.
 func (s *jsonSplitter) typed() []byte {
-	hasKind := false
-	if s.itemType == nil || eachMember(s.text, func(key, _ []byte) bool { hasKind = string(key) == "kind"; return !hasKind }) != nil || hasKind {
+	if s.itemKind == "" || memberOf(s.text, "kind") != nil {
 		return s.text
 	}
-	return slices.Concat([]byte("{"), s.itemType, s.text[1:])
+	typed := fmt.Appendf(nil, `{"kind":"%s"`, s.itemKind)
+	if s.itemAPIVersion != "" && memberOf(s.text, "apiVersion") == nil {
+		typed = fmt.Appendf(typed, `,"apiVersion":"%s"`, s.itemAPIVersion)
+	}
+	if s.text[skipSpace(s.text, 1)] != '}' {
+		typed = append(typed, ',')
+	}
+	return append(typed, s.text[1:]...)
 }
