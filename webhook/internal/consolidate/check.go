@@ -29,12 +29,17 @@ type checker struct {
 	original, merged *engine.Set
 	objects          []*offline.Resource
 	given            []*offline.Resource
-	policies         []*offline.Policy
+	// rivals are the policies of merged.
+	rivals []rival
 }
 
 func newChecker(input Input) *checker {
 	set := offline.SetOf(input.Policies)
-	return &checker{original: set, merged: set, objects: slices.Concat(input.Objects, input.Resources), given: input.Resources, policies: input.Policies}
+	c := &checker{original: set, merged: set, objects: slices.Concat(input.Objects, input.Resources), given: input.Resources}
+	for _, policy := range input.Policies {
+		c.rivals = append(c.rivals, rivalOf(policy))
+	}
+	return c
 }
 
 // trial compares the sets on some objects.
@@ -56,9 +61,9 @@ func (c *checker) check(ctx context.Context, group *Group, members []*member) er
 		objects = append(loader.StoredResource(configMap), objects...)
 	}
 	both := c.merged.With(compiled[0])
-	after := both
+	after, isMember := both, map[engine.PolicyID]bool{}
 	for _, m := range members {
-		after = after.Without(m.ID)
+		after, isMember[m.ID] = after.Without(m.ID), true
 	}
 	options := engine.Options{Host: offline.NewHost(objects, nil)}
 	group.CanOverlap = true
@@ -77,11 +82,13 @@ func (c *checker) check(ctx context.Context, group *Group, members []*member) er
 		group.CanOverlap = group.CanOverlap && !t.clashes
 		maps.Copy(fired, t.fired)
 	}
-	if err := c.requireOrderTried(compiled[0], members, fired); err != nil {
+	own := rivalOfGroup(compiled[0], members)
+	others := slices.DeleteFunc(slices.Clone(c.rivals), func(r rival) bool { return isMember[r.policy.ID()] })
+	if err := requireOrderTried(own, others, fired); err != nil {
 		return err
 	}
 	group.Idle = idleRules(compiled[0], fired, engine.RuleMutate, engine.RuleValidate)
-	c.merged, c.objects = after, objects
+	c.merged, c.objects, c.rivals = after, objects, append(others, own)
 	return nil
 }
 

@@ -9,52 +9,53 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/offline"
 )
 
-// firing is a rule, by its name as written.
-type firing struct {
-	policy engine.PolicyID
-	rule   string
+// rival is a policy in force, with which a group may change places: one of the input, or a group that has been merged.
+type rival struct {
+	policy *engine.Policy
+	// sample has its triggers.
+	sample *offline.Policy
+	// was has the input's policy that it stands for in each namespace, or under "" in all.
+	was map[string]engine.PolicyID
 }
 
-func noteFirings(result *engine.Result, fired map[firing]bool) {
-	if result.Count(engine.StatusFail) == 0 && result.Patch() == nil {
-		return
-	}
-	for _, r := range result.Rules() {
-		if r.Status == engine.StatusFail || r.Status == engine.StatusPass && r.Type == engine.RuleMutate {
-			fired[firing{r.Policy.ID(), strings.TrimPrefix(strings.TrimPrefix(r.Rule, "autogen-"), "cronjob-")}] = true
-		}
-	}
+func rivalOf(policy *offline.Policy) rival {
+	return rival{policy.Compiled(), policy, map[string]engine.PolicyID{policy.ID.Namespace: policy.ID}}
 }
 
-func idleRules(policy *engine.Policy, fired map[firing]bool, types ...engine.RuleType) (idle []string) {
-	for _, rule := range policy.Rules() {
-		if slices.Contains(types, rule.Type) && !strings.HasPrefix(rule.Name, "autogen-") && !fired[firing{policy.ID(), rule.Name}] {
-			idle = append(idle, rule.Name)
+func rivalOfGroup(merged *engine.Policy, members []*member) rival {
+	r := rival{merged, members[0].Policy, map[string]engine.PolicyID{}}
+	for _, m := range members {
+		r.was[m.namespace] = m.ID
+	}
+	return r
+}
+
+// swapsWith reports whether r and a group run in another order than before, in some namespace of the group.
+func (r rival) swapsWith(group rival) bool {
+	isFirst := runsBefore(r.policy.ID(), group.policy.ID())
+	for namespace, was := range r.was {
+		if member, isShared := group.was[namespace]; isShared && runsBefore(was, member) != isFirst {
+			return true
 		}
 	}
-	return idle
+	if was, isEverywhere := r.was[""]; isEverywhere {
+		for _, member := range group.was {
+			if runsBefore(was, member) != isFirst {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // requireOrderTried refuses a group that would change places with another mutation, unless the check has seen both at work.
-func (c *checker) requireOrderTried(merged *engine.Policy, members []*member, fired map[firing]bool) error {
-	isMember, byNamespace := map[engine.PolicyID]bool{}, map[string]*member{}
-	for _, m := range members {
-		isMember[m.ID], byNamespace[m.namespace] = true, m
-	}
-	inForce := map[engine.PolicyID]bool{}
-	for policy := range c.merged.All() {
-		inForce[policy.ID()] = true
-	}
-	for _, other := range c.policies {
-		swaps := func(m *member) bool {
-			return m != nil && runsBefore(other.ID, m.ID) != runsBefore(other.ID, merged.ID())
-		}
-		isSwapped := swaps(byNamespace[other.ID.Namespace]) || other.ID.Namespace == "" && slices.ContainsFunc(members, swaps)
-		if isMember[other.ID] || !inForce[other.ID] || !isSwapped || !mutateOneKind(other, members[0].Policy) {
+func requireOrderTried(group rival, others []rival, fired map[firing]bool) error {
+	for _, other := range others {
+		if !other.swapsWith(group) || !mutateOneKind(other.sample, group.sample) {
 			continue
 		}
-		if idleRules(merged, fired, engine.RuleMutate) != nil || idleRules(other.Compiled(), fired, engine.RuleMutate) != nil {
-			return fmt.Errorf("it would change places with the mutations of %s, and no resource of the check sets off all the rules of both; give some with --resource", other.ID)
+		if idleRules(group.policy, fired, engine.RuleMutate) != nil || idleRules(other.policy, fired, engine.RuleMutate) != nil {
+			return fmt.Errorf("it would change places with the mutations of %s, and no resource of the check sets off all the rules of both; give some with --resource", other.policy.ID())
 		}
 	}
 	return nil
