@@ -59,17 +59,11 @@ func (s *policySource) rule(name string) writtenRule {
 	return writtenRule{pointer: "/spec"}
 }
 
-var (
-	escapeToken   = strings.NewReplacer("~", "~0", "/", "~1")
-	unescapeToken = strings.NewReplacer("~1", "/", "~0", "~")
-)
+var escapeToken = strings.NewReplacer("~", "~0", "/", "~1")
 
 // locate returns the pointer of the part of the rule that a violation breaks.
 func (r writtenRule) locate(v engine.Violation) string {
 	path := strings.Split(strings.TrimSuffix(v.Path, "/"), "/")[1:]
-	for i := range path {
-		path[i] = unescapeToken.Replace(path[i])
-	}
 	if n := len(r.template); len(path) >= n && slices.Equal(path[:n], r.template) {
 		path = path[n:]
 	}
@@ -149,14 +143,14 @@ func (s *patternSearch) walk(pattern any, pointer string, path []string, score i
 		}
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(pattern)) {
-			if keyCovers(key, path[0]) {
-				s.walk(pattern[key], pointer+"/"+escapeToken.Replace(key), path[1:], score+perStep)
+			if step := escapeToken.Replace(key); keyCovers(step, path[0]) {
+				s.walk(pattern[key], pointer+"/"+step, path[1:], score+perStep)
 			}
 		}
 	}
 }
 
-// keyCovers reports whether a pattern's key, which may have an anchor or a wildcard, names a field.
+// keyCovers reports whether a pattern's key, which may have an anchor or a wildcard, names a field. Both are steps of a JSON Pointer.
 func keyCovers(key, field string) bool {
 	if open := strings.IndexByte(key, '('); (open == 0 || open == 1) && strings.HasSuffix(key, ")") {
 		key = key[open+1 : len(key)-1]

@@ -69,10 +69,10 @@ func (o *consolidateOptions) run(command *cobra.Command, paths []string) error {
 }
 
 func (o *consolidateOptions) read(command *cobra.Command, paths []string) (input consolidate.Input, err error) {
-	client, catalog, err := o.open(command.Context())
+	client, discovery, err := o.open(command.Context())
 	loader := offline.Loader{Source: offline.Disk{Stdin: command.InOrStdin()}}
 	if err == nil && client != nil {
-		input.Policies, err = storedPolicies(command.Context(), &loader, client, catalog)
+		input.Policies, err = storedPolicies(command.Context(), &loader, client, discovery.Current())
 	} else if err == nil {
 		input.Holdings = loader.Holdings(paths...)
 	}

@@ -98,6 +98,7 @@ func TestConsolidateSaysWhatItLeaves(t *testing.T) {
 func TestConsolidateOverwritesNothing(t *testing.T) {
 	consolidateText(t, tenantPolicy(1, "")+tenantPolicy(2, ""))
 	assert.Zero(t, runLine(t, "consolidate old.yaml -o new", "").status)
+	assert.Contains(t, runLine(t, "consolidate old.yaml -o new --output-format json", "").stdout, "--ignore-not-found < new/")
 	require.NoError(t, os.WriteFile("new/ids.yaml", []byte("# mine"), 0o600))
 	assert.Contains(t, runLine(t, "consolidate old.yaml -o new", "").stderr, "already there")
 	assert.Contains(t, runLine(t, "consolidate old.yaml -o other --constants-namespace team-1", "").stderr, "a tenant's namespace")
@@ -107,4 +108,26 @@ func TestConsolidateWakesNoException(t *testing.T) {
 	plan := consolidateText(t, tenantPolicy(1, "")+tenantPolicy(2, "")+`---
 {apiVersion: kyverno.io/v2, kind: PolicyException, metadata: {name: x, namespace: lab}, spec: {exceptions: [{policyName: ids, ruleNames: [check]}], match: {any: [{resources: {names: [web]}}]}}}`)
 	assert.Equal(t, "ids-2", plan.Groups[0].Name)
+}
+
+func TestConsolidateKeepsTheOrderOfTwoMergedGroups(t *testing.T) {
+	// In each namespace "a" runs before the other. Its group is named "tenants", since "a" is too short.
+	policies := func(other string) (text string) {
+		for i := range 2 {
+			for name, patch := range map[string]string{fmt.Sprint("a", i): "nodeName: first", other: "nodeName: second, hostname: b"} {
+				text += fmt.Sprintf(`---
+{apiVersion: kyverno.io/v1, kind: Policy, metadata: {name: %s, namespace: team-%d}, spec: {rules: [{name: r, match: {any: [{resources: {kinds: [Pod]}}]},
+  preconditions: {all: [{key: "{{ request.object.spec.priority || '' }}", operator: Equals, value: 7}]}, mutate: {patchStrategicMerge: {spec: {%s}}}}]}}
+`, name, i, patch)
+			}
+		}
+		return text
+	}
+	assert.Len(t, consolidateText(t, policies("zones")).Groups, 2)
+
+	plan := consolidateText(t, policies("nodes"))
+	require.Len(t, plan.Groups, 1)
+	assert.Equal(t, "tenants", plan.Groups[0].Name)
+	require.Len(t, plan.NotMerged, 2)
+	assert.Contains(t, plan.NotMerged[0].Reason, "change places with the mutations of tenants")
 }

@@ -54,19 +54,19 @@ func (o *lintOptions) run(command *cobra.Command, paths []string) error {
 		return errors.New("--fix edits files, so it needs their paths")
 	}
 	ctx := command.Context()
-	client, catalog, err := o.open(ctx)
+	client, discovery, err := o.open(ctx)
 	if err != nil {
 		return err
 	}
 	inputs := o.read(command, paths)
 	var kinds *lint.Cluster
 	if client != nil {
-		kinds = policycheck.LintCluster(ctx, client, catalog, func(err error) {
+		kinds = policycheck.LintCluster(ctx, client, discovery.Current(), func(err error) {
 			o.problems = append(o.problems, engine.Diagnostic{Message: err.Error(), Warning: true})
 		})
 	}
 	if len(paths) == 0 {
-		if inputs, err = appendStored(ctx, inputs, client, catalog); err != nil {
+		if inputs, err = appendStored(ctx, inputs, client, discovery.Current()); err != nil {
 			return err
 		}
 	}

@@ -52,14 +52,15 @@ func (f *readerFlags) connect() (*kube.Client, error) {
 	return f.connection.connect()
 }
 
-// open is connect, with the cluster's kinds.
-func (f *readerFlags) open(ctx context.Context) (*kube.Client, *kube.Catalog, error) {
+// open is connect, with a discovery that has read the cluster's kinds.
+func (f *readerFlags) open(ctx context.Context) (*kube.Client, *kube.Discovery, error) {
 	client, err := f.connect()
 	if client == nil {
 		return nil, nil, err
 	}
-	catalog, err := kube.NewDiscovery(client).Refresh(ctx)
-	return client, catalog, err
+	discovery := kube.NewDiscovery(client)
+	_, err = discovery.Refresh(ctx)
+	return client, discovery, err
 }
 
 // storedPolicies compiles the cluster's policies and exceptions.

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +16,7 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/policycheck"
 	"github.com/stile-policy/stile/webhook/internal/printer"
 	"github.com/stile-policy/stile/webhook/internal/replay"
+	"github.com/stile-policy/stile/webhook/internal/report"
 )
 
 // As with diff, 1 says that the sides differ, and 2 that they could not be compared.
@@ -120,11 +120,11 @@ func (o *replayOptions) run(command *cobra.Command, inputs []string) error {
 	} else {
 		err = readLogs(command, r, names)
 	}
-	report := r.Finish()
+	outcome := r.Finish()
 	if interrupted := command.Context().Err(); interrupted != nil {
 		return interrupted
 	}
-	return o.finish(command, report, offline.Diagnose(err))
+	return o.finish(command, outcome, offline.Diagnose(err))
 }
 
 // readLogs goes on past an input that cannot be read to its end.
@@ -157,20 +157,18 @@ func readLogs(command *cobra.Command, r *replay.Replay, names []string) error {
 	return errors.Join(errs...)
 }
 
-func (o *replayOptions) finish(command *cobra.Command, report replay.Report, failures engine.Diagnostics) (err error) {
+func (o *replayOptions) finish(command *cobra.Command, outcome replay.Report, failures engine.Diagnostics) (err error) {
 	var problems engine.Diagnostics
-	for _, bad := range report.BadLines {
+	for _, bad := range outcome.BadLines {
 		problems = append(problems, engine.Diagnostic{Position: engine.Position{File: bad.File, Line: bad.Line}, Message: bad.Cause, Warning: true})
 	}
-	if problems = append(problems, failures...); report.Requests == 0 {
+	if problems = append(problems, failures...); outcome.Requests == 0 {
 		problems = append(problems, engine.Diagnostic{Message: "found no request to replay", Suggestion: "an audit log needs the level Request or RequestResponse"})
 	}
 	if err = o.printDiagnostics(command, problems); err == nil && o.format == "json" {
-		encoder := json.NewEncoder(command.OutOrStdout())
-		encoder.SetIndent("", "  ")
-		err = encoder.Encode(report)
+		err = report.WriteJSON(command.OutOrStdout(), outcome)
 	} else if err == nil {
-		err = o.print(command.OutOrStdout(), func(text *printer.Text) { text.Replay(report) })
+		err = o.print(command.OutOrStdout(), func(text *printer.Text) { text.Replay(outcome) })
 	}
 	switch {
 	case err != nil:
@@ -178,7 +176,7 @@ func (o *replayOptions) finish(command *cobra.Command, report replay.Report, fai
 	case problems.Err() != nil:
 		return exitError{exitTrouble}
 	case slices.ContainsFunc(o.failOn, func(what string) bool {
-		return report.Changes[replay.Change(what)] > 0 || what == failOnBadLines && report.Bad > 0
+		return outcome.Changes[replay.Change(what)] > 0 || what == failOnBadLines && outcome.Bad > 0
 	}):
 		return exitError{exitDiffers}
 	}

@@ -24,7 +24,7 @@ type replaySides struct {
 
 func (o *replayOptions) loadSides(command *cobra.Command) (sides replaySides, err error) {
 	ctx := command.Context()
-	client, catalog, err := o.open(ctx)
+	client, discovery, err := o.open(ctx)
 	if err != nil {
 		return sides, err
 	}
@@ -35,7 +35,7 @@ func (o *replayOptions) loadSides(command *cobra.Command) (sides replaySides, er
 		return sides, errors.New("found no policy")
 	}
 	if o.before == nil {
-		if before.Policies, err = storedPolicies(ctx, &loader, client, catalog); err != nil {
+		if before.Policies, err = storedPolicies(ctx, &loader, client, discovery.Current()); err != nil {
 			return sides, err
 		}
 		before.Policies = slices.DeleteFunc(before.Policies, func(p *offline.Policy) bool { return p.IsException() && !o.exceptionNamespaces.Has(p.ID.Namespace) })
@@ -48,7 +48,7 @@ func (o *replayOptions) loadSides(command *cobra.Command) (sides replaySides, er
 	}
 	var live engine.Host
 	if client != nil {
-		live, sides.eachStored = connectSides(ctx, client, all)
+		live, sides.eachStored = connectSides(ctx, client, discovery, all)
 	}
 	sides.before, sides.after = replay.NewSide(before, live), replay.NewSide(after, live)
 	return sides, nil
@@ -74,8 +74,7 @@ func (o *replayOptions) blindSpots(policies []*offline.Policy, objects []*offlin
 	return warnings
 }
 
-func connectSides(ctx context.Context, client *kube.Client, policies []*offline.Policy) (engine.Host, func(func([]byte)) error) {
-	discovery := kube.NewDiscovery(client)
+func connectSides(ctx context.Context, client *kube.Client, discovery *kube.Discovery, policies []*offline.Policy) (engine.Host, func(func([]byte)) error) {
 	host := lookup.ForCommand(ctx, client, discovery, offline.QueriesOf(policies))
 	var triggers []engine.Trigger
 	for _, policy := range policies {

@@ -133,7 +133,15 @@ func TestReplayIsNotBlindedByALookupOnBothSides(t *testing.T) {
 func TestADamagedFirstLineLosesNoOther(t *testing.T) {
 	enterChange(t)
 	for _, first := range []string{"{", "Warning: stream reset", `[{"a":1}]}`} {
-		report, _ := replayed(t, first+"\n"+strings.Repeat(auditLine("create", "banned", "requestObject"), 3))
-		assert.Equal(t, [2]int{3, 1}, [2]int{report.Requests, report.Bad}, first)
+		for _, prefix := range []string{"", "[pod/a/b] 2026-01-01T00:00:00Z "} {
+			report, _ := replayed(t, first+"\n"+strings.Repeat(prefix+auditLine("create", "banned", "requestObject"), 3))
+			assert.Equal(t, [2]int{3, 1}, [2]int{report.Requests, report.Bad}, prefix+first)
+		}
 	}
+}
+
+func TestReplayWritesMarkupAsItIs(t *testing.T) {
+	enterChange(t)
+	_, run := replayed(t, strings.Replace(auditLine("create", "banned", "requestObject"), `"ann"`, `"<a&b>"`, 1))
+	assert.Contains(t, run.stdout, `"user": "<a&b>"`)
 }

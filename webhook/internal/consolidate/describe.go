@@ -1,10 +1,11 @@
 package consolidate
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/stile-policy/stile/webhook/internal/report"
 )
 
 // Describe words the plan for a person, as it is written to dir.
@@ -89,7 +90,5 @@ func (p *Plan) WriteJSON(out io.Writer, dir, namespace string) error {
 	for _, k := range p.Kept {
 		all.Kept = append(all.Kept, kept{k.Policy.Kind, k.Policy.String(), k.Reason})
 	}
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(all)
+	return report.WriteJSON(out, all)
 }

@@ -3,7 +3,6 @@
 package decode
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -49,21 +48,6 @@ func Into(doc engine.Document, target any) engine.Diagnostics {
 	}
 	return nil
 }
-
-// JSON is [json.Unmarshal], but keeps numbers exact.
-func JSON(text []byte, target any) error {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	return decoder.Decode(target)
-}
-
-var pointerEscaper = strings.NewReplacer("~", "~0", "/", "~1")
-
-// Child returns the JSON Pointer of a member of the object at pointer.
-func Child(pointer, key string) string { return pointer + "/" + pointerEscaper.Replace(key) }
-
-// Item returns the JSON Pointer of an item of the list at pointer.
-func Item(pointer string, index int) string { return pointer + "/" + strconv.Itoa(index) }
 
 type checker struct {
 	doc   engine.Document

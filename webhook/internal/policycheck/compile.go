@@ -8,6 +8,7 @@ import (
 
 	"github.com/stile-policy/stile/engine"
 	_ "github.com/stile-policy/stile/engine/cel" // Policies may be in CEL.
+	"github.com/stile-policy/stile/webhook/internal/decode"
 )
 
 // Checked is a compiled policy, and what is wrong with it.
@@ -78,7 +79,7 @@ func describe(d engine.Diagnostic) string {
 		if step != "" && strings.Trim(step, "0123456789") == "" {
 			path.WriteString("[" + step + "]")
 		} else {
-			path.WriteString("." + strings.NewReplacer("~1", "/", "~0", "~").Replace(step))
+			path.WriteString("." + decode.Key(step))
 		}
 	}
 	text := d.Message
@@ -93,12 +94,4 @@ func describe(d engine.Diagnostic) string {
 	default:
 		return place + ": " + text
 	}
-}
-
-// Namespaces lists namespaces by name, or all of them as "*".
-type Namespaces []string
-
-// Has reports whether namespace is listed.
-func (n Namespaces) Has(namespace string) bool {
-	return slices.Contains(n, "*") || slices.Contains(n, namespace)
 }

@@ -19,6 +19,14 @@ const (
 	AsJSON                 // one object to a line
 )
 
+// WriteJSON writes a command's output: indented, and with <, > and & as they are.
+func WriteJSON(out io.Writer, document any) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(document)
+}
+
 func writeObjects[T any](out io.Writer, encoding Encoding, objects []T) error {
 	for i, object := range objects {
 		text, err := json.Marshal(object)

@@ -67,7 +67,7 @@ type jsonViolation struct {
 }
 
 // JSON writes Stile's own report, which docs/cli.md describes.
-func JSON(out io.Writer, run Run) error { return writeJSON(out, newJSONReport(run)) }
+func JSON(out io.Writer, run Run) error { return WriteJSON(out, newJSONReport(run)) }
 
 // YAML writes the same report as [JSON].
 func YAML(out io.Writer, run Run) error {

@@ -34,7 +34,7 @@ func LintJSON(out io.Writer, found lint.Report, fixed int) error {
 			f.Policy.Kind, f.Policy.String(), f.Message, f.Suggestion, f.IsFixable(),
 		})
 	}
-	return writeJSON(out, struct {
+	return WriteJSON(out, struct {
 		Version   int           `json:"version"`
 		Policies  int           `json:"policies"`
 		Fixed     int           `json:"fixed"`

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/decode"
 	"github.com/stile-policy/stile/webhook/internal/offline"
 )
 
@@ -18,8 +19,6 @@ type locator struct {
 	*offline.Outcome
 	written, mutated any
 }
-
-var pointerUnescaper = strings.NewReplacer("~1", "/", "~0", "~")
 
 // at returns where the value at a JSON Pointer, or else its nearest parent, is written.
 func (l *locator) at(pointer string) engine.Position {
@@ -43,7 +42,7 @@ func (l *locator) at(pointer string) engine.Position {
 			}
 			written, mutated, step = originals[origin], items[i], strconv.Itoa(origin)
 		} else {
-			key := pointerUnescaper.Replace(step)
+			key := decode.Key(step)
 			written, mutated = field(written, key), field(mutated, key)
 		}
 		found += "/" + step

@@ -2,8 +2,6 @@
 package report
 
 import (
-	"encoding/json"
-	"io"
 	"strings"
 
 	"github.com/stile-policy/stile/engine"
@@ -57,11 +55,4 @@ func Describe(violation engine.Violation) string {
 
 func describeAt(violation engine.Violation) string {
 	return strings.TrimPrefix(violation.Path+": ", ": ") + Describe(violation)
-}
-
-func writeJSON(out io.Writer, document any) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(document)
 }

@@ -114,7 +114,7 @@ func newSARIFRun() *sarifRun {
 }
 
 func (s *sarifRun) write(out io.Writer) error {
-	return writeJSON(out, sarifLog{sarifSchema, "2.1.0", []sarifRun{*s}})
+	return WriteJSON(out, sarifLog{sarifSchema, "2.1.0", []sarifRun{*s}})
 }
 
 func (s *sarifRun) notify(d engine.Diagnostic) {

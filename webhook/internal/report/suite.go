@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"encoding/json"
 	"encoding/xml"
 	"fmt"
 	"io"
@@ -83,11 +82,7 @@ func (run TestRun) rowOf(c *suite.Case, check *suite.Check) testRow {
 	return row
 }
 
-func testJSON(out io.Writer, run TestRun) error {
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(run.rows())
-}
+func testJSON(out io.Writer, run TestRun) error { return WriteJSON(out, run.rows()) }
 
 func testYAML(out io.Writer, run TestRun) error {
 	return writeObjects(out, AsYAML, [][]testRow{run.rows()})
