@@ -45,7 +45,7 @@ export async function decodeFragment(fragment: string): Promise<Workspace> {
     if (!header || Number(header[1]) !== version) throw new Error("no version");
     const binary = atob(fragment.slice(header[0].length).replaceAll("-", "+").replaceAll("_", "/"));
     const json = await transform(Uint8Array.from(binary, (character) => character.charCodeAt(0)), new DecompressionStream("deflate"));
-    return parseWorkspace(JSON.parse(await json.text()));
+    return parseWorkspace(JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(await json.arrayBuffer())));
   } catch (cause) {
     if (cause instanceof TooLarge) throw new Error(`This link is too large to open: ${limits}.`, { cause });
     throw new Error("This link is damaged, perhaps cut short when it was copied. Ask for it again.", { cause });
