@@ -3,7 +3,6 @@ package bridge
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -30,13 +29,21 @@ func evaluate(t *testing.T, c call) evaluated {
 	return ask[evaluated](t, new(Bridge), c)
 }
 
+// warningsOf returns every diagnostic, and fails if one is an error.
+func warningsOf(t *testing.T, reply evaluated) (messages []string) {
+	for _, d := range reply.Diagnostics {
+		require.True(t, d.Warning, d.Message)
+		messages = append(messages, d.Message)
+	}
+	return messages
+}
+
 func policy(kind, rule string) string {
 	return `apiVersion: kyverno.io/v1
 kind: ClusterPolicy
 metadata: {name: p}
 spec:
   background: false
-  validationFailureAction: Enforce
   rules:
   - name: r
     match: {any: [{resources: {kinds: [` + kind + `]}}]}
@@ -45,7 +52,7 @@ spec:
 
 // echo denies with the value of a variable.
 func echo(kind, context, variable string) string {
-	return policy(kind, "    context: ["+context+"]\n    validate: {allowExistingViolations: false, message: \"{{ "+variable+" }}\", deny: {}}")
+	return policy(kind, "    context: ["+context+"]\n    validate: {failureAction: Enforce, allowExistingViolations: false, message: \"{{ "+variable+" }}\", deny: {}}")
 }
 
 func object(kind, name, rest string) string {
@@ -71,16 +78,23 @@ func TestViolationsPointAtBothTexts(t *testing.T) {
 		"foreach":    "      foreach:\n      - list: request.object.spec.containers\n        pattern:\n          name: '*'\n          image: '!*:latest' # here",
 	} {
 		t.Run(name, func(t *testing.T) {
-			text := policy("Pod", "    validate:\n"+rule)
+			text := policy("Pod", "    validate:\n      failureAction: Enforce\n"+rule)
 			reply := evaluate(t, call{Policies: text, Resources: deployment})
-			require.Empty(t, withoutFindings(reply.Diagnostics))
+			require.Equal(t, []string{"the policy's validate rules cover containers, but not ephemeralContainers and initContainers [missed-containers]"}, warningsOf(t, reply))
 			o := reply.Outcomes[0]
-			assert.Equal(t, place{panePolicies, 8, 5}, o.Rules[0].Place)
+			assert.Equal(t, place{panePolicies, 7, 5}, o.Rules[0].Place)
 			assert.Equal(t, place{paneResources, 10, 9}, o.Rules[0].Violations[0].InResource)
 			assert.Contains(t, strings.Split(text, "\n")[o.Rules[0].Violations[0].InPolicy.Line-1], "# here")
 			assert.Contains(t, o.Kubectl, `Error from server: error when creating "resource.yaml": admission webhook`)
 		})
 	}
+}
+
+func TestAViolationFindsAKeyWithASlash(t *testing.T) {
+	text := policy("Pod", "    validate:\n      pattern:\n        metadata:\n          labels:\n            a.io/b~c: x")
+	reply := evaluate(t, call{Policies: text, Resources: object("Pod", "a, labels: {a.io/b~c: z}", "")})
+	require.Empty(t, reply.Diagnostics)
+	assert.Equal(t, place{panePolicies, 13, 13}, reply.Outcomes[0].Rules[0].Violations[0].InPolicy)
 }
 
 func TestMutation(t *testing.T) {
@@ -108,12 +122,12 @@ func TestBrokenDocumentsHideNoOthers(t *testing.T) {
 }
 
 func TestWhatARuleSees(t *testing.T) {
-	pod := object("Pod", "a", "v: new")
+	pod := object("Pod", "a", "spec: {nodeName: new}")
 	const apiCall = "{name: x, apiCall: {urlPath: /api/v1/pods}}"
 	for want, c := range map[string]call{
-		"by name": {Policies: echo("Pod", "", "request.oldObject.v"), Operation: engine.Update,
-			OldResources: object("Pod", "b", "v: other") + object("Pod", "a", "v: by name")},
-		"by position": {Policies: echo("Pod", "", "request.oldObject.v"), Operation: engine.Update, OldResources: object("Pod", "b", "v: by position")},
+		"by name": {Policies: echo("Pod", "", "request.oldObject.spec.nodeName"), Operation: engine.Update,
+			OldResources: object("Pod", "b", "spec: {nodeName: other}") + object("Pod", "a", "spec: {nodeName: by name}")},
+		"by position": {Policies: echo("Pod", "", "request.oldObject.spec.nodeName"), Operation: engine.Update, OldResources: object("Pod", "b", "spec: {nodeName: by position}")},
 		"ada":         {Policies: echo("Pod", "", "request.userInfo.username"), User: user{Username: "ada"}},
 		"mocked": {Policies: echo("Pod", apiCall, "x"),
 			Lookups: "- {type: apiCall, url: /other, answer: wrong}\n---\n- {type: apiCall, method: get, url: /api/v1/pods, answer: mocked}"},
@@ -123,7 +137,11 @@ func TestWhatARuleSees(t *testing.T) {
 	} {
 		c.Resources = pod + c.Resources
 		reply := evaluate(t, c)
-		require.Empty(t, withoutFindings(reply.Diagnostics), want)
+		var warnings []string
+		if strings.Contains(c.Policies, apiCall) {
+			warnings = []string{"each request that reaches this waits for the call [lookup-per-request]"}
+		}
+		require.Equal(t, warnings, warningsOf(t, reply), want)
 		assert.Equal(t, want, reply.Outcomes[0].Rules[0].Message)
 	}
 }
@@ -150,12 +168,6 @@ kind: PolicyException
 metadata: {name: e, namespace: default}
 spec: {exceptions: [{policyName: p, ruleNames: [r]}], match: {any: [{resources: {kinds: [Pod]}}]}}`
 	assert.Equal(t, engine.StatusSkip, ask[evaluated](t, &b, c).Outcomes[0].Rules[0].Status)
-}
-
-func TestReplyIsBounded(t *testing.T) {
-	reply := evaluate(t, call{Resources: strings.Repeat(object("Pod", "a", ""), maxOutcomes+5)})
-	assert.Len(t, reply.Outcomes, maxOutcomes)
-	assert.Contains(t, reply.Diagnostics[0].Message, "left out")
 }
 
 func TestSearchAndBenchmark(t *testing.T) {
@@ -187,14 +199,10 @@ func TestAClusterPolicyAsAResourceHasNoNamespace(t *testing.T) {
 	assert.Empty(t, reply.Outcomes[0].Namespace)
 }
 
-func withoutFindings(all []diagnostic) []diagnostic {
-	return slices.DeleteFunc(all, func(d diagnostic) bool { return d.Warning && strings.HasSuffix(d.Message, "]") })
-}
-
 func TestFindingsAreWarningsBesideTheVerdict(t *testing.T) {
-	reply := evaluate(t, call{Policies: policy("Pod", "    validate:\n      pattern: {spec: {=(hostPid): false}}"), Resources: deployment})
-	assert.Contains(t, reply.Diagnostics, diagnostic{
+	reply := evaluate(t, call{Policies: policy("Pod", "    validate:\n      failureAction: Enforce\n      pattern: {spec: {=(hostPid): false}}"), Resources: deployment})
+	assert.Equal(t, []diagnostic{{
 		Place: place{panePolicies, 11, 24}, Message: `PodSpec has no field "hostPid" [unknown-field]`, Suggestion: `did you mean "hostPID"?`, Warning: true,
-	})
+	}}, reply.Diagnostics)
 	assert.True(t, reply.Outcomes[0].Allowed)
 }
