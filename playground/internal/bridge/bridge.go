@@ -12,8 +12,8 @@ import (
 const (
 	// MaxCallBytes is the size of the largest call.
 	MaxCallBytes = 16 << 20
-	// MaxReplyBytes is the size of the largest reply.
-	MaxReplyBytes = 16 << 20
+	// maxReplyBytes is the size of the largest reply.
+	maxReplyBytes = 16 << 20
 )
 
 // Bridge keeps compiled policies from call to call. The zero Bridge is ready.
@@ -33,8 +33,8 @@ func (b *Bridge) Call(ctx context.Context, input []byte) []byte {
 	if err != nil {
 		return Failure(err)
 	}
-	if len(output) > MaxReplyBytes {
-		return Failure(fmt.Errorf("the reply is larger than %d MiB", MaxReplyBytes>>20))
+	if len(output) > maxReplyBytes {
+		return Failure(fmt.Errorf("the reply is larger than %d MiB", maxReplyBytes>>20))
 	}
 	return output
 }

@@ -12,7 +12,7 @@ const (
 	maxOutcomes   = 500
 	maxViolations = 100
 	// maxOutcomesBytes leaves room in a reply for its diagnostics.
-	maxOutcomesBytes = MaxReplyBytes / 2
+	maxOutcomesBytes = maxReplyBytes / 2
 )
 
 // scene is the panes of a call, read.

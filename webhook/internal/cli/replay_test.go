@@ -113,7 +113,7 @@ func TestReplayExitsAsDiffDoes(t *testing.T) {
 		want        int
 	}{
 		{"-", "plain", 0}, {"-", "audited", 0}, {"- --fail-on audited", "audited", 1}, {"- --fail-on denied", "freed", 0}, {"- --fail-on bad-lines", `"`, 2},
-		{"absent.log", "plain", 2}, {"- --nope", "plain", 2}, {"- --fail-on deny", "plain", 2},
+		{"- --examples 10000", "plain", 0}, {"- --examples 10001", "plain", 2}, {"absent.log", "plain", 2}, {"- --nope", "plain", 2}, {"- --fail-on deny", "plain", 2},
 	} {
 		assert.Equal(t, c.want, runLine(t, line+c.flags, configMapJSON(c.name)).status, c)
 	}

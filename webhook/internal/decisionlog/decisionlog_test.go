@@ -101,7 +101,7 @@ func TestCredentialsAreHidden(t *testing.T) {
 	for _, c := range []struct{ kind, object, kept string }{
 		{"Secret", `{"data":{"a":"hunter2"},"stringData":{"b":"hunter2"},"metadata":{"annotations":{"c":"hunter2"}}}`, `"data":{"a":"(hidden)"}`},
 		{"Secret", `{"data":["hunter2"],"n":9007199254740993}`, `9007199254740993`},
-		{"Secret", `{"data":{"a":"hunter2` + strings.Repeat("x", MaxReviewBytes) + `"}}`, `"redacted":true}`},
+		{"Secret", `{"data":{"a":"hunter2` + strings.Repeat("x", maxReviewBytes) + `"}}`, `"redacted":true}`},
 		{"TokenReview", `{"spec":{"token":"hunter2","audiences":["api"]}}`, `["api"]`},
 		{"TokenRequest", `{"status":{"token":"hunter2"}}`, `"token":"(hidden)"`},
 		{"Bundle", `{"metadata":{"annotations":{"` + lastApplied + `":"hunter2","a":"b"}},"items":[{"kind":"Secret","data":{"a":"hunter2"}}]}`, `"a":"b"`},
@@ -130,7 +130,7 @@ func TestSampling(t *testing.T) {
 }
 
 func TestAStuckOutputLosesDecisionsAndHoldsNobodyUp(t *testing.T) {
-	for padding, most := range map[int]int{0: maxQueued + 1, MaxReviewBytes / 4: 16} {
+	for padding, most := range map[int]int{0: maxQueued + 1, maxReviewBytes / 4: 16} {
 		release, written := make(chan struct{}), 0
 		w, drops, log := start(writerFunc(func(p []byte) (int, error) { <-release; written++; return len(p), nil }), 0)
 		d := denial(t, "Pod", `{"a":"`+strings.Repeat("x", padding)+`"}`)
@@ -184,4 +184,31 @@ func TestTheFileIsPrivateAndAppendedTo(t *testing.T) {
 	content, err := os.ReadFile(path)
 	require.NoError(t, err)
 	assert.Equal(t, "cut\ncut", string(content))
+}
+
+func TestTextsRulesAndReviewsAreCut(t *testing.T) {
+	d := denial(t, "Pod", `{"a":"`+strings.Repeat("x", maxReviewBytes/2)+`"}`)
+	_, record := logged(t, d)
+	assert.Nil(t, record.Review)
+	assert.Len(t, record.Rules[0].Message, maxTextBytes+len("…"))
+
+	var policies []*engine.Policy
+	for i := range maxRules + 1 {
+		compiled, _ := engine.Load("p.yaml", []byte(strings.Replace(policy, "name: p", fmt.Sprint("name: p", i), 1)))
+		policies = append(policies, compiled...)
+	}
+	d = denial(t, "Pod", "{}")
+	engine.NewSet(policies...).Validate(t.Context(), d.Request, engine.Options{}, d.Result)
+	_, record = logged(t, d)
+	assert.Len(t, record.Rules, maxRules)
+}
+
+func TestALineOverTheLimitIsLost(t *testing.T) {
+	var out bytes.Buffer
+	w, drops, log := start(&out, 0)
+	w.write(&Record{Name: strings.Repeat("x", maxLineBytes)})
+	w.Close(t.Context())
+	assert.Empty(t, out.String())
+	assert.EqualValues(t, 1, drops.Load())
+	assert.Contains(t, log.String(), "does not fit in a line")
 }

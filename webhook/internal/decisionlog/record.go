@@ -12,10 +12,10 @@ const Version = 1
 
 // The limits of the format.
 const (
-	// MaxReviewBytes is the size of the largest review that a line holds.
-	MaxReviewBytes = 1 << 20
-	// MaxLineBytes is the size of the longest line.
-	MaxLineBytes = 4 << 20
+	// maxReviewBytes is the size of the largest review that a line holds.
+	maxReviewBytes = 1 << 20
+	// maxLineBytes is the size of the longest line.
+	maxLineBytes = 4 << 20
 )
 
 // Record is one line. Decision in playground/web/src/protocol.ts mirrors it.

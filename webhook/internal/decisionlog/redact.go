@@ -46,7 +46,7 @@ func (r *Record) redact() {
 		r.Rules[i].Message = hidden
 	}
 	if r.Review != nil {
-		if r.Review = encode(review); len(r.Review) > MaxReviewBytes {
+		if r.Review = encode(review); len(r.Review) > maxReviewBytes {
 			r.Review = nil
 		}
 	}

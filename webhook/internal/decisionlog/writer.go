@@ -61,7 +61,7 @@ func (w *Writer) Decided(d server.Decision) {
 	if d.Outcome != server.Denied && (w.config.Sample == 0 || rand.Float64() >= w.config.Sample) {
 		return
 	}
-	if len(d.Review) > MaxReviewBytes {
+	if len(d.Review) > maxReviewBytes {
 		d.Review = nil
 	}
 	// A full queue is seen before the copy is paid for.
@@ -127,7 +127,7 @@ func (w *Writer) write(record *Record) {
 	defer w.queuedBytes.Add(-record.size())
 	record.redact()
 	line := encode(record)
-	if line == nil || len(line) > MaxLineBytes {
+	if line == nil || len(line) > maxLineBytes {
 		w.fail(errors.New("a decision does not fit in a line"))
 		return
 	}

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -73,4 +74,18 @@ func TestTheQueueIsBoundedAndNothingIsTriedTwice(t *testing.T) {
 	}
 	assert.Equal(t, maxWaiting, idle.Len())
 	assert.Len(t, dropped, 7)
+}
+
+func TestEventsAreRateLimitedAndFewAreRemembered(t *testing.T) {
+	r, written := recorderFor(t, http.StatusCreated, func(string) { t.Error("dropped") })
+	for i := range maxRemembered {
+		r.recent[topicOf(fmt.Sprint("earlier", i))] = r.last(Topic{})
+	}
+	start := time.Now()
+	for i := range most + perSecond {
+		r.handle(t.Context(), topicOf(fmt.Sprint(i)), occurrence{count: 1, at: time.Now()})
+		<-written
+	}
+	assert.Greater(t, time.Since(start), 900*time.Millisecond)
+	assert.Len(t, r.recent, most+perSecond)
 }

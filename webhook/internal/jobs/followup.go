@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -60,11 +59,15 @@ func (c *Controller) Heard(d server.Decision) {
 			ids = append(ids, id)
 		}
 	}
-	if ids == nil {
-		return
+	if ids != nil {
+		c.await(summary, d.Review, ids)
 	}
-	size := int64(len(d.Review))
-	if c.requestBytes.Add(size) > maxFollowUpBytes || !c.requests.Offer(fmt.Sprint(summary.UID, ids), &followUp{review: bytes.Clone(d.Review), policies: ids, came: time.Now()}, firstLook) {
+}
+
+// await keeps a copy of the review until its work is done, if there is room.
+func (c *Controller) await(summary engine.RequestSummary, review []byte, ids []engine.PolicyID) {
+	size := int64(len(review))
+	if c.requestBytes.Add(size) > maxFollowUpBytes || !c.requests.Offer(fmt.Sprint(summary.UID, ids), &followUp{review: bytes.Clone(review), policies: ids, came: time.Now()}, firstLook) {
 		c.requestBytes.Add(-size)
 		c.lose(summary, errors.New("too many requests are waiting"))
 	}

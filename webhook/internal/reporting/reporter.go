@@ -88,9 +88,12 @@ func New(env *work.Env, config Config) *Reporter {
 
 // Note adds results that no scan can give to an object's report. It never blocks.
 func (r *Reporter) Note(object kube.Reference, oldVersion string, entries []Entry) {
-	if r == nil || object.Name == "" || !reach.IsReported(object.Group(), object.Kind) || !r.isInstalled() {
-		return
+	if r != nil && object.Name != "" && reach.IsReported(object.Group(), object.Kind) && r.isInstalled() {
+		r.note(object, oldVersion, entries)
 	}
+}
+
+func (r *Reporter) note(object kube.Reference, oldVersion string, entries []Entry) {
 	delay := settle
 	if oldVersion == "" {
 		delay = max(delay, r.config.MinAge)
