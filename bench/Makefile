@@ -5,10 +5,11 @@ COUNT     ?= 1
 BENCHTIME ?= 1s
 RUNS      ?= 1
 
-.PHONY: targets smoke gate gate-proof budgets go-bench peers cluster programs
+.PHONY: targets smoke gate gate-proof budgets go-bench peers cluster incidents programs
 
 GATE = $(GO) run ./cmd/gate --go $(GO)
-CLUSTER = ../hack/with-tools etcd kube-apiserver kube-controller-manager kubectl -- $(BIN)/cluster --stile $(BIN)/stile
+WITH_PLANE = ../hack/with-tools etcd kube-apiserver kube-controller-manager kubectl --
+CLUSTER = $(WITH_PLANE) $(BIN)/cluster --stile $(BIN)/stile
 
 # Measure Stile against its targets, and fail if one is missed.
 targets: programs
@@ -44,6 +45,10 @@ peers: programs
 # The targets that need a real control plane.
 cluster: programs
 	$(CLUSTER) $(CLUSTER_FLAGS)
+
+# Replay the reported incidents, and print what was reported beside what Stile does.
+incidents: programs
+	$(WITH_PLANE) $(BIN)/incidents --stile $(BIN)/stile $(INCIDENTS_FLAGS)
 
 # Stile and the floor are built alike, so that only their code differs.
 programs:

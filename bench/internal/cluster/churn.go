@@ -2,11 +2,8 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
-
-	"sigs.k8s.io/yaml"
 
 	"github.com/stile-policy/stile/bench/internal/target"
 	"github.com/stile-policy/stile/bench/internal/workload"
@@ -17,7 +14,6 @@ const (
 	maxHeapGrowthMiB = 2.0
 	// standing is the one report that is due: that on the chart's Deployment.
 	standing    = 1
-	jobsPath    = "/apis/batch/v1/namespaces/ci/jobs"
 	reportsPath = "/apis/wgpolicyk8s.io/v1alpha2/policyreports"
 	// controllers leave out those that make Pods, which no kubelet would ever run or finish.
 	controllers = "CONTROLLERS=garbagecollector,namespace,clusterrole-aggregation"
@@ -27,13 +23,13 @@ const (
 func (s *Suite) Churn(ctx context.Context) (target.Table, error) {
 	count := s.scaled(fullJobs)
 	table := target.Table{Title: fmt.Sprintf("%d Jobs, each created and deleted at once", count)}
-	w, err := s.Sources.JobChurn()
+	policies, err := s.Sources.ChurnPolicies()
 	if err != nil {
 		return table, err
 	}
-	table.Method = []string{fmt.Sprintf("%d policies from %s, of which 5 audit; the live heap is read after a collection", len(w.Policies.Files), w.Policies.Origin)}
+	table.Method = []string{fmt.Sprintf("%d policies from %s, of which 5 audit; the live heap is read after a collection", len(policies.Files), policies.Origin)}
 	err = s.with(controllers).WithStile(ctx, []string{"--pprof"}, func(p *Plane, stile *Stile) (err error) {
-		table.Rows, err = (&churn{p, stile, w}).measure(ctx, count)
+		table.Rows, err = (&churn{p, s, stile, policies}).measure(ctx, count)
 		return err
 	})
 	return table, err
@@ -41,8 +37,9 @@ func (s *Suite) Churn(ctx context.Context) (target.Table, error) {
 
 type churn struct {
 	*Plane
+	suite    *Suite
 	stile    *Stile
-	workload workload.Workload
+	policies workload.Policies
 }
 
 func (c *churn) measure(ctx context.Context, count int) ([]target.Row, error) {
@@ -74,37 +71,15 @@ func (c *churn) measure(ctx context.Context, count int) ([]target.Row, error) {
 }
 
 func (c *churn) install(ctx context.Context) error {
-	policies := []Object{}
-	for _, file := range c.workload.Policies.Files {
-		text, err := yaml.YAMLToJSON(file.Content)
-		if err != nil {
-			return err
-		}
-		policies = append(policies, Object{Collection: clusterPoliciesPath, JSON: text})
-	}
 	if err := c.Create(ctx, Object{Collection: "/api/v1/namespaces", JSON: []byte(`{"metadata":{"name":"ci"}}`)}); err != nil {
 		return err
 	}
-	_, err := c.UntilReady(ctx, clusterPoliciesPath, len(policies), func(ctx context.Context) error { return c.CreateAll(ctx, policies) })
-	return err
-}
-
-func (c *churn) job(i int) (Object, error) {
-	var review struct {
-		Request struct{ Object map[string]any }
-	}
-	if err := json.Unmarshal(c.workload.Reviews[i%len(c.workload.Reviews)].Body, &review); err != nil {
-		return Object{}, err
-	}
-	name, job := fmt.Sprintf("build-%d", i), review.Request.Object
-	job["metadata"] = map[string]string{"name": name}
-	text, err := json.Marshal(job)
-	return Object{jobsPath, name, text}, err
+	return c.createClusterPolicies(ctx, c.policies)
 }
 
 func (c *churn) cycle(ctx context.Context, from, to int) error {
 	return Parallel(ctx, to-from, func(ctx context.Context, i int) error {
-		job, err := c.job(from + i)
+		job, err := c.suite.job("ci", from+i)
 		if err == nil {
 			err = c.Create(ctx, job)
 		}
@@ -117,7 +92,7 @@ func (c *churn) cycle(ctx context.Context, from, to int) error {
 
 // checkReporting makes sure that the lack of reports was Stile's choice: a Job that stays gets one.
 func (c *churn) checkReporting(ctx context.Context) error {
-	job, err := c.job(0)
+	job, err := c.suite.job("ci", 0)
 	if err == nil {
 		err = c.Create(ctx, job)
 	}

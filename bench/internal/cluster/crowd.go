@@ -24,7 +24,7 @@ func (s *Suite) Crowd(ctx context.Context) (target.Table, error) {
 		Title:  fmt.Sprintf("%d policies in one namespace", count),
 		Method: []string{fmt.Sprintf("medians of %d Deployments, created one at a time after %d untimed", timedDeployments, warmDeployments)},
 	}
-	policies, err := s.tenantPolicies(count, func(i int) (string, string) { return namespace, fmt.Sprintf("tenant-pod-policy-%05d", i) })
+	policies, err := s.crowdPolicies(count)
 	if err != nil {
 		return table, err
 	}
@@ -39,7 +39,6 @@ func (s *Suite) Crowd(ctx context.Context) (target.Table, error) {
 		if _, err := p.CreatePolicies(ctx, policies); err != nil {
 			return err
 		}
-		// Each policy overwrites the ids of the one before.
 		crowded, err := s.timeDeployments(ctx, p.Client, namespace, 1, workload.TenantID(count-1))
 		if err != nil {
 			return err

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"context"
+	"encoding/json"
 	"fmt"
 
 	"sigs.k8s.io/yaml"
@@ -35,6 +37,43 @@ func (s *Suite) tenantPolicies(count int, place func(i int) (namespace, name str
 		policies[i] = Object{"/apis/kyverno.io/v1/namespaces/" + namespace + "/policies", name, text}
 	}
 	return policies, nil
+}
+
+// crowdPolicies are count copies of the tenant policy in the first tenant's namespace.
+// Each overwrites the ids of the one before.
+func (s *Suite) crowdPolicies(count int) ([]Object, error) {
+	return s.tenantPolicies(count, func(i int) (string, string) {
+		return workload.TenantNamespace(0), fmt.Sprintf("tenant-pod-policy-%05d", i)
+	})
+}
+
+// createClusterPolicies returns once all are Ready.
+func (c *Client) createClusterPolicies(ctx context.Context, from workload.Policies) error {
+	var policies []Object
+	for _, file := range from.Files {
+		text, err := yaml.YAMLToJSON(file.Content)
+		if err != nil {
+			return fmt.Errorf("%s: %w", file.Name, err)
+		}
+		policies = append(policies, Object{Collection: clusterPoliciesPath, JSON: text})
+	}
+	_, err := c.UntilReady(ctx, clusterPoliciesPath, len(policies), func(ctx context.Context) error { return c.CreateAll(ctx, policies) })
+	return err
+}
+
+func (s *Suite) job(namespace string, i int) (Object, error) {
+	text, err := s.Sources.Job(namespace, i)
+	var job map[string]json.RawMessage
+	if err == nil {
+		err = json.Unmarshal(text, &job)
+	}
+	if err != nil {
+		return Object{}, err
+	}
+	name := fmt.Sprintf("build-%d", i)
+	job["metadata"] = fmt.Appendf(nil, `{"name":%q}`, name)
+	text, err = json.Marshal(job)
+	return Object{"/apis/batch/v1/namespaces/" + namespace + "/jobs", name, text}, err
 }
 
 // podSpec is the part of a Pod's spec that shows whose policy mutated it.

@@ -54,6 +54,8 @@ type Group struct {
 var groups = []Group{
 	{"tenants", (*Suite).Tenants},
 	{"crowd", (*Suite).Crowd},
+	{"pileup", (*Suite).Pileup},
+	{"reviews", (*Suite).AccessReviews},
 	{"namespaces", (*Suite).Namespaces},
 	{"native", (*Suite).Native},
 	{"churn", (*Suite).Churn},

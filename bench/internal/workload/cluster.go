@@ -1,5 +1,11 @@
 package workload
 
+import (
+	"os"
+	"path/filepath"
+	"slices"
+)
+
 // These are the workloads' parts, for benchmarks that send them to an API server.
 
 // TenantNamespace is the namespace of the i-th tenant.
@@ -24,4 +30,38 @@ func (s *Sources) Pod(namespace string, i int) ([]byte, error) {
 func (s *Sources) Deployment(namespace string, i int) ([]byte, error) {
 	c, err := s.controllerChange(deploymentKind, namespace, i)
 	return c.object, err
+}
+
+// Job returns a Job of the i-th Pod, in JSON.
+func (s *Sources) Job(namespace string, i int) ([]byte, error) {
+	c, err := s.controllerChange(jobKind, namespace, i)
+	return c.object, err
+}
+
+// ChurnPolicies are the project's own 25 validate policies. The 20 in Enforce
+// allow a [Sources.Job], and some of the 5 in Audit fail it.
+func (s *Sources) ChurnPolicies() (Policies, error) {
+	standards, err := s.WithoutCorpus().podSecurity()
+	if err != nil {
+		return Policies{}, err
+	}
+	more, err := s.OwnPolicies("churn")
+	return Policies{"testdata/pss and " + more.Origin, slices.Concat(standards.Files, more.Files)}, err
+}
+
+// OwnPolicies reads a directory of testdata/workloads.
+func (s *Sources) OwnPolicies(dir string) (Policies, error) {
+	policies := Policies{Origin: "testdata/workloads/" + dir}
+	paths, err := findPolicyFiles(filepath.Join(s.Root, policies.Origin))
+	if err != nil {
+		return Policies{}, err
+	}
+	for _, path := range paths {
+		content, err := os.ReadFile(path)
+		if err != nil {
+			return Policies{}, err
+		}
+		policies.Files = append(policies.Files, File{filepath.Base(path), content})
+	}
+	return policies, nil
 }

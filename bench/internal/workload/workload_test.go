@@ -116,3 +116,13 @@ func TestCheckTellsDecisionsApart(t *testing.T) {
 	assert.ErrorContains(t, Review{UID: "v"}.Check([]byte(replies[Allowed]), Allowed), `has the uid "u"`)
 	assert.ErrorContains(t, review.Check([]byte(`{}`), Denied), "no response")
 }
+
+func TestChurnHasTwentyEnforcedAndFiveAuditedPoliciesOfItsOwn(t *testing.T) {
+	policies, err := open(t).WithoutCorpus().ChurnPolicies()
+	require.NoError(t, err)
+	counts := map[bool]int{}
+	for _, file := range policies.Files {
+		counts[bytes.Contains(file.Content, []byte("Action: Enforce"))]++
+	}
+	assert.Equal(t, map[bool]int{true: 20, false: 5}, counts)
+}
