@@ -57,15 +57,22 @@ func Policy(doc *source.Document) (*program.Policy, []diag.Diagnostic) {
 	return compiled, report.Diagnostics(doc)
 }
 
-func compileInto(doc *source.Document, compiled *program.Policy) *policy.Report {
+func compileInto(doc *source.Document, compiled *program.Policy) (report *policy.Report) {
 	root := policy.Root(doc)
+	report = root.Report()
+	// A stored policy that panicked would stop every replica, at each start.
+	defer func() {
+		if cause := recover(); cause != nil {
+			root.Errorf("internal error in Stile: %v", cause).Suggest("please report this, with the policy")
+		}
+	}()
 	if k := findKind(root); k != nil {
 		root.Allow("apiVersion", "kind", "metadata", "spec", "status")
 		compiled.ID = compileID(root.Field("metadata"), k)
 		compiled.Annotations = reportAnnotations(root.Value.At("metadata", "annotations"))
 		k.compile(root, compiled)
 	}
-	return root.Report()
+	return report
 }
 
 func findKind(root policy.Node) *kind {

@@ -54,7 +54,7 @@ func Compile(n policy.Node) *Block {
 	return shared.Get(n.Value, func() (*Block, bool) {
 		problems := n.Report().Count()
 		block := compileBlock(n)
-		if own := &n.Report().Own; block != nil && block.filters != nil {
+		if own := &n.Report().Own; block != nil {
 			warm.Add(own, block)
 			warm.AddSlice(own, block.filters)
 			warm.AddSlice(own, block.filters[0].kinds)
@@ -84,6 +84,9 @@ func compileBlock(n policy.Node) *Block {
 	for _, item := range list.Items() {
 		item.Allow(filterFields...)
 		block.filters = append(block.filters, compileFilter(item))
+	}
+	if block.filters == nil { // It is not a list, which has been reported.
+		return nil
 	}
 	return block
 }
