@@ -20,7 +20,7 @@ const enginePath = "github.com/stile-policy/stile/engine"
 // those before it.
 var layers = strings.Fields(`
 	internal/value internal/wildcard internal/diag internal/trace internal/mergekeys internal/warm
-	internal/quantity internal/image internal/intern internal/budget internal/plainyaml internal/source internal/jsonpatch internal/admission
+	internal/quantity internal/image internal/intern internal/budget internal/rescan internal/plainyaml internal/source internal/jsonpatch internal/admission
 	internal/jmespath internal/policy internal/template
 	internal/match internal/pattern internal/condition internal/mutate internal/podsecurity
 	internal/program internal/index internal/verdict internal/reply

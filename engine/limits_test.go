@@ -2,6 +2,8 @@ package engine_test
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -73,4 +75,120 @@ func TestSearchForPathsIsBounded(t *testing.T) {
 func TestScanOfAnAnchoredListIsCharged(t *testing.T) {
 	policy := podRule("mutate: {" + nestedLoops(1, "patchStrategicMerge: {spec: {l: [{(k): a, b: 1}]}}") + "}")
 	assert.Contains(t, create(t, policy, pod("l: ["+repeated(8000, "#")+"]")).Message(), "steps")
+}
+
+func TestMutationsCannotMakeAnObjectHuge(t *testing.T) {
+	text := `text: ` + strings.Repeat("x", 100_000)
+	var rules []string
+	for i := range 5 { // Each adds 1.6 MB, which takes no memory until it is written.
+		rules = append(rules, fmt.Sprintf(`{name: r%d, %s, mutate: {patchStrategicMerge: {spec: {copy%[1]d: "{{ request.object.spec.text%[3]s }}"}}}}`,
+			i, matchPods, strings.Repeat(" | [@, @]", 4)))
+	}
+	result := create(t, clusterPolicy("p", "failurePolicy: Ignore, rules: ["+strings.Join(rules, ", ")+"]"), pod(text))
+	require.Equal(t, "pass pass error error error", statuses(result))
+	assert.Contains(t, result.Rules()[2].Message, "add more than 4 MiB")
+	assert.InDelta(t, 3_200_000, len(result.Patch()), 1000)
+
+	// What is replaced does not add up.
+	for i := range rules {
+		rules[i] = strings.Replace(strings.Replace(rules[i], fmt.Sprint("copy", i), "copy", 1), "spec.text", fmt.Sprintf("spec.text | join('', [@, '%d'])", i), 1)
+	}
+	assert.Equal(t, "pass pass pass pass pass", statuses(create(t, clusterPolicy("p", "rules: ["+strings.Join(rules, ", ")+"]"), pod(text))))
+}
+
+func TestGeneratedObjectsAreBoundedTogether(t *testing.T) {
+	var rules []string
+	for i := range 3 { // Each makes 13 MB.
+		rules = append(rules, fmt.Sprintf(`{name: r%d, %s, generate: {apiVersion: v1, kind: ConfigMap, name: c%[1]d, namespace: shop, `+
+			`data: {data: {a: "{{ request.object.spec.text%[3]s }}"}}}}`, i, matchPods, strings.Repeat(" | [@, @]", 7)))
+	}
+	result := create(t, clusterPolicy("p", "rules: ["+strings.Join(rules, ", ")+"]"), pod(`text: `+strings.Repeat("x", 100_000)))
+	require.Equal(t, "pass pass error", statuses(result))
+	assert.Contains(t, result.Rules()[2].Message, "generate more than 32 MiB")
+	assert.Empty(t, result.Rules()[2].Generated)
+}
+
+// stingy grants so many bytes and yields, and then refuses.
+type stingy struct{ bytes, yields int }
+
+var errStingy = errors.New("no more")
+
+func (s *stingy) Reserve(_ context.Context, bytes int) error {
+	if s.bytes -= bytes; s.bytes < 0 {
+		return errStingy
+	}
+	return nil
+}
+
+func (s *stingy) Yield(context.Context) error {
+	if s.yields--; s.yields < 0 {
+		return errStingy
+	}
+	return nil
+}
+
+func TestALimiterHearsOnlyOfHeavyWork(t *testing.T) {
+	const plenty = 1 << 30
+	long := podRule("validate: {" + nestedLoops(2, "pattern: {kind: Pod}") + "}")
+	large := podRule(`validate: {deny: {conditions: [{key: "{{ length(request.object.spec.l` + strings.Repeat("[].[@, @]", 8) + `) }}", operator: Equals, value: 0}]}}`)
+	for _, c := range []struct {
+		policy  string
+		items   int
+		limiter stingy
+		want    string
+	}{
+		{long, 2, stingy{}, "pass"},
+		{large, 2, stingy{}, "pass"},
+		{long, 500, stingy{plenty, plenty}, "pass"},
+		{long, 500, stingy{plenty, 0}, "error"},
+		{large, 500, stingy{plenty, plenty}, "pass"},
+		{large, 500, stingy{1 << 20, plenty}, "error"},
+	} {
+		result := call{object: pod("l: [" + repeated(c.items, "#") + "]")}.decide(t, c.policy, engine.Options{Limiter: &c.limiter})
+		require.Equal(t, c.want, statuses(result), "%+v", c)
+		assert.Equal(t, c.want == "error", strings.Contains(result.Message(), "evaluation stopped: no more"))
+	}
+}
+
+func TestSlowWildcardsAreStopped(t *testing.T) {
+	slow, text := `"*`+strings.Repeat("a?", 20_000)+`b*"`, strings.Repeat("a", 1<<20)
+	for name, rule := range map[string]string{
+		"pattern":    matchPods + ", validate: {pattern: {metadata: {annotations: {a: " + slow + "}}}}",
+		"key":        matchPods + ", validate: {pattern: {metadata: {labels: {? " + slow + ": a}}}}",
+		"condition":  matchPods + `, validate: {deny: {conditions: [{key: "{{ request.object.metadata.annotations.a }}", operator: Equals, value: ` + slow + "}]}}",
+		"membership": matchPods + `, validate: {deny: {conditions: [{key: "{{ request.object.metadata.annotations.a }}", operator: AnyIn, value: [` + slow + "]}]}}",
+		"match":      "match: {resources: {kinds: [Pod], annotations: {a: " + slow + "}}}, validate: {deny: {}}",
+		"function": matchPods + `, validate: {deny: {conditions: [{key: "{{ pattern_match('` + strings.Trim(slow, `"`) +
+			`', request.object.metadata.annotations.a) }}", operator: Equals, value: true}]}}`,
+	} {
+		result := create(t, enforced(rule), podWithMetadata("annotations: {a: "+text+"}, labels: {? "+text+": a}"))
+		require.Equal(t, "error", statuses(result), name)
+		assert.Contains(t, result.Rules()[0].Message, "evaluation stopped", name)
+	}
+}
+
+func TestAPolicyHasAtMostTenThousandRules(t *testing.T) {
+	rules := func(count int) string {
+		return clusterPolicy("p", "rules: ["+repeated(count, "{name: r#, match: {resources: {kinds: [Service]}}, validate: {deny: {}}}")+"]")
+	}
+	assert.Len(t, load(t, rules(10_000))[0].Rules(), 10_000)
+	_, diagnostics := engine.Load("policy.yaml", []byte(rules(10_001)))
+	assert.ErrorContains(t, diagnostics.Err(), "policy.yaml:5:8: a policy can have at most 10000 rules")
+}
+
+func TestVariablesNestSixteenDeep(t *testing.T) {
+	nested := func(depth int) string {
+		key := strings.Repeat("{{ request.object.spec.", depth) + "a" + strings.Repeat(" }}", depth)
+		return podRule(`validate: {deny: {conditions: [{key: "` + key + `", operator: Equals, value: a}]}}`)
+	}
+	assert.Equal(t, "fail", statuses(create(t, nested(16), pod("a: a"))))
+	_, diagnostics := engine.Load("policy.yaml", []byte(nested(17)))
+	assert.ErrorContains(t, diagnostics.Err(), "variables are nested more than 16 deep")
+}
+
+func TestAMatchThatIsNoListIsAnError(t *testing.T) {
+	for _, match := range []string{"any: {resources: {kinds: [Pod]}}", "all: Pod", "any: 0"} {
+		_, diagnostics := engine.Load("policy.yaml", []byte(enforced("match: {"+match+"}, validate: {deny: {}}")))
+		assert.ErrorContains(t, diagnostics.Err(), "must be a list", match)
+	}
 }

@@ -82,6 +82,7 @@ func (s *Set) evaluate(ctx context.Context, request *Request, options Options, r
 		Explain:       options.Explain,
 		HasPresets:    options.Variables != nil,
 		IsTimed:       options.Timed != nil,
+		Limiter:       options.Limiter,
 	})
 }
 
@@ -110,6 +111,17 @@ type Options struct {
 	Variables func(policy *Policy, rule string) Data
 	// Timed hears how long each rule took, by its name as written, even if it turned out not to match.
 	Timed func(policy *Policy, rule string, took time.Duration)
+	// Limiter, if set, shares memory and processors among evaluations.
+	Limiter Limiter
+}
+
+// Limiter lets a host bound what many evaluations take together. Ordinary ones
+// never call it. Its methods may wait, and an error from one stops the rule.
+type Limiter interface {
+	// Reserve asks for more bytes, whenever the evaluation outgrows its first 64 KiB and all that it was granted.
+	Reserve(ctx context.Context, bytes int) error
+	// Yield is called every few milliseconds of a long evaluation.
+	Yield(ctx context.Context) error
 }
 
 // FailurePolicy is what an error in a policy's Enforce or mutate rule does to

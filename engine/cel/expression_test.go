@@ -94,6 +94,10 @@ func TestRunawayExpressionsAreStopped(t *testing.T) {
 		L.all(a, !(T in ['a', 'b']))
 		L.all(a, !'x'.matches('a{1,999}' + string(a)))
 		!T.matches('a{1,999}b')
+		T.findAll('(?:aa?)*b|a').size() > 0
+		T.findAll('(?:aa?)*b|' + 'a'.lowerAscii()).size() > 0
+		regex.extractAll(T, '(?:aa?)*b|a').size() > 0
+		regex.replace(T, '(?:aa?)*b|a', '') == ''
 		quantity('1e999999999') == quantity('1')
 		isQuantity('1e-999999999')
 		L.map(a, L).flatten().size() > 0

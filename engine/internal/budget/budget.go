@@ -34,12 +34,16 @@ type Meter struct {
 	ctx        context.Context
 	arena      *value.Arena
 	bytesStart int
+	heapBytes  int // what the rule has built outside the arena
 	err        error
+
+	// Loan outlasts Start: it is for the whole evaluation.
+	Loan Loan
 }
 
 // Start gives the meter a full budget, which ends early if ctx does.
 func (m *Meter) Start(ctx context.Context, arena *value.Arena) {
-	*m = Meter{credit: checkEvery, spent: checkEvery, ctx: ctx, arena: arena, bytesStart: arena.Used()}
+	m.credit, m.spent, m.ctx, m.arena, m.bytesStart, m.heapBytes, m.err = checkEvery, checkEvery, ctx, arena, arena.Used(), 0, nil
 }
 
 // Spend charges steps, and reports whether the work may go on.
@@ -60,6 +64,14 @@ func (m *Meter) Reserve(bytes int) bool {
 	return m.credit >= 0 || m.check(bytes)
 }
 
+// Hold is Reserve for all that an expression has built outside the arena so far, of which more is new.
+func (m *Meter) Hold(total, more int) bool {
+	if m.heapBytes = max(m.heapBytes, total); total > MaxRuleBytes {
+		return m.stop(errMemory)
+	}
+	return m.Reserve(more)
+}
+
 // Traverse charges for comparing, encoding or copying the whole of v.
 func (m *Meter) Traverse(v value.Value) bool { return m.Reserve(value.Weight(v, MaxRuleBytes)) }
 
@@ -76,8 +88,8 @@ func (m *Meter) check(coming int) bool {
 	if m.err != nil {
 		return m.stop(m.err)
 	}
-	m.spent += checkEvery - max(m.credit, -MaxRuleSteps) // A huge charge must not overflow.
-	m.credit = checkEvery
+	steps := checkEvery - max(m.credit, -MaxRuleSteps) // A huge charge must not overflow.
+	m.spent, m.credit = m.spent+steps, checkEvery
 	switch {
 	case m.spent > MaxRuleSteps:
 		return m.stop(errSteps)
@@ -89,6 +101,9 @@ func (m *Meter) check(coming int) bool {
 		return m.stop(errTotal)
 	case m.ctx.Err() != nil:
 		return m.stop(fmt.Errorf("%w: %w", ErrExceeded, m.ctx.Err()))
+	}
+	if err := m.Loan.cover(m.ctx, steps, m.arena.Used()+m.heapBytes+coming); err != nil {
+		return m.stop(fmt.Errorf("%w: %w", ErrExceeded, err))
 	}
 	return true
 }

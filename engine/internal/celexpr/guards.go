@@ -11,6 +11,7 @@ import (
 	"github.com/google/cel-go/common/types/ref"
 
 	"github.com/stile-policy/stile/engine/internal/budget"
+	"github.com/stile-policy/stile/engine/internal/rescan"
 )
 
 // resultBytes bound, before the call, the results that can be far larger than their operands.
@@ -33,6 +34,7 @@ var errTooLarge = types.WrapErr(fmt.Errorf("%w: a function would build more than
 // guards answer in a function's place where it would run away, and otherwise give nil.
 var guards = map[string]func(args []ref.Val) ref.Val{
 	"quantity": refuseHugeQuantity, "isQuantity": refuseHugeQuantity,
+	"findAll": refuseEndlessSearch, "regex.extractAll": refuseEndlessSearch, "regex.replace": refuseEndlessSearch,
 	"indexOf":     func(args []ref.Val) ref.Val { return searchLongText(args, false) },
 	"lastIndexOf": func(args []ref.Val) ref.Val { return searchLongText(args, true) },
 }
@@ -52,6 +54,21 @@ func refuseHugeQuantity(args []ref.Val) ref.Val {
 }
 
 var errHugeQuantity = types.WrapErr(fmt.Errorf("%w: a quantity has too many digits", budget.ErrExceeded))
+
+func matchCounter(pattern string) *rescan.Counter { return rescan.New(pattern, 1+regexSize(pattern)/4) }
+
+// refuseEndlessSearch bounds one call whose text or pattern the meter has not seen.
+func refuseEndlessSearch(args []ref.Val) ref.Val {
+	const short = 2048
+	var meter budget.Meter
+	if text := textOf(args[0]); len(text) > short {
+		matchCounter(textOf(args[1])).AtMost(&meter, text)
+	}
+	if meter.Err() != nil {
+		return types.WrapErr(meter.Err())
+	}
+	return nil
+}
 
 // searchLongText takes linear time, where cel-go takes the product of the two lengths.
 func searchLongText(args []ref.Val, backwards bool) ref.Val {
@@ -84,13 +101,16 @@ func searchLongText(args []ref.Val, backwards bool) ref.Val {
 }
 
 func guardOf(name string) func(args []ref.Val) ref.Val {
-	estimate := resultBytes[name]
+	estimate, guard := resultBytes[name], guards[name]
 	if estimate == nil {
-		return guards[name]
+		return guard
 	}
 	return func(args []ref.Val) ref.Val {
 		if estimate(args) > maxBuiltBytes {
 			return errTooLarge
+		}
+		if guard != nil {
+			return guard(args)
 		}
 		return nil
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/google/cel-go/interpreter"
 
 	"github.com/stile-policy/stile/engine/internal/budget"
+	"github.com/stile-policy/stile/engine/internal/rescan"
 	"github.com/stile-policy/stile/engine/internal/value"
 )
 
@@ -38,6 +39,8 @@ type charge struct {
 	squared, isBuilt bool
 	// isPattern is set for a regular expression that is compiled at each call.
 	isPattern bool
+	// matches is set for a text in which every match of a literal pattern is found.
+	matches *rescan.Counter
 }
 
 // meters are the charges of an expression's calls to meterFunction, by their ids.
@@ -45,6 +48,9 @@ type meters map[int64]charge
 
 // regexFunctions take a text and then a pattern.
 var regexFunctions = []string{"matches", "find", "findAll", "regex.extract", "regex.extractAll", "regex.replace"}
+
+// everyMatchFunctions are those of regexFunctions that search again after a match.
+var everyMatchFunctions = []string{"findAll", "regex.extractAll", "regex.replace"}
 
 // cheapFunctions take the same time whatever they are given.
 var cheapFunctions = []string{
@@ -85,6 +91,9 @@ func addMeters(tree *ast.AST) meters {
 		if c, ok := operandCharge(call.FunctionName(), operands); ok {
 			for i, operand := range operands {
 				isIndexed := i == 0 && (call.FunctionName() == operators.Index || call.FunctionName() == operators.OptIndex)
+				if c.matches = nil; i == 0 && slices.Contains(everyMatchFunctions, call.FunctionName()) && isLiteral(operands[1]) {
+					c.matches = matchCounter(textOf(operands[1].AsLiteral()))
+				}
 				if c.isPattern = i == 1 && slices.Contains(regexFunctions, call.FunctionName()); !isLiteral(operand) && !isAccumulator(operand) && !isIndexed {
 					operands[i] = metered(operand, c)
 				}
@@ -215,6 +224,9 @@ func (m *metered) Exec(execution *interpreter.ExecutionFrame) ref.Val {
 	default:
 		f.meter.Spend(f.weigh(v, 0) * (m.steps - 1))
 	}
+	if m.matches != nil {
+		f.build(itemBytes * m.matches.AtMost(f.meter, textOf(v)))
+	}
 	if f.meter.Err() != nil {
 		return f.exhausted()
 	}
@@ -278,10 +290,8 @@ func (f *Frame) weigh(v ref.Val, depth int) (steps int) {
 
 // build counts memory that CEL takes from the heap, which the arena does not see.
 func (f *Frame) build(bytes int) {
-	if f.builtBytes += bytes; f.builtBytes > maxBuiltBytes {
-		bytes = f.builtBytes
-	}
-	f.meter.Reserve(bytes)
+	f.builtBytes += bytes
+	f.meter.Hold(f.builtBytes, bytes)
 }
 
 func (f *Frame) exhausted() ref.Val { return types.WrapErr(f.meter.Err()) }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stile-policy/stile/engine/internal/admission"
+	"github.com/stile-policy/stile/engine/internal/budget"
 	"github.com/stile-policy/stile/engine/internal/condition"
 	"github.com/stile-policy/stile/engine/internal/image"
 	"github.com/stile-policy/stile/engine/internal/index"
@@ -31,6 +32,7 @@ type Options struct {
 	IsTimed       bool
 	Explain       bool
 	Purpose       Purpose
+	Limiter       budget.Limiter
 }
 
 // Purpose is why a request is evaluated.
@@ -75,11 +77,12 @@ type state struct {
 
 	// subject and oldObject are what rules see. They differ from the request
 	// after a mutation, and while a rule is tried on the old object.
-	subject   match.Subject
-	oldObject value.Value
-	variables requestVariables
-	images    cachedImages
-	searched  int // values visited to find the paths of violations
+	subject             match.Subject
+	oldObject           value.Value
+	variables           requestVariables
+	images              cachedImages
+	growth, detailBytes int // what the results will take as JSON
+	searched            int // values visited to find the paths of violations
 
 	// The rule that is running.
 	policy         *program.Policy
@@ -108,6 +111,7 @@ func (e *Evaluator) Reset() {
 		e.env.Arena, e.env.Scope, e.env.TextScope, e.env.LookupHost = &e.arena, bareScope{e}, textScope{e}, e.addressesOf
 	}
 	e.env.Meter.Start(context.Background(), &e.arena)
+	e.env.Meter.Loan = budget.Loan{}
 	e.exceptions, e.env.Trace, e.state = recycled(e.exceptions), nil, state{}
 }
 
@@ -123,7 +127,7 @@ func recycled[T any](list []T) []T {
 // Run evaluates the set's policies on a request, and leaves the Verdict.
 func (e *Evaluator) Run(ctx context.Context, set *index.Set, request *admission.Request, options Options) {
 	e.Reset()
-	e.set, e.env.Images = set, options.Images
+	e.set, e.env.Images, e.env.Meter.Loan.From = set, options.Images, options.Limiter
 	e.ctx, e.request, e.options, e.oldObject = ctx, request, options, request.OldObject
 	e.subject = match.Subject{
 		Request: request, Object: request.Subject(), Operation: request.Operation, UserInfo: request.UserInfo,

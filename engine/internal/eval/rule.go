@@ -46,7 +46,13 @@ func (e *Evaluator) runRule() verdict.Status {
 	e.env.Meter.Start(e.ctx, &e.arena)
 	e.firstViolation, e.env.HasBuilt, e.mayQuoteSecret = len(e.Verdict.Violations), false, false
 	e.beginRule()
+	before := e.subject.Object
 	out := e.decide()
+	if e.rule.Type == program.Mutate && !value.Same(before, e.subject.Object) {
+		if err := e.keepMutation(before); err != nil {
+			out = e.errored("failed to patch resource", err)
+		}
+	}
 	if out.status != verdict.None {
 		out = e.record(out)
 	}
@@ -60,6 +66,14 @@ func (e *Evaluator) record(out outcome) outcome {
 	result := verdict.Rule{Policy: e.policy, Rule: e.rule, View: e.view, FirstViolation: int32(e.firstViolation), Warns: out.warns}
 	if e.rule.Properties != nil {
 		e.detail.Properties = e.reportProperties()
+	}
+	// At admission there are only properties to keep, which must not change a verdict.
+	if !e.detail.IsEmpty() {
+		if err := e.keepDetail(); err != nil && e.rule.Type > program.Validate {
+			out, e.detail = e.errored("failed to keep the result", err), verdict.Detail{}
+		} else if err != nil {
+			e.detail.Properties = value.Value{}
+		}
 	}
 	isTrouble := out.status == verdict.Fail || out.status == verdict.Error
 	if isTrouble && e.rule.Type <= program.Validate {

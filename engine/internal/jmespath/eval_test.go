@@ -80,6 +80,7 @@ func TestRunawayExpressionsAreStopped(t *testing.T) {
 		megabyte + "|replace_all(@, 'x', @)",
 		megabyte + "|join(@, split(@, ''))",
 		megabyte + "|regex_replace_all('x', @, @)",
+		megabyte + "|regex_replace_all_literal('(?:xx?)*y|x', @, '')",
 		megabyte + "|regex_match('(x{30}){30}y', @)",
 		megabyte + "|trim(@, join('', ['é', @]))",
 		"random('((a{1000})+)+b{1000}(((c+)+)+)+')",

@@ -39,28 +39,11 @@ func regexReplace(replaceAll func(re *regexp.Regexp, subject, replacement string
 		}
 		// Each $ repeats at most all that is matched, which is at most the subject.
 		copies := int64(len(subject)) * int64(1+strings.Count(replacement, "$"))
-		if !m.reserve(copies + int64(p.boundMatches(m, subject))*int64(len(replacement))) {
+		if !m.reserve(copies + int64(p.matches.AtMost(&m.Meter, subject))*int64(len(replacement))) {
 			return m.exceeded()
 		}
 		return m.keep(append(m.Arena.Scratch(), replaceAll(p.Regexp, subject, replacement)...))
 	}
-}
-
-// boundMatches returns at least the number of matches in subject. Each search
-// may read to the end of the text and none can be interrupted, so a long text
-// is tried in growing rounds, between which the Meter looks at the deadline.
-func (p *pattern) boundMatches(m *Machine, subject string) int {
-	const short, stepsPerMatch = 512, 64
-	if len(subject) <= short {
-		return len(subject) + 1
-	}
-	limit := 8
-	for ; m.Meter.Spend(len(subject) + limit*stepsPerMatch); limit *= 2 {
-		if found := len(p.FindAllStringIndex(subject, limit)); found < limit {
-			return found
-		}
-	}
-	return limit
 }
 
 func random(m *Machine, c *callNode, args []value.Value) (value.Value, error) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/stile-policy/stile/engine/internal/intern"
+	"github.com/stile-policy/stile/engine/internal/rescan"
 	"github.com/stile-policy/stile/engine/internal/value"
 )
 
@@ -21,13 +22,16 @@ const (
 	maxSharedSize = 600
 	// stepsPerSize is the cost of compiling.
 	stepsPerSize = 100
+	// A search seldom has more than a few instructions live at once.
+	sizePerStep = 4
 )
 
 var errPatternSize = errors.New("the regular expression is too large")
 
 type pattern struct {
 	*regexp.Regexp
-	size int
+	size    int
+	matches *rescan.Counter
 }
 
 var sharedPatterns intern.Table[*pattern]
@@ -64,8 +68,6 @@ func (c *callNode) patternFor(m *Machine, text, subject string) (*pattern, error
 			c.pattern.Store(p)
 		}
 	}
-	// A search seldom has more than a few instructions live at once.
-	const sizePerStep = 4
 	if !m.spend(int64(len(subject)+1) * int64(1+p.size/sizePerStep)) {
 		return nil, m.Meter.Err()
 	}
@@ -85,7 +87,7 @@ func compilePattern(text string, maxSize int) (*pattern, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &pattern{compiled, size}, nil
+	return &pattern{compiled, size, rescan.New(text, 1+size/sizePerStep)}, nil
 }
 
 func parsePattern(text string) (*resyntax.Regexp, error) {

@@ -1,11 +1,16 @@
 package jsonpatch
 
 import (
+	"math"
 	"strconv"
 	"unsafe"
 
 	"github.com/stile-policy/stile/engine/internal/value"
 )
+
+// maxFineBytes bounds a patch that has an operation for each change. Many
+// changes under one long path would otherwise make it far longer than the object.
+const maxFineBytes = 8 << 20
 
 // Differ writes patches. The zero Differ is ready, and keeps its scratch
 // memory between calls. It is not safe for concurrent use.
@@ -14,13 +19,20 @@ type Differ struct {
 	written int // operations in out
 	path    []byte
 	aligner aligner
+	// Past limit nothing is written. A coarse patch replaces the root's changed parts whole.
+	limit    int
+	isCoarse bool
 }
 
 // AppendPatch appends the patch that turns from into to, as a JSON array of
 // add, remove and replace operations. It appends nothing if they are equal.
 func (d *Differ) AppendPatch(dst []byte, from, to value.Value) []byte {
-	d.out, d.written = dst, 0
-	if d.diff(from, to); d.written > 0 {
+	d.out, d.written, d.limit, d.isCoarse = dst, 0, len(dst)+maxFineBytes, false
+	if d.diff(from, to); len(d.out) > d.limit {
+		d.out, d.written, d.limit, d.isCoarse = d.out[:len(dst)], 0, math.MaxInt, true
+		d.diff(from, to)
+	}
+	if d.written > 0 {
 		d.out = append(d.out, ']')
 	}
 	dst, d.out = d.out, nil
@@ -30,11 +42,12 @@ func (d *Differ) AppendPatch(dst []byte, from, to value.Value) []byte {
 }
 
 func (d *Differ) diff(from, to value.Value) {
+	descends := from.Kind() == to.Kind() && (!d.isCoarse || len(d.path) == 0)
 	switch {
 	case value.Same(from, to):
-	case from.Kind() == value.Object && to.Kind() == value.Object:
+	case descends && to.Kind() == value.Object:
 		d.objects(from, to)
-	case from.Kind() == value.Array && to.Kind() == value.Array:
+	case descends && to.Kind() == value.Array:
 		d.arrays(from.Items(), to.Items())
 	case !value.Equal(from, to):
 		d.write("replace", to.OrNull())
@@ -101,7 +114,7 @@ func (d *Differ) arrays(from, to []value.Value) {
 // items replaces an item whole if it differs in more than its name.
 func (d *Differ) items(from, to value.Value) {
 	size, written := len(d.out), d.written
-	if d.diff(from, to); d.written > written+1 && nameOf(from) != nameOf(to) {
+	if d.diff(from, to); d.written > written+1 && len(d.out) <= d.limit && nameOf(from) != nameOf(to) {
 		d.out, d.written = d.out[:size], written
 		d.write("replace", to)
 	}
@@ -113,6 +126,9 @@ func plainlyEqual(a, b value.Value) bool {
 }
 
 func (d *Differ) write(op string, v value.Value) {
+	if len(d.out) > d.limit {
+		return
+	}
 	separator := byte(',')
 	if d.written == 0 {
 		separator = '['

@@ -3,6 +3,7 @@ package jsonpatch_test
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	evanphx "github.com/evanphx/json-patch/v5"
@@ -82,6 +83,11 @@ func TestLargeContainersGiveSmallPatches(t *testing.T) {
 func FuzzPatchRoundTrip(f *testing.F) {
 	f.Add(`{"a":[{"name":"x"},1],"":{"~":2}}`, `{"a":[0,{"name":"x","y":1}],"":{"/":2}}`)
 	f.Add(`[[1,2],[3]]`, `[[3],null,[2,1]]`)
+	g := newGenerator(2)
+	for range 20 {
+		from := g.object(3)
+		f.Add(from.String(), g.edited(from).String())
+	}
 	f.Fuzz(func(t *testing.T, fromText, toText string) {
 		from, _ := value.Parse([]byte(fromText))
 		to, _ := value.Parse([]byte(toText))
@@ -92,5 +98,18 @@ func FuzzPatchRoundTrip(f *testing.F) {
 		got, err := apply(t, from, patch)
 		require.NoError(t, err)
 		require.True(t, value.Equal(to, got), "%s gives %s", patch, got)
+		// The library cannot follow an empty key, nor replace the root by another type.
+		if from.Kind() == to.Kind() && !strings.Contains(fromText+toText, `""`) {
+			requirePatchLeadsThere(t, new(jsonpatch.Differ), from, to)
+		}
 	})
+}
+
+func TestManyChangesUnderALongPathGiveAShortPatch(t *testing.T) {
+	object := func(item string) value.Value {
+		return value.MustParse(`{"same":1,"spec":{"` + strings.Repeat("k", 100_000) + `":[` + strings.Repeat(item+",", 5000) + `0]}}`)
+	}
+	var d jsonpatch.Differ
+	assert.Equal(t, 1, requirePatchLeadsThere(t, &d, object("1"), object("2")))
+	assert.Equal(t, `[{"op":"add","path":"/a/b","value":1}]`, string(d.AppendPatch(nil, value.MustParse(`{"a":{}}`), value.MustParse(`{"a":{"b":1}}`))))
 }

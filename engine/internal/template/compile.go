@@ -43,7 +43,16 @@ type compiler struct {
 }
 
 func (c compiler) text(written string) *Text {
-	return c.segments(scan(c.resolveReferences(written)))
+	return c.segments(c.scan(c.resolveReferences(written)))
+}
+
+// scan reports the variables that are nested too deep, which would be taken for text.
+func (c compiler) scan(text string) []segment {
+	segments, isTooDeep := scan(text)
+	if isTooDeep && !c.lenient {
+		c.at.ValueErrorf("variables are nested more than %d deep", maxNesting)
+	}
+	return segments
 }
 
 func (c compiler) segments(segments []segment) *Text {

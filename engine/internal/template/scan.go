@@ -5,6 +5,8 @@ import "strings"
 // maxNesting bounds variables inside variables.
 const maxNesting = 16
 
+const tooDeep = -1
+
 // segment is a piece of a string as written: plain text, or the inside of a
 // variable, which may itself hold variables.
 type segment struct {
@@ -14,8 +16,7 @@ type segment struct {
 
 // scan splits text at its variables. As in Kyverno, a "{{" that is never
 // closed is plain text, and `\{{` stands for "{{".
-func scan(text string) []segment {
-	var segments []segment
+func scan(text string) (segments []segment, isTooDeep bool) {
 	var plain strings.Builder
 	for {
 		start := strings.Index(text, "{{")
@@ -28,7 +29,8 @@ func scan(text string) []segment {
 			continue
 		}
 		variable, size := scanVariable(text[start:], 1)
-		if size == 0 {
+		if size <= 0 {
+			isTooDeep = isTooDeep || size == tooDeep
 			plain.WriteString(text[:start+1])
 			text = text[start+1:]
 			continue
@@ -38,21 +40,24 @@ func scan(text string) []segment {
 		plain.Reset()
 		text = text[start+size:]
 	}
-	return appendPlain(segments, plain.String()+text)
+	return appendPlain(segments, plain.String()+text), isTooDeep
 }
 
-// scanVariable reads the variable at the start of text. size is 0 if it has no end.
+// scanVariable reads the variable at the start of text. size is 0 if it has no end, or tooDeep.
 func scanVariable(text string, nesting int) (variable segment, size int) {
+	if nesting > maxNesting {
+		return segment{}, tooDeep
+	}
 	inside := []segment{}
 	start, braces := len("{{"), 0
-	for i := start; i < len(text) && nesting <= maxNesting; i++ {
+	for i := start; i < len(text); i++ {
 		switch {
 		case strings.HasPrefix(text[i:], `\{{`):
 			i, braces = i+2, braces+2
 		case strings.HasPrefix(text[i:], "{{") && !strings.HasPrefix(text[i:], "{{{"):
 			nested, size := scanVariable(text[i:], nesting+1)
-			if size == 0 {
-				return segment{}, 0
+			if size <= 0 {
+				return segment{}, size
 			}
 			inside = append(appendPlain(inside, text[start:i]), nested)
 			start = i + size
@@ -85,7 +90,8 @@ func HasVariables(text string) bool {
 	if !strings.Contains(text, "{{") {
 		return false
 	}
-	for _, segment := range scan(text) {
+	segments, _ := scan(text)
+	for _, segment := range segments {
 		if segment.inside != nil {
 			return true
 		}
@@ -94,7 +100,10 @@ func HasVariables(text string) bool {
 }
 
 // Expressions returns the text of each variable that has no other inside it.
-func Expressions(text string) []string { return appendExpressions(nil, scan(text)) }
+func Expressions(text string) []string {
+	segments, _ := scan(text)
+	return appendExpressions(nil, segments)
+}
 
 func appendExpressions(found []string, segments []segment) []string {
 	for _, s := range segments {

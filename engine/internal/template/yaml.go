@@ -23,7 +23,7 @@ func CompileYAML(n policy.Node) (tree Tree, shape value.Value, isVariable func(s
 	}
 	isVariable = func(text string) bool { return strings.Contains(text, mark) }
 
-	segments := scan(written)
+	segments := compiler{at: n}.scan(written)
 	var marked strings.Builder
 	for i, segment := range segments {
 		if segment.inside == nil {

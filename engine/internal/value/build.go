@@ -1,5 +1,7 @@
 package value
 
+import "hash/maphash"
+
 // ListBuilder collects the items of an array whose length is not known yet.
 // Builders nest, and must finish in the reverse order of their start.
 type ListBuilder struct {
@@ -72,20 +74,24 @@ func withoutDuplicates(members []Member) []Member {
 	if !mayHaveDuplicates(members) {
 		return members
 	}
-	place := make(map[string]int, len(members))
+	// A map would take more memory than the members do. These are places in unique, counted from 1.
+	places, seed := make([]uint32, 2*len(members)), maphash.MakeSeed()
 	unique := members[:0]
 	for _, member := range members {
-		if i, seen := place[member.Key]; seen {
-			unique[i] = member
-			continue
+		slot := maphash.String(seed, member.Key) % uint64(len(places))
+		for places[slot] != 0 && unique[places[slot]-1].Key != member.Key {
+			slot = (slot + 1) % uint64(len(places))
 		}
-		place[member.Key] = len(unique)
-		unique = append(unique, member)
+		if places[slot] == 0 {
+			unique = append(unique, member)
+			places[slot] = uint32(len(unique))
+		}
+		unique[places[slot]-1] = member
 	}
 	return unique
 }
 
-// mayHaveDuplicates clears the usual objects without a map: small ones, and
+// mayHaveDuplicates clears the usual objects without a table: small ones, and
 // the large ones that the API server writes, whose keys are sorted.
 func mayHaveDuplicates(members []Member) bool {
 	if len(members) > scanLimit {

@@ -116,3 +116,32 @@ func Weight(v Value, limit int) int {
 	}
 	return weight
 }
+
+// Added is at least the weight that after has gained over before. It passes over
+// what they share, and stops counting past limit.
+func Added(before, after Value, limit int) (added int) {
+	switch {
+	case Same(before, after):
+	case before.kind == Object && after.kind == Object:
+		old := before.Members()
+		for i, member := range after.Members() {
+			if i < len(old) && old[i].Key == member.Key {
+				added += Added(old[i].Value, member.Value, limit-added)
+			} else {
+				added += len(member.Key) + Weight(member.Value, limit-added)
+			}
+			if added > limit {
+				break
+			}
+		}
+	case before.kind == Array && after.kind == Array && before.size == after.size:
+		for i, old := range before.Items() {
+			if added += Added(old, after.Items()[i], limit-added); added > limit {
+				break
+			}
+		}
+	default:
+		added = Weight(after, limit)
+	}
+	return added
+}

@@ -1,7 +1,9 @@
 package value
 
 import (
+	"bytes"
 	"fmt"
+	"slices"
 	"unsafe"
 )
 
@@ -11,6 +13,9 @@ const (
 	MaxValues = 1_000_000
 	maxBytes  = 1 << 30
 )
+
+// longText is longer than any but a few reviews.
+const longText = 4 << 20
 
 // SyntaxError says where and why a text is not acceptable JSON.
 type SyntaxError struct {
@@ -26,6 +31,12 @@ func (e *SyntaxError) Error() string { return fmt.Sprintf("%s at byte %d", e.Rea
 func (a *Arena) Parse(text []byte) (Value, error) {
 	if len(text) > maxBytes {
 		return Value{}, &SyntaxError{maxBytes, "the text is over 1 GiB"}
+	}
+	if len(text) > longText {
+		// Growing the stacks step by step would leave several times their size in garbage.
+		members := min(bytes.Count(text, []byte(":")), MaxValues)
+		a.memberStack = slices.Grow(a.memberStack, members)
+		a.itemStack = slices.Grow(a.itemStack, max(min(bytes.Count(text, []byte(",")), MaxValues)-members, 0)+MaxDepth)
 	}
 	p := parser{arena: a, src: text, valuesLeft: MaxValues}
 	list, object := a.NewList(), a.NewObject()
