@@ -28,6 +28,7 @@ type serveOptions struct {
 	writeCA          string
 	maxBodyBytes     int64
 	maxInFlightBytes int64
+	maxConnections   int
 	shutdownDelay    time.Duration
 	shadow           bool
 	metricsListen    string
@@ -81,7 +82,8 @@ It answers AdmissionReview v1 over TLS at /validate and /mutate, each also with
 	flags.StringVar(&o.tlsKey, "tls-key", "", "a PEM `FILE` with the certificate's key")
 	flags.StringVar(&o.writeCA, "write-ca", "", "with --policies, write the CA of Stile's own certificate to this `FILE`")
 	flags.Int64Var(&o.maxBodyBytes, "max-body-bytes", server.DefaultMaxBodyBytes, "the size of the largest review")
-	flags.Int64Var(&o.maxInFlightBytes, "max-in-flight-bytes", server.DefaultMaxInFlightBytes, "the size of the reviews held at once, beyond which they queue")
+	flags.Int64Var(&o.maxInFlightBytes, "max-in-flight-bytes", server.DefaultMaxInFlightBytes, "the memory of the reviews in flight, beyond which they queue")
+	flags.IntVar(&o.maxConnections, "max-connections", server.DefaultMaxConnections, "the most connections that may be open")
 	flags.DurationVar(&o.shutdownDelay, "shutdown-delay", 2*time.Second, "how long to keep serving after SIGTERM")
 	flags.BoolVar(&o.shadow, "shadow", false, "decide and count, but deny, change and write nothing")
 	flags.StringVar(&o.metricsListen, "metrics-listen", "", "serve Prometheus metrics over HTTP on `HOST:PORT`")
@@ -105,6 +107,8 @@ func (o *serveOptions) check() error {
 		return fmt.Errorf("--max-body-bytes must be from 1 to %d", mostBytes)
 	case o.maxInFlightBytes <= 0:
 		return errors.New("--max-in-flight-bytes must be positive")
+	case o.maxConnections <= 0:
+		return errors.New("--max-connections must be positive")
 	case o.shutdownDelay < 0:
 		return errors.New("--shutdown-delay must not be negative")
 	case o.pprof && o.metricsListen == "":
@@ -166,7 +170,8 @@ func (o *serveOptions) serve(ctx context.Context, stdout io.Writer, log *slog.Lo
 	}
 	config := server.Config{
 		Rulebook: source.rulebook, Certificate: source.certificate, CheckPolicy: source.checkPolicy, Shadow: o.shadow,
-		MaxBodyBytes: o.maxBodyBytes, MaxInFlightBytes: o.maxInFlightBytes, OnReview: pacer.CountReview, Observers: observers, Log: log,
+		MaxBodyBytes: o.maxBodyBytes, MaxInFlightBytes: o.maxInFlightBytes, MaxConnections: o.maxConnections,
+		OnReview: pacer.CountReview, OnDropConnection: func() { counts.Dropped("connections") }, Observers: observers, Log: log,
 	}
 	if o.metricsListen != "" {
 		if err := o.serveMetrics(ctx, counts, source, log); err != nil {

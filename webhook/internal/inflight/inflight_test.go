@@ -32,7 +32,7 @@ func TestReadUpToTheLimit(t *testing.T) {
 				require.GreaterOrEqual(t, claim.bytes, size)
 			}
 			gate.Release(claim)
-			require.EqualValues(t, mib, gate.free)
+			require.Zero(t, gate.small+gate.large)
 		}
 	}
 }
@@ -101,6 +101,37 @@ func TestHalfReadRequestsAllFinishWithinTheBound(t *testing.T) {
 		wg.Wait()
 		assert.GreaterOrEqual(t, peak, size)
 		assert.LessOrEqual(t, peak, mib+size)
-		assert.Equal(t, &Gate{free: mib, queue: []*waiter{}}, gate)
+		assert.Equal(t, &Gate{size: mib, queue: []*waiter{}}, gate)
+	})
+}
+
+func TestLargeRequestsDelayOnlyEachOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		gate, start := NewGate(8*mib), time.Now()
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		for range 6 + 1 { // The last overdraws.
+			require.NoError(t, gate.Grow(ctx, new(Claim), mib))
+		}
+		// Each of these looks small at first, and then waits with what it has.
+		turnLarge := func() error {
+			claim := new(Claim)
+			defer gate.Release(claim)
+			assert.NoError(t, gate.Grow(ctx, claim, smallClaim))
+			return gate.Grow(ctx, claim, mib)
+		}
+		var waiting sync.WaitGroup
+		for range 4 * mib / smallClaim {
+			waiting.Go(func() { assert.ErrorIs(t, turnLarge(), ErrBusy) })
+			synctest.Wait()
+		}
+		require.Len(t, gate.queue, 16)
+		require.ErrorIs(t, turnLarge(), ErrBusy, "the waiting hold all that they may")
+		for range 2 * mib / smallClaim {
+			require.NoError(t, gate.Grow(ctx, new(Claim), smallClaim))
+		}
+		require.Zero(t, time.Since(start))
+		require.ErrorIs(t, gate.Grow(ctx, new(Claim), 1), ErrBusy)
+		waiting.Wait()
 	})
 }

@@ -9,7 +9,7 @@ import (
 // The reasons why a body is refused.
 var (
 	ErrTooLarge = errors.New("the body is too large")
-	ErrBusy     = errors.New("the request's deadline passed while it waited for memory")
+	ErrBusy     = errors.New("other requests hold all the memory for reviews")
 )
 
 // firstStep is the most that a request is given before it has sent anything.
@@ -18,13 +18,13 @@ const firstStep = 16 << 10
 // Body is a request body to be read.
 type Body struct {
 	Reader io.Reader
-	// Length is the announced length, or -1. It can only make a claim smaller.
+	// Length is the announced length, or -1. Nothing is charged for it.
 	Length int64
 	// Limit is the length of the longest body that is accepted.
 	Limit int64
 }
 
-// Read reads a body into buf, in place of its content, and charges claim for
+// Read reads a body into buf, in place of its content, and charges a new claim for
 // it. The caller releases the claim whether or not there is an error.
 func (g *Gate) Read(ctx context.Context, claim *Claim, buf []byte, body Body) ([]byte, error) {
 	buf = buf[:0]
@@ -36,12 +36,18 @@ func (g *Gate) Read(ctx context.Context, claim *Claim, buf []byte, body Body) ([
 		longest = body.Length
 	}
 
+	// Known from the start, it waits with next to nothing in hand.
+	claim.isLarge = body.Length > smallClaim
+
 	var room int64
 	for {
 		if int64(len(buf)) == room {
 			// The one byte over is where a body that is too long shows itself.
 			next := min(max(2*room, firstStep), longest) + 1
-			if err := g.grow(ctx, claim, next-room); err != nil {
+			if claim.overdraft && body.Length >= 0 {
+				next = longest + 1 // It is charged no more, and doubling would leave as much again in garbage.
+			}
+			if err := g.Grow(ctx, claim, next-room); err != nil {
 				return buf, err
 			}
 			if room = next; int64(cap(buf)) < room {

@@ -26,16 +26,19 @@ const (
 // conn keeps the deadlines that were asked for apart from those that the socket has.
 type conn struct {
 	net.Conn
-	tls             *tls.Conn
-	handshakeFailed func(net.Addr, error)
+	tls      *tls.Conn
+	listener *Listener
 
 	// These belong to the one reader.
-	greeted bool
-	pause   *time.Timer
+	greeted     bool
+	inHeaders   bool
+	headerLines int
+	pause       *time.Timer
 
 	mu          sync.Mutex
 	read, write deadline
 	reading     bool
+	answered    time.Time     // when it was accepted, or last written to
 	moved       chan struct{} // ends a pause
 }
 
@@ -93,7 +96,7 @@ func (c *conn) Read(p []byte) (int, error) {
 		if err := c.beginRead(fired); err != nil {
 			return 0, err
 		}
-		n, err := c.readTLS(p)
+		n, err := c.readCountingLines(p)
 		c.mu.Lock()
 		c.reading = false
 		c.mu.Unlock()
@@ -139,6 +142,7 @@ func (c *conn) pauseBeforeWatching() {
 
 func (c *conn) Write(p []byte) (int, error) {
 	c.mu.Lock()
+	c.answered = time.Now()
 	if d := &c.write; d.wanted.IsZero() != d.armed.IsZero() || d.isArmedTooLate() || d.wanted.Sub(d.armed) > WriteSlack {
 		d.armed = d.wanted
 		_ = c.tls.SetWriteDeadline(d.armed) // If the connection is closed, the write says so.
@@ -149,3 +153,15 @@ func (c *conn) Write(p []byte) (int, error) {
 
 // CloseWrite lets net/http deliver a refusal before it drops an unread body.
 func (c *conn) CloseWrite() error { return c.tls.CloseWrite() }
+
+func (c *conn) Close() error {
+	c.listener.forget(c)
+	return c.tls.Close()
+}
+
+// waitsForClient is false while a request is being decided: the read that then watches the client has no deadline.
+func (c *conn) waitsForClient() (since time.Time, isWaiting bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.answered, c.reading && !c.read.wanted.IsZero()
+}

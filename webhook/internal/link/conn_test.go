@@ -33,7 +33,10 @@ func listen(t *testing.T) fixture {
 	t.Cleanup(func() { _ = socket.Close() })
 	failures := make(chan error, 1)
 	return fixture{
-		&Listener{socket, &tls.Config{Certificates: []tls.Certificate{*pair}}, func(_ net.Addr, err error) { failures <- err }},
+		&Listener{
+			Listener: socket, TLS: &tls.Config{Certificates: []tls.Certificate{*pair}}, MaxConnections: 10,
+			HandshakeFailed: func(_ net.Addr, err error) { failures <- err },
+		},
 		reviews.NewClient(ca).Transport.(*http.Transport).TLSClientConfig, failures,
 	}
 }

@@ -2,56 +2,75 @@ package link
 
 import (
 	"crypto/tls"
-	"errors"
-	"io"
 	"net"
+	"sync"
 	"time"
 )
+
+// patience is how long a client may keep its connection waiting before, at the limit, it loses it to a new one.
+const patience = time.Second
 
 // Listener accepts TLS connections for an [net/http.Server].
 type Listener struct {
 	net.Listener
 	TLS *tls.Config
-	// HandshakeFailed may be called from any goroutine.
+	// MaxConnections bounds the open connections. At the limit a new one takes the
+	// place of the one that has been idle or stalled the longest, or else is closed.
+	MaxConnections int
+	// HandshakeFailed and Dropped may be called from any goroutine.
 	HandshakeFailed func(client net.Addr, err error)
+	Dropped         func(client net.Addr)
+
+	mu   sync.Mutex
+	open map[*conn]struct{}
 }
 
 // Accept implements [net.Listener]. The handshake is part of the first read.
 func (l *Listener) Accept() (net.Conn, error) {
-	socket, err := l.Listener.Accept()
-	if err != nil {
-		return nil, err
+	for {
+		socket, err := l.Listener.Accept()
+		if err != nil {
+			return nil, err
+		}
+		secure := tls.Server(socket, l.TLS)
+		accepted := &conn{
+			Conn: secure, tls: secure, listener: l, answered: time.Now(),
+			pause: time.NewTimer(watchAfter), moved: make(chan struct{}, 1),
+		}
+		dropped := l.admit(accepted)
+		if dropped != nil {
+			_ = dropped.tls.NetConn().Close() // Closing TLS would write to the client, and might wait.
+			l.Dropped(dropped.RemoteAddr())
+		}
+		if dropped != accepted {
+			return accepted, nil
+		}
 	}
-	secure := tls.Server(socket, l.TLS)
-	return &conn{
-		Conn: secure, tls: secure, handshakeFailed: l.HandshakeFailed,
-		pause: time.NewTimer(watchAfter), moved: make(chan struct{}, 1),
-	}, nil
 }
 
-func (c *conn) readTLS(p []byte) (int, error) {
-	if c.greeted {
-		return c.tls.Read(p)
+// admit returns the connection for which there is no room, or nil.
+func (l *Listener) admit(accepted *conn) (dropped *conn) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.open == nil {
+		l.open = map[*conn]struct{}{}
 	}
-	if err := c.handshake(); err != nil {
-		return 0, io.EOF // net/http would try to answer any other error.
+	if len(l.open) >= l.MaxConnections {
+		dropped = accepted
+		oldest := accepted.answered.Add(-patience)
+		for c := range l.open {
+			if since, isWaiting := c.waitsForClient(); isWaiting && since.Before(oldest) {
+				dropped, oldest = c, since
+			}
+		}
 	}
-	c.greeted = true
-	return c.tls.Read(p)
+	l.open[accepted] = struct{}{}
+	delete(l.open, dropped)
+	return dropped
 }
 
-func (c *conn) handshake() error {
-	c.mu.Lock()
-	c.write.armed = c.read.wanted
-	_ = c.tls.SetWriteDeadline(c.write.armed) // If the connection is closed, the handshake says so.
-	c.mu.Unlock()
-	err := c.tls.Handshake()
-	if plain, ok := errors.AsType[tls.RecordHeaderError](err); ok && plain.Conn != nil {
-		_, _ = io.WriteString(plain.Conn, "HTTP/1.0 400 Bad Request\r\n\r\nThis port speaks HTTPS.\n")
-	}
-	// A TCP probe connects and leaves.
-	if err != nil && !errors.Is(err, io.EOF) {
-		c.handshakeFailed(c.RemoteAddr(), err)
-	}
-	return err
+func (l *Listener) forget(c *conn) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.open, c)
 }

@@ -72,6 +72,7 @@ var noPolicies = engine.NewSet()
 // judge fills x.result.
 func (book *Rulebook) judge(ctx context.Context, route route, x *exchange) Outcome {
 	options := book.Options
+	x.limit(&options)
 	if book.Exemptions != nil {
 		// A failed look-up is an error, and exempts nobody.
 		if book.Exemptions.Validate(ctx, &x.request, options, &x.result); x.result.Count(engine.StatusFail) > 0 {

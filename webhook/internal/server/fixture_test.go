@@ -40,7 +40,7 @@ spec:
     validate: {pattern: {metadata: {name: "*"}}}
 ---`
 
-func testPolicies(t *testing.T) *engine.Set {
+func testPolicies(t testing.TB) *engine.Set {
 	text := strings.NewReplacer("NAME", "strict", "FAILURE", "Fail").Replace(policyTemplate) +
 		strings.NewReplacer("NAME", "lenient", "FAILURE", "Ignore").Replace(policyTemplate)
 	policies, diagnostics := engine.Load("policies.yaml", []byte(text))
@@ -69,6 +69,7 @@ func start(t *testing.T, adjust ...func(*Config)) fixture {
 		Certificate:      func() *tls.Certificate { return pair },
 		MaxBodyBytes:     DefaultMaxBodyBytes,
 		MaxInFlightBytes: DefaultMaxInFlightBytes,
+		MaxConnections:   DefaultMaxConnections,
 		Log:              slog.New(slog.DiscardHandler),
 	}
 	for _, change := range adjust {

@@ -12,25 +12,13 @@ import (
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/deadline"
 	"github.com/stile-policy/stile/webhook/internal/inflight"
+	"github.com/stile-policy/stile/webhook/internal/link"
 )
 
-const (
-	// maxPooledBytes keeps one huge request from growing the pool for good.
-	maxPooledBytes = 256 << 10
-	// net/http works out the Content-Length of a reply this short without allocating.
-	shortReplyBytes = 1 << 10
-)
+// net/http works out the Content-Length of a reply this short without allocating.
+const shortReplyBytes = 1 << 10
 
 var contentTypeJSON = []string{"application/json"}
-
-// exchange is all the memory of one review, so that it is pooled as one.
-type exchange struct {
-	claim   inflight.Claim
-	body    []byte
-	request engine.Request
-	result  engine.Result
-	reply   []byte
-}
 
 func (s *Server) review(w http.ResponseWriter, r *http.Request, route route) {
 	if s.config.OnReview != nil {
@@ -38,9 +26,9 @@ func (s *Server) review(w http.ResponseWriter, r *http.Request, route route) {
 	}
 	x := s.exchanges.Get().(*exchange)
 	defer func() {
-		s.gate.Release(&x.claim)
 		// After a panic x is in no known state, and is left to the collector.
 		if cause := recover(); cause != nil {
+			x.release()
 			s.config.Log.Error("a request panicked", "path", r.URL.Path, "panic", cause, "stack", string(debug.Stack()))
 			http.Error(w, "internal error: see Stile's log", http.StatusInternalServerError)
 			return
@@ -80,6 +68,9 @@ func (s *Server) decide(w http.ResponseWriter, r *http.Request, route route, x *
 		w.Header().Set("Connection", "close") // or net/http would wait for the rest of the body
 		return s.explainUnread(err)
 	}
+	if err := s.gate.Grow(ctx, &x.claim, bytesToRead(x.body, route)); err != nil {
+		return s.explainUnread(err)
+	}
 	if route.checksPolicy {
 		x.reply, err = s.config.CheckPolicy(ctx, x.body)
 	} else {
@@ -96,11 +87,17 @@ func (s *Server) decide(w http.ResponseWriter, r *http.Request, route route, x *
 		w.Header().Set("Retry-After", "1") // the API server then tries again, within its deadline
 		return http.StatusServiceUnavailable, errors.New(notLoaded)
 	}
-	s.observe(x, route, book.judge(ctx, route, x), start)
+	outcome := book.judge(ctx, route, x)
+	x.leaveLane()
+	s.observe(x, route, outcome, start)
 	if s.config.Shadow {
 		x.allow(ctx)
 	}
 	x.reply = x.result.AppendReview(x.reply[:0])
+	if x.claim.IsLarge() {
+		// A client that does not read would hold the memory long after it had given up.
+		_ = http.NewResponseController(w).SetWriteDeadline(end.Add(timeoutMargin + link.WriteSlack)) // failing that, WriteTimeout holds
+	}
 	return http.StatusOK, nil
 }
 
@@ -132,23 +129,4 @@ func (s *Server) explainUnread(err error) (int, error) {
 		return http.StatusRequestTimeout, errors.New("the body did not arrive before the request's deadline")
 	}
 	return http.StatusBadRequest, fmt.Errorf("reading the body: %w", err)
-}
-
-func (s *Server) recycle(x *exchange) {
-	x.result.Reset()
-	x.request.Reset()
-	x.body, x.reply = s.reusable(x.body), s.reusable(x.reply)
-	s.exchanges.Put(x)
-}
-
-func (s *Server) reusable(buf []byte) []byte {
-	if s.poison {
-		for i := range buf {
-			buf[i] = 0xDB
-		}
-	}
-	if cap(buf) > maxPooledBytes {
-		return nil
-	}
-	return buf[:0]
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/link"
 )
 
 // route is what a path does with a review.
@@ -65,6 +66,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Connection", "close")
 	}
 	switch {
+	case len(r.Header) > link.MaxHeaderLines:
+		w.Header().Set("Connection", "close")
+		http.Error(w, "too many headers", http.StatusRequestHeaderFieldsTooLarge)
 	case isReview && r.Method == http.MethodPost:
 		s.review(w, r, route)
 	case isReview:

@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -24,11 +25,13 @@ import (
 const (
 	DefaultMaxBodyBytes     = 32 << 20
 	DefaultMaxInFlightBytes = 32 << 20
+	// An API server runs 200 writes at a time by default, each on a connection of its own.
+	DefaultMaxConnections = 1024
 )
 
 const (
 	headerTimeout  = 10 * time.Second
-	maxHeaderBytes = 64 << 10
+	maxHeaderBytes = 16 << 10
 	// Longer than client-go's 90 s, so that it is the client that closes an idle
 	// connection: a close from this side can cross a request, and fail it.
 	idleTimeout = 2 * time.Minute
@@ -49,8 +52,12 @@ type Config struct {
 	Certificate func() *tls.Certificate
 	// MaxBodyBytes is the size of the largest review.
 	MaxBodyBytes int64
-	// MaxInFlightBytes bounds the bodies held at once, apart from one that may overdraw.
+	// MaxInFlightBytes bounds the memory of the reviews in flight, apart from one that may overdraw.
 	MaxInFlightBytes int64
+	// MaxConnections bounds the connections that are open.
+	MaxConnections int
+	// OnDropConnection, if set, is called for each one that is closed to keep that bound.
+	OnDropConnection func()
 	Log              *slog.Logger
 }
 
@@ -59,6 +66,7 @@ type Server struct {
 	config    Config
 	http      http.Server
 	gate      *inflight.Gate
+	slowLane  *inflight.Lane
 	exchanges sync.Pool
 	draining  atomic.Bool
 
@@ -69,9 +77,9 @@ type Server struct {
 
 // New returns a server that is not yet serving.
 func New(config Config) *Server {
-	s := &Server{config: config, gate: inflight.NewGate(config.MaxInFlightBytes)}
+	s := &Server{config: config, gate: inflight.NewGate(config.MaxInFlightBytes), slowLane: inflight.NewLane(runtime.GOMAXPROCS(0))}
 	s.connections.log, s.refusals.log, s.ruleErrors.log = config.Log, config.Log, config.Log
-	s.exchanges.New = func() any { return new(exchange) }
+	s.exchanges.New = s.newExchange
 
 	s.http = http.Server{
 		Handler:           s,
@@ -80,6 +88,7 @@ func New(config Config) *Server {
 		WriteTimeout:      maxTimeout + link.WriteSlack,
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
+		ConnState:         link.TrackState,
 		ErrorLog:          log.New(&s.connections, "", 0),
 	}
 	return s
@@ -95,6 +104,8 @@ func (s *Server) Serve(listener net.Listener) error {
 			// The API server speaks only HTTP/1.1 to a Service, and it is the cheaper of the two.
 			NextProtos: []string{"http/1.1"},
 		},
+		MaxConnections: s.config.MaxConnections,
+		Dropped:        s.connectionDropped,
 		HandshakeFailed: func(client net.Addr, err error) {
 			s.connections.warn("a TLS handshake failed", func() []any { return []any{"client", client.String(), "error", err} })
 		},
@@ -103,6 +114,15 @@ func (s *Server) Serve(listener net.Listener) error {
 		return err
 	}
 	return nil
+}
+
+func (s *Server) connectionDropped(client net.Addr) {
+	s.connections.warn("a connection was closed, because too many are open (--max-connections)", func() []any {
+		return []any{"client", client.String(), "limit", s.config.MaxConnections}
+	})
+	if s.config.OnDropConnection != nil {
+		s.config.OnDropConnection()
+	}
 }
 
 // Drain sends clients elsewhere, and goes on answering them: /readyz fails, and

@@ -148,7 +148,7 @@ func TestAPanicFailsOneRequest(t *testing.T) {
 		first.Do(func() { panic("planted") })
 		return Rulebook{Policies: set}
 	}})
-	s.exchanges.New = func() any { made++; return new(exchange) }
+	s.exchanges.New = func() any { made++; return s.newExchange() }
 
 	for _, want := range []int{http.StatusInternalServerError, http.StatusOK} {
 		recorder := httptest.NewRecorder()
