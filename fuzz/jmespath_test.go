@@ -18,8 +18,6 @@ const searchedDocument = `{
 	"c": 1
 }`
 
-func oneOf[T any](dice *rand.Rand, choices ...T) T { return choices[dice.IntN(len(choices))] }
-
 // randomExpression leaves out .* and keys, whose order go-jmespath leaves to chance.
 func randomExpression(dice *rand.Rand, depth int) string {
 	if depth == 0 {
@@ -35,24 +33,25 @@ func randomExpression(dice *rand.Rand, depth int) string {
 	return shape
 }
 
+// checkAgrees requires go-jmespath's answer, and reports whether that was more than null or an error.
+func checkAgrees(t *testing.T, text string, document []byte) bool {
+	var decoded any
+	require.NoError(t, json.Unmarshal(document, &decoded))
+	want, wantErr := upstream.Search(text, decoded)
+	expression, err := jmespath.Compile(text)
+	require.NoError(t, err, text)
+	got, err := expression.Search(t.Context(), document)
+	require.Equal(t, wantErr == nil, err == nil, "%s on %s: %v, %v", text, document, wantErr, err)
+	if err == nil {
+		require.JSONEq(t, string(encode(want)), string(got), "%s on %s", text, document)
+	}
+	return err == nil && want != nil
+}
+
 func TestJMESPathEqualsGoJMESPath(t *testing.T) {
-	var document any
-	require.NoError(t, json.Unmarshal([]byte(searchedDocument), &document))
 	dice, found := rand.New(rand.NewPCG(1, 2)), 0
 	for range 10_000 {
-		text := randomExpression(dice, 1+dice.IntN(4))
-		want, wantErr := upstream.Search(text, document)
-		expression, err := jmespath.Compile(text)
-		require.NoError(t, err, text)
-		got, err := expression.Search(t.Context(), []byte(searchedDocument))
-		require.Equal(t, wantErr == nil, err == nil, "%s: %v, %v", text, wantErr, err)
-		if err != nil {
-			continue
-		}
-		wantJSON, err := json.Marshal(want)
-		require.NoError(t, err)
-		require.JSONEq(t, string(wantJSON), string(got), text)
-		if want != nil {
+		if checkAgrees(t, randomExpression(dice, 1+dice.IntN(4)), []byte(searchedDocument)) {
 			found++
 		}
 	}
@@ -95,10 +94,19 @@ func TestFunctionsSurviveAwkwardArguments(t *testing.T) {
 func FuzzJMESPath(f *testing.F) {
 	dice := rand.New(rand.NewPCG(1, 2))
 	for range 20 {
-		f.Add(randomExpression(dice, 3), []byte(searchedDocument))
+		f.Add(randomExpression(dice, 3), []byte(searchedDocument), someBytes(dice, 80))
 	}
 	for _, function := range jmespath.Functions() {
-		f.Add(function.Name+"("+strings.Repeat("@, ", strings.Count(function.Signature, ","))+"'1s')", []byte(`"1.5Gi"`))
+		f.Add(function.Name+"("+strings.Repeat("@, ", strings.Count(function.Signature, ","))+"'1s')", []byte(`"1.5Gi"`), someBytes(dice, 80))
 	}
-	f.Fuzz(checkSurvives)
+	f.Fuzz(func(t *testing.T, text string, document, choices []byte) {
+		checkSurvives(t, text, document)
+		// The reference knows only the standard language, and panics on some of what is not in it.
+		dice := diceFrom(choices)
+		searched := decode([]byte(searchedDocument))
+		for range dice.IntN(4) {
+			oneOf(dice, appendPlaces(nil, "", searched)...).set(decode([]byte(oneOf(dice, "null", "-2.5", `"é<"`, "[]", "{}", "[[null]]", searchedDocument))))
+		}
+		checkAgrees(t, randomExpression(dice, 1+dice.IntN(4)), encode(searched))
+	})
 }
