@@ -2,7 +2,6 @@ package live
 
 import (
 	"bytes"
-	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding"
@@ -34,27 +33,4 @@ func encodingOf(content []byte) encoding.Encoding {
 		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
 	}
 	return unicode.UTF8
-}
-
-var (
-	separator  = regexp.MustCompile(`(?m)^(?:---|\.\.\.)(?:[ \t]+\n?|\n|\z)|^%YAML .*\n`)
-	nonComment = regexp.MustCompile(`(?m)^[ \t]*[^#\s]`)
-)
-
-// splitDocuments cuts a text at YAML's markers. Comments that stand alone go with the next document, or else the last.
-func splitDocuments(text string) []string {
-	var documents []string
-	var comments string
-	for _, part := range separator.Split(text, -1) {
-		switch {
-		case nonComment.MatchString(part):
-			documents, comments = append(documents, comments+part), ""
-		case strings.TrimSpace(part) != "":
-			comments += strings.TrimSuffix(part, "\n") + "\n---\n"
-		}
-	}
-	if comments != "" && len(documents) > 0 {
-		documents[len(documents)-1] += "---\n" + strings.TrimSuffix(comments, "---\n")
-	}
-	return documents
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stile-policy/stile/engine/jmespath"
-	"github.com/stile-policy/stile/webhook/internal/decode"
 	"github.com/stile-policy/stile/webhook/internal/printer"
 )
 
@@ -152,11 +151,4 @@ func describeFunctions(command *cobra.Command, wanted []string) error {
 		}
 	}
 	return errors.Join(errs...)
-}
-
-func withSuggestion(message, word string, known []string) string {
-	if suggestion := decode.Suggest(word, known); suggestion != "" {
-		return message + " (" + suggestion + ")"
-	}
-	return message
 }

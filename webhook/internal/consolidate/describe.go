@@ -2,10 +2,7 @@ package consolidate
 
 import (
 	"fmt"
-	"io"
 	"strings"
-
-	"github.com/stile-policy/stile/webhook/internal/report"
 )
 
 // Describe words the plan for a person, as it is written to dir.
@@ -13,7 +10,7 @@ func (p *Plan) Describe(dir, namespace string) string {
 	const mostNamed = 5
 	var text strings.Builder
 	for _, g := range p.Groups {
-		files, checked := g.FilesIn(dir), g.Checked
+		files, checked := g.filesIn(dir), g.Checked
 		fmt.Fprintf(&text, "ClusterPolicy %s replaces %d policies, in %s\n", g.Name, len(g.Replaces), files.Policy)
 		if g.ConfigMaps != nil {
 			fmt.Fprintf(&text, "  Constants: %s, in %s (ConfigMaps: %d)\n", strings.Join(g.Constants, ", "), files.Constants, len(g.ConfigMaps))
@@ -40,7 +37,7 @@ func (p *Plan) Describe(dir, namespace string) string {
 		return text.String() + "Nothing can be merged, and nothing was written.\n"
 	}
 	text.WriteString("To switch, in this order:\n")
-	for i, step := range p.Steps(dir, namespace) {
+	for i, step := range p.steps(dir, namespace) {
 		fmt.Fprintf(&text, "%d. %s\n", i+1, strings.Join(append([]string{step.Do}, step.Commands...), "\n     "))
 	}
 	return text.String()
@@ -56,39 +53,4 @@ func (g *Group) forNewTenant() string {
 		return "name it like " + g.Scope[0] + ", and give it an entry"
 	}
 	return "give it an entry, and add it to the namespaces of each rule"
-}
-
-// WriteJSON is [Plan.Describe] for a program.
-func (p *Plan) WriteJSON(out io.Writer, dir, namespace string) error {
-	type group struct {
-		Name       string   `json:"name"`
-		Files      Files    `json:"files"`
-		Constants  []string `json:"constants"`
-		Checked    Tally    `json:"checked"`
-		Idle       []string `json:"idleRules"`
-		CanOverlap bool     `json:"canOverlap"`
-		Replaces   []string `json:"replaces"`
-	}
-	type kept struct {
-		Kind   string `json:"kind"`
-		Policy string `json:"policy"`
-		Reason string `json:"reason"`
-	}
-	all := struct {
-		Version int     `json:"version"`
-		Groups  []group `json:"groups"`
-		Kept    []kept  `json:"notMerged"`
-		Steps   []Step  `json:"steps"`
-	}{1, []group{}, []kept{}, append([]Step{}, p.Steps(dir, namespace)...)}
-	for _, g := range p.Groups {
-		shown := group{g.Name, g.FilesIn(dir), append([]string{}, g.Constants...), g.Checked, append([]string{}, g.Idle...), g.CanOverlap, nil}
-		for _, id := range g.Replaces {
-			shown.Replaces = append(shown.Replaces, id.String())
-		}
-		all.Groups = append(all.Groups, shown)
-	}
-	for _, k := range p.Kept {
-		all.Kept = append(all.Kept, kept{k.Policy.Kind, k.Policy.String(), k.Reason})
-	}
-	return report.WriteJSON(out, all)
 }

@@ -5,19 +5,19 @@ import (
 	"strings"
 )
 
-// Step is one step of the switch.
-type Step struct {
+// step is one step of the switch.
+type step struct {
 	Do       string   `json:"do"`
 	Commands []string `json:"commands,omitempty"`
 }
 
-// Steps gives the order in which no request goes unchecked.
-func (p *Plan) Steps(dir, namespace string) (steps []Step) {
-	constants := Step{Do: "Create the constants. Only administrators may be able to write ConfigMaps in " + namespace + "."}
-	policies := Step{Do: "Create the new policy, and wait until it is ready. Until the last step, both the old and the new run, with the same outcome."}
-	old := Step{Do: "Delete the old policies, one at a time. To go back, create them again before you delete the new one."}
+// steps gives the order in which no request goes unchecked.
+func (p *Plan) steps(dir, namespace string) (steps []step) {
+	constants := step{Do: "Create the constants. Only administrators may be able to write ConfigMaps in " + namespace + "."}
+	policies := step{Do: "Create the new policy, and wait until it is ready. Until the last step, both the old and the new run, with the same outcome."}
+	old := step{Do: "Delete the old policies, one at a time. To go back, create them again before you delete the new one."}
 	for _, g := range p.Groups {
-		files := g.FilesIn(dir)
+		files := g.filesIn(dir)
 		if files.Constants != "" {
 			constants.Commands = append(constants.Commands, "kubectl apply --filename "+shellWord(files.Constants))
 		}
@@ -32,7 +32,7 @@ func (p *Plan) Steps(dir, namespace string) (steps []Step) {
 		steps = append(steps, constants)
 	}
 	if p.Groups != nil {
-		steps = append(steps, policies, Step{Do: "Change whatever creates the old policies, so that it adds a new tenant to the new one."}, old)
+		steps = append(steps, policies, step{Do: "Change whatever creates the old policies, so that it adds a new tenant to the new one."}, old)
 	}
 	return steps
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/report"
 )
 
-// Files are where a group goes. Without constants, Constants and Values are "".
-type Files struct {
+// groupFiles are where a group goes. Without constants, Constants and Values are "".
+type groupFiles struct {
 	Policy    string `json:"policy"`
 	Constants string `json:"constants,omitempty"`
 	Values    string `json:"values,omitempty"`
@@ -23,11 +23,11 @@ type Files struct {
 	Replaces string `json:"replaces"`
 }
 
-// FilesIn names the group's files in a folder.
-func (g *Group) FilesIn(dir string) Files {
+// filesIn names the group's files in a folder.
+func (g *Group) filesIn(dir string) groupFiles {
 	// No policy's name has "_", so two groups cannot meet in a file.
 	base := filepath.Join(dir, strings.NewReplacer("/", "-", `\`, "-").Replace(g.Name))
-	files := Files{Policy: base + ".yaml", Replaces: base + "_replaces.txt"}
+	files := groupFiles{Policy: base + ".yaml", Replaces: base + "_replaces.txt"}
 	if g.ConfigMaps != nil {
 		files.Constants, files.Values = base+"_constants.yaml", base+"_values.txt" // kubectl must not take the second for a manifest.
 	}
@@ -38,7 +38,7 @@ func (g *Group) FilesIn(dir string) Files {
 func (p *Plan) Write(dir string) error {
 	contents := map[string][]byte{}
 	for _, g := range p.Groups {
-		files := g.FilesIn(dir)
+		files := g.filesIn(dir)
 		for path, objects := range map[string][][]byte{files.Policy: {g.Policy}, files.Constants: g.ConfigMaps} {
 			for _, object := range objects {
 				text, err := report.ToYAML(object)

@@ -3,7 +3,6 @@ package decisionlog
 import (
 	"bytes"
 	"encoding/json"
-	"strings"
 )
 
 const (
@@ -103,25 +102,4 @@ func hide(parent object, key string) {
 func member(parent object, key string) object {
 	inner, _ := parent[key].(object)
 	return inner
-}
-
-// encode returns one line of JSON, or nil.
-func encode(value any) []byte {
-	var line bytes.Buffer
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
-	if encoder.Encode(value) != nil {
-		return nil
-	}
-	return line.Bytes()
-}
-
-const maxTextBytes = 4 << 10
-
-// clip bounds a text, and lets go of the rest of it.
-func clip(text string) string {
-	if len(text) <= maxTextBytes {
-		return text
-	}
-	return strings.ToValidUTF8(text[:maxTextBytes], "") + "…"
 }

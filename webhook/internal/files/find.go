@@ -25,7 +25,7 @@ const Stdin = "-"
 func Find(paths []string) ([]string, error) {
 	return find(paths, finder{
 		skip: isHidden,
-		want: IsManifest,
+		want: isManifest,
 	})
 }
 
@@ -34,7 +34,7 @@ func FindLogs(paths []string) ([]string, error) {
 	return find(paths, finder{
 		skip: isHidden,
 		want: func(name string) bool {
-			return IsManifest(strings.TrimSuffix(name, ".gz")) || logName.MatchString(name)
+			return isManifest(strings.TrimSuffix(name, ".gz")) || logName.MatchString(name)
 		},
 	})
 }
@@ -52,8 +52,8 @@ func FindNamed(paths []string, name string) ([]string, error) {
 	})
 }
 
-// IsManifest reports whether a file's name is that of a YAML or JSON file.
-func IsManifest(name string) bool {
+// isManifest reports whether a file's name is that of a YAML or JSON file.
+func isManifest(name string) bool {
 	switch strings.ToLower(filepath.Ext(name)) {
 	case ".yaml", ".yml", ".json":
 		return true

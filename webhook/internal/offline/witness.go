@@ -11,23 +11,22 @@ import (
 // Phase is the method of [engine.Set] that a request goes to.
 type Phase string
 
-// The phases.
 const (
-	PhaseMutate   Phase = "mutate"
-	PhaseValidate Phase = "validate"
-	PhaseApply    Phase = "apply"
-	PhaseScan     Phase = "scan"
+	phaseMutate   Phase = "mutate"
+	phaseValidate Phase = "validate"
+	phaseApply    Phase = "apply"
+	phaseScan     Phase = "scan"
 )
 
 func (p Phase) run(ctx context.Context, set *engine.Set, request *engine.Request, options engine.Options, result *engine.Result) {
 	switch p {
-	case PhaseMutate:
+	case phaseMutate:
 		set.Mutate(ctx, request, options, result)
-	case PhaseValidate:
+	case phaseValidate:
 		set.Validate(ctx, request, options, result)
-	case PhaseScan:
+	case phaseScan:
 		set.Scan(ctx, request, options, result)
-	case PhaseApply:
+	case phaseApply:
 		set.Apply(ctx, request, options, result)
 	}
 }

@@ -5,12 +5,8 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"unicode"
-
-	"github.com/aymanbagabas/go-udiff"
-	"golang.org/x/term"
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/offline"
@@ -35,17 +31,6 @@ func NewText(out io.Writer, options Options) *Text { return &Text{bufio.NewWrite
 
 // Flush writes what is buffered, and returns the first error of any write.
 func (t *Text) Flush() error { return t.out.Flush() }
-
-// WantsColor reports whether out is a terminal whose user has not declined colour.
-func WantsColor(out io.Writer) bool { return os.Getenv("NO_COLOR") == "" && takesControls(out) }
-
-func takesControls(out io.Writer) bool { return os.Getenv("TERM") != "dumb" && IsTerminal(out) }
-
-// IsTerminal reports whether a reader or a writer is a terminal.
-func IsTerminal(stream any) bool {
-	file, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
-}
 
 // style is a terminal's code for it.
 type style string
@@ -125,32 +110,6 @@ func (t *Text) reasons(indent int, result *offline.Result) {
 		}
 		t.line(indent, append(spans, span{plain, report.Describe(violation)})...)
 	}
-}
-
-// diff prints the difference between two JSON objects, as YAML.
-func (t *Text) diff(indent int, before, after []byte) {
-	lines := strings.Split(strings.TrimSuffix(udiff.Unified("a", "b", asYAML(before), asYAML(after)), "\n"), "\n")
-	const headerLines = 3 // the two names and the first hunk's range
-	for _, text := range lines[min(headerLines, len(lines)):] {
-		switch {
-		case strings.HasPrefix(text, "+"):
-			t.line(indent, span{green, text})
-		case strings.HasPrefix(text, "-"):
-			t.line(indent, span{red, text})
-		case strings.HasPrefix(text, "@"):
-			t.line(indent, span{faint, "  ..."})
-		default:
-			t.line(indent, span{faint, text})
-		}
-	}
-}
-
-func asYAML(object []byte) string {
-	text, err := report.ToYAML(object)
-	if err != nil {
-		return string(object) + "\n"
-	}
-	return string(text)
 }
 
 func count(n int, one, many string) string {

@@ -9,7 +9,7 @@ import (
 	"regexp"
 )
 
-var itemsFollow = regexp.MustCompile(`"items"\s*:\s*$`)
+var itemsFollow = regexp.MustCompile(`[{,]\s*"items"\s*:\s*$`)
 
 // jsonSplitter yields each object of a stream, an array or a List, without holding the List. It follows only
 // brackets and strings: a record is checked when it is read.

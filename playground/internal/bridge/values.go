@@ -2,40 +2,10 @@ package bridge
 
 import (
 	"encoding/json"
-	"fmt"
 	"strings"
 
 	"github.com/stile-policy/stile/engine"
 )
-
-const maxDiagnostics = 200
-
-// report collects diagnostics. A position's file is the name of its pane.
-type report []diagnostic
-
-func (r *report) add(found ...engine.Diagnostic) {
-	for _, d := range found {
-		r.append(diagnostic{placeOf(d.Position), d.Message, d.Suggestion, d.Warning, d.Feature})
-	}
-}
-
-func (r *report) fail(at place, message string) { r.append(diagnostic{Place: at, Message: message}) }
-
-func (r *report) append(d diagnostic) {
-	if len(*r) < maxDiagnostics {
-		*r = append(*r, d)
-	} else if len(*r) == maxDiagnostics {
-		*r = append(*r, diagnostic{Place: d.Place, Message: fmt.Sprintf("only the first %d problems are shown", maxDiagnostics)})
-	}
-}
-
-func placeOf(p engine.Position) place { return place{pane(p.File), p.Line, p.Column} }
-
-func (r *report) documents(in pane, text string) []engine.Document {
-	docs, found := engine.ParseFile(string(in), []byte(text))
-	r.add(found...)
-	return docs
-}
 
 // looseValue is a document that need not be an object.
 type looseValue struct {
@@ -83,26 +53,4 @@ func (r *report) values(in pane, text string) (values []looseValue) {
 	}
 	flush()
 	return values
-}
-
-// decode keeps numbers as they are written. Its input is JSON that the engine wrote.
-func decode(text []byte) (v any) {
-	decoder := json.NewDecoder(strings.NewReader(string(text)))
-	decoder.UseNumber()
-	_ = decoder.Decode(&v)
-	return v
-}
-
-// member follows keys through objects, and is nil if one is missing.
-func member(v any, keys ...string) any {
-	for _, key := range keys {
-		object, _ := v.(map[string]any)
-		v = object[key]
-	}
-	return v
-}
-
-func textAt(v any, keys ...string) string {
-	text, _ := member(v, keys...).(string)
-	return text
 }
