@@ -3,7 +3,7 @@ import { metadata } from "./fields/common";
 import { type Kind, kinds } from "./fields/kinds";
 import { choice, type Field, type Fields, group } from "./fields/schema";
 
-export interface Completion {
+interface Completion {
   label: string;
   detail: string;
   isKey: boolean;

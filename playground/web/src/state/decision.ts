@@ -1,5 +1,13 @@
-// Reads a line of a decision log.
+// Reads the lines of a decision log.
 import type { Decision } from "../protocol";
+
+export const keptDecisions = 200;
+const keptCharacters = 16 * 1024 * 1024;
+
+export function thoseToKeep<T extends { line: string }>(newestFirst: T[]): T[] {
+  let size = 0;
+  return newestFirst.filter(({ line }, index) => index < keptDecisions && (size += line.length) <= keptCharacters);
+}
 
 const isText = (value: unknown) => typeof value === "string";
 

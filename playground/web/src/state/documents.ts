@@ -52,3 +52,10 @@ export function sortDocument(text: string): { pane: Pane; text: string }[] {
   if (objects.every((object) => paneOf(object) === pane)) return [{ pane, text }];
   return objects.map((object) => ({ pane: paneOf(object), text: write(object) }));
 }
+
+const maxBytes = 2 * 1024 * 1024;
+
+/** Throws for more than the editors handle well. */
+export function requireFit(files: { size: number }[]) {
+  if (files.reduce((sum, file) => sum + file.size, 0) > maxBytes) throw new Error("together they are larger than 2 MiB");
+}

@@ -2,12 +2,10 @@
 import { signal } from "@preact/signals";
 import type { Pane } from "../protocol";
 import { messageOf, plural } from "../text";
-import { readText, sortDocument, splitDocuments } from "./documents";
+import { readText, requireFit, sortDocument, splitDocuments } from "./documents";
 import { showPlayground } from "./navigation";
 import { notice, type Notice } from "./notice";
 import { replace } from "./store";
-
-const maxBytes = 2 * 1024 * 1024;
 
 export const dragging = signal(false);
 let refusal: Notice | undefined;
@@ -16,7 +14,7 @@ let refusal: Notice | undefined;
 export async function openFiles(files: File[], target?: Pane | "document") {
   if (notice.value === refusal) notice.value = undefined;
   try {
-    if (files.reduce((sum, file) => sum + file.size, 0) > maxBytes) throw new Error("together they are larger than 2 MiB");
+    requireFit(files);
     const change: Partial<Record<Pane | "document", string>> = {};
     for (const file of files) {
       const documents = splitDocuments(readText(file.name, new Uint8Array(await file.arrayBuffer())));

@@ -1,13 +1,11 @@
 // The connection to stile-playground, which sends a watched folder's files and a webhook's decisions.
 import { signal } from "@preact/signals";
 import type { Decision, LiveMessage } from "../protocol";
-import { parseDecision, reviewText } from "./decision";
+import { parseDecision, reviewText, thoseToKeep } from "./decision";
 import { showPlayground } from "./navigation";
 import { complain, notice, type Notice } from "./notice";
 import { replace } from "./store";
 
-export const keptDecisions = 200;
-const keptCharacters = 16 * 1024 * 1024;
 const redrawMs = 100;
 const firstRetryMs = 250;
 const longestRetryMs = 5000;
@@ -43,9 +41,7 @@ function addDecision(line: string) {
   // The server repeats its recent decisions to a page that reconnects.
   if (kept.some((known) => known.line === line)) return;
   const { review, ...summary } = decision;
-  let size = 0;
-  kept = [{ id: ++lastId, line, summary, hasReview: Boolean(review) }, ...kept]
-    .filter((item, index) => index < keptDecisions && (size += item.line.length) <= keptCharacters);
+  kept = thoseToKeep([{ id: ++lastId, line, summary, hasReview: Boolean(review) }, ...kept]);
   redraw ??= setTimeout(() => {
     redraw = undefined;
     if (!paused.value) decisions.value = kept;

@@ -11,7 +11,7 @@ export interface Saved {
   edited: boolean;
 }
 
-export interface Earlier {
+interface Earlier {
   workspace: Workspace;
   time: number;
 }

@@ -2,7 +2,7 @@
 import type { Lookup } from "../protocol";
 import { at, inexpressible, isMapping, type Mapping, readDocuments } from "./yaml";
 
-export interface Mocks {
+interface Mocks {
   configMaps: Mapping[];
   /** What mutate.targets, clone and cloneList can find. */
   existing: unknown[];

@@ -1,5 +1,6 @@
 import { useSignal } from "@preact/signals";
-import { clearDecisions, decisions, keptDecisions, missed, openDecision, paused, sources, togglePause, type LiveDecision } from "../state/live";
+import { keptDecisions } from "../state/decision";
+import { clearDecisions, decisions, missed, openDecision, paused, sources, togglePause, type LiveDecision } from "../state/live";
 import { duration, plural } from "../text";
 import { Empty } from "./parts";
 import { nameOf } from "./Verdict";
