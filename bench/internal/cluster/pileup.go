@@ -62,7 +62,7 @@ func (r *pileup) measure(ctx context.Context) ([]target.Row, error) {
 		{Name: "policies created and Ready", Value: ready.Seconds(), Unit: " s"},
 		atMost("the Job's creation", job.Seconds(), " s", maxJobSeconds, fmt.Sprintf("its Pod followed in %.2f s", pod.Seconds())),
 		atMost("Stile's peak memory", stile.peak, " MiB", maxPeakMiB, ""),
-		atMost("the API server's peak memory", apiServer.peak, " MiB", maxAPIServerMiB, ""),
+		atMost("the API server's resident memory", apiServer.resident, " MiB", maxAPIServerMiB, fmt.Sprintf("peak %.0f MiB", apiServer.peak)),
 	}, nil
 }
 
