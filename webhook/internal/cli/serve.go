@@ -11,6 +11,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -137,6 +138,9 @@ func (o *serveOptions) newLog(out io.Writer) *slog.Logger {
 func (o *serveOptions) serve(ctx context.Context, stdout io.Writer, log *slog.Logger) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	if !o.pprof {
+		runtime.MemProfileRate = 0 // Its tables take a megabyte or two.
+	}
 	pacer := new(memory.Pacer)
 	pacer.Start(ctx)
 	if limit := memory.FitContainer(); limit > 0 {

@@ -11,14 +11,14 @@ import (
 )
 
 const (
-	// busyHeadroom keeps a small heap from being collected every thousand
-	// requests, for the garbage of net/http. Other garbage, such as that of a long
-	// list, is not worth the memory.
-	busyHeadroom, calmHeadroom = 12 << 20, 3 << 20
+	// busyHeap keeps a small heap from being collected every thousand requests, for
+	// the garbage of net/http. Other garbage, such as that of a long list, is not worth the memory.
+	busyHeap, calmHeadroom = 16 << 20, 3 << 20
 	// busyReviews between two collections make up much of what was collected.
 	busyReviews = 400
-	// leastPercent is the headroom of a large heap, in percent of it. Go's own is 100.
-	leastPercent = 40
+	// The headroom of a large heap, in percent of it. Go's own is 100. The garbage of
+	// compiling lies between what is kept, so its pages can never be given back.
+	busyPercent, calmPercent = 35, 20
 	// goFirstHeap is the size below which Go never collects at 100 percent. It scales with the percentage.
 	goFirstHeap = 4 << 20
 )
@@ -38,12 +38,13 @@ func (p *Pacer) Start(ctx context.Context) {
 	}
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/gogc:percent"}}
 	metrics.Read(samples)
-	headroom := uint64(calmHeadroom)
+	live := max(samples[0].Value.Uint64(), goFirstHeap)
+	percent := max(calmPercent, 100*calmHeadroom/live)
 	if p.reviews.Swap(0) >= busyReviews {
-		headroom = busyHeadroom
+		percent = max(100+busyPercent, 100*busyHeap/live) - 100
 	}
 	// Setting it stops the world.
-	if percent := max(leastPercent, 100*headroom/max(samples[0].Value.Uint64(), goFirstHeap)); percent != samples[1].Value.Uint64() {
+	if percent != samples[1].Value.Uint64() {
 		debug.SetGCPercent(int(percent))
 	}
 	// The object is garbage at once, so its cleanup follows the next collection.

@@ -26,7 +26,8 @@ func TestThePercentageFollowsTheHeap(t *testing.T) {
 	pacer.Start(t.Context())
 	reaches(300, busyReviews)
 	large := make([]byte, 64<<20)
-	reaches(leastPercent, busyReviews)
+	reaches(busyPercent, busyReviews)
+	reaches(calmPercent, 0)
 	runtime.KeepAlive(large)
 	reaches(75, 0)
 }

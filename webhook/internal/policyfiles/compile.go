@@ -2,6 +2,7 @@ package policyfiles
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"runtime"
 	"strings"
@@ -23,7 +24,7 @@ type file struct {
 
 // compileAll returns the named files, compiling in parallel those that differ
 // from the ones in known.
-func compileAll(names []string, stamps map[string]stamp, known map[string]file) ([]file, Problems) {
+func compileAll(names []string, stamps map[string]stamp, known map[string]*file) ([]file, Problems) {
 	compiled := make([]file, len(names))
 	found := make([]Problems, len(names))
 	var next atomic.Int64
@@ -32,7 +33,7 @@ func compileAll(names []string, stamps map[string]stamp, known map[string]file) 
 		workers.Go(func() {
 			for i := next.Add(1) - 1; i < int64(len(names)); i = next.Add(1) - 1 {
 				name := names[i]
-				compiled[i] = compile(name, stamps[name], known[name], &found[i])
+				compiled[i] = compile(name, stamps[name], *cmp.Or(known[name], new(file)), &found[i])
 			}
 		})
 	}

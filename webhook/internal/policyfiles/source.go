@@ -30,8 +30,8 @@ type Source struct {
 	log   *slog.Logger
 	set   atomic.Pointer[engine.Set]
 
-	good  map[string]file // the files that set was made from
-	tried snapshot        // the last state that was loaded, well or not
+	good  map[string]*file // the files that set was made from
+	tried snapshot         // the last state that was loaded, well or not
 }
 
 // Load compiles the policies under paths. It fails unless all of them compile
@@ -107,9 +107,9 @@ func (s *Source) build(state snapshot) (generation, error) {
 }
 
 func (s *Source) publish(g generation) {
-	s.good = make(map[string]file, len(g.files))
-	for _, f := range g.files {
-		s.good[f.name] = f
+	s.good = make(map[string]*file, len(g.files))
+	for i := range g.files {
+		s.good[g.files[i].name] = &g.files[i]
 	}
 	logRemoved(s.set.Swap(g.set), g.set, s.log)
 	g.warnings.log(s.log.Warn)
