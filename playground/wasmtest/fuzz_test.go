@@ -45,6 +45,12 @@ var expressions = []string{
 	"[sha256(kind), base64_encode(to_upper('é')), regex_replace_all('(.)', kind, '${1}-'), semver_compare('1.2.3', '>1.0.0'), parse_yaml('a: 1e3')]",
 }
 
+// Go leaves it to the platform what a float that is out of range becomes as an integer.
+var overflows = []string{
+	"truncate('abc', `1e30`)", "replace('aa', 'a', 'b', `1e30`)", "round(`1.5`, `1e30`)", "modulo(`1e30`, `7`)", "lookup(`[1]`, `1e30`)",
+	"multiply('1h', `1e30`)", "divide('1h', `1e-30`)", "multiply('1Gi', `1e30`)", "[floor(`9223372036854775808.0`), to_string(`-1e19`)]",
+}
+
 func addGallery(f *testing.F) {
 	folders, err := filepath.Glob("../web/examples/*")
 	require.NoError(f, err)
@@ -63,6 +69,9 @@ func addGallery(f *testing.F) {
 
 func FuzzWASMAgreesWithNative(f *testing.F) {
 	addGallery(f)
+	for _, expression := range overflows {
+		f.Add("", "", "", "", "", expression)
+	}
 	wasm := Start(f, buildOnce(f))
 	f.Fuzz(func(t *testing.T, policies, resources, oldResources, lookups, operation, expression string) {
 		for _, call := range []map[string]any{

@@ -24,7 +24,7 @@ func TestAdmissionLintsForFifteenFindingsAndHalfASecond(t *testing.T) {
 	}
 	a := Admitter{Catalog: func() *kube.Catalog { return nil }}
 	policy := []byte(`{"apiVersion": "kyverno.io/v1", "kind": "ClusterPolicy", "metadata": {"name": "p"}, "spec": {"rules": [{"name": "r",
-		"match": {"any": [{"resources": {"kinds": ["ConfigMap"]}}]}, "validate": {"pattern": {`+fields.String()+`"kind": "a"}}}]}}`)
+		"match": {"any": [{"resources": {"kinds": ["ConfigMap"]}}]}, "validate": {"pattern": {` + fields.String() + `"kind": "a"}}}]}}`)
 	synctest.Test(t, func(t *testing.T) { // Its clock stands still, however slow the machine.
 		warnings := a.lint(t.Context(), policy, new(Checked))
 		require.Len(t, warnings, 16)
