@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"crypto/x509"
+	"errors"
 	"go/build"
 	"io"
 	"os"
@@ -40,7 +41,7 @@ func untar(t *testing.T, stream io.Reader) map[string][]byte {
 	files := map[string][]byte{}
 	for reader := tar.NewReader(stream); ; {
 		header, err := reader.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return files
 		}
 		require.NoError(t, err)
