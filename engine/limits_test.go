@@ -192,3 +192,23 @@ func TestAMatchThatIsNoListIsAnError(t *testing.T) {
 		assert.ErrorContains(t, diagnostics.Err(), "must be a list", match)
 	}
 }
+
+func TestAPolicyThatMultipliesIsRefused(t *testing.T) {
+	const tooLarge = "the policy is too large: compiled, it would take more than 16 MiB"
+	aliases := "[{op: add, path: /a, value: [&a0 " + strings.Repeat("x", 1000)
+	for i := range 12 {
+		aliases += fmt.Sprintf(", &a%d [*a%d, *a%[2]d]", i+1, i)
+	}
+	for body, want := range map[string]string{
+		"validate: {pattern: {a: [" + strings.Repeat("0, ", 300_000) + "]}}":                                                      tooLarge,
+		"validate: {pattern: {a: " + strings.Repeat("x", 100_000) + ", b: " + strings.Repeat("$(./../a)", 50_000) + "}}":          tooLarge,
+		`validate: {pattern: {a: [` + repeated(2000, `"{{ regex_match('#`+strings.Repeat("[a-z]{1000}", 9)+`', 'a') }}"`) + "]}}": tooLarge,
+		`mutate: {patchesJson6902: "` + aliases + `]}]"}`:                                                                         "aliases expand too far: they may add 1 MiB",
+	} {
+		_, diagnostics := engine.Load("policy.yaml", []byte(podRule(body)))
+		require.Len(t, diagnostics, 1, "%.60s", body)
+		assert.Contains(t, diagnostics[0].Message, want, "%.60s", body)
+		assert.Equal(t, 5, diagnostics[0].Position.Line)
+		assert.Less(t, len(diagnostics[0].Render()), 1000)
+	}
+}

@@ -145,3 +145,29 @@ func TestExplainShowsEachVariableAndValidation(t *testing.T) {
 		Type: "expression", Subject: "variables.team == 'b'", Outcome: "false", Steps: []engine.Step{{Type: "variable", Subject: "team", Detail: `"a"`}},
 	}, steps[1])
 }
+
+func TestWhatWouldCompileForEverIsRefused(t *testing.T) {
+	many := make([]string, 5000)
+	for i := range many {
+		many[i] = fmt.Sprint("object.spec.priority != ", i)
+	}
+	for _, expressions := range [][]string{
+		many,
+		{"[" + strings.Repeat("[], ", 5000) + "[]].size() > 0"},
+		{"[1]" + strings.Repeat(".map(x, [[[[x]]]])", 200) + ".size() > 0"},
+		{"object.kind.matches('" + strings.Repeat("[a-z]{1000}", 300) + "')"},
+	} {
+		list := `validations: [{expression: "` + strings.Join(expressions, `"}, {expression: "`) + `"}]`
+		_, diagnostics := engine.Load("policy.yaml", []byte(policy("ValidatingPolicy", onPods+list)))
+		assert.ErrorContains(t, diagnostics.Err(), "the policy is too large", "%.60s", expressions[0])
+	}
+
+	for _, expression := range []string{
+		"[1]" + strings.Repeat(".map(x, {x: x}).map(m, m.size())", 8) + " == [1]",
+		"[]" + strings.Repeat(".map(x, {x: x})", 40) + " == []", // Its type would double at each step.
+		"!(object.kind in [" + strings.Repeat("'other', ", 9000) + "''])",
+		strings.Join(many[:300], " && ") + " || true",
+	} {
+		assert.Equal(t, "pass: success", said(apply(t, validating(expression), pod(""), nil)), "%.60s", expression)
+	}
+}

@@ -34,6 +34,7 @@ type Expression struct {
 	result          *cel.Type
 	needs           program.Needs
 	readsParamItems bool
+	size            int32 // what it adds to its policy's
 	// variables are the names that it reads from "variables", and extras the functions of Kyverno's that it calls.
 	variables, extras []mention
 	fields            []fieldRead
@@ -94,8 +95,13 @@ func (s *Scope) Compile(n policy.Node, want Want) *Expression {
 
 // CompileText is [Scope.Compile] for an expression that is a part of n's text.
 func (s *Scope) CompileText(n policy.Node, source string, want Want) *Expression {
+	if !n.Spend(sourceSize(source)) {
+		return nil
+	}
+	isBuilt := false
 	x := shared.Get(value.OfString(source), func() (*Expression, bool) {
 		x := build(n, intern.String(source))
+		isBuilt = true
 		if warm.Add(&n.Report().Own, x); x != nil {
 			warm.AddSlice(&n.Report().Own, x.constants)
 			for _, constant := range x.constants {
@@ -104,7 +110,7 @@ func (s *Scope) CompileText(n policy.Node, source string, want Want) *Expression
 		}
 		return x, x != nil
 	})
-	if x == nil {
+	if x == nil || !isBuilt && !n.Spend(int(x.size)) {
 		return nil
 	}
 	wanted := [...]*cel.Type{Anything: cel.DynType, Bool: cel.BoolType, String: cel.StringType}[want]
@@ -165,8 +171,13 @@ func byteOffset(source string, points int32) (offset int) {
 func build(n policy.Node, source string) *Expression {
 	env := environment()
 	tree, issues := env.cel.Parse(source)
+	size := 0
 	if issues.Err() == nil {
 		structsToMaps(tree.NativeRep())
+		boundTypes(tree.NativeRep())
+		if size = compiledSize(tree.NativeRep()); !n.Spend(size) {
+			return nil
+		}
 		tree, issues = env.cel.Check(tree)
 	}
 	if issues.Err() != nil {
@@ -177,7 +188,7 @@ func build(n policy.Node, source string) *Expression {
 		}
 		return nil
 	}
-	x, checked := &Expression{source: source, result: tree.OutputType()}, tree.NativeRep()
+	x, checked := &Expression{source: source, result: tree.OutputType(), size: int32(size)}, tree.NativeRep()
 	x.survey(checked)
 	if err := x.link(checked); err != nil {
 		n.ValueErrorf("%v", err)

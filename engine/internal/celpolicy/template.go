@@ -31,13 +31,19 @@ func compileTemplates(scope *celexpr.Scope, n policy.Node) (templates []*templat
 	if n.Field("interpolate").OneOf("none", "cel") == "cel" {
 		text, expressions = markPlaceholders(scope, written)
 	}
-	docs, problems := source.Parse("the template", []byte(text))
+	if !written.Spend(len(text)) {
+		return nil
+	}
+	docs, problems := source.ParseEmbedded(text)
 	for _, problem := range problems {
 		if !problem.Warning {
 			written.ValueErrorf("line %d of the template: %s", problem.Line, problem.Message)
 		}
 	}
 	for _, doc := range docs {
+		if !written.SpendOn(doc.Value) {
+			return nil
+		}
 		templates = append(templates, &template{value.Detach(doc.Value), expressions})
 	}
 	if templates == nil && problems == nil {

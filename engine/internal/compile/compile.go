@@ -66,7 +66,7 @@ func compileInto(doc *source.Document, compiled *program.Policy) (report *policy
 			root.Errorf("internal error in Stile: %v", cause).Suggest("please report this, with the policy")
 		}
 	}()
-	if k := findKind(root); k != nil {
+	if k := findKind(root); k != nil && root.Field("spec").SpendOn(root.Value.Get("spec")) {
 		root.Allow("apiVersion", "kind", "metadata", "spec", "status")
 		compiled.ID = compileID(root.Field("metadata"), k)
 		compiled.Annotations = reportAnnotations(root.Value.At("metadata", "annotations"))

@@ -22,7 +22,20 @@ func Printable(s string) string {
 // how many characters of it come before that column.
 func Excerpt(line string, column int) (excerpt string, before int) {
 	const width = 160
-	runes := []rune(Printable(line))
+	// A file of JSON may be one line of megabytes, with a thousand findings.
+	start, end, seen := 0, len(line), 0
+	for offset := range line {
+		if seen++; seen == column-width {
+			start = offset
+		} else if seen > max(column, 0)+2*width {
+			end = offset
+			break
+		}
+	}
+	if start > 0 {
+		column = width + 1
+	}
+	runes := []rune(Printable(line[start:end]))
 	before = min(max(column-1, 0), len(runes))
 	if cut := before - width/2; len(runes) > width && cut > 0 {
 		runes, before = append([]rune{'…'}, runes[cut:]...), before-cut+1

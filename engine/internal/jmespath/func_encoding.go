@@ -77,8 +77,8 @@ func parseJSON(m *Machine, c *callNode, args []value.Value) (value.Value, error)
 }
 
 func parseYAML(m *Machine, c *callNode, args []value.Value) (value.Value, error) {
-	const startSteps, stepsPerByte = 1000, 32
-	if !m.spend(startSteps + int64(len(args[0].Str()))*stepsPerByte) {
+	const startSteps, stepsPerByte, heapPerByte = 1000, 32, 24
+	if length := int64(len(args[0].Str())); !m.reserve(length*heapPerByte) || !m.spend(startSteps+length*stepsPerByte) {
 		return m.exceeded()
 	}
 	parsed, err := source.ParseValue(args[0].Str())

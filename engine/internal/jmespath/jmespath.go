@@ -20,8 +20,9 @@ import (
 
 // Expression is a compiled expression. It is safe for concurrent use.
 type Expression struct {
-	text string
-	root node
+	text        string
+	root        node
+	patternSize int
 }
 
 // Scope holds the variables that an expression reads as the fields of its root.
@@ -57,8 +58,13 @@ func Compile(text string) (*Expression, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Expression{intern.String(text), new(compiler).compile(tree)}, nil
+	var c compiler
+	root := c.compile(tree)
+	return &Expression{intern.String(text), root, min(c.patternSize, maxKeptSize)}, nil
 }
+
+// PatternSize is about the instructions of the regular expressions that e keeps compiled.
+func (e *Expression) PatternSize() int { return e.patternSize }
 
 // Eval evaluates e with the variables of scope as the fields of its root.
 func (e *Expression) Eval(m *Machine, scope Scope) (value.Value, error) {

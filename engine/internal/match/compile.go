@@ -120,14 +120,7 @@ func compileFilter(n policy.Node) filter {
 }
 
 func refuseVariables(n policy.Node) {
-	var children []policy.Node
-	switch n.Value.Kind() {
-	case value.Array:
-		children = n.Items()
-	case value.Object:
-		children = n.Members()
-	}
-	for _, child := range children {
+	for _, child := range n.Children() {
 		refuseVariables(child)
 	}
 	if template.HasVariables(n.Value.Str()) {

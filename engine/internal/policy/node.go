@@ -107,6 +107,17 @@ func (n Node) Items() []Node {
 	return items
 }
 
+// Children returns the items of a list, or the members of an object. Anything else has none.
+func (n Node) Children() []Node {
+	switch n.Value.Kind() {
+	case value.Array:
+		return n.Items()
+	case value.Object:
+		return n.Members()
+	}
+	return nil
+}
+
 // String returns a string that is independent of the document.
 func (n Node) String() string {
 	if !n.is(value.String) {

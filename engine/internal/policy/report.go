@@ -18,6 +18,7 @@ const maxProblems = 200
 type Report struct {
 	problems []*Problem
 	count    int
+	size     int // see Spend
 	failed   bool
 	unfit    bool // a cluster would refuse the policy
 	// Uses lists the variables that expressions read, in the order compiled.

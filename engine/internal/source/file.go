@@ -16,6 +16,8 @@ const splitIt = "split it into smaller ones"
 type file struct {
 	name string
 	text string
+	// aliasBytes is what aliases may add to it.
+	aliasBytes int64
 
 	indexed    sync.Once
 	lineStarts []int32

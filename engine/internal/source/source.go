@@ -27,6 +27,8 @@ const (
 	// maxAliasBytes bounds what aliases add to a file. Its documents share it
 	// in proportion to their sizes.
 	maxAliasBytes = 64 << 20
+	// maxEmbeddedAliasBytes is for YAML inside a string, of which one policy or request can hold thousands.
+	maxEmbeddedAliasBytes = 1 << 20
 	// maxIndicators bounds the nodes of a YAML document before they are built.
 	maxIndicators = 2 * value.MaxValues
 	// maxRepeats bounds the diagnostics of one sort in one document.
@@ -46,7 +48,16 @@ type Document struct {
 // Parse returns the objects in a YAML or JSON file, with Lists unpacked and
 // empty documents dropped. A broken document does not hide the others.
 func Parse(name string, content []byte) ([]*Document, []diag.Diagnostic) {
-	sections, refusal := open(name, content)
+	return parse(name, content, maxAliasBytes)
+}
+
+// ParseEmbedded is Parse for the text of a string in another document.
+func ParseEmbedded(text string) ([]*Document, []diag.Diagnostic) {
+	return parse("", []byte(text), maxEmbeddedAliasBytes)
+}
+
+func parse(name string, content []byte, aliasBytes int64) ([]*Document, []diag.Diagnostic) {
+	sections, refusal := open(name, content, aliasBytes)
 	if refusal != nil {
 		return nil, []diag.Diagnostic{*refusal}
 	}
@@ -75,7 +86,7 @@ func Parse(name string, content []byte) ([]*Document, []diag.Diagnostic) {
 
 // ParseValue reads one YAML or JSON value of any type. An empty text is null.
 func ParseValue(text string) (value.Value, error) {
-	sections, refusal := open("", []byte(text))
+	sections, refusal := open("", []byte(text), maxEmbeddedAliasBytes)
 	if refusal != nil {
 		return value.Value{}, asError(*refusal)
 	}
@@ -107,7 +118,7 @@ func asError(d diag.Diagnostic) error {
 	return errors.New(text)
 }
 
-func open(name string, content []byte) ([]*section, *diag.Diagnostic) {
+func open(name string, content []byte, aliasBytes int64) ([]*section, *diag.Diagnostic) {
 	if len(content) > MaxFileBytes {
 		return nil, &diag.Diagnostic{
 			File:       name,
@@ -116,7 +127,7 @@ func open(name string, content []byte) ([]*section, *diag.Diagnostic) {
 		}
 	}
 	text, err := decode(content)
-	f := &file{name: name, text: text}
+	f := &file{name: name, text: text, aliasBytes: aliasBytes}
 	if err != nil {
 		return nil, new(f.at(len(text), diag.Diagnostic{Message: err.Error(), Suggestion: saveAsUTF8}))
 	}

@@ -80,12 +80,12 @@ func (s *section) screen() *diag.Diagnostic {
 	if err != nil {
 		return new(s.explain(err))
 	}
-	e := expansion{left: maxAliasBytes * int64(len(text)) / int64(len(s.file.text)), weights: map[*yamlv3.Node]int64{}}
+	e := expansion{left: s.file.aliasBytes * int64(len(text)) / int64(len(s.file.text)), weights: map[*yamlv3.Node]int64{}}
 	if e.weigh(root); e.culprit == nil {
 		return nil
 	}
 	return new(s.file.at(newCursor(s).seek(e.culprit.Line, e.culprit.Column), diag.Diagnostic{
-		Message:    fmt.Sprintf("aliases expand too far: they may add %d MiB to a file, and none may contain itself", maxAliasBytes>>20),
+		Message:    fmt.Sprintf("aliases expand too far: they may add %d MiB to a file, and none may contain itself", s.file.aliasBytes>>20),
 		Suggestion: "repeat less, or put the document in a file of its own",
 	}))
 }

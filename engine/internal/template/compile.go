@@ -89,12 +89,19 @@ func (c compiler) variable(variable segment) part {
 	return part{expression: expression, broken: err}
 }
 
+var errLeftOut = errors.New("the policy is too large")
+
 func (c compiler) expression(source string) (*jmespath.Expression, error) {
+	// Checking first keeps a policy that is already too large from compiling more.
+	if !c.at.Spend(len(source)) {
+		return nil, errLeftOut
+	}
 	expression, err := compileExpression(source)
 	if err != nil {
 		c.reportSyntax(source, err)
 		return nil, &Error{intern.String(source), err}
 	}
+	c.at.Spend(expression.PatternSize() * policy.InstructionSize)
 	report := c.at.Report()
 	for _, path := range expression.Paths() {
 		report.Uses = append(report.Uses, policy.Use{At: c.at, Path: path})

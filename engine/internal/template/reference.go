@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/stile-policy/stile/engine/internal/policy"
-	"github.com/stile-policy/stile/engine/internal/value"
 )
 
 // resolveReferences replaces each $(./../path) by the policy's own value at
@@ -33,7 +32,11 @@ func (c compiler) resolveReferences(text string) string {
 			continue
 		}
 		operator := after[:len(after)-len(path)]
-		out.WriteString(operator + c.referenced(path[:end]))
+		referenced := c.referenced(path[:end])
+		if !c.at.Spend(len(referenced)) {
+			return ""
+		}
+		out.WriteString(operator + referenced)
 		text = path[end+1:]
 	}
 }
@@ -66,16 +69,11 @@ func (c compiler) referenced(path string) string {
 
 // child finds an item by its index, or a member by its key without the anchor.
 func child(n policy.Node, step string) policy.Node {
-	var children []policy.Node
-	switch n.Value.Kind() {
-	case value.Array:
-		children = n.Items()
-	case value.Object:
-		children = n.Members()
-	}
-	for _, candidate := range children {
-		if _, key := policy.ParseAnchor(candidate.Key()); key == step {
-			return candidate
+	if n.Spend(n.Value.Len()) {
+		for _, candidate := range n.Children() {
+			if _, key := policy.ParseAnchor(candidate.Key()); key == step {
+				return candidate
+			}
 		}
 	}
 	return n.Field(step)

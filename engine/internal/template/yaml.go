@@ -32,9 +32,15 @@ func CompileYAML(n policy.Node) (tree Tree, shape value.Value, isVariable func(s
 			marked.WriteString(mark + strconv.Itoa(i) + mark)
 		}
 	}
+	if !n.Spend(marked.Len()) {
+		return Tree{}, value.Value{}, isVariable
+	}
 	shape, err := source.ParseValue(marked.String())
 	if err != nil {
 		n.ValueErrorf("%s is not valid YAML: %v", n.Name(), err)
+		return Tree{}, value.Value{}, isVariable
+	}
+	if !n.SpendOn(shape) {
 		return Tree{}, value.Value{}, isVariable
 	}
 	unquoted := map[string]bool{}
