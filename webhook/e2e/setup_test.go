@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -32,9 +31,8 @@ const (
 // startCluster returns an API server with Stile registered and enforcing.
 func startCluster(t *testing.T) cluster {
 	dir := t.TempDir()
-	binary := filepath.Join(dir, "stile")
-	output, err := exec.Command("go", "build", "-o", binary, "../cmd/stile").CombinedOutput()
-	require.NoError(t, err, string(output))
+	binary, err := launch.Build(dir)
+	require.NoError(t, err)
 	stile, err := launch.Serve(binary, dir, t.Output(), "--listen", "127.0.0.1:0",
 		"--policies", podSecurityPolicies(t), workloads+"tenant-policy.yaml", "testdata/shapes.yaml")
 	require.NoError(t, err)

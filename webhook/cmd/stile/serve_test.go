@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -124,8 +125,9 @@ func TestDecisionLogHasDenialsAndTheSample(t *testing.T) {
 		log, err := os.ReadFile(path)
 		require.NoError(t, err)
 		var outcomes []string
-		for record, err := range decisionlog.Read(strings.NewReader(string(log))) {
-			require.NoError(t, err)
+		for line := range strings.Lines(string(log)) {
+			var record decisionlog.Record
+			require.NoError(t, json.Unmarshal([]byte(line), &record))
 			assert.Contains(t, string(record.Review), `"privileged":true`)
 			outcomes = append(outcomes, record.Outcome)
 		}

@@ -19,6 +19,7 @@ import (
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/controlplane"
 	"github.com/stile-policy/stile/webhook/internal/kube"
+	"github.com/stile-policy/stile/webhook/internal/launch"
 )
 
 const (
@@ -35,9 +36,8 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	binary = filepath.Join(dir, "stile")
-	if output, err := exec.Command("go", "build", "-o", binary, "../../cmd/stile").CombinedOutput(); err != nil {
-		panic(string(output))
+	if binary, err = launch.Build(dir); err != nil {
+		panic(err)
 	}
 	m.Run()
 }

@@ -18,9 +18,12 @@ type Scope struct {
 
 // Objects streams the objects of the triggers' kinds. A kind that cannot be listed does not hide the others.
 func Objects(ctx context.Context, client *kube.Client, discovery *kube.Discovery, triggers []engine.Trigger, scope Scope, visit func(*kube.Meta, []byte)) error {
-	catalog, err := discovery.Refresh(ctx)
-	if err != nil {
-		return err
+	catalog := discovery.Current()
+	if catalog == nil {
+		var err error
+		if catalog, err = discovery.Refresh(ctx); err != nil {
+			return err
+		}
 	}
 	var errs []error
 	for _, served := range reach.Resources(triggers, catalog) {

@@ -3,6 +3,7 @@ package decisionlog
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"log/slog"
@@ -50,8 +51,9 @@ func start(out io.Writer, sample float64) (*Writer, *atomic.Int64, *bytes.Buffer
 }
 
 func readAll(text string) (records []Record, faults []string) {
-	for record, err := range Read(strings.NewReader(text)) {
-		if err != nil {
+	for line := range strings.Lines(text) {
+		var record Record
+		if err := json.Unmarshal([]byte(line), &record); err != nil {
 			faults = append(faults, err.Error())
 		} else {
 			records = append(records, record)

@@ -108,6 +108,8 @@ type Call struct {
 	ContentType, Accept string
 	// MaxBytes bounds the answer; 16 MiB if 0.
 	MaxBytes int64
+	// Through, if set, stands between the answer and its reader.
+	Through func(io.Reader) io.Reader
 }
 
 // Do makes a call, and returns the answer's body. An answer other than 2xx is a [*StatusError].
@@ -125,7 +127,11 @@ func (c *Client) Do(ctx context.Context, call Call) ([]byte, error) {
 	}
 	defer func() { _ = body.Close() }()
 	limit := cmp.Or(call.MaxBytes, defaultMaxBytes)
-	answer, err := io.ReadAll(io.LimitReader(body, limit+1))
+	limited := io.LimitReader(body, limit+1)
+	if call.Through != nil {
+		limited = call.Through(limited)
+	}
+	answer, err := io.ReadAll(limited)
 	if int64(len(answer)) > limit {
 		return nil, fmt.Errorf("the answer is over the limit of %d bytes", limit)
 	}

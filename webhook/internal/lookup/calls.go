@@ -30,13 +30,14 @@ type caller struct {
 	services                            services
 	flights                             flights
 	apiTurns, serviceTurns, tenantTurns *turns
+	longAnswers                         chan struct{}
 }
 
 func newCaller(config Config) *caller {
 	return &caller{
 		client: config.Client, services: services{tokenFile: config.ServiceTokenFile},
 		apiTurns: newTurns(maxAPICalls, maxCallsInFlight), serviceTurns: newTurns(maxServiceCalls, maxCallsInFlight),
-		tenantTurns: newTurns(maxTenantCalls, maxTenantCalls),
+		tenantTurns: newTurns(maxTenantCalls, maxTenantCalls), longAnswers: make(chan struct{}, maxLongAnswers),
 	}
 }
 
@@ -62,8 +63,10 @@ func (c *caller) send(ctx context.Context, query engine.Query) (engine.Data, err
 	} else if query.Policy.Namespace != "" {
 		turns = c.tenantTurns
 	}
+	in := &intake{ctx: ctx, places: c.longAnswers}
+	defer in.leave()
 	var answer []byte
-	err := turns.run(ctx, destinationOf(query), func() (err error) { answer, err = do(ctx, query); return })
+	err := turns.run(ctx, destinationOf(query), func() (err error) { answer, err = do(ctx, query, in); return })
 	if err != nil {
 		return engine.Data{}, err
 	}
@@ -87,12 +90,12 @@ func destinationOf(query engine.Query) string {
 	return ""
 }
 
-func (c *caller) askAPIServer(ctx context.Context, query engine.Query) ([]byte, error) {
+func (c *caller) askAPIServer(ctx context.Context, query engine.Query, in *intake) ([]byte, error) {
 	path, err := escapeAPIPath(query.URL)
 	if err != nil {
 		return nil, err
 	}
-	return c.client.Do(ctx, kube.Call{Method: query.Method, Path: path, Body: query.Body, MaxBytes: maxAnswerBytes})
+	return c.client.Do(ctx, kube.Call{Method: query.Method, Path: path, Body: query.Body, MaxBytes: maxAnswerBytes, Through: in.through})
 }
 
 // escapeAPIPath accepts a path as policies write it, such as with the spaces of a label selector.

@@ -33,7 +33,7 @@ type services struct {
 	clients map[string]*http.Client // by CA bundle
 }
 
-func (s *services) ask(ctx context.Context, query engine.Query) ([]byte, error) {
+func (s *services) ask(ctx context.Context, query engine.Query, in *intake) ([]byte, error) {
 	client, err := s.clientFor(query.CABundle)
 	if err != nil {
 		return nil, err
@@ -50,7 +50,7 @@ func (s *services) ask(ctx context.Context, query engine.Query) ([]byte, error) 
 	if response.StatusCode/100 != 2 {
 		return nil, fmt.Errorf("it answered HTTP %d", response.StatusCode)
 	}
-	answer, err := io.ReadAll(io.LimitReader(response.Body, maxServiceAnswerBytes+1))
+	answer, err := io.ReadAll(in.through(io.LimitReader(response.Body, maxServiceAnswerBytes+1)))
 	if len(answer) > maxServiceAnswerBytes {
 		return nil, fmt.Errorf("the answer is over the limit of %d bytes", maxServiceAnswerBytes)
 	}
