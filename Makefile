@@ -58,7 +58,7 @@ fuzz: $(WEB_PACKAGES) ## Run each fuzzer for FUZZTIME seconds, 600 by default; R
 	@GO=$(GO) hack/fuzz $(if $(value RUN),'$(value RUN)')
 
 race: ## Swap policies under load, with the race detector; needs a C compiler
-	CGO_ENABLED=1 $(GO) test -race -count=1 -run UnderLoad ./fuzz
+	CGO_ENABLED=1 $(GO) test -race -count=1 -run UnderLoad ./webhook/internal/server
 
 conformance: ## Run the public conformance corpus, if it is in ../shared/corpus
 	@GO=$(GO) hack/conformance $(PACKAGES)
@@ -124,7 +124,7 @@ bench-peers: ## Measure Stile beside its peers, into docs/performance.md
 	$(MAKE) -C bench peers
 
 soak: ## Check five million decisions while policies change, and that memory stays flat
-	$(MAKE) -C bench soak
+	$(GO) test -tags e2e -count=1 -v -timeout 2h -run Soak ./webhook/e2e/stress -reviews 5000000
 
 incidents: ## Replay the five incidents of docs/reliability.md on a real control plane
 	$(MAKE) -C bench incidents
