@@ -31,8 +31,8 @@ func samples(t testing.TB) []sample {
 		if root == "" {
 			continue
 		}
-		require.NoError(t, filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
-			if err != nil || filepath.Ext(path) != ".yaml" {
+		require.NoError(t, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() || filepath.Ext(path) != ".yaml" {
 				return err
 			}
 			file, err := os.ReadFile(path)

@@ -162,10 +162,15 @@ func TestWhatWouldCompileForEverIsRefused(t *testing.T) {
 		assert.ErrorContains(t, diagnostics.Err(), "the policy is too large", "%.60s", expressions[0])
 	}
 
+	table := ""
+	for i := range 2000 {
+		table += fmt.Sprintf("'n%d': ['a', 'b'], ", i)
+	}
 	for _, expression := range []string{
 		"[1]" + strings.Repeat(".map(x, {x: x}).map(m, m.size())", 8) + " == [1]",
 		"[]" + strings.Repeat(".map(x, {x: x})", 40) + " == []", // Its type would double at each step.
 		"!(object.kind in [" + strings.Repeat("'other', ", 9000) + "''])",
+		"{" + table + "}['n7'] == ['a', 'b']",
 		strings.Join(many[:300], " && ") + " || true",
 	} {
 		assert.Equal(t, "pass: success", said(apply(t, validating(expression), pod(""), nil)), "%.60s", expression)

@@ -19,7 +19,9 @@ func compiledSize(tree *ast.AST) int {
 		nodes++
 		switch e.Kind() {
 		case ast.ListKind, ast.MapKind:
-			calls++ // An empty one has a type to infer.
+			if e.AsList().Size()+e.AsMap().Size() == 0 {
+				calls++ // It has a type to infer.
+			}
 		case ast.CallKind:
 			if calls++; slices.Contains(regexFunctions, e.AsCall().FunctionName()) {
 				for _, argument := range e.AsCall().Args() {

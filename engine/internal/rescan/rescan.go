@@ -8,7 +8,6 @@ package rescan
 import (
 	"io"
 	"regexp"
-	"regexp/syntax"
 	"sync"
 	"unicode/utf8"
 
@@ -31,24 +30,30 @@ type Counter struct {
 // New returns a counter for a pattern, whose searches cost so many steps for each character.
 func New(pattern string, stepsPerRune int) *Counter {
 	return &Counter{stepsPerRune, sync.OnceValues(func() (first, onward *regexp.Regexp) {
-		if tree, err := syntax.Parse(pattern, syntax.Perl); err == nil {
-			first, _ = regexp.Compile(pattern)
-			onward, _ = regexp.Compile(`\A(?s:.+?)(?:` + tree.String() + `)`)
+		first, _ = regexp.Compile(pattern)
+		for _, ending := range []string{`)`, `\E)`} { // A \Q may be left open.
+			if first != nil && onward == nil {
+				onward, _ = regexp.Compile(`\A(?s:.+?)(?:` + pattern + ending)
+			}
 		}
 		return first, onward
 	})}
 }
 
-// AtMost returns at least the number of matches in text. The caller must then check the meter.
+// AtMost returns at least the number of matches in text. The caller has paid
+// for reading it once, and must check the meter afterwards.
 func (c *Counter) AtMost(meter *budget.Meter, text string) int {
 	if len(text) <= short {
 		return len(text) + 1
 	}
 	search, onward := c.compiled()
-	if search == nil || onward == nil {
+	if search != nil && onward == nil { // The pattern is at a limit of package regexp.
+		meter.Spend(int(min(float64(len(text))*float64(len(text))*float64(c.stepsPerRune), budget.MaxRuleSteps+1)))
+	}
+	if onward == nil {
 		return len(text) + 1
 	}
-	count, reader := 0, &meteredReader{meter: meter, stepsPerRune: c.stepsPerRune}
+	count, reader := 0, &meteredReader{meter: meter, stepsPerRune: c.stepsPerRune, paidRunes: len(text)}
 	for from, at := 0, 0; meter.Spend(stepsPerMatch); search = onward {
 		reader.rest = text[from:]
 		found := search.FindReaderIndex(reader)
@@ -73,10 +78,11 @@ type meteredReader struct {
 	rest         string
 	meter        *budget.Meter
 	stepsPerRune int
+	paidRunes    int
 }
 
 func (r *meteredReader) ReadRune() (rune, int, error) {
-	if r.rest == "" || !r.meter.Spend(r.stepsPerRune) {
+	if r.paidRunes--; r.rest == "" || r.paidRunes < 0 && !r.meter.Spend(r.stepsPerRune) {
 		return 0, 0, io.EOF
 	}
 	next, size := utf8.DecodeRuneInString(r.rest)

@@ -37,3 +37,15 @@ func TestOnlyQuadraticSearchesAreStopped(t *testing.T) {
 		assert.Equal(t, isQuadratic, meter.Err() != nil, pattern)
 	}
 }
+
+func TestAPatternThatCannotBeTriedPaysForTheWorst(t *testing.T) {
+	var meter budget.Meter
+	New("a*b|a|"+strings.Repeat("(", 998)+"c"+strings.Repeat(")", 998), 1).AtMost(&meter, strings.Repeat("a", 20_000))
+	assert.ErrorIs(t, meter.Err(), budget.ErrExceeded)
+}
+
+func TestOnePassIsNotChargedAgain(t *testing.T) {
+	var meter budget.Meter
+	assert.Equal(t, 1, New(`key=\S+`, 100).AtMost(&meter, strings.Repeat("a", 900_000)+" key=a"))
+	assert.NoError(t, meter.Err())
+}

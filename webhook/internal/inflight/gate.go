@@ -53,7 +53,7 @@ func (g *Gate) Grow(ctx context.Context, claim *Claim, bytes int64) error {
 	case g.tryGrow(claim, bytes):
 		g.mu.Unlock()
 		return nil
-	case claim.isLarge && g.large-g.size/2 > g.largeShare():
+	case claim.isLarge && g.isOverfull():
 		g.mu.Unlock()
 		return ErrBusy
 	}
@@ -80,12 +80,31 @@ func (g *Gate) TryGrow(claim *Claim, bytes int64) bool {
 }
 
 func (g *Gate) tryGrow(claim *Claim, bytes int64) bool {
-	if !claim.isLarge && claim.bytes+bytes > smallClaim {
-		claim.isLarge, g.small, g.large = true, g.small-claim.bytes, g.large+claim.bytes
-		g.admitWaiting()
+	if claim.bytes+bytes > smallClaim {
+		g.countAsLarge(claim)
 	}
 	return g.grant(claim, bytes)
 }
+
+// Demote counts a claim as large whatever its size, for a request that will hold
+// it for long. It fails with [ErrBusy] if too many are held already.
+func (g *Gate) Demote(claim *Claim) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.countAsLarge(claim); g.isOverfull() {
+		return ErrBusy
+	}
+	return nil
+}
+
+func (g *Gate) countAsLarge(claim *Claim) {
+	if !claim.isLarge {
+		claim.isLarge, g.small, g.large = true, g.small-claim.bytes, g.large+claim.bytes
+		g.admitWaiting()
+	}
+}
+
+func (g *Gate) isOverfull() bool { return g.large-g.size/2 > g.largeShare() }
 
 func (g *Gate) largeShare() int64 { return g.size - g.size/4 }
 

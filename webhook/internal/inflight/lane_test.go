@@ -11,31 +11,60 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
+// evaluate takes so many slices of 10 ms in the lane, and reports whether that took under a second.
+func evaluate(t *testing.T, lane *Lane, tenant string, slices int, running *atomic.Int64) bool {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+	defer cancel()
+	err := lane.Enter(ctx, tenant)
+	for ; err == nil; err = lane.GiveWay(ctx, tenant) {
+		assert.LessOrEqual(t, running.Add(1), int64(2))
+		time.Sleep(10 * time.Millisecond)
+		running.Add(-1)
+		if slices--; slices == 0 || ctx.Err() != nil {
+			lane.Leave()
+			return ctx.Err() == nil
+		}
+	}
+	assert.ErrorIs(t, err, context.DeadlineExceeded)
+	return false
+}
+
 func TestAnOverloadedLaneStillFinishesAllThatItCan(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const cost, arrivals = 100 * time.Millisecond, 2000
+		const arrivals = 2000
 		lane := NewLane(2)
 		var requests sync.WaitGroup
 		var running, inTime atomic.Int64
 		for range arrivals {
-			time.Sleep(cost / 20) // Ten times its capacity.
+			time.Sleep(5 * time.Millisecond) // Ten times its capacity.
 			requests.Go(func() {
-				ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-				defer cancel()
-				if err := lane.Enter(ctx); err != nil {
-					assert.ErrorIs(t, err, context.DeadlineExceeded)
-					return
-				}
-				defer lane.Leave()
-				assert.LessOrEqual(t, running.Add(1), int64(2))
-				time.Sleep(cost)
-				if running.Add(-1); ctx.Err() == nil {
+				if evaluate(t, lane, "shop", 10, &running) {
 					inTime.Add(1)
 				}
 			})
 		}
 		requests.Wait()
 		assert.InDelta(t, arrivals/10, inTime.Load(), 20)
-		assert.Equal(t, &Lane{free: 2, waiting: []chan struct{}{}}, lane)
+		assert.Equal(t, &Lane{free: 2, tenants: []*tenantQueue{}}, lane)
+	})
+}
+
+func TestATenantCannotKeepAnotherOutOfTheLane(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		lane := NewLane(2)
+		var requests sync.WaitGroup
+		var running atomic.Int64
+		for i := range 400 {
+			time.Sleep(5 * time.Millisecond)
+			requests.Go(func() {
+				if i%100 == 50 {
+					assert.True(t, evaluate(t, lane, "bank", 20, &running))
+				} else {
+					assert.False(t, evaluate(t, lane, "endless", 1000, &running))
+				}
+			})
+		}
+		requests.Wait()
+		assert.Equal(t, &Lane{free: 2, tenants: []*tenantQueue{}}, lane)
 	})
 }

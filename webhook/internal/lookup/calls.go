@@ -29,15 +29,21 @@ type caller struct {
 	client                              *kube.Client
 	services                            services
 	flights                             flights
-	apiTurns, serviceTurns, tenantTurns *turns
-	longAnswers                         chan struct{}
+	apiCalls, serviceCalls, tenantCalls share
+}
+
+// share is what one sort of call may take.
+type share struct {
+	*turns
+	longAnswers chan struct{}
 }
 
 func newCaller(config Config) *caller {
 	return &caller{
 		client: config.Client, services: services{tokenFile: config.ServiceTokenFile},
-		apiTurns: newTurns(maxAPICalls, maxCallsInFlight), serviceTurns: newTurns(maxServiceCalls, maxCallsInFlight),
-		tenantTurns: newTurns(maxTenantCalls, maxTenantCalls), longAnswers: make(chan struct{}, maxLongAnswers),
+		apiCalls:     share{newTurns(maxAPICalls, maxCallsInFlight), make(chan struct{}, maxLongAnswers)},
+		serviceCalls: share{newTurns(maxServiceCalls, maxCallsInFlight), make(chan struct{}, maxLongAnswers)},
+		tenantCalls:  share{newTurns(maxTenantCalls, maxTenantCalls), make(chan struct{}, 1)},
 	}
 }
 
@@ -52,21 +58,21 @@ func (c *caller) call(ctx context.Context, query engine.Query) (engine.Data, err
 	if query.Method = cmp.Or(query.Method, http.MethodGet); query.Method != http.MethodGet {
 		return c.send(ctx, query)
 	}
-	key := fmt.Sprintf("%s %q %q %q", query.Type, query.URL, query.Headers, query.CABundle)
+	key := fmt.Sprintf("%s %t %q %q %q", query.Type, query.Policy.Namespace == "", query.URL, query.Headers, query.CABundle)
 	return c.flights.share(ctx, key, func(ctx context.Context) (engine.Data, error) { return c.send(ctx, query) })
 }
 
 func (c *caller) send(ctx context.Context, query engine.Query) (engine.Data, error) {
-	turns, do := c.apiTurns, c.askAPIServer
+	share, do := c.apiCalls, c.askAPIServer
 	if query.Type == engine.QueryService {
-		turns, do = c.serviceTurns, c.services.ask
+		share, do = c.serviceCalls, c.services.ask
 	} else if query.Policy.Namespace != "" {
-		turns = c.tenantTurns
+		share = c.tenantCalls
 	}
-	in := &intake{ctx: ctx, places: c.longAnswers}
+	in := &intake{ctx: ctx, places: share.longAnswers}
 	defer in.leave()
 	var answer []byte
-	err := turns.run(ctx, destinationOf(query), func() (err error) { answer, err = do(ctx, query, in); return })
+	err := share.run(ctx, destinationOf(query), func() (err error) { answer, err = do(ctx, query, in); return })
 	if err != nil {
 		return engine.Data{}, err
 	}

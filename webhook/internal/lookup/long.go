@@ -8,7 +8,7 @@ import (
 
 const (
 	longAnswerBytes = 512 << 10
-	// maxLongAnswers are read and parsed at once. Each takes some five times its length meanwhile.
+	// maxLongAnswers of one sort of call are read and parsed at once. Each takes some five times its length meanwhile.
 	maxLongAnswers = 2
 )
 

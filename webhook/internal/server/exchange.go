@@ -24,7 +24,11 @@ type exchange struct {
 	reply   []byte
 }
 
-func (s *Server) newExchange() any { return &exchange{share: share{gate: s.gate, lane: s.slowLane}} }
+func (s *Server) newExchange() any {
+	x := new(exchange)
+	x.share = share{gate: s.gate, lane: s.slowLane, review: &x.request}
+	return x
+}
 
 // bytesToRead is at least the memory that the parsed form of a body takes,
 // which for `[0,0,0]` is many times its length.

@@ -16,6 +16,8 @@ type share struct {
 	lane   *inflight.Lane
 	inLane bool
 	host   engine.Host
+	review *engine.Request
+	tenant string // the review's namespace, once it is in the lane
 }
 
 func (s *share) limit(options *engine.Options) {
@@ -33,10 +35,13 @@ func (s *share) Reserve(ctx context.Context, bytes int) error {
 }
 
 func (s *share) Yield(ctx context.Context) (err error) {
-	if !s.inLane {
-		err = s.lane.Enter(ctx)
-		s.inLane = err == nil
+	if s.inLane {
+		err = s.lane.GiveWay(ctx, s.tenant)
+	} else if err = s.gate.Demote(&s.claim); err == nil {
+		s.tenant = s.review.Summary().Namespace
+		err = s.lane.Enter(ctx, s.tenant)
 	}
+	s.inLane = err == nil
 	return err
 }
 
