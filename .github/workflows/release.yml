@@ -29,6 +29,10 @@ jobs:
           node-version: 22
           package-manager-cache: false
       - run: make dist VERSION="$GITHUB_REF_NAME" IMAGE="ghcr.io/${GITHUB_REPOSITORY,,}"
+      - name: Try the program that is shipped
+        run: |
+          tar -xzf dist/stile_*_linux_amd64.tar.gz -C "$RUNNER_TEMP" stile
+          "$RUNNER_TEMP/stile" test testdata/examples
       - uses: actions/upload-artifact@v4
         with:
           name: dist
