@@ -52,11 +52,11 @@ func TestCancelledContextStopsARule(t *testing.T) {
 
 func TestViolationsAreBounded(t *testing.T) {
 	many := pod("l: [" + repeated(12_000, "{k: #}") + "]")
-	for _, check := range []string{"pattern: {spec: {l: [{k: a}]}}", nestedLoops(1, "pattern: {k: a}")} {
+	for check, most := range map[string]int{"pattern: {spec: {l: [{k: a}]}}": 1000, nestedLoops(1, "pattern: {k: a}"): 10_000} {
 		result := create(t, podRule("validate: {"+check+"}"), many)
 		require.Equal(t, "fail", statuses(result))
 		violations := result.Rules()[0].Violations
-		assert.LessOrEqual(t, len(violations), 10_000)
+		assert.Equal(t, most, len(violations))
 		assert.Equal(t, "/spec/l/0/k", violations[0].Path)
 	}
 }

@@ -111,3 +111,16 @@ func TestLiteralPatternsCompileOnceWithinALimit(t *testing.T) {
 	require.NoError(t, err)
 	assert.True(t, got.Items()[49].IsTrue())
 }
+
+func TestAnExpressionMayReachEachLimit(t *testing.T) {
+	for limit, text := range map[string]string{
+		"2 MiB":         strings.Repeat(" ", 2<<20-1) + "a",
+		"50,000 tokens": "![a" + strings.Repeat(",a", (50_000-4)/2) + "]",
+		"1,000 levels":  strings.Repeat("(", 999) + "a" + strings.Repeat(")", 999),
+	} {
+		_, err := Compile(text)
+		assert.NoError(t, err, limit)
+		_, err = Compile("!" + text)
+		assert.Error(t, err, limit)
+	}
+}
