@@ -26,7 +26,8 @@ const discovery = `{"kind": "APIGroupDiscoveryList", "items": [{"metadata": {}, 
 
 // RoundTrip implements [http.RoundTripper].
 func (s Server) RoundTrip(r *http.Request) (*http.Response, error) {
-	status, body := http.StatusOK, ""
+	var body string
+	status := http.StatusOK
 	switch {
 	case r.URL.Query().Has("watch"):
 		events, end := io.Pipe()
