@@ -82,7 +82,7 @@ const (
 	String
 )
 
-var shared intern.Table[*Expression]
+var shared intern.WeakTable[Expression]
 
 // Compile reports problems at their places in n, and then returns nil.
 func (s *Scope) Compile(n policy.Node, want Want) *Expression {

@@ -62,16 +62,20 @@ type entry[T any] struct {
 // Get returns what an earlier call built for an equal source, or else calls
 // build. build also says whether its result may be shared.
 func (t *Table[T]) Get(source value.Value, build func() (compiled T, shareable bool)) T {
+	return t.get(source, build, func(T) bool { return true })
+}
+
+func (t *Table[T]) get(source value.Value, build func() (T, bool), isUsable func(T) bool) T {
 	if value.Weight(source, maxBytes) > maxBytes {
 		compiled, _ := build()
 		return compiled
 	}
 	key := sha256.Sum256(value.AppendJSON(make([]byte, 0, maxBytes), source))
 	slot, safeSlot := &t.recent[binary.LittleEndian.Uint32(key[:])%slots], &t.popular[binary.LittleEndian.Uint32(key[4:])%slots]
-	if known := safeSlot.Load(); known != nil && known.key == key {
+	if known := safeSlot.Load(); known != nil && known.key == key && isUsable(known.compiled) {
 		return known.compiled
 	}
-	if known := slot.Load(); known != nil && known.key == key {
+	if known := slot.Load(); known != nil && known.key == key && isUsable(known.compiled) {
 		if known.hits.Add(1)%popularHits == 0 {
 			safeSlot.Store(known)
 		}
