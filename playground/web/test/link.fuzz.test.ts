@@ -32,7 +32,12 @@ async function open(fragment: string): Promise<Workspace | string> {
 
 /** What the format says that some JSON means. */
 function meaningOf(json: string): Workspace | "damaged" {
-  const data: unknown = JSON.parse(json);
+  let data: unknown;
+  try {
+    data = JSON.parse(json);
+  } catch {
+    return "damaged";
+  }
   if (Object.prototype.toString.call(data) !== "[object Object]") return "damaged";
   const given = Object.entries(data as object).filter(([field, value]) => Object.hasOwn(emptyWorkspace, field) && value !== null);
   const workspace = { ...emptyWorkspace, ...Object.fromEntries(given) };
