@@ -123,15 +123,14 @@ func Added(before, after Value, limit int) (added int) {
 	switch {
 	case Same(before, after):
 	case before.kind == Object && after.kind == Object:
-		old := before.Members()
-		for i, member := range after.Members() {
-			if i < len(old) && old[i].Key == member.Key {
-				added += Added(old[i].Value, member.Value, limit-added)
-			} else {
+		// Any pairing gives a bound, so members are paired by place, and their keys are not compared.
+		old, members := before.Members(), after.Members()
+		for i := 0; i < len(members) && added <= limit; i++ {
+			member := &members[i]
+			if i >= len(old) {
 				added += len(member.Key) + Weight(member.Value, limit-added)
-			}
-			if added > limit {
-				break
+			} else if added += max(len(member.Key)-len(old[i].Key), 0); !Same(old[i].Value, member.Value) {
+				added += Added(old[i].Value, member.Value, limit-added)
 			}
 		}
 	case before.kind == Array && after.kind == Array && before.size == after.size:
