@@ -175,7 +175,8 @@ func (o *serveOptions) serve(ctx context.Context, stdout io.Writer, log *slog.Lo
 	config := server.Config{
 		Rulebook: source.rulebook, Certificate: source.certificate, CheckPolicy: source.checkPolicy, Shadow: o.shadow,
 		MaxBodyBytes: o.maxBodyBytes, MaxInFlightBytes: o.maxInFlightBytes, MaxConnections: o.maxConnections,
-		OnReview: pacer.CountReview, OnDropConnection: func() { counts.Dropped("connections") }, Observers: observers, Log: log,
+		OnReview: pacer.CountReview, OnHeavyReview: pacer.CountHeavy,
+		OnDropConnection: func() { counts.Dropped("connections") }, Observers: observers, Log: log,
 	}
 	if o.metricsListen != "" {
 		if err := o.serveMetrics(ctx, counts, source, log); err != nil {

@@ -19,17 +19,23 @@ const (
 	// The headroom of a large heap, in percent of it. Go's own is 100. The garbage of
 	// compiling lies between what is kept, so its pages can never be given back.
 	busyPercent, calmPercent = 35, 20
+	// heavyHeadroom is for reviews that each leave megabytes of garbage, and would each pay for several collections.
+	heavyHeadroom = 40 << 20
 	// goFirstHeap is the size below which Go never collects at 100 percent. It scales with the percentage.
 	goFirstHeap = 4 << 20
 )
 
 // Pacer sets how far the heap may grow after each collection.
 type Pacer struct {
-	reviews atomic.Int64
+	reviews  atomic.Int64
+	sawHeavy atomic.Bool
 }
 
 // CountReview is called for each review.
 func (p *Pacer) CountReview() { p.reviews.Add(1) }
+
+// CountHeavy is called for a review on which hundreds of rules ran.
+func (p *Pacer) CountHeavy() { p.sawHeavy.Store(true) }
 
 // Start paces until ctx ends. It leaves that to GOGC if the variable is set.
 func (p *Pacer) Start(ctx context.Context) {
@@ -42,6 +48,9 @@ func (p *Pacer) Start(ctx context.Context) {
 	percent := max(calmPercent, 100*calmHeadroom/live)
 	if p.reviews.Swap(0) >= busyReviews {
 		percent = max(100+busyPercent, 100*busyHeap/live) - 100
+	}
+	if p.sawHeavy.Swap(false) {
+		percent = max(percent, 100*heavyHeadroom/live)
 	}
 	// Setting it stops the world.
 	if percent != samples[1].Value.Uint64() {

@@ -12,15 +12,18 @@ import (
 func TestThePercentageFollowsTheHeap(t *testing.T) {
 	t.Setenv("GOGC", "")
 	var pacer Pacer
-	reaches := func(percent uint64, reviews int) {
+	percent := func() uint64 {
+		sample := []metrics.Sample{{Name: "/gc/gogc:percent"}}
+		metrics.Read(sample)
+		return sample[0].Value.Uint64()
+	}
+	reaches := func(want uint64, reviews int) {
 		assert.Eventually(t, func() bool {
 			for range reviews {
 				pacer.CountReview()
 			}
 			runtime.GC()
-			sample := []metrics.Sample{{Name: "/gc/gogc:percent"}}
-			metrics.Read(sample)
-			return sample[0].Value.Uint64() == percent
+			return percent() == want
 		}, time.Minute, time.Millisecond)
 	}
 	pacer.Start(t.Context())
@@ -29,5 +32,11 @@ func TestThePercentageFollowsTheHeap(t *testing.T) {
 	reaches(busyPercent, busyReviews)
 	reaches(calmPercent, 0)
 	runtime.KeepAlive(large)
+	reaches(75, 0)
+	assert.Eventually(t, func() bool {
+		pacer.CountHeavy()
+		runtime.GC()
+		return percent() == 1000
+	}, time.Minute, time.Millisecond)
 	reaches(75, 0)
 }

@@ -175,11 +175,21 @@ func (r *Reporter) refresh(ctx context.Context, u update) (wait time.Duration, _
 	return 0, r.write(ctx, served.Reference(meta.Key(), meta.UID), scanned, u.noted)
 }
 
+// restAfter leaves the processors to admission. The write budget and a scan's rests count
+// objects, and one with a thousand results costs Stile and the API server as much as a hundred others.
+func restAfter(ctx context.Context, results int) {
+	const many, perResult, longest = 200, 300 * time.Microsecond, 400 * time.Millisecond
+	if results > many {
+		kube.Sleep(ctx, min(time.Duration(results)*perResult, longest))
+	}
+}
+
 func (r *Reporter) untilOldEnough(created time.Time) time.Duration {
 	return min(time.Until(created.Add(r.config.MinAge)), r.config.MinAge)
 }
 
 func (r *Reporter) scan(ctx context.Context, served *kube.Served, item []byte) (entries []Entry, _ error) {
+	defer func() { restAfter(ctx, len(entries)) }()
 	object, err := kube.WithType(item, served.APIVersion(), served.Kind)
 	if err != nil {
 		return nil, err

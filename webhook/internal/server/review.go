@@ -106,6 +106,10 @@ func (s *Server) observe(x *exchange, route route, outcome Outcome, start time.T
 	if hasErrors {
 		s.logRuleError(x)
 	}
+	const heavyRules = 200
+	if s.config.OnHeavyReview != nil && x.result.Count(engine.StatusPass)+x.result.Count(engine.StatusFail) > heavyRules {
+		s.config.OnHeavyReview()
+	}
 	if s.config.Observers == nil {
 		return
 	}

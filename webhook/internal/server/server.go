@@ -48,6 +48,8 @@ type Config struct {
 	Observers []Observer
 	// OnReview, if set, is called as each review begins.
 	OnReview func()
+	// OnHeavyReview, if set, is called for each review on which hundreds of rules ran.
+	OnHeavyReview func()
 	// Certificate returns the certificate for one connection.
 	Certificate func() *tls.Certificate
 	// MaxBodyBytes is the size of the largest review.
