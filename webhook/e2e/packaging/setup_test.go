@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stile-policy/stile/webhook/internal/controlplane"
+	"github.com/stile-policy/stile/webhook/internal/launch"
 )
 
 const root = "../../.."
@@ -34,8 +35,8 @@ func newShell(t *testing.T) *shell {
 	dir := t.TempDir()
 	require.NoError(t, os.Symlink(filepath.Join(here, "..", ".."), filepath.Join(dir, "webhook")))
 	require.NoError(t, os.Symlink(filepath.Join(here, "testdata"), filepath.Join(dir, "testdata")))
-	output, err := exec.Command("go", "build", "-o", filepath.Join(dir, "stile"), "../../cmd/stile").CombinedOutput()
-	require.NoError(t, err, string(output))
+	_, err = launch.Build(dir)
+	require.NoError(t, err)
 	return &shell{t, dir, append(os.Environ(), "HOME="+dir, "PATH="+dir+":"+os.Getenv("PATH"), "KUBECONFIG="+filepath.Join(dir, "kubeconfig"),
 		"STILE_IMAGE=stile:test", "KYVERNO_CHART=testdata/kyverno", "KYVERNO_VERSION=1.0.0")}
 }
