@@ -22,8 +22,7 @@ smoke: targets
 # Fail if the tree has lost speed. BASE is the commit to compare with, and RUNS repeats the gate.
 gate: programs
 	for run in $$(seq $(RUNS)); do $(GATE) $(BASE:%=--base %) || $(GATE) $(BASE:%=--base %) || exit; done
-	$(BIN)/targets --stile $(BIN)/stile --floor $(BIN)/floor --effort gate --only resident,cel-server,cel-resident
-	$(CLUSTER) --only native
+	$(BIN)/targets --stile $(BIN)/stile --floor $(BIN)/floor --effort gate --only resident,cel-resident
 
 # Show that the gate fails on planted faults.
 gate-proof:

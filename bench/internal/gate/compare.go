@@ -80,8 +80,7 @@ func (g *Gate) AgainstBase(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	if _, err := os.Stat(filepath.Join(tree, "bench", "cmd", "worker")); errors.Is(err, os.ErrNotExist) {
-		fmt.Fprintln(g.Out, "Nothing is compared: the base has no bench/cmd/worker.")
-		return true, nil
+		return false, errors.New("the base has no bench/cmd/worker to compare with; choose another with BASE")
 	}
 	var programs [2]string
 	if programs[baseSide], err = g.build(ctx, tree, "worker", "base-worker"); err != nil {

@@ -38,7 +38,7 @@ type Check struct {
 // Checks are all the checks, the quickest first.
 var Checks = []Check{{"budgets", (*Gate).Budgets}, {"base", (*Gate).AgainstBase}, {"ratios", (*Gate).Ratios}}
 
-// Ratios holds every target that is measured in process to its limit.
+// Ratios holds Stile to the targets that are measured in process and compare it with itself.
 func (g *Gate) Ratios(ctx context.Context) (bool, error) {
 	program, err := g.build(ctx, g.Root, "targets", "targets")
 	if err != nil {

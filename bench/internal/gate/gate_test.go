@@ -141,9 +141,8 @@ func TestChooseBase(t *testing.T) {
 	expect(first, "as asked")
 
 	passed, err := g.AgainstBase(t.Context())
-	require.NoError(t, err)
-	assert.True(t, passed)
-	assert.Contains(t, out.String(), "Nothing is compared: the base has no bench/cmd/worker")
+	assert.ErrorContains(t, err, "the base has no bench/cmd/worker")
+	assert.False(t, passed)
 
 	g.Base = "mistyped"
 	_, err = g.AgainstBase(t.Context())

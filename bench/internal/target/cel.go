@@ -42,7 +42,7 @@ func (s *Suite) CEL(ctx context.Context) (Table, error) {
 		if err != nil {
 			return table, err
 		}
-		races = append(races, s.race("PSS in CEL: time / json.Unmarshal", pss.Next, inproc.Unmarshal(w.Reviews), maxCELOverUnmarshal))
+		races = append(races, s.againstOther("PSS in CEL: time / json.Unmarshal", pss.Next, inproc.Unmarshal(w.Reviews), maxCELOverUnmarshal)...)
 	}
 	err := table.add(ctx, races...)
 	return table, err

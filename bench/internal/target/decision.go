@@ -45,9 +45,9 @@ func (s *Suite) Decision(ctx context.Context) (Table, error) {
 			Name: string(want) + ": allocations", Value: allocated.Objects, Limit: &maxAllocations,
 			Detail: fmt.Sprintf("%.0f bytes", allocated.Bytes),
 		})
-		races := []race{s.race(string(want)+": time / json.Valid", decider.Next, inproc.Valid(w.Reviews), maxTime)}
+		races := s.againstOther(string(want)+": time / json.Valid", decider.Next, inproc.Valid(w.Reviews), maxTime)
 		if want == workload.Allowed {
-			races = append(races, s.race("allowed: time / json.Unmarshal", decider.Next, inproc.Unmarshal(w.Reviews), maxAllowedOverUnmarshal))
+			races = append(races, s.againstOther("allowed: time / json.Unmarshal", decider.Next, inproc.Unmarshal(w.Reviews), maxAllowedOverUnmarshal)...)
 		}
 		if err := table.add(ctx, races...); err != nil {
 			return Table{}, err

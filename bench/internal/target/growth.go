@@ -29,8 +29,8 @@ func (s *Suite) Crowd(ctx context.Context) (Table, error) {
 			return Table{}, err
 		}
 		if size == reference {
-			races = append(races, s.race(fmt.Sprintf("%d policies / json.Valid of a Pod", size),
-				crowd.Next, inproc.Valid(pod.Reviews), maxCrowdOverValid))
+			races = append(races, s.againstOther(fmt.Sprintf("%d policies / json.Valid of a Pod", size),
+				crowd.Next, inproc.Valid(pod.Reviews), maxCrowdOverValid)...)
 		}
 		if smaller != nil {
 			races = append(races, s.linear(fmt.Sprintf("time for each policy, %d / %d", size, smaller.Policies),

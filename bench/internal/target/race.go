@@ -34,6 +34,14 @@ func (s *Suite) race(name string, subject, yardstick measure.Operation, limit fl
 	return race{name, subject, yardstick, limit, 1, shortTurn, s.Effort.Turns}
 }
 
+// againstOther is a race with another program, or none if the effort leaves those out.
+func (s *Suite) againstOther(name string, subject, other measure.Operation, limit float64) []race {
+	if s.Effort.StileAlone {
+		return nil
+	}
+	return []race{s.race(name, subject, other, limit)}
+}
+
 // linear is a race between a larger and a smaller job, for each unit of work.
 func (s *Suite) linear(name string, larger, smaller measure.Operation, scale float64) race {
 	return race{name, larger, smaller, maxUnitCostGrowth, scale, longTurn, (s.Effort.Turns + 1) / 2}

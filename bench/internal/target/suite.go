@@ -34,12 +34,15 @@ type Effort struct {
 	MostRules, MostRulesTimed int
 	// Replayed is the number of requests in the logs for stile replay.
 	Replayed int
+	// StileAlone leaves out the ratios to another program, such as json.Valid. They
+	// differ from one processor to the next, so they cannot judge a change.
+	StileAlone bool
 }
 
 // Efforts are the efforts, by name.
 var Efforts = map[string]Effort{
 	"full": {Turns: 61, Loads: 5, Rounds: 15, Reviews: 4096, Starts: 5, MostRules: 70_000, MostRulesTimed: 70_000, Replayed: 1_000_000},
-	"gate": {Turns: 31, Loads: 5, Rounds: 9, Reviews: 4096, Starts: 3, MostRules: 70_000, MostRulesTimed: 7_000, Replayed: 50_000},
+	"gate": {Turns: 31, Loads: 5, Rounds: 9, Reviews: 4096, Starts: 3, MostRules: 70_000, MostRulesTimed: 7_000, Replayed: 50_000, StileAlone: true},
 	// This one shows that the measurements work. Its figures are rough.
 	"smoke": {Turns: 7, Loads: 1, Rounds: 3, Reviews: 512, Starts: 1, MostRules: 7_000, MostRulesTimed: 7_000, Replayed: 50_000},
 }

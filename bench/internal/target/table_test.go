@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/stile-policy/stile/bench/internal/workload"
 )
 
 func TestPrintCountsMisses(t *testing.T) {
@@ -39,6 +41,19 @@ func TestConfirmMeasuresAMissTwiceMore(t *testing.T) {
 		assert.Equal(t, c.missed, row.Missed())
 		assert.Equal(t, calls > 1, strings.Contains(row.Detail, "attempt"))
 	}
+}
+
+func TestTheGateComparesStileWithNoOtherProgram(t *testing.T) {
+	sources, err := workload.Open()
+	require.NoError(t, err)
+	table, err := (&Suite{Effort: Efforts["gate"], Sources: sources.WithoutCorpus()}).Decision(t.Context())
+	require.NoError(t, err)
+	var names []string
+	for _, row := range table.Rows {
+		names = append(names, row.Name)
+	}
+	assert.Equal(t, []string{"allowed: allocations", "denied: allocations", "mutated: allocations"}, names)
+	assert.Len(t, (&Suite{Effort: Efforts["full"]}).againstOther("json.Valid", nil, nil, 1), 1)
 }
 
 func TestSelectKeepsTheOrderAndRefusesAnUnknownGroup(t *testing.T) {
