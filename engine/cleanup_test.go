@@ -41,6 +41,16 @@ func TestCleanupPassesForWhatItWouldDelete(t *testing.T) {
 	}
 }
 
+func TestAnExceptionDoesNotReachACleanupPolicyOfTheSameName(t *testing.T) {
+	const exception = `---
+{apiVersion: kyverno.io/v2, kind: PolicyException, metadata: {name: x}, spec: {exceptions: [{policyName: sweep, ruleNames: ["*"]}], ` + matchPods + `}}`
+	existing, err := engine.NewRequest(engine.Attributes{Object: toJSON(t, pod(""))})
+	require.NoError(t, err)
+	result := new(engine.Result)
+	engine.NewSet(load(t, cleanupPolicy(matchPods)+exception)...).Apply(t.Context(), existing, engine.Options{}, result)
+	assert.Equal(t, "pass", statuses(result))
+}
+
 func TestCleanupHasOneRuleAndNoneForControllers(t *testing.T) {
 	assert.Equal(t, []engine.Rule{{Name: "sweep", Type: engine.RuleCleanup}}, load(t, cleanupPolicy(matchPods))[0].Rules())
 }

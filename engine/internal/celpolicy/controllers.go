@@ -47,10 +47,10 @@ func (b *base) through(s eval.Session, object value.Value) value.Value {
 	if metadata.IsNil() {
 		metadata = value.EmptyObject
 	}
-	for _, key := range [...]string{"name", "namespace"} {
-		if metadata.Get(key).Str() == "" {
-			metadata = arena.With(metadata, key, object.At("metadata", key))
-		}
+	if metadata.Get("name").Str() == "" {
+		metadata = arena.With(metadata, "name", object.At("metadata", "name"))
 	}
+	// A template may claim any namespace, but its Pods are made in the controller's.
+	metadata = arena.With(metadata, "namespace", object.At("metadata", "namespace"))
 	return arena.With(arena.With(object, "spec", template.Get("spec")), "metadata", metadata)
 }

@@ -16,6 +16,11 @@ func (e *Evaluator) findExceptions() error {
 	if len(e.exceptions) == 0 {
 		return nil
 	}
+	// A kyverno.io exception names no kind, and other kinds of policy may have the same name.
+	if kind := e.policy.ID.Kind; kind != "ClusterPolicy" && kind != "Policy" {
+		e.exceptions = e.exceptions[:0]
+		return nil
+	}
 	name, view := e.ruleName(), e.view
 	e.view, e.subject.AsPod, e.subject.ForException = program.Direct, false, true
 	var err error

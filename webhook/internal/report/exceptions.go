@@ -46,9 +46,10 @@ type exclusion struct {
 
 // Exceptions writes a PolicyException for each failure. Unless ttl is 0, each is
 // labelled to be deleted after it. A resource without a name gets none, since
-// nothing would tell it from others.
+// nothing would tell it from others. Nor does a failure of one of Kubernetes' own
+// policies, which no exception lifts.
 func Exceptions(out io.Writer, run Run, encoding Encoding, ttl time.Duration) error {
-	var exceptions []exception
+	var exceptions []any
 	policies, taken := policyCache{}, map[string]bool{}
 	for _, outcome := range run.Outcomes {
 		for i := range outcome.Results {
@@ -56,12 +57,18 @@ func Exceptions(out io.Writer, run Run, encoding Encoding, ttl time.Duration) er
 			if result.Status != engine.StatusFail || outcome.Resource.ID.Name == "" {
 				continue
 			}
-			e := newException(outcome, result, policies.of(result.Policy))
-			e.Metadata.Name = exceptionName(result, outcome.Resource.ID, taken)
+			metadata := objectMeta{Name: exceptionName(result, outcome.Resource.ID, taken)}
 			if ttl > 0 {
-				e.Metadata.Labels = map[string]string{"cleanup.kyverno.io/ttl": ttl.String()}
+				metadata.Labels = map[string]string{"cleanup.kyverno.io/ttl": ttl.String()}
 			}
-			exceptions = append(exceptions, e)
+			switch result.Policy.ID.Group {
+			case "kyverno.io":
+				e := newException(outcome, result, policies.of(result.Policy))
+				e.Metadata = metadata
+				exceptions = append(exceptions, e)
+			case "policies.kyverno.io":
+				exceptions = append(exceptions, newCELException(metadata, result.Policy.ID, outcome.Resource.ID))
+			}
 		}
 	}
 	return writeObjects(out, encoding, exceptions)
