@@ -74,3 +74,24 @@ func TestMistakeIsReportedEachTime(t *testing.T) {
 		assert.ErrorContains(t, diagnostics.Err(), "needs a list of objects")
 	}
 }
+
+func TestAPolicyWithAMisspeltTypeIsAnError(t *testing.T) {
+	for header, isError := range map[string]bool{
+		"apiVersion: policy.kyverno.io/v1, kind: ValidatingPolicy":                        true,
+		"apiVersion: policies.kyverno.com/v1, kind: NamespacedMutatingPolicy":             true,
+		"apiVersion: v1, kind: ValidatingPolicy":                                          true,
+		"apiVersion: kyverno.oi/v1, kind: ClusterPolcy":                                   true,
+		"apiVersion: kyverno/v2, kind: PolicyException":                                   true,
+		"apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmisionPolicy":     true,
+		"apiVersion: admissionregistration/v1, kind: ValidatingAdmissionPolicyBinding":    true,
+		"apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration": false,
+		"apiVersion: nvidia.com/v1, kind: ClusterPolicy":                                  false,
+		"apiVersion: audit.k8s.io/v1, kind: Policy":                                       false,
+		"apiVersion: wgpolicyk8s.io/v1alpha2, kind: ClusterPolicyReport":                  false,
+		"apiVersion: v1, kind: Policy":                                                    false,
+		"apiVersion: v1, kind: ConfigMap":                                                 false,
+	} {
+		_, diagnostics := engine.Load("policy.yaml", []byte("{"+header+", metadata: {name: p}, spec: {}}"))
+		assert.Equal(t, isError, diagnostics.Err() != nil, "%s: %v", header, diagnostics)
+	}
+}

@@ -36,15 +36,12 @@ var kinds = []kind{
 func IsPolicy(doc value.Value) bool {
 	k := admission.KindOf(doc.Get("apiVersion").Str(), doc.Get("kind").Str())
 	switch k.Group {
-	case "kyverno.io":
+	case classicGroup:
 		return !slices.Contains([]string{"GlobalContextEntry", "UpdateRequest", "Test"}, k.Kind)
-	case "policies.kyverno.io":
+	case celGroup:
 		return true
-	case "admissionregistration.k8s.io":
-		return strings.Contains(k.Kind, "AdmissionPolicy")
 	}
-	return (k.Kind == "ClusterPolicy" || k.Kind == "Policy") &&
-		(k.Group == "" && doc.At("spec", "rules").Exists() || diag.Closest(k.Group, []string{"kyverno.io"}) != "")
+	return (k.Group == kubernetesGroup && strings.Contains(k.Kind, "AdmissionPolicy")) || isMisspeltPolicy(k, doc)
 }
 
 // Policy compiles a document. The program is nil if there is an error.
@@ -81,8 +78,12 @@ func findKind(root policy.Node) *kind {
 	if root.Report().Failed() {
 		return nil
 	}
-	if given.Group == "policies.kyverno.io" || given.Group == "admissionregistration.k8s.io" {
+	if given.Group == celGroup || given.Group == kubernetesGroup {
 		return findCELKind(root, given)
+	}
+	if group := groupOfKind[diag.Closest(given.Kind, policyKinds)]; group == celGroup || group == kubernetesGroup {
+		apiVersion.ValueErrorf("%s has no version %s", given.Kind, apiVersion.Value.Str()).Suggest("write %s/v1", group)
+		return nil
 	}
 	var names []string
 	for i := range kinds {
