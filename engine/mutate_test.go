@@ -84,6 +84,12 @@ func TestJSONPatch(t *testing.T) {
 		{`{op: add, path: /spec/b, value: "{{ request.object.spec.a }}"}`, `a: 1`, `a: 1, b: "1"`},
 		{`{op: add, path: /spec/b, value: {{ request.object.spec.a }} }`, `a: 1`, `a: 1, b: 1`},
 		{`{op: add, path: /spec/b, value: "{{ request.object.spec.a }}"}`, `a: 'x", path: "/kind'`, `a: 'x", path: "/kind', b: 'x", path: "/kind'`},
+		{`{op: add, path: /spec/b, value: !!str {{ request.object.spec.a }} }`, `a: "42"`, `a: "42", b: "42"`},
+		{`{op: add, path: /spec/b, value: !!str {{ request.object.spec.a }} }`, `a: true`, `a: true, b: "true"`},
+		{`{op: add, path: /spec/b, value: {{ request.object.spec.a }} }`, `a: "[x, {k: 1}]"`, `a: "[x, {k: 1}]", b: [x, {k: 1}]`},
+		{`{op: add, path: /spec/b, value: {{ request.object.spec.a }} }`, `a: "'5'"`, `a: "'5'", b: "5"`},
+		{`{op: add, path: /spec/b, value: "{{ request.object.spec.a }}"}`, `a: "[x]"`, `a: "[x]", b: "[x]"`},
+		{`{op: add, path: /spec/b, value: {{ request.object.spec.a }} }`, `a: "[x]}, {op: remove, path: /kind"`, `a: "[x]}, {op: remove, path: /kind", b: "[x]}, {op: remove, path: /kind"`},
 	} {
 		m.check(t, "patchesJson6902: '["+m.patch+"]'")
 	}

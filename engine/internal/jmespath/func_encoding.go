@@ -77,13 +77,25 @@ func parseJSON(m *Machine, c *callNode, args []value.Value) (value.Value, error)
 }
 
 func parseYAML(m *Machine, c *callNode, args []value.Value) (value.Value, error) {
+	parsed, err := ParseYAML(m, args[0].Str())
+	switch {
+	case m.Meter.Err() != nil:
+		return m.exceeded()
+	case err != nil:
+		return c.fail("%w", err)
+	}
+	return parsed, nil
+}
+
+// ParseYAML reads one value, and charges the machine for it.
+func ParseYAML(m *Machine, text string) (value.Value, error) {
 	const startSteps, stepsPerByte, heapPerByte = 1000, 32, 24
-	if length := int64(len(args[0].Str())); !m.reserve(length*heapPerByte) || !m.spend(startSteps+length*stepsPerByte) {
+	if length := int64(len(text)); !m.reserve(length*heapPerByte) || !m.spend(startSteps+length*stepsPerByte) {
 		return m.exceeded()
 	}
-	parsed, err := source.ParseValue(args[0].Str())
+	parsed, err := source.ParseValue(text)
 	if err != nil {
-		return c.fail("%w", err)
+		return value.Value{}, err
 	}
 	// The result is on the heap, where the Meter sees it only as steps, and
 	// aliases may have made it far larger than the text.

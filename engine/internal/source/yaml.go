@@ -202,8 +202,8 @@ func findNode(n *yamlv3.Node, isKey bool, wanted func(n *yamlv3.Node, isKey bool
 	return nil
 }
 
-// PlainScalars returns the scalars of a YAML text that are neither quoted nor
-// blocks, keys included, in order. It returns none if the text is broken.
+// PlainScalars returns the scalars of a YAML text that are not quoted, tagged
+// !!str or blocks, keys included, in order. It returns none if the text is broken.
 func PlainScalars(text string) []string {
 	if len(text) > MaxFileBytes || countIndicators(text) > maxIndicators {
 		return nil
@@ -214,7 +214,8 @@ func PlainScalars(text string) []string {
 	}
 	var scalars []string
 	findNode(root, false, func(n *yamlv3.Node, _ bool) bool {
-		if n.Kind == yamlv3.ScalarNode && n.Style&^yamlv3.TaggedStyle == 0 && n.Value != "" {
+		isTaggedText := n.Style&yamlv3.TaggedStyle != 0 && n.ShortTag() == "!!str"
+		if n.Kind == yamlv3.ScalarNode && n.Style&^yamlv3.TaggedStyle == 0 && n.Value != "" && !isTaggedText {
 			scalars = append(scalars, n.Value)
 		}
 		return false

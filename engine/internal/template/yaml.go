@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/stile-policy/stile/engine/internal/jmespath"
 	"github.com/stile-policy/stile/engine/internal/policy"
 	"github.com/stile-policy/stile/engine/internal/source"
 	"github.com/stile-policy/stile/engine/internal/value"
@@ -85,5 +86,18 @@ func (t *Tree) evalInYAML(env *Env) (value.Value, error) {
 			return typed, nil
 		}
 	}
+	if text != "" && strings.IndexByte(`[{'"`, text[0]) >= 0 {
+		return readFlowYAML(env, v)
+	}
 	return v, err
+}
+
+// readFlowYAML reads a text such as "[a, b]" on its own, so that it gives one
+// value and cannot reach the YAML around it. What is not YAML stays a text.
+func readFlowYAML(env *Env, text value.Value) (value.Value, error) {
+	parsed, err := jmespath.ParseYAML(&env.Machine, text.Str())
+	if err != nil {
+		return text, env.Meter.Err()
+	}
+	return parsed, nil
 }
