@@ -24,6 +24,16 @@ func TestUpdateMayKeepAnExistingViolation(t *testing.T) {
 	}
 }
 
+func TestNoExistingViolationIsExcusedWhereKyvernoDenies(t *testing.T) {
+	update := call{operation: engine.Update, oldObject: pod("locked: true, a: 1"), object: pod("locked: true, a: 2")}
+	for _, policy := range []string{
+		podRule(`preconditions: {all: [{key: "{{ request.object.spec.locked }}", operator: Equals, value: true}]}, ` + denyAll),
+		podRule(`validate: {failureAction: Audit, failureActionOverrides: [{action: Enforce, namespaces: [shop]}], deny: {}}`),
+	} {
+		assert.False(t, update.decide(t, policy, engine.Options{}).Allowed(), policy)
+	}
+}
+
 func TestDeleteJudgesTheOldObject(t *testing.T) {
 	remove := call{operation: engine.Delete, oldObject: podWithMetadata("labels: {keep: always}")}
 	for policy, want := range map[string]string{

@@ -137,7 +137,7 @@ type RuleResult struct {
 	mayQuoteSecret bool
 }
 
-// PublicMessage is Message, unless that is the policy's own and may quote the Secret that was judged.
+// PublicMessage is Message, unless that is the policy's own and may quote a Secret that was judged or looked up.
 func (r *RuleResult) PublicMessage() string {
 	if r.mayQuoteSecret {
 		return reply.InPlaceOfSecret

@@ -34,7 +34,6 @@ var deliberate = []struct {
 	{"invalid-label", invalidLabel},
 	{"foreach-errors", foreachErrors},
 	{"foreach-preconditions", foreachPreconditions},
-	{"existing-violation", existingViolation},
 	{"not-equals-amount", notEqualsAmount},
 	{"number-text", numberText},
 	{"wildcard-keys", wildcardKeys},
@@ -153,18 +152,6 @@ func foreachErrors(d difference) bool {
 
 func foreachPreconditions(d difference) bool {
 	return d.kyvernoErrs(`^validation failure: failed to evaluate preconditions: `)
-}
-
-// existingViolation: Kyverno excuses none in a rule that has preconditions.
-func existingViolation(d difference) bool {
-	hasPreconditions := slices.ContainsFunc(places(object{"specs": d.subject.specs}), func(p place) bool {
-		name, _ := at(p.holder, "name").(string)
-		return p.owner == "rules" && p.key == "preconditions" && name != "" && strings.HasSuffix(d.rule, name)
-	})
-	failsAsNew := func(o object) bool {
-		return d.statusWith(func(s *sample) { s.operation, s.object, s.old = engine.Create, o, nil }) == fail
-	}
-	return d.is(fail, skip) && d.stileSays(`pre-existing violations`) && hasPreconditions && failsAsNew(d.sample.old) && failsAsNew(d.sample.object)
 }
 
 // notEqualsAmount: 1.17 finds a quantity not unequal to a text that is none.

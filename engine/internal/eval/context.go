@@ -83,6 +83,7 @@ func (e *Evaluator) resolve(entry *program.Entry) (value.Value, error) {
 		}
 		return fallback, nil
 	}
+	e.noteRead(answer)
 	if entry.ConfigMap != nil {
 		answer = e.arena.With(e.arena.With(value.EmptyObject, "data", answer.Get("data").OrNull()), "metadata", answer.Get("metadata").OrNull())
 	}

@@ -13,10 +13,11 @@ import (
 // message renders a policy's own message. A variable that cannot be resolved
 // leaves the verdict alone, and stays in the text as it was written.
 func (e *Evaluator) message(text *template.Text) string {
+	message := text.BestEffort(&e.env) // This may be what first reads a Secret.
 	if _, isConstant := text.Constant(); !isConstant && e.hidesValues() {
 		e.mayQuoteSecret = true
 	}
-	return text.BestEffort(&e.env)
+	return message
 }
 
 func (e *Evaluator) ruleName() string { return e.view.RuleName(&e.arena, e.rule.Name) }

@@ -39,12 +39,11 @@ func (e *Evaluator) errored(what string, err error) outcome {
 	return outcome{status: verdict.Error, message: e.arena.Concat(what, ": ", cause)}
 }
 
-func (e *Evaluator) hidesValues() bool { return e.request.Kind.Is("", "Secret") }
-
 // runRule runs e.rule, and records its result if it has one.
 func (e *Evaluator) runRule() verdict.Status {
 	e.env.Meter.Start(e.ctx, &e.arena)
-	e.firstViolation, e.env.HasBuilt, e.mayQuoteSecret = len(e.Verdict.Violations), false, false
+	e.firstViolation = len(e.Verdict.Violations)
+	e.env.HasBuilt, e.env.HasReadSecret, e.mayQuoteSecret = false, false, false
 	e.beginRule()
 	before := e.subject.Object
 	out := e.decide()
@@ -66,6 +65,9 @@ func (e *Evaluator) record(out outcome) outcome {
 	result := verdict.Rule{Policy: e.policy, Rule: e.rule, View: e.view, FirstViolation: int32(e.firstViolation), Warns: out.warns}
 	if e.rule.Properties != nil {
 		e.detail.Properties = e.reportProperties()
+	}
+	if e.detail.Properties.Exists() && e.hidesValues() {
+		e.hideProperties()
 	}
 	// At admission there are only properties to keep, which must not change a verdict.
 	if !e.detail.IsEmpty() {
@@ -271,11 +273,20 @@ func (e *Evaluator) mode() (program.Mode, error) {
 	return program.Audit, nil
 }
 
-// oldObjectFailedToo tries the rule on an update's old object, as if that were
-// being created. Who created it is unknown, so a rule for certain users is never
-// excused; nor is one for a subresource, which a creation does not match.
+// excusesExisting reports whether allowExistingViolations counts for the rule. As in
+// Kyverno, it does not with preconditions, nor if only an override enforces the rule.
+// Policies rely on that: preconditions and a bare deny are how they lock an object.
+// Who created the old object is unknown, so it does not in a rule for certain users either.
+func (e *Evaluator) excusesExisting() bool {
+	validation := e.rule.Validation
+	return validation.AllowExisting && e.rule.Guard.Preconditions == nil && !e.rule.Match.NeedsUser() &&
+		cmp.Or(validation.Action.Mode, e.policy.Action.Mode) == program.Enforce
+}
+
+// oldObjectFailedToo tries the rule on an update's old object, as if that were being
+// created. A rule for a subresource is never excused, since a creation does not match it.
 func (e *Evaluator) oldObjectFailedToo() bool {
-	if !e.rule.Validation.AllowExisting || e.subject.Operation != admission.Update || e.oldObject.IsNil() || e.rule.Match.NeedsUser() {
+	if e.subject.Operation != admission.Update || e.oldObject.IsNil() || !e.excusesExisting() {
 		return false
 	}
 	subject, oldObject, violations := e.subject, e.oldObject, len(e.Verdict.Violations)

@@ -21,6 +21,7 @@ func (e *Evaluator) mutateTargets() {
 		}
 		for _, object := range objects {
 			e.bindings, e.target = e.bindings[:depth], object
+			e.noteRead(object)
 			e.env.Trace.Begin(trace.Target, object.At("metadata", "name").Str())
 			out := e.mutateTarget(target)
 			e.endStep(out)

@@ -26,6 +26,8 @@ type Env struct {
 	// HasBuilt is set when an expression is built from variables. From then on,
 	// an error that quotes an expression may quote the request.
 	HasBuilt bool
+	// HasReadSecret is set once a rule has looked a Secret up. From then on, any value may quote it.
+	HasReadSecret bool
 	// Trace is nil unless the evaluation is being explained.
 	Trace *trace.Recorder
 }

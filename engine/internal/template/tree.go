@@ -28,7 +28,7 @@ type typing uint8
 
 const (
 	keepType   typing = iota // a lone variable's own
-	alwaysText               // it was quoted, in YAML inside a string
+	alwaysText               // it was quoted or tagged !!str, in YAML inside a string
 	asYAMLRead               // it was unquoted there, so "3" is a number
 )
 
@@ -146,6 +146,21 @@ func (t *Tree) evalObject(env *Env) (value.Value, error) {
 		object.Add(key.Str(), v)
 	}
 	return object.Done(), nil
+}
+
+// Masked returns an object of texts with mask for each text that has variables, and without the keys that have any.
+func (t *Tree) Masked(arena *value.Arena, mask string) value.Value {
+	object := t.constant
+	for i := range t.branches {
+		text, isConstant := t.branches[i].tree.Constant()
+		if !isConstant {
+			text = value.OfString(mask)
+		}
+		if key, isConstant := t.branches[i].key.Constant(); isConstant {
+			object = arena.With(object, key, text)
+		}
+	}
+	return object
 }
 
 // CheckKey returns an error unless what a variable gave can be a key.

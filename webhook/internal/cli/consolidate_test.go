@@ -46,7 +46,7 @@ func TestConsolidateKeepsEveryVerdict(t *testing.T) {
 	for name, c := range map[string]struct {
 		tenants    int
 		rest, want string
-	}{"one ConfigMap": {3, "", "- team-*"}, "several": {120, `preconditions: {all: [{key: "` + strings.Repeat("x", 1000) + `NUMBER", operator: NotEquals, value: a}]},`, "sha256"}, "any conditions": {3, anyCondition, "- team-2"}} {
+	}{"existing violations": {3, "", "- team-2"}, "one ConfigMap": {3, `preconditions: {all: [{key: a, operator: Equals, value: a}]},`, "- team-*"}, "several": {120, `preconditions: {all: [{key: "` + strings.Repeat("x", 1000) + `NUMBER", operator: NotEquals, value: a}]},`, "sha256"}, "any conditions": {3, anyCondition, "- team-2"}} {
 		t.Run(name, func(t *testing.T) {
 			var policies strings.Builder
 			for i := range c.tenants {

@@ -1,6 +1,7 @@
 package consolidate
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -28,8 +29,7 @@ func merge(members []*member, name, namespace string) (*Group, error) {
 	variable, configMap := numbered("tenant", "", taken), numbered("constants", "", taken)
 	spec, columns := templateOf(members, variable)
 	rules := objectsAt(spec, "rules")
-	// The conditions under any come first, so no condition could keep a stranger from them.
-	isListed := columns == nil || slices.ContainsFunc(rules, func(rule object) bool { return objectsAt(objectAt(rule, "preconditions"), "any") != nil })
+	isListed := columns == nil || slices.ContainsFunc(rules, func(rule object) bool { return !takesPrecondition(rule, spec) })
 	group.Scope = scopeOf(members, isListed)
 	var source object
 	if columns != nil {
@@ -58,6 +58,18 @@ func merge(members []*member, name, namespace string) (*Group, error) {
 		err = fmt.Errorf("the merged policy would be over %d KiB", maxObjectBytes>>10)
 	}
 	return group, err
+}
+
+// takesPrecondition reports whether a precondition can keep strangers from a rule, and change nothing else.
+func takesPrecondition(rule, spec object) bool {
+	if rule["preconditions"] != nil {
+		// The conditions under any come first, so no condition could keep a stranger from them.
+		return objectsAt(objectAt(rule, "preconditions"), "any") == nil
+	}
+	// A rule's first precondition would switch allowExistingViolations off.
+	validate := objectAt(rule, "validate")
+	action, _ := cmp.Or(validate["failureAction"], spec["validationFailureAction"]).(string)
+	return validate == nil || validate["allowExistingViolations"] == false || !strings.EqualFold(action, "Enforce")
 }
 
 // templateOf puts a variable wherever the members differ. Places with the same key and the same values share one.

@@ -214,3 +214,20 @@ func TestALineOverTheLimitIsLost(t *testing.T) {
 	assert.EqualValues(t, 1, drops.Load())
 	assert.Contains(t, log.String(), "does not fit in a line")
 }
+
+type secretHost struct{}
+
+func (secretHost) Lookup(context.Context, engine.Query) (engine.Data, error) {
+	return engine.ParseData([]byte(`{"kind":"Secret","data":{"a":"hunter2"}}`))
+}
+
+func TestASecretThatARuleLooksUpIsHidden(t *testing.T) {
+	looksUp := strings.NewReplacer("name: r,", "name: r, context: [{name: s, apiCall: {urlPath: /api/v1/namespaces/bank/secrets/s}}],", "request.object", "s")
+	policies, found := engine.Load("p.yaml", []byte(looksUp.Replace(policy)))
+	require.NoError(t, found.Err())
+	d := denial(t, "Pod", `{"kind":"Pod"}`)
+	engine.NewSet(policies...).Validate(t.Context(), d.Request, engine.Options{Host: secretHost{}}, d.Result)
+	require.Contains(t, d.Result.Message(), "hunter2")
+	line, _ := logged(t, d)
+	assert.NotContains(t, line, "hunter2")
+}

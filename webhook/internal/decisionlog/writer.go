@@ -94,7 +94,7 @@ func copyOf(d server.Decision) *Record {
 	}
 	for _, rule := range d.Result.Rules() {
 		if (rule.Status == engine.StatusFail || rule.Status == engine.StatusError) && len(record.Rules) < maxRules {
-			record.Rules = append(record.Rules, Rule{clip(rule.Policy.ID().String()), clip(rule.Rule), string(rule.Status), clip(rule.Message)})
+			record.Rules = append(record.Rules, Rule{clip(rule.Policy.ID().String()), clip(rule.Rule), string(rule.Status), clip(rule.PublicMessage())})
 		}
 	}
 	return record

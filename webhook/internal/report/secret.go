@@ -8,8 +8,6 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/decode"
 )
 
-const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
-
 // HideSecret returns a Secret without its values, since results end up in logs,
 // and any other object as it is. A value that differs from the one in before,
 // which may be nil, is marked, so that a diff still shows it.
@@ -22,18 +20,21 @@ func HideSecret(object, before []byte) []byte {
 		return object
 	}
 	_ = decode.JSON(before, &earlier) // Without it, no value is marked.
-	for _, part := range []string{"data", "stringData"} {
-		if values := member(secret, part); values == nil {
-			hide(secret, earlier, part)
-		} else {
-			for key := range values {
-				hide(values, member(earlier, part), key)
-			}
-		}
-	}
-	hide(member(member(secret, "metadata"), "annotations"), member(member(earlier, "metadata"), "annotations"), lastApplied)
-	hidden, _ := json.Marshal(secret) // It came from JSON.
+	hideAll(secret, earlier, "data")
+	hideAll(secret, earlier, "stringData")
+	hideAll(member(secret, "metadata"), member(earlier, "metadata"), "annotations") // Several tools keep a copy of the object in one.
+	hidden, _ := json.Marshal(secret)                                               // It came from JSON.
 	return hidden
+}
+
+func hideAll(parent, earlier map[string]any, part string) {
+	values := member(parent, part)
+	if values == nil {
+		hide(parent, earlier, part)
+	}
+	for key := range values {
+		hide(values, member(earlier, part), key)
+	}
 }
 
 func hide(values, earlier map[string]any, key string) {
