@@ -91,8 +91,23 @@ func TestTwoReplicas(t *testing.T) {
 	t.Log("restarting the API server")
 	s.start()
 	c.probeDuring(func() {}, func() {
-		require.NoError(t, c.plane.Restart())
+		c.restartUnderLookups()
 		c.takesANewPolicy("after-the-restart", "ServiceAccount")
 	})
 	assert.Empty(t, c.try(good))
+}
+
+// restartUnderLookups fails the test if a call is lost to the API server's restart.
+func (c cluster) restartUnderLookups() {
+	restarted := make(chan error, 1)
+	go func() { restarted <- c.plane.Restart() }()
+	for len(restarted) == 0 {
+		// An API server that has not yet read its roles may refuse, but no Service sends calls to it.
+		err := c.client.Get(c.t.Context(), kube.Namespaces.Path("", "shop"), new(kube.Object))
+		if !assert.False(c.t, kube.IsTransient(err), "%v", err) {
+			break
+		}
+		time.Sleep(glance)
+	}
+	require.NoError(c.t, <-restarted)
 }

@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -28,7 +27,6 @@ const (
 	callTimeout = 30 * time.Second
 	// defaultMaxBytes is above the largest object that the API server stores.
 	defaultMaxBytes = 16 << 20
-	maxRetries      = 3
 )
 
 // Client calls one API server, at a bounded rate.
@@ -36,6 +34,10 @@ type Client struct {
 	http    *http.Client
 	server  string
 	limiter *rate.Limiter
+	// outage is shared by all the copies of a client.
+	outage *outage
+	// isWatching is set in the copy that a watch uses.
+	isWatching bool
 	// beforeWrite, if set, waits for a write's turn.
 	beforeWrite  func(context.Context) error
 	impersonated string
@@ -72,6 +74,7 @@ func Connect(kubeconfig, contextName string) (*Client, error) {
 		// The transport adds credentials to whatever it is given, so it must not follow a redirect.
 		http:      &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
 		server:    strings.TrimSuffix(server.String(), "/"),
+		outage:    new(outage),
 		Namespace: namespace,
 	}
 	return client.WithRate(50, 100), nil
@@ -121,7 +124,16 @@ func (c *Client) Do(ctx context.Context, call Call) ([]byte, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	body, err := c.open(ctx, call)
+	var answer []byte
+	err := c.retrying(ctx, call, func() (err error) {
+		answer, err = c.read(ctx, call)
+		return err
+	})
+	return answer, err
+}
+
+func (c *Client) read(ctx context.Context, call Call) ([]byte, error) {
+	body, err := c.openOnce(ctx, call)
 	if err != nil {
 		return nil, err
 	}
@@ -199,26 +211,28 @@ func (c *Client) GetMeta(ctx context.Context, resource Resource, key Key) (*Meta
 	return &object.Meta, err
 }
 
-// open sends a call, again if the server asks for that, and returns its body to stream.
-func (c *Client) open(ctx context.Context, call Call) (io.ReadCloser, error) {
+// open sends a call, again if that may help, and returns its body to stream.
+func (c *Client) open(ctx context.Context, call Call) (body io.ReadCloser, err error) {
+	err = c.retrying(ctx, call, func() (err error) {
+		body, err = c.openOnce(ctx, call)
+		return err
+	})
+	return body, err
+}
+
+func (c *Client) openOnce(ctx context.Context, call Call) (io.ReadCloser, error) {
 	if !strings.HasPrefix(call.Path, "/") {
 		return nil, fmt.Errorf("the path %q does not start with a slash", call.Path)
 	}
-	for attempt := 0; ; attempt++ {
-		response, err := c.send(ctx, call)
-		if err != nil {
-			return nil, err
-		}
-		if response.StatusCode/100 == 2 {
-			return response.Body, nil
-		}
-		failure := readStatus(response)
-		_ = response.Body.Close()
-		seconds, err := strconv.Atoi(response.Header.Get("Retry-After"))
-		if err != nil || response.StatusCode != http.StatusTooManyRequests || attempt == maxRetries || !Sleep(ctx, time.Duration(seconds)*time.Second) {
-			return nil, failure
-		}
+	response, err := c.send(ctx, call)
+	if err != nil {
+		return nil, err
 	}
+	if response.StatusCode/100 == 2 {
+		return response.Body, nil
+	}
+	defer func() { _ = response.Body.Close() }()
+	return nil, readStatus(response)
 }
 
 func (c *Client) send(ctx context.Context, call Call) (*http.Response, error) {
@@ -237,6 +251,7 @@ func (c *Client) send(ctx context.Context, call Call) (*http.Response, error) {
 		request.Header.Set("Content-Type", cmp.Or(call.ContentType, "application/json"))
 	}
 	response, err := c.http.Do(request)
+	c.outage.note(err)
 	if c.OnCall != nil && err != nil {
 		c.OnCall(request.Method, 0)
 	} else if c.OnCall != nil {

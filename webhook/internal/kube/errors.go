@@ -6,7 +6,9 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"strconv"
 	"strings"
+	"time"
 )
 
 // StatusError is a refusal by the API server.
@@ -16,6 +18,8 @@ type StatusError struct {
 	Message string `json:"message"`
 	// Meta has, when a list has expired, the way to go on with it.
 	Meta listMeta `json:"metadata,omitzero"`
+	// retryAfter is set if the server asks for the call to be made again.
+	retryAfter *time.Duration
 }
 
 func (e *StatusError) Error() string { return e.Message }
@@ -27,6 +31,10 @@ func readStatus(response *http.Response) *StatusError {
 		status.Message = "the API server answered " + response.Status
 	}
 	status.Code = response.StatusCode
+	seconds, err := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 32)
+	if err == nil && (status.Code == http.StatusTooManyRequests || status.Code >= http.StatusInternalServerError) {
+		status.retryAfter = new(time.Duration(seconds) * time.Second)
+	}
 	return &status
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"hash/maphash"
 	"io"
 	"log/slog"
 	"math/rand/v2"
@@ -30,8 +31,11 @@ type Handler struct {
 }
 
 // Watch lists and watches until ctx ends. Of each object it keeps only the key and version.
+// A kind that has no watch, as in metrics.k8s.io, is listed again every few seconds.
 func (c *Client) Watch(ctx context.Context, selection Selection, handler Handler, log *slog.Logger) {
-	w := watcher{client: c, selection: selection, handler: handler, log: log, seen: map[Key]string{}}
+	client := *c
+	client.isWatching = true
+	w := watcher{client: &client, selection: selection, handler: handler, log: log, seen: map[Key]string{}}
 	var backoff Backoff
 	var lastFailure string
 	for {
@@ -55,9 +59,10 @@ func (c *Client) Watch(ctx context.Context, selection Selection, handler Handler
 				log.Warn("a watch failed, and will be tried again", "resource", selection.Resource.Name, "error", err)
 			}
 		}
-		// Without the right to watch, this polls, which must stay cheap for the API server.
+		// Without a watch, or the right to one, this polls, which must stay cheap for the API server.
 		const pollFactor = 20
-		if !backoff.Wait(ctx) || IsUnauthorized(err) && !Sleep(ctx, min(pollFactor*w.listTook, time.Minute)) {
+		polls := w.hasNoWatch || IsUnauthorized(err)
+		if !backoff.Wait(ctx) || (polls && !Sleep(ctx, min(pollFactor*w.listTook, time.Minute))) {
 			return
 		}
 	}
@@ -73,7 +78,11 @@ type watcher struct {
 	isAbsent  bool   // the resource is not installed
 	version   string // "" if a list must come first
 	listTook  time.Duration
+	// hasNoWatch is set if the last list could not be followed by a watch, so that its versions prove nothing.
+	hasNoWatch bool
 }
+
+var errNoWatch = errors.New("the resource has no watch")
 
 // round lists if it must, and watches until the stream ends.
 func (w *watcher) round(ctx context.Context) error {
@@ -84,7 +93,15 @@ func (w *watcher) round(ctx context.Context) error {
 			return err
 		}
 	}
-	err := w.stream(ctx)
+	err := errNoWatch
+	if w.version != "" {
+		err = w.stream(ctx)
+	}
+	w.hasNoWatch = errors.Is(err, errNoWatch) || HasCode(err, http.StatusMethodNotAllowed)
+	if w.hasNoWatch {
+		w.version = ""
+		return nil
+	}
 	if _, refused := errors.AsType[*StatusError](err); refused && !HasCode(err, http.StatusTooManyRequests) {
 		w.version = ""
 	}
@@ -101,6 +118,9 @@ func (w *watcher) list(ctx context.Context) error {
 		var decoded Object
 		if err := json.Unmarshal(object, &decoded); err != nil {
 			return err
+		}
+		if decoded.Meta.Name == "" {
+			return errors.New("an item has no name, so it cannot be told from the others")
 		}
 		listed[decoded.Meta.Key()] = true
 		w.upsert(&decoded.Meta, object)
@@ -164,6 +184,9 @@ func (w *watcher) stream(ctx context.Context) error {
 }
 
 func (w *watcher) handle(eventType string, object json.RawMessage) error {
+	if eventType == "" {
+		return errNoWatch // The server has answered with a list.
+	}
 	if eventType == "ERROR" {
 		status := new(StatusError)
 		return errors.Join(json.Unmarshal(object, status), status)
@@ -183,10 +206,15 @@ func (w *watcher) handle(eventType string, object json.RawMessage) error {
 }
 
 func (w *watcher) upsert(meta *Meta, object json.RawMessage) {
-	if w.seen[meta.Key()] == meta.ResourceVersion {
+	version := meta.ResourceVersion
+	if version == "" || w.hasNoWatch {
+		version = strconv.FormatUint(maphash.Bytes(digestSeed, object), 16)
+	}
+	if w.seen[meta.Key()] == version {
 		return
 	}
-	if w.seen[meta.Key()] = meta.ResourceVersion; w.handler.Upsert != nil {
+	w.seen[meta.Key()] = version
+	if w.handler.Upsert != nil {
 		w.handler.Upsert(meta, object)
 	}
 }

@@ -26,8 +26,14 @@ func scripted(t *testing.T, steps ...func(http.ResponseWriter)) *Client {
 		}
 	}))
 	t.Cleanup(server.Close)
-	return (&Client{http: server.Client(), server: server.URL}).WithRate(1000, 1000)
+	return clientOf(server.Client(), server.URL)
 }
+
+func clientOf(client *http.Client, server string) *Client {
+	return (&Client{http: client, server: server, outage: new(outage)}).WithRate(1000, 1000)
+}
+
+var silent = slog.New(slog.DiscardHandler)
 
 func body(text string) func(http.ResponseWriter) {
 	return func(w http.ResponseWriter) { fmt.Fprint(w, text) }
@@ -48,10 +54,43 @@ func TestARelistReportsWhatWasMissedAndNothingElse(t *testing.T) {
 		Delete: func(key Key) { heard <- "-" + key.Name },
 		Synced: func() { heard <- "synced" },
 		Failed: func(error) { heard <- "failed" },
-	}, slog.New(slog.DiscardHandler))
+	}, silent)
 	for _, want := range []string{"+a", "+b", "synced", "+c", "failed", "-b", "synced"} {
 		require.Equal(t, want, <-heard)
 	}
+}
+
+func TestAKindWithoutAWatchIsPolled(t *testing.T) {
+	list := func(listVersion, version, usage string) func(http.ResponseWriter) {
+		return body(fmt.Sprintf(`{"metadata": {"resourceVersion": %q}, "items": [{"metadata": {"name": "a", "resourceVersion": %q}, "usage": %q}]}`, listVersion, version, usage))
+	}
+	notAllowed := func(w http.ResponseWriter) { w.WriteHeader(http.StatusMethodNotAllowed) }
+	empty := body(`{"items": []}`)
+	for name, steps := range map[string][]func(http.ResponseWriter){
+		"no versions":      {list("", "", "1"), list("", "", "1"), list("", "", "2"), empty},
+		"watch is refused": {list("1", "", "1"), notAllowed, list("1", "", "2"), notAllowed, empty},
+		"watch is ignored": {list("1", "", "1"), list("1", "", "1"), list("1", "", "2"), list("1", "", "2"), empty},
+		"a fixed version":  {list("", "1", "1"), list("", "1", "2"), empty},
+	} {
+		heard := make(chan string, 100)
+		go scripted(t, steps...).Watch(t.Context(), Selection{Resource: Namespaces}, Handler{
+			Upsert: func(_ *Meta, object json.RawMessage) { heard <- string(object) },
+			Delete: func(Key) { heard <- "deleted" },
+			Failed: func(error) { heard <- "failed" },
+		}, silent)
+		for _, want := range []string{`"usage": "1"`, `"usage": "2"`, "deleted"} {
+			require.Contains(t, <-heard, want, name)
+		}
+	}
+}
+
+func TestItemsWithoutNamesAreAnErrorAndNoEmptyList(t *testing.T) {
+	heard := make(chan string, 100)
+	go scripted(t, body(`{"items": [{"value": 1}, {"value": 2}]}`)).Watch(t.Context(), Selection{Resource: Namespaces}, Handler{
+		Synced: func() { heard <- "synced" },
+		Failed: func(err error) { heard <- err.Error() },
+	}, silent)
+	assert.Contains(t, <-heard, "has no name")
 }
 
 func TestACallThatIsThrottledIsTriedAgain(t *testing.T) {
@@ -60,8 +99,6 @@ func TestACallThatIsThrottledIsTriedAgain(t *testing.T) {
 		w.WriteHeader(http.StatusTooManyRequests)
 	}
 	assert.NoError(t, scripted(t, throttle, body("{}")).Get(t.Context(), "/a", new(Object)))
-	err := scripted(t, throttle, throttle, throttle, throttle).Get(t.Context(), "/a", new(Object))
-	assert.True(t, HasCode(err, http.StatusTooManyRequests))
 }
 
 func TestANameStaysOneStepOfAPath(t *testing.T) {
