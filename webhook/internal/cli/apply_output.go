@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/files"
 	"github.com/stile-policy/stile/webhook/internal/offline"
 	"github.com/stile-policy/stile/webhook/internal/printer"
 	"github.com/stile-policy/stile/webhook/internal/report"
@@ -130,7 +131,7 @@ func (o *applyOutput) writeObjects(stdout io.Writer, outcomes []*offline.Outcome
 		if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
 			return err
 		}
-		if err := os.WriteFile(path, byFile[path], 0o600); err != nil { // It may hold a Secret.
+		if err := files.Write(path, byFile[path], 0o600); err != nil { // It may hold a Secret.
 			return err
 		}
 	}

@@ -138,6 +138,7 @@ func (o *serveOptions) newLog(out io.Writer) *slog.Logger {
 func (o *serveOptions) serve(ctx context.Context, stdout io.Writer, log *slog.Logger) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	signal.Ignore(syscall.SIGPIPE) // Otherwise the server ends when the reader of its output or its log does.
 	if !o.pprof {
 		runtime.MemProfileRate = 0 // Its tables take a megabyte or two.
 	}
@@ -198,9 +199,7 @@ func (o *serveOptions) serve(ctx context.Context, stdout io.Writer, log *slog.Lo
 func (o *serveOptions) openDecisionLog(stdout io.Writer, counts *metrics.Metrics, log *slog.Logger) (_ server.Observer, flush func(), err error) {
 	config := decisionlog.Config{Out: stdout, Sample: o.decisionSample, OnDrop: func() { counts.Dropped("decisions") }, Log: log}
 	var file *os.File
-	if o.decisionLog == "-" {
-		signal.Ignore(syscall.SIGPIPE) // Otherwise the server ends when its reader does.
-	} else {
+	if o.decisionLog != "-" {
 		if file, err = decisionlog.OpenFile(o.decisionLog); err != nil {
 			return nil, nil, err
 		}

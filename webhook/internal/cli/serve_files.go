@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"os"
 	"slices"
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/certs"
+	"github.com/stile-policy/stile/webhook/internal/files"
 	"github.com/stile-policy/stile/webhook/internal/metrics"
 	"github.com/stile-policy/stile/webhook/internal/policyfiles"
 	"github.com/stile-policy/stile/webhook/internal/server"
@@ -58,7 +58,7 @@ func (o *serveOptions) localCertificate(ctx context.Context, log *slog.Logger) (
 		return nil, err
 	}
 	if o.writeCA != "" {
-		if err := os.WriteFile(o.writeCA, ca, 0o644); err != nil {
+		if err := files.Write(o.writeCA, ca, 0o644); err != nil {
 			return nil, fmt.Errorf("--write-ca: %w", err)
 		}
 	}
