@@ -45,6 +45,14 @@ const (
 	QueryResources QueryType = "resources"
 	// QueryAddresses asks for the IP addresses of the host Name, as a list of strings.
 	QueryAddresses QueryType = "addresses"
+	// QueryKind asks for both names of a kind of APIVersion, given its Kind or its
+	// Resource, as {"kind": "Index", "resource": "indices"}. A host that cannot
+	// tell answers null, and the engine then goes by the spelling.
+	QueryKind QueryType = "kind"
+	// QuerySchema asks for the OpenAPI v3 schema of APIVersion and Kind, as a CRD
+	// has it, or null if there is none. A $ref in it points into its own member
+	// "components", as in an OpenAPI document.
+	QuerySchema QueryType = "schema"
 )
 
 // ErrUnavailable is what a [Host] returns when it has no source at all for a
@@ -57,11 +65,15 @@ var ErrUnavailable = eval.ErrUnavailable
 // confined a namespaced policy's query to that namespace.
 type Query struct {
 	Type QueryType
-	// Policy is the policy that asks.
+	// Policy is the policy that asks. It is zero if the answer is for all of them.
 	Policy PolicyID
+	// Optional asks for null, and not an error, if the entry of a
+	// [QueryGlobalContext] or the kind of a [QueryKind] does not exist.
+	Optional bool
 
 	APIVersion  string
 	Kind        string
+	Resource    string
 	Subresource string
 	Namespace   string
 	Name        string
@@ -108,11 +120,14 @@ func (h *hostAdapter) Lookup(ctx context.Context, q eval.Query) (value.Value, er
 		return value.Value{}, eval.ErrNoHost
 	}
 	query := Query{
-		Type: QueryType(q.Type), Policy: PolicyID(q.Policy.ID),
+		Type: QueryType(q.Type), Optional: q.Optional, Resource: strings.Clone(q.Resource),
 		APIVersion: strings.Clone(q.APIVersion), Kind: strings.Clone(q.Kind), Subresource: strings.Clone(q.Subresource),
 		Namespace: strings.Clone(q.Namespace), Name: strings.Clone(q.Name), Selector: strings.Clone(q.Selector),
 		Method: q.Method, URL: strings.Clone(q.URL), CABundle: strings.Clone(q.CABundle),
 		User: exportUser(q.UserInfo),
+	}
+	if q.Policy != nil {
+		query.Policy = PolicyID(q.Policy.ID)
 	}
 	if q.Body.Exists() {
 		query.Body = value.AppendJSON(nil, q.Body)

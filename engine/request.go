@@ -38,6 +38,9 @@ type Attributes struct {
 	Subresource      string
 	ParentAPIVersion string
 	ParentKind       string
+	// Resource is the plural of the object's kind, or of ParentKind. If it is
+	// empty the engine guesses, which is right for Kubernetes' own kinds.
+	Resource string
 	// User is who asks. If it is zero, nobody does, as in a background scan: a
 	// rule's match then leaves subjects and roles out of account.
 	User UserInfo
@@ -55,6 +58,7 @@ func NewRequest(attributes Attributes) (*Request, error) {
 		Subresource:      attributes.Subresource,
 		ParentAPIVersion: attributes.ParentAPIVersion,
 		ParentKind:       attributes.ParentKind,
+		Resource:         attributes.Resource,
 		Username:         attributes.User.Username,
 		UID:              attributes.User.UID,
 		Groups:           attributes.User.Groups,

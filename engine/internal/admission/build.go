@@ -16,7 +16,7 @@ type Attributes struct {
 	IsPayload                    bool
 	Operation                    string
 	Object, OldObject            []byte
-	Subresource                  string
+	Resource, Subresource        string
 	ParentAPIVersion, ParentKind string
 	Username, UID                string
 	Groups                       []string
@@ -61,7 +61,7 @@ func (r *Request) Build(attributes Attributes) error {
 		request.Add(key, triple(kind, "kind", kind.Kind))
 	}
 	for _, key := range [...]string{"resource", "requestResource"} {
-		request.Add(key, triple(parent, "resource", Plural(parent.Kind)))
+		request.Add(key, triple(parent, "resource", cmp.Or(attributes.Resource, Plural(parent.Kind))))
 	}
 	addText(request, "subResource", attributes.Subresource)
 	addText(request, "requestSubResource", attributes.Subresource)
@@ -76,6 +76,7 @@ func (r *Request) Build(attributes Attributes) error {
 		return err
 	}
 	r.Parent, r.ParentIsPlural = parent, false
+	r.ResourceIsGuessed = attributes.Resource == "" && parent.MayBeCustom()
 	return nil
 }
 

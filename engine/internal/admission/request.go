@@ -28,6 +28,10 @@ type Request struct {
 	// and ParentIsPlural is true.
 	Parent         GroupVersionKind
 	ParentIsPlural bool
+	// ParentError is why the kind of that plural could not be looked up.
+	ParentError error
+	// ResourceIsGuessed is set if request.resource was derived from the name of a custom kind.
+	ResourceIsGuessed bool
 	// FromAPIServer is false for a request that was built from a resource.
 	FromAPIServer bool
 	// IsPayload is set if the object is any JSON, and not Kubernetes'.
@@ -52,6 +56,13 @@ func KindOf(apiVersion, kind string) GroupVersionKind {
 
 // Is reports whether k is that kind of that group, in any version.
 func (k GroupVersionKind) Is(group, kind string) bool { return k.Kind == kind && k.Group == group }
+
+// APIVersion joins the group and the version.
+func (k GroupVersionKind) APIVersion() string { return strings.TrimPrefix(k.Group+"/"+k.Version, "/") }
+
+// MayBeCustom reports whether a CRD could define the kind, and so give it any
+// plural. A CRD's group must have a dot.
+func (k GroupVersionKind) MayBeCustom() bool { return strings.Contains(k.Group, ".") }
 
 // Operation is one operation, or a set of them.
 type Operation uint8
@@ -199,6 +210,22 @@ func (r *Request) MatchNamespace() string {
 		return r.NameOf(r.Subject())
 	}
 	return r.Namespace
+}
+
+// GenerateName returns the prefix that the new object's name is made from, or ""
+// if its name was chosen. The API server makes the name after mutation and before
+// validation, from the first 58 bytes of the prefix and 5 random ones.
+func (r *Request) GenerateName() string {
+	const longestPrefix, randomBytes = 58, 5
+	prefix := r.Object.At("metadata", "generateName").Str()
+	if r.Name == "" {
+		return prefix
+	}
+	suffix, hasPrefix := strings.CutPrefix(r.Name, prefix[:min(len(prefix), longestPrefix)])
+	if r.FromAPIServer && r.Operation == Create && hasPrefix && len(suffix) == randomBytes {
+		return prefix
+	}
+	return ""
 }
 
 // NameOf returns the name by which object is matched: its own, else the

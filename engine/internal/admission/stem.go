@@ -3,7 +3,8 @@ package admission
 import "strings"
 
 // stem cuts a kind or its plural down to what the two share, so NetworkPolicy
-// and networkpolicies meet without discovery. The case is left as it is.
+// and networkpolicies meet without discovery. That holds for every built-in
+// kind, and is only a guess for a custom one. The case is left as it is.
 func stem(name string) string {
 	end := len(name)
 	for end > 1 {

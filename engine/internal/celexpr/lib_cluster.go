@@ -1,9 +1,11 @@
 package celexpr
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/google/cel-go/cel"
@@ -11,6 +13,7 @@ import (
 	"github.com/stile-policy/stile/engine/internal/admission"
 	"github.com/stile-policy/stile/engine/internal/eval"
 	"github.com/stile-policy/stile/engine/internal/program"
+	"github.com/stile-policy/stile/engine/internal/schema"
 	"github.com/stile-policy/stile/engine/internal/value"
 )
 
@@ -34,12 +37,22 @@ func objectOf(keysAndTexts ...string) value.Value {
 	return value.OfMembers(members)
 }
 
-func toGVR(_ *Frame, args []value.Value) (value.Value, error) {
+func toGVR(f *Frame, args []value.Value) (value.Value, error) {
 	kind := admission.KindOf(args[0].Str(), args[1].Str())
-	return objectOf("Group", kind.Group, "Version", kind.Version, "Resource", admission.Plural(kind.Kind)), nil
+	resource, err := f.ResourceOf(kind)
+	return objectOf("Group", kind.Group, "Version", kind.Version, "Resource", resource), err
 }
 
-// address is a resource's place in the API.
+// ResourceOf returns a kind's plural. It guesses only if the host cannot tell.
+func (f *Frame) ResourceOf(kind admission.GroupVersionKind) (string, error) {
+	if schema.Of(kind) != schema.Unknown {
+		return admission.Plural(kind.Kind), nil
+	}
+	names, err := f.session.AskAbout(eval.QueryKind, kind)
+	return cmp.Or(names.Get("resource").Str(), admission.Plural(kind.Kind)), err
+}
+
+// address is a resource's place in the API. The resource may have a subresource, as in deployments/scale.
 type address struct {
 	apiVersion, resource, namespace string
 }
@@ -63,6 +76,8 @@ func (f *Frame) addressIn(args []value.Value, tail int) (a address, rest []value
 	return a, rest, err
 }
 
+func (a address) hasSubresource() bool { return strings.Contains(a.resource, "/") }
+
 // path refuses a part that could lead out of the namespace.
 func (a address) path(name ...string) (string, error) {
 	group, version, hasGroup := strings.Cut(a.apiVersion, "/")
@@ -73,7 +88,8 @@ func (a address) path(name ...string) (string, error) {
 	if a.namespace != "" {
 		steps = append(steps, "namespaces", a.namespace)
 	}
-	steps = append(append(steps, a.resource), name...)
+	parts := strings.Split(a.resource, "/")
+	steps = slices.Concat(steps, parts[:1], name, parts[1:])
 	for _, step := range steps {
 		if step == "" || step == "." || step == ".." || strings.ContainsAny(step, `/\%?#`) {
 			return "", fmt.Errorf("%q cannot be a part of an object's path", step)
@@ -121,6 +137,9 @@ func (f *Frame) List(apiVersion, resource, namespace string) ([]value.Value, err
 
 // list gives each item the type that the API server leaves out of a built-in list.
 func (f *Frame) list(a address, selector string) (value.Value, error) {
+	if a.hasSubresource() {
+		return value.Value{}, fmt.Errorf("%s is a subresource, and cannot be listed", a.resource)
+	}
 	path, err := a.path()
 	if err != nil {
 		return value.Value{}, err
@@ -144,7 +163,14 @@ func postResource(f *Frame, args []value.Value) (value.Value, error) {
 	if err != nil {
 		return value.Value{}, err
 	}
-	path, err := a.path()
+	var name []string
+	if a.hasSubresource() {
+		name = []string{rest[0].At("metadata", "name").Str()}
+		if name[0] == "" {
+			return value.Value{}, fmt.Errorf("a post to %s needs the object's metadata.name", a.resource)
+		}
+	}
+	path, err := a.path(name...)
 	if err != nil {
 		return value.Value{}, err
 	}
@@ -161,7 +187,7 @@ func getGlobal(f *Frame, args []value.Value) (value.Value, error) {
 	if len(args) > 1 && args[1].Str() != "" {
 		name += "." + args[1].Str()
 	}
-	return f.session.Ask(eval.Query{Type: eval.QueryGlobalContext, Name: name})
+	return f.session.Ask(eval.Query{Type: eval.QueryGlobalContext, Name: name, Optional: true})
 }
 
 func generate(f *Frame, args []value.Value) (value.Value, error) {

@@ -19,6 +19,8 @@ type constraints struct {
 	namespaceSelector, objectSelector *match.Selector
 	// exact is set if a request that was made in another version does not count.
 	exact bool
+	// hasNames is set if some rule has resourceNames.
+	hasNames bool
 }
 
 type resourceRule struct {
@@ -34,12 +36,17 @@ type target struct {
 	name        string
 	operation   admission.Operation
 	namespaced  bool
+	// generateName is set if the name is generated, and the policy matches by that.
+	generateName string
+	// isGuessed is set if nothing says what the kind's plural is.
+	isGuessed bool
 }
 
 func compileConstraints(n policy.Node, more ...string) (c constraints) {
 	n.Allow(append(more, "resourceRules", "excludeResourceRules", "namespaceSelector", "objectSelector", "matchPolicy")...)
 	c.exact = n.Field("matchPolicy").OneOf("Exact", "Equivalent") == "Exact"
 	c.rules, c.excluded = compileResourceRules(n.Field("resourceRules")), compileResourceRules(n.Field("excludeResourceRules"))
+	c.hasNames = slices.ContainsFunc(slices.Concat(c.rules, c.excluded), func(r resourceRule) bool { return r.names != nil })
 	for key, selector := range map[string]**match.Selector{"namespaceSelector": &c.namespaceSelector, "objectSelector": &c.objectSelector} {
 		if written := n.Field(key); written.Value.Get("matchLabels").Len()+written.Value.Get("matchExpressions").Len() > 0 {
 			*selector = match.CompileSelector(written)
@@ -84,15 +91,22 @@ func listed(names []string, name string) bool {
 }
 
 func (r *resourceRule) covers(t *target) bool {
-	return r.operations&t.operation != 0 && r.coversResource(t.resource.Get("resource").Str(), t.subresource) &&
+	return r.operations&t.operation != 0 && r.coversResource(t.resource.Get("resource").Str(), t.subresource, t.isGuessed) &&
 		listed(r.groups, t.resource.Get("group").Str()) && listed(r.versions, t.resource.Get("version").Str()) &&
-		(r.names == nil || slices.Contains(r.names, t.name)) && (r.scope != "Cluster" || !t.namespaced) && (r.scope != "Namespaced" || t.namespaced)
+		r.coversName(t) && (r.scope != "Cluster" || !t.namespaced) && (r.scope != "Namespaced" || t.namespaced)
 }
 
-func (r *resourceRule) coversResource(resource, subresource string) bool {
+func (r *resourceRule) coversName(t *target) bool {
+	return r.names == nil || slices.ContainsFunc(r.names, func(name string) bool {
+		return name == t.name || (t.generateName != "" && strings.HasPrefix(t.generateName, name))
+	})
+}
+
+func (r *resourceRule) coversResource(resource, subresource string, isGuessed bool) bool {
 	for _, written := range r.resources {
 		name, sub, _ := strings.Cut(written, "/")
-		if (name == resource || name == "*") && (sub == subresource || sub == "*") {
+		isNamed := name == resource || name == "*" || (isGuessed && admission.SameStem(name, resource))
+		if isNamed && (sub == subresource || sub == "*") {
 			return true
 		}
 	}
@@ -110,7 +124,14 @@ func anyCovers(rules []resourceRule, t *target) bool {
 
 func (c *constraints) targetOf(s eval.Session) target {
 	request := s.Request()
-	t := target{request.Value.Get("resource"), request.Subresource, request.Name, request.Operation, request.ObjectNamespace() != ""}
+	t := target{
+		resource: request.Value.Get("resource"), subresource: request.Subresource, isGuessed: request.ResourceIsGuessed,
+		name: request.Name, operation: request.Operation, namespaced: request.ObjectNamespace() != "",
+	}
+	// Kubernetes' own policies compare the name alone.
+	if c.hasNames && s.Policy().ID.Group != kubernetesGroup {
+		t.generateName = request.GenerateName()
+	}
 	if c.exact && request.Value.Get("requestResource").Len() > 0 {
 		t.resource = request.Value.Get("requestResource")
 	}

@@ -3,6 +3,7 @@ package celpolicy
 import (
 	"errors"
 
+	"github.com/stile-policy/stile/engine/internal/admission"
 	"github.com/stile-policy/stile/engine/internal/celexpr"
 	"github.com/stile-policy/stile/engine/internal/eval"
 	"github.com/stile-policy/stile/engine/internal/jsonpatch"
@@ -156,7 +157,9 @@ func (step mutation) apply(s eval.Session, object value.Value, path []string, pa
 		if patch.Len() == 0 {
 			return object, nil
 		}
-		return ssa.Merger{Arena: arena, Meter: s.Meter(), RefusesAtomic: !step.replacesAtomic}.Merge(object, arena.WithPath(value.EmptyObject, path, patch))
+		schemaOf := func(kind admission.GroupVersionKind) (value.Value, error) { return s.AskAbout(eval.QuerySchema, kind) }
+		merger := ssa.Merger{Arena: arena, Meter: s.Meter(), RefusesAtomic: !step.replacesAtomic}
+		return merger.Merge(object, arena.WithPath(value.EmptyObject, path, patch), schemaOf)
 	}
 	if patch.Kind() != value.Array {
 		return object, errors.New("a JSONPatch expression must give a list of JSONPatch")

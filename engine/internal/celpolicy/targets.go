@@ -54,24 +54,40 @@ func (t *mutatingTargets) Run(s eval.Session) eval.Outcome {
 		s.Env().Trace.Begin(trace.Target, object.At("metadata", "name").Str())
 		patched := object
 		inputs.Object, inputs.OldObject = object, value.NullValue
-		if out = t.enter(s, f, inputs, t.targetConditions); out.Status == verdict.None {
+		subresource, err := t.subresourceOf(f, object)
+		if err != nil {
+			out = s.Errored("failed to load targets", err)
+		} else {
+			out = t.enter(s, f, inputs, t.targetConditions)
+		}
+		if out.Status == verdict.None {
 			out = t.mutate(s, f, inputs, &patched)
 		}
 		s.Env().Trace.End(out.Status.String(), out.Message)
-		s.Detail().Target, s.Detail().Patched, s.Detail().Subresource = object, patched, t.subresourceOf(object)
+		s.Detail().Target, s.Detail().Patched, s.Detail().Subresource = object, patched, subresource
 		s.Record(out)
 	}
 	return eval.Outcome{}
 }
 
 // subresourceOf gives the subresource through which a resource rule has a target written, if there is one.
-func (t *mutatingTargets) subresourceOf(object value.Value) string {
-	for _, trigger := range t.targets.triggers(t.ruleType) {
-		if admission.SameStem(trigger.Resource, object.Get("kind").Str()) {
-			return trigger.Kind.Subresource
+func (t *mutatingTargets) subresourceOf(f *celexpr.Frame, object value.Value) (string, error) {
+	triggers := t.targets.triggers(t.ruleType)
+	if !slices.ContainsFunc(triggers, func(trigger program.Trigger) bool { return trigger.Kind.Subresource != "" }) {
+		return "", nil
+	}
+	kind := admission.KindOf(object.Get("apiVersion").Str(), object.Get("kind").Str())
+	resource, err := f.ResourceOf(kind)
+	if err != nil {
+		return "", err
+	}
+	for _, trigger := range triggers {
+		// The stem allows for a plural that had to be guessed.
+		if (trigger.Kind.Group == kind.Group || trigger.Kind.Group == "*") && admission.SameStem(trigger.Resource, resource) {
+			return trigger.Kind.Subresource, nil
 		}
 	}
-	return ""
+	return "", nil
 }
 
 func (t *mutatingTargets) find(s eval.Session, f *celexpr.Frame) (objects []value.Value, err error) {
@@ -109,7 +125,7 @@ func (t *mutatingTargets) selects(s eval.Session, rule *resourceRule, of program
 	metadata := object.Get("metadata")
 	name, namespace := metadata.Get("name").Str(), metadata.Get("namespace").Str()
 	excludes := func(r resourceRule) bool {
-		return listed(r.groups, of.Kind.Group) && r.coversResource(of.Resource, "") && (r.names == nil || slices.Contains(r.names, name))
+		return listed(r.groups, of.Kind.Group) && r.coversResource(of.Resource, "", false) && (r.names == nil || slices.Contains(r.names, name))
 	}
 	if rule.names != nil && !slices.Contains(rule.names, name) || slices.ContainsFunc(t.targets.excluded, excludes) ||
 		!t.targets.objectSelector.Matches(metadata.Get("labels"), s.Meter()) {

@@ -129,6 +129,10 @@ func (e *Evaluator) Run(ctx context.Context, set *index.Set, request *admission.
 	e.Reset()
 	e.set, e.env.Images, e.env.Meter.Loan.From = set, options.Images, options.Limiter
 	e.ctx, e.request, e.options, e.oldObject = ctx, request, options, request.OldObject
+	if request.ParentIsPlural && request.Parent.MayBeCustom() {
+		request = e.withParentKind(request)
+		e.request = request
+	}
 	e.subject = match.Subject{
 		Request: request, Object: request.Subject(), Operation: request.Operation, UserInfo: request.UserInfo,
 		Lookups: e, Meter: &e.env.Meter,
@@ -157,8 +161,9 @@ func (e *Evaluator) Run(ctx context.Context, set *index.Set, request *admission.
 }
 
 func (e *Evaluator) runPolicies(ruleType program.RuleType) {
-	if e.options.Explain {
-		e.candidates = e.set.Sorted() // The index would hide the policies that do not match, and why.
+	// The index would hide the policies that do not match, and why. It also needs the parent's kind.
+	if e.options.Explain || e.request.ParentError != nil {
+		e.candidates = e.set.Sorted()
 	} else {
 		e.candidates = e.set.AppendCandidates(e.candidates[:0], e.request, ruleType)
 	}

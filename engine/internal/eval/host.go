@@ -41,16 +41,20 @@ const (
 	QueryGlobalContext   QueryType = "globalContext"
 	QueryResources       QueryType = "resources"
 	QueryAddresses       QueryType = "addresses"
+	QueryKind            QueryType = "kind"
+	QuerySchema          QueryType = "schema"
 )
 
 // Query is a question to the host. Its strings and values point into pooled memory.
 type Query struct {
-	Type                          QueryType
-	Policy                        *program.Policy
-	APIVersion, Kind, Subresource string
-	Namespace, Name, Selector     string
-	Method, URL, CABundle         string
-	Headers, Body, UserInfo       value.Value
+	Type                      QueryType
+	Policy                    *program.Policy
+	Optional                  bool
+	APIVersion, Kind          string
+	Resource, Subresource     string
+	Namespace, Name, Selector string
+	Method, URL, CABundle     string
+	Headers, Body, UserInfo   value.Value
 }
 
 func (q *Query) describe() string {
@@ -69,6 +73,10 @@ func (q *Query) describe() string {
 		return "objects of kind " + q.Kind
 	case QueryAddresses:
 		return "the addresses of " + q.Name
+	case QueryKind:
+		return "the kind " + q.APIVersion + " " + q.Kind + q.Resource
+	case QuerySchema:
+		return "the schema of " + q.Kind
 	case QueryService:
 		return "the answer of a service" // Its URL may hold a credential.
 	default:

@@ -58,6 +58,11 @@ func (k *Kind) inGroupVersion(of *admission.GroupVersionKind) bool {
 	return (k.Group == "*" || wildcard.Match(k.Group, of.Group)) && (k.Version == "*" || wildcard.Match(k.Version, of.Version))
 }
 
+// mayBeParent reports whether k would match a request for a subresource, if it named the parent's kind.
+func (k *Kind) mayBeParent(request *admission.Request) bool {
+	return k.inGroupVersion(&request.Parent) && wildcard.Match(k.Subresource, request.Subresource)
+}
+
 func (k *Kind) matches(request *admission.Request, ignoreSubresource bool) bool {
 	if request.Subresource == "" || ignoreSubresource {
 		return (k.Kind == request.Kind.Kind || wildcard.Match(k.Kind, request.Kind.Kind)) && k.inGroupVersion(&request.Kind) &&

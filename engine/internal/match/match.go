@@ -75,10 +75,11 @@ func (b *Block) eval(s *Subject, ignoreUser bool) (miss Miss, undecided error) {
 }
 
 func (f *filter) eval(s *Subject, ignoreUser bool) (Miss, error) {
+	hasKind := f.hasKind(s)
 	switch {
 	case f.isEmpty && (ignoreUser || f.user == nil):
 		return "resources", nil
-	case !f.hasKind(s):
+	case !hasKind && (s.Request.ParentError == nil || !f.mayHaveParent(s)):
 		return "kinds", nil
 	case f.operations&s.Operation == 0:
 		return "operations", nil
@@ -97,7 +98,14 @@ func (f *filter) eval(s *Subject, ignoreUser bool) (Miss, error) {
 			return miss, err
 		}
 	}
+	if !hasKind {
+		return Hit, s.Request.ParentError
+	}
 	return Hit, objectErr
+}
+
+func (f *filter) mayHaveParent(s *Subject) bool {
+	return !s.AsCreated && slices.ContainsFunc(f.kinds, func(k Kind) bool { return k.mayBeParent(s.Request) })
 }
 
 func (f *filter) hasKind(s *Subject) bool {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
+	"strings"
 
 	"github.com/stile-policy/stile/engine"
 )
@@ -38,6 +40,16 @@ func (h *host) Lookup(_ context.Context, q engine.Query) (engine.Data, error) {
 	case engine.QueryConfigMap:
 		if r := h.find("ConfigMap", q.Namespace, q.Name); r != nil {
 			return engine.ParseData(r.json)
+		}
+	case engine.QueryKind:
+		return namesIn(definitionOf(h.resources, q.APIVersion, q.Kind, q.Resource))
+	case engine.QuerySchema:
+		return schemaIn(definitionOf(h.resources, q.APIVersion, q.Kind, ""), q.APIVersion)
+	case engine.QueryGlobalContext:
+		entry, _, _ := strings.Cut(q.Name, ".")
+		isOfEntry := func(l lookup) bool { return l.Type == q.Type && strings.HasPrefix(l.Name+".", entry+".") }
+		if q.Optional && !slices.ContainsFunc(h.lookups, isOfEntry) {
+			return engine.Data{}, nil
 		}
 	}
 	return engine.Data{}, engine.ErrUnavailable

@@ -12,6 +12,8 @@ type resource struct {
 	tree      any
 	json      []byte
 	namespace string
+	// plural is set if a CRD among the resources defines its kind.
+	plural string
 	// old is its partner in "oldResources", if it has one.
 	old *resource
 }
@@ -26,7 +28,11 @@ func readResources(c *call, found *report) []*resource {
 	resources, olds := found.resources(paneResources, c.Resources), found.resources(paneOldResources, c.OldResources)
 	definitions := slices.DeleteFunc(slices.Clone(resources), func(r *resource) bool { return r.doc.Kind() != "CustomResourceDefinition" })
 	for _, r := range slices.Concat(resources, olds) {
-		if r.namespace == "" && !r.isReview() && !isClusterScoped(r, definitions) {
+		definition := definitionOf(definitions, r.doc.APIVersion(), r.doc.Kind(), "")
+		r.plural = textAt(definition, "names", "plural")
+		// As for `stile apply`, a kind that neither Kubernetes nor a CRD defines is namespaced.
+		isClusterScoped := engine.IsClusterScoped(groupOf(r.doc.APIVersion()), r.doc.Kind()) || textAt(definition, "scope") == "Cluster"
+		if r.namespace == "" && !r.isReview() && !isClusterScoped {
 			r.setDefaultNamespace()
 		}
 	}
@@ -114,7 +120,7 @@ func pair(resources, olds []*resource) {
 
 // attributes describe the request for an object. An UPDATE without an old object changes nothing.
 func (r *resource) attributes(c *call) engine.Attributes {
-	a := engine.Attributes{Operation: c.Operation, Object: r.json, User: engine.UserInfo{Username: c.User.Username, Groups: c.User.Groups}}
+	a := engine.Attributes{Operation: c.Operation, Object: r.json, Resource: r.plural, User: engine.UserInfo{Username: c.User.Username, Groups: c.User.Groups}}
 	// To the engine no name means that nobody asks, and then roles do not count.
 	if a.User.Username == "" && len(a.User.Groups) == 0 && len(c.User.Roles)+len(c.User.ClusterRoles) > 0 {
 		a.User.Username = "system:anonymous"

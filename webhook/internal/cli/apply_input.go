@@ -44,7 +44,7 @@ func (in *applyInput) register(command *cobra.Command) {
 	flags.StringSliceVar(&in.targets, "target-resource", nil, "the `path` of objects that exist, for rules to mutate, clone or look up")
 	flags.StringSliceVar(&in.parameters, "parameter-resource", nil, "the `path` of objects that policies in CEL take as parameters")
 	flags.StringSliceVar(&in.payloads, "json", nil, "a `file` with any JSON object, for the policies in JSON mode")
-	flags.StringSliceVar(&in.crds, "crd-paths", nil, "the `path` of CRDs, which give their kinds' scopes and plurals")
+	flags.StringSliceVar(&in.crds, "crd-paths", nil, "the `path` of CRDs, which give their kinds' scopes, plurals and schemas")
 	flags.StringVar(&in.contextFile, "context-file", "", "a Context `file` of more objects that exist")
 	flags.StringVarP(&in.valuesFile, "values-file", "f", "", "a `file` of variables, namespace labels and subresources")
 	flags.StringSliceVarP(&in.assignments, "set", "s", nil, "a variable, as `KEY=VALUE`")

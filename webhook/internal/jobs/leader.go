@@ -86,7 +86,7 @@ func (l *leader) triggerChanged(ctx context.Context, served *kube.Served, object
 		why, delay = whyIfOwn, l.echoes.delay(work.PlaceOf(served.Resource, object.Key))
 	}
 	ids := l.synchronizedBy(object.UID)
-	if request, err := work.RequestFor(operation, work.Outline(served, meta)); err == nil {
+	if request, err := work.RequestFor(served, operation, work.Outline(served, meta)); err == nil {
 		for _, result := range l.Env.EvaluateBy(ctx, l.table.all.Load(), (*engine.Set).Match, request, engine.Options{}) {
 			ids = append(ids, result.Policy.ID())
 		}

@@ -110,7 +110,7 @@ func (s *sweep) taskFor(p *policy, trigger kube.Reference, history kube.History)
 func (l *leader) matches(ctx context.Context, p *policy, served *kube.Served, meta *kube.Meta) bool {
 	outline := work.Outline(served, meta)
 	return slices.ContainsFunc([]engine.Operation{engine.Create, engine.Update}, func(operation engine.Operation) bool {
-		request, err := work.RequestFor(operation, outline)
+		request, err := work.RequestFor(served, operation, outline)
 		return err == nil && len(l.Env.Evaluate(ctx, (*engine.Set).Match, request, engine.Options{Only: p.id})) > 0
 	})
 }

@@ -85,7 +85,9 @@ func (l *leader) reconcile(ctx context.Context, p *policy, key taskKey, t *task)
 		return r.outlive(ctx, members)
 	}
 	r.trigger = served.Reference(meta.Key(), meta.UID)
-	r.request = func(operation engine.Operation) (*engine.Request, error) { return work.RequestFor(operation, object) }
+	r.request = func(operation engine.Operation) (*engine.Request, error) {
+		return work.RequestFor(served, operation, object)
+	}
 	causes := t.causes
 	switch isLeftOut, err := l.isLeftOut(ctx, served, meta); {
 	case err != nil:
@@ -156,7 +158,7 @@ func (l *leader) isLeftOut(ctx context.Context, served *kube.Served, meta *kube.
 	if isNamespace {
 		namespace = meta.Name
 	}
-	request, err := work.RequestFor(engine.Create, work.Outline(served, meta))
+	request, err := work.RequestFor(served, engine.Create, work.Outline(served, meta))
 	if err != nil || namespace == l.Namespace || namespace == "kube-system" || !scope.ObjectSelector.Selects(meta.Labels) || l.Env.IsFiltered(ctx, request) {
 		return true, err
 	}

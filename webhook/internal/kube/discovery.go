@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"path"
@@ -60,7 +61,11 @@ type Discovery struct {
 	current atomic.Pointer[Catalog]
 	// reading is a lock that a request can give up on.
 	reading chan struct{}
+	changes atomic.Uint64
 }
+
+// ErrNotServed is wrapped by the error for a kind or a resource that discovery does not list.
+var ErrNotServed = errors.New("the cluster has no")
 
 // NewDiscovery makes no call.
 func NewDiscovery(client *Client) *Discovery {
@@ -69,6 +74,9 @@ func NewDiscovery(client *Client) *Discovery {
 
 // Current returns the last catalog, or nil before the first.
 func (d *Discovery) Current() *Catalog { return d.current.Load() }
+
+// Changes counts the changes of CRDs and APIServices that [Discovery.Follow] has seen.
+func (d *Discovery) Changes() uint64 { return d.changes.Load() }
 
 // Refresh reads the catalog. It returns the same pointer if nothing has changed.
 func (d *Discovery) Refresh(ctx context.Context) (*Catalog, error) {
@@ -95,7 +103,7 @@ func (d *Discovery) Refresh(ctx context.Context) (*Catalog, error) {
 func (d *Discovery) Find(ctx context.Context, apiVersion, kind string) ([]Served, error) {
 	found, err := d.search(ctx, func(c *Catalog) []Served { return c.Find(apiVersion, kind) })
 	if found == nil && err == nil {
-		err = fmt.Errorf("the cluster has no kind %s", strings.TrimSpace(apiVersion+" "+kind))
+		err = fmt.Errorf("%w kind %s", ErrNotServed, strings.TrimSpace(apiVersion+" "+kind))
 	}
 	return found, err
 }
@@ -109,7 +117,7 @@ func (d *Discovery) KindOf(ctx context.Context, resource Resource) (string, erro
 		return nil
 	})
 	if found == nil {
-		return "", cmp.Or(err, fmt.Errorf("the cluster has no resource %s %s", resource.APIVersion(), resource.Name))
+		return "", cmp.Or(err, fmt.Errorf("%w resource %s %s", ErrNotServed, resource.APIVersion(), resource.Name))
 	}
 	return found[0].Kind, nil
 }
@@ -199,7 +207,11 @@ func (d *Discovery) Follow(ctx context.Context, changed func(), log *slog.Logger
 	var watches sync.WaitGroup
 	defer watches.Wait()
 	stirred := NewSignal()
-	handler := Handler{Upsert: func(*Meta, json.RawMessage) { stirred.Raise() }, Delete: func(Key) { stirred.Raise() }}
+	stir := func() {
+		d.changes.Add(1)
+		stirred.Raise()
+	}
+	handler := Handler{Upsert: func(*Meta, json.RawMessage) { stir() }, Delete: func(Key) { stir() }}
 	for _, resource := range []Resource{CustomResources, APIServices} {
 		watches.Go(func() { d.client.Watch(ctx, Selection{Resource: resource, MetadataOnly: true}, handler, log) })
 	}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -36,6 +37,7 @@ type Host struct {
 	roles              roles
 	configMaps         configMaps
 	globals            globals
+	schemas            schemas
 }
 
 // New returns a host whose watches end with ctx. It makes no call.
@@ -82,7 +84,19 @@ func (h *Host) Lookup(ctx context.Context, query engine.Query) (engine.Data, err
 	case engine.QueryAPICall, engine.QueryService:
 		return h.calls.call(ctx, query)
 	case engine.QueryGlobalContext:
-		return h.globals.get(ctx, query.Name)
+		data, err := h.globals.get(ctx, query.Name)
+		if query.Optional && errors.Is(err, errNoEntry) {
+			return engine.Data{}, nil
+		}
+		return data, err
+	case engine.QueryKind:
+		ctx, cancel := leavingTime(ctx)
+		defer cancel()
+		return h.kind(ctx, query)
+	case engine.QuerySchema:
+		ctx, cancel := leavingTime(ctx)
+		defer cancel()
+		return h.schema(ctx, query)
 	case engine.QueryResources:
 		ctx, cancel := leavingTime(ctx)
 		defer cancel()

@@ -19,7 +19,11 @@ import (
 func (c *Cluster) get(address string) (engine.Data, error) {
 	rawPath, rawQuery, _ := strings.Cut(address, "?")
 	path, ok := apipath.Parse(rawPath)
-	if !ok {
+	isScale := !ok && strings.HasSuffix(rawPath, "/scale")
+	if isScale {
+		path, ok = apipath.Parse(strings.TrimSuffix(rawPath, "/scale"))
+	}
+	if !ok || (isScale && path.Name == "") {
 		return engine.Data{}, c.missing("that path")
 	}
 	found := distinct(c.Objects, func(object *Resource) bool {
@@ -30,6 +34,8 @@ func (c *Cluster) get(address string) (engine.Data, error) {
 	switch {
 	case len(found) == 0 && (path.Name != "" || !c.Complete):
 		return engine.Data{}, c.missing("it")
+	case isScale:
+		return c.scaleOf(found[0])
 	case path.Name != "":
 		return engine.ParseData(found[0].JSON)
 	}
@@ -49,6 +55,9 @@ func (c *Cluster) get(address string) (engine.Data, error) {
 
 // pluralOf takes a kind's plural from its CRD, or else from English.
 func (c *Cluster) pluralOf(id ResourceID) string {
+	if d := c.definitionOf(id.APIVersion, id.Kind, ""); d != nil && d.resource != "" {
+		return d.resource
+	}
 	if plural := c.kinds[id.groupKind()].plural; plural != "" {
 		return plural
 	}

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/stile-policy/stile/engine"
 )
@@ -30,6 +29,8 @@ type Cluster struct {
 	responses map[callKey]response
 	globals   map[string]any
 	kinds     map[groupKind]customKind
+	// definitions are of the CRDs among Objects and Sources.
+	definitions []definition
 }
 
 func (c *Cluster) missing(what string) error {
@@ -69,12 +70,23 @@ func (c *Cluster) call(query engine.Query) (engine.Data, error) {
 	return engine.Data{}, engine.ErrUnavailable
 }
 
-func (c *Cluster) global(reference string) (engine.Data, error) {
-	if len(c.globals) == 0 {
+func (c *Cluster) global(query engine.Query) (engine.Data, error) {
+	reference := query.Name
+	data, ok := c.globals[reference]
+	var projection string
+	// An entry's name may have dots, and so may a projection's.
+	for dot := len(reference) - 1; dot >= 0 && !ok; dot-- {
+		if reference[dot] == '.' {
+			data, ok = c.globals[reference[:dot]]
+			projection = reference[dot+1:]
+		}
+	}
+	switch {
+	case !ok && query.Optional:
+		return engine.Data{}, nil
+	case len(c.globals) == 0:
 		return engine.Data{}, engine.ErrUnavailable
 	}
-	name, projection, _ := strings.Cut(reference, ".")
-	data, ok := c.globals[name]
 	if ok && projection != "" {
 		members, _ := data.(map[string]any)
 		data, ok = members[projection]

@@ -70,6 +70,13 @@ func (e evaluation) step(ctx context.Context, set *engine.Set, phase Phase, own 
 	if err != nil {
 		return err
 	}
+	if attributes.Resource == "" {
+		id := e.outcome.Resource.ID
+		attributes.Resource, err = ResourceName(ctx, e.host, cmp.Or(attributes.ParentAPIVersion, id.APIVersion), cmp.Or(attributes.ParentKind, id.Kind))
+		if err != nil {
+			return err
+		}
+	}
 	request, err := engine.NewRequest(attributes)
 	if err != nil {
 		return err
@@ -126,6 +133,7 @@ func (e evaluation) attributes(presets map[string]any) (engine.Attributes, error
 		if sub := entry.Subresource; sub.Kind == id.Kind && APIVersion(sub.Group, sub.Version) == id.APIVersion {
 			_, attributes.Subresource, _ = strings.Cut(sub.Name, "/")
 			attributes.ParentAPIVersion, attributes.ParentKind = APIVersion(entry.Parent.Group, entry.Parent.Version), entry.Parent.Kind
+			attributes.Resource = entry.Parent.Name
 			break
 		}
 	}

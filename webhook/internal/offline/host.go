@@ -22,6 +22,7 @@ type host struct {
 
 func newHost(config Config) *host {
 	h := &host{labels: map[string]map[string]string{}, user: config.User, values: config.Values, cluster: config.Cluster}
+	h.cluster.definitions = definitionsIn(slices.Concat(h.cluster.Objects, h.cluster.Sources))
 	for _, object := range h.cluster.Objects {
 		if object.ID.APIVersion == "v1" && object.ID.Kind == "Namespace" {
 			h.labels[object.ID.Name] = object.labels()
@@ -38,8 +39,8 @@ func newHost(config Config) *host {
 
 // Lookup implements [engine.Host]. A namespace that no file lists has no labels.
 func (h *host) Lookup(ctx context.Context, query engine.Query) (engine.Data, error) {
-	isGiven := query.Type == engine.QueryNamespaceLabels && h.labels[query.Namespace] != nil ||
-		query.Type == engine.QueryRoles && len(h.user.Roles)+len(h.user.ClusterRoles) > 0
+	isGiven := (query.Type == engine.QueryNamespaceLabels && h.labels[query.Namespace] != nil) ||
+		(query.Type == engine.QueryRoles && len(h.user.Roles)+len(h.user.ClusterRoles) > 0) || h.cluster.defines(query)
 	if h.cluster.Live != nil && !isGiven {
 		return h.cluster.Live.Lookup(ctx, query)
 	}
@@ -60,7 +61,11 @@ func (h *host) Lookup(ctx context.Context, query engine.Query) (engine.Data, err
 	case engine.QueryAPICall, engine.QueryService:
 		return h.cluster.call(query)
 	case engine.QueryGlobalContext:
-		return h.cluster.global(query.Name)
+		return h.cluster.global(query)
+	case engine.QueryKind:
+		return h.cluster.kind(query)
+	case engine.QuerySchema:
+		return h.cluster.schema(query)
 	case engine.QueryResources:
 		return h.cluster.resources(query)
 	}

@@ -2,6 +2,7 @@ package offline
 
 import (
 	"context"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -34,13 +35,13 @@ const maxRememberedBytes = 8 << 20
 func (h *stillHost) Lookup(ctx context.Context, q engine.Query) (engine.Data, error) {
 	key := [...]string{
 		string(q.Type), q.Policy.Group, q.APIVersion, q.Kind, q.Subresource, q.Namespace, q.Name, q.Selector, q.Method, q.URL, string(q.Body),
-		q.User.Username, strings.Join(q.User.Groups, "\n"),
+		q.Resource, strconv.FormatBool(q.Optional), q.User.Username, strings.Join(q.User.Groups, "\n"),
 	}
 	if known, isKnown := h.answers.Load(key); isKnown {
 		return known.(answer).data, known.(answer).err
 	}
 	var a answer
-	isGiven := q.Type == engine.QueryConfigMap || q.Type == engine.QueryNamespaceLabels && h.files.labels[q.Namespace] != nil
+	isGiven := q.Type == engine.QueryConfigMap || (q.Type == engine.QueryNamespaceLabels && h.files.labels[q.Namespace] != nil) || h.files.cluster.defines(q)
 	if h.live == nil || isGiven {
 		a.data, a.err = h.files.Lookup(ctx, q)
 	}

@@ -139,7 +139,11 @@ func (j *judge) resource(ctx context.Context, doc engine.Document, at Place) err
 	if resource == nil {
 		return errors.New(problems[0].Message)
 	}
-	request, err := engine.NewRequest(engine.Attributes{Object: resource.JSON})
+	plural, err := offline.ResourceName(ctx, j.after.host, resource.ID.APIVersion, resource.ID.Kind)
+	if err != nil {
+		return err
+	}
+	request, err := engine.NewRequest(engine.Attributes{Object: resource.JSON, Resource: plural})
 	if err == nil {
 		j.compare(ctx, exchange{request: request, at: at})
 	}

@@ -194,7 +194,7 @@ func (r *Reporter) scan(ctx context.Context, served *kube.Served, item []byte) (
 	if err != nil {
 		return nil, err
 	}
-	request, err := work.RequestFor(engine.Create, object)
+	request, err := work.RequestFor(served, engine.Create, object)
 	if err != nil {
 		return nil, err
 	}

@@ -95,8 +95,8 @@ func (e *Env) Served(ctx context.Context, apiVersion, kind string) (*kube.Served
 }
 
 // RequestFor presents a stored object as the request that could have made it so.
-func RequestFor(operation engine.Operation, object []byte) (*engine.Request, error) {
-	attributes := engine.Attributes{Operation: operation, Object: object}
+func RequestFor(served *kube.Served, operation engine.Operation, object []byte) (*engine.Request, error) {
+	attributes := engine.Attributes{Operation: operation, Object: object, Resource: served.Name}
 	if operation != engine.Create {
 		attributes.OldObject = object
 	}
