@@ -101,7 +101,7 @@ func TestReplayTellsWhatItCannotKnow(t *testing.T) {
 	enterChange(t)
 	report, _ := replayed(t, auditLine("patch", "banned", "responseObject")+auditLine("patch", "banned", "requestObject")+
 		auditLine("update", "fixed", "requestObject")+auditLine("create", "asked", "requestObject")+auditLine("create", "audited", "requestObject"))
-	assert.Equal(t, []string{"denied banned [ban]", "audited audited [audit]", "uncertain fixed [fixed]", "uncertain asked [asks]"}, differences(report))
+	assert.Equal(t, []string{"audited audited [audit]", "uncertain banned [ban]", "uncertain fixed [fixed]", "uncertain asked [asks]"}, differences(report))
 	assert.Equal(t, map[string]int{"the log does not have their objects": 1}, report.Omitted)
 }
 
@@ -144,4 +144,16 @@ func TestReplayWritesMarkupAsItIs(t *testing.T) {
 	enterChange(t)
 	_, run := replayed(t, strings.Replace(auditLine("create", "banned", "requestObject"), `"ann"`, `"<a&b>"`, 1))
 	assert.Contains(t, run.stdout, `"user": "<a&b>"`)
+}
+
+func TestReplayDoesNotCallAnUpdateDeniedThatMayBeExcused(t *testing.T) {
+	enterChange(t)
+	const rule = `{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: ban}, spec: {rules: [{name: r,
+  match: {any: [{resources: {kinds: [ConfigMap]}}]}, validate: {failureAction: %s, allowExistingViolations: %t, deny: {}}}]}}`
+	for excuses, want := range map[bool]string{true: "uncertain banned [ban]", false: "denied banned [ban]"} {
+		writeFixture(t, "old.yaml", fmt.Sprintf(rule, "Audit", excuses))
+		writeFixture(t, "new.yaml", fmt.Sprintf(rule, "Enforce", excuses))
+		report, _ := replayed(t, auditLine("update", "banned", "requestObject"))
+		assert.Equal(t, []string{want}, differences(report))
+	}
 }

@@ -3,6 +3,7 @@ package replay
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -62,7 +63,7 @@ func (j *judge) isMasked() bool {
 }
 
 // explain finds the policies behind a change.
-func (j *judge) explain(change Change, x exchange) Difference {
+func (j *judge) explain(ctx context.Context, change Change, x exchange) Difference {
 	request := x.request.Summary()
 	d := Difference{
 		Change: change, Place: x.at, Operation: request.Operation, Kind: request.Kind, Namespace: request.Namespace,
@@ -102,6 +103,8 @@ func (j *judge) explain(change Change, x exchange) Difference {
 		d.Detail = "the changed policy reads the old object, which an audit log does not have"
 	case x.lacksOld && readsOld:
 		d.Change, d.Detail = Uncertain, fmt.Sprintf("%s, but the policy reads the old object, which an audit log does not have", change)
+	case x.lacksOld && ((change == Denied && j.after.mayExcuse(ctx, x)) || (change == Allowed && j.before.mayExcuse(ctx, x))):
+		d.Change, d.Detail = Uncertain, fmt.Sprintf("%s, unless the old object had the violation too, which an audit log does not show", change)
 	case change == Mutated && request.Kind == "Secret":
 		d.Detail = "the patches are not shown for a Secret"
 	case change == Mutated:
@@ -111,6 +114,19 @@ func (j *judge) explain(change Change, x exchange) Difference {
 	}
 	d.Detail = policycheck.Shorten(d.Detail)
 	return d
+}
+
+// mayExcuse reports whether allowExistingViolations would let an update pass, had the old object been like the new.
+func (v *verdict) mayExcuse(ctx context.Context, x exchange) bool {
+	object := memberOf(memberOf(x.review, "request"), "object")
+	review := slices.Concat(bytes.TrimSuffix(x.review, []byte("}}")), []byte(`,"oldObject":`), object, []byte("}}"))
+	var request engine.Request
+	if request.ParseReview(review) != nil {
+		return false
+	}
+	var result engine.Result
+	v.set.Apply(ctx, &request, engine.Options{Host: v.host}, &result)
+	return result.Allowed()
 }
 
 // readersOfOld returns the results of the changed policies that read the old object.

@@ -174,8 +174,8 @@ func (j *judge) compare(ctx context.Context, x exchange) {
 		j.unanswered++
 	}
 	if change := j.change(); change != "" {
-		j.summary.differs(j.explain(change, x))
+		j.summary.differs(j.explain(ctx, change, x))
 	} else if x.lacksOld && j.changesReaderOfOld && len(j.readersOfOld()) > 0 {
-		j.summary.differs(j.explain(Uncertain, x))
+		j.summary.differs(j.explain(ctx, Uncertain, x))
 	}
 }
