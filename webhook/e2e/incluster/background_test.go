@@ -33,6 +33,7 @@ func TestBackgroundWork(t *testing.T) {
 	c.run("a mutation of its own trigger runs once", ownWritesSetNothingOff)
 	c.run("cleanup", cleanupSparesWhatItCannotJudge)
 	c.run("reports", reportsFollowTheirObjects)
+	c.run("a mutation of an object with only a generateName is reported", mutationOfAnUnnamedObjectIsReported)
 	c.run("a restart loses nothing", func(c cluster, t *testing.T) { restartLosesNothing(c, t, service, r) })
 }
 

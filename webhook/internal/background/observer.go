@@ -42,7 +42,7 @@ func (s *Service) Decided(d server.Decision) {
 		s.recordEvents(object, d.Outcome == server.Denied, results)
 	}
 	if isForReports && request.Subresource == "" && request.Operation != engine.Delete {
-		s.noteResults(object, request.OldVersion, results)
+		s.noteResults(d, object, request.OldVersion, results)
 	}
 }
 
@@ -97,7 +97,7 @@ func (s *Service) recordExemption(object kube.Reference, result *engine.RuleResu
 	}
 }
 
-func (s *Service) noteResults(object kube.Reference, oldVersion string, results []engine.RuleResult) {
+func (s *Service) noteResults(d server.Decision, object kube.Reference, oldVersion string, results []engine.RuleResult) {
 	var entries []reporting.Entry
 	for i := range results {
 		// A mutation that changes nothing now may be the one that an earlier request made.
@@ -105,7 +105,11 @@ func (s *Service) noteResults(object kube.Reference, oldVersion string, results 
 			entries = append(entries, reporting.EntryOf(result))
 		}
 	}
-	if entries != nil {
+	switch {
+	case entries == nil:
+	case object.Name == "" && d.Outcome == server.Mutated:
+		s.reports.NoteUnnamed(object, d.Request.GenerateName(), d.Result.Patch(), entries)
+	default:
 		s.reports.Note(object, oldVersion, entries)
 	}
 }

@@ -5,6 +5,7 @@ package reporting
 import (
 	"context"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -26,6 +27,8 @@ const (
 	// settle lets a burst of changes to one object become one write.
 	settle   = time.Second
 	maxTries = 4
+	// clockSlack is how far an object's creation may be from the time that its request was seen.
+	clockSlack = 5 * time.Second
 )
 
 // Config is what a [Reporter] needs.
@@ -41,7 +44,8 @@ type Reporter struct {
 	env      *work.Env
 	config   Config
 	waiting  *queue.Queue[objectKey, update]
-	scanner  atomic.Pointer[scanner] // nil unless this replica leads
+	unnamed  *queue.Queue[kube.Reference, []unnamed] // by kind and namespace
+	scanner  atomic.Pointer[scanner]                 // nil unless this replica leads
 	scans    atomic.Int64
 	noted    *rate.Limiter
 	failures rate.Sometimes
@@ -80,10 +84,12 @@ func merge(a, b update) update {
 
 // New returns a reporter that writes nothing until it runs.
 func New(env *work.Env, config Config) *Reporter {
-	return &Reporter{
+	r := &Reporter{
 		env: env, config: config, waiting: queue.New[objectKey](maxWaiting, merge),
 		noted: rate.NewLimiter(notedPerSecond, maxNoted), failures: rate.Sometimes{Interval: time.Minute},
 	}
+	r.unnamed = queue.New[kube.Reference](maxWaiting, r.mergeUnnamed)
+	return r
 }
 
 // Note adds results that no scan can give to an object's report. It never blocks.
@@ -124,6 +130,9 @@ func (r *Reporter) Run(ctx context.Context) {
 	if r == nil {
 		return
 	}
+	var finder sync.WaitGroup
+	defer finder.Wait()
+	finder.Go(func() { r.unnamed.Run(ctx, 1, r.findNames) })
 	r.waiting.Run(ctx, workers, func(ctx context.Context, key objectKey, u update) {
 		switch wait, err := r.refresh(ctx, u); {
 		case wait > 0:
@@ -164,7 +173,6 @@ func (r *Reporter) refresh(ctx context.Context, u update) (wait time.Duration, _
 	if wait := r.untilOldEnough(created); wait > 0 {
 		return wait, nil
 	}
-	const clockSlack = 5 * time.Second
 	if meta.ResourceVersion == u.oldVersion || u.object.UID == "" && created.Before(u.seen.Add(-clockSlack)) {
 		u.noted = nil
 	}
