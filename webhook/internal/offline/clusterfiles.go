@@ -2,6 +2,7 @@ package offline
 
 import (
 	"encoding/json"
+	"errors"
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/decode"
@@ -21,13 +22,13 @@ func (l *Loader) CRDs(cluster *Cluster, paths ...string) {
 	}
 	cluster.kinds = l.kinds
 	for _, resource := range l.Resources(paths...) {
-		var crd struct {
-			Spec struct {
-				Group, Scope string
-				Names        struct{ Kind, Plural string }
-			}
+		var crd crdFields
+		err := json.Unmarshal(resource.JSON, &crd)
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && resource.ID.Kind == "CustomResourceDefinition" {
+			l.Report(resource.Doc.Errorf("/spec", "%s of %s cannot be a JSON %s", wrong.Field, resource.ID, wrong.Value))
+			continue
 		}
-		if resource.ID.Kind != "CustomResourceDefinition" || json.Unmarshal(resource.JSON, &crd) != nil || crd.Spec.Names.Kind == "" {
+		if resource.ID.Kind != "CustomResourceDefinition" || err != nil || crd.Spec.Names.Kind == "" {
 			l.Report(resource.Doc.Errorf("", "%s is not a CustomResourceDefinition with spec.names.kind", resource.ID))
 			continue
 		}

@@ -18,20 +18,27 @@ type definition struct {
 	scale *scalePaths
 }
 
+// crdFields are the parts of a CustomResourceDefinition that are read.
+type crdFields struct {
+	Spec struct {
+		Group string `json:"group"`
+		Scope string `json:"scope"`
+		Names struct {
+			Kind   string `json:"kind"`
+			Plural string `json:"plural"`
+		} `json:"names"`
+		Versions []struct {
+			Name         string                                    `json:"name"`
+			Schema       struct{ OpenAPIV3Schema json.RawMessage } `json:"schema"`
+			Subresources struct{ Scale *scalePaths }               `json:"subresources"`
+		} `json:"versions"`
+	} `json:"spec"`
+}
+
 // definitionsIn reads the CRDs among objects. One that is malformed defines nothing, as in a cluster.
 func definitionsIn(objects []*Resource) (definitions []definition) {
 	for _, object := range objects {
-		var crd struct {
-			Spec struct {
-				Group    string
-				Names    struct{ Kind, Plural string }
-				Versions []struct {
-					Name         string
-					Schema       struct{ OpenAPIV3Schema json.RawMessage }
-					Subresources struct{ Scale *scalePaths }
-				}
-			}
-		}
+		var crd crdFields
 		if object.ID.groupKind() != (groupKind{"apiextensions.k8s.io", "CustomResourceDefinition"}) || json.Unmarshal(object.JSON, &crd) != nil {
 			continue
 		}

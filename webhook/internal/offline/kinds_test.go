@@ -60,3 +60,10 @@ func TestTheResourceLibraryWithoutACluster(t *testing.T) {
 		assert.Equal(t, engine.StatusPass, result.Status, "%s: %s", expression, result.Message)
 	}
 }
+
+func TestAMalformedCRDIsRefused(t *testing.T) {
+	loader := offline.Loader{Source: memory{"crd": `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+  metadata: {name: indices.example.com}, spec: {names: {kind: Index}, versions: {name: v1}}}`}}
+	loader.CRDs(new(offline.Cluster), "crd")
+	assert.Regexp(t, `crd:2:.*spec.versions of .* cannot be a JSON object`, loader.Diagnostics.Err())
+}
