@@ -67,6 +67,7 @@ type Service struct {
 	client                *kube.Client
 	own, deleter          *rights.Reviewer
 	reports               *reporting.Reporter
+	notes                 *notes
 	jobs                  *jobs.Controller
 	scheduler             *cleanup.Scheduler
 	reaper                *cleanup.Reaper
@@ -97,6 +98,7 @@ func New(config Config) *Service {
 		env := *s.env
 		env.Client, env.Host = spare, config.Host.Apart(spare.WithWriteTurns(nil))
 		s.reports = reporting.New(&env, reporting.Config{MinAge: config.ReportMinAge, Interval: config.ScanInterval, FailuresOnly: config.Reports == ReportFailures})
+		s.notes = newNotes(&env, s.reports.Note)
 	}
 	s.jobs = jobs.New(jobs.Config{
 		Env: s.env, Writer: work.NewWriter(client, writes.Wait), Reports: s.reports,
@@ -161,7 +163,7 @@ func (s *Service) FollowRights(ctx context.Context, changed func()) (follow func
 
 // Run does what every replica must, for the requests that it serves, until ctx ends.
 func (s *Service) Run(ctx context.Context) {
-	together(ctx, s.jobs.Run, s.reports.Run, s.env.Events.Run)
+	together(ctx, s.jobs.Run, s.notes.run, s.reports.Run, s.env.Events.Run)
 }
 
 // Lead does all that can be derived from the cluster, until ctx ends. Each note is an earlier leader's [Service.Note].

@@ -17,8 +17,8 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/store"
 )
 
-// Decided implements [server.Observer]. It writes nothing and never blocks. A request
-// that passes only rules which a scan also runs costs it no allocation.
+// Decided implements [server.Observer]. It writes nothing, and waits only where [jobs.Controller.Heard] does.
+// A request that passes only rules which a scan also runs costs it no allocation.
 func (s *Service) Decided(d server.Decision) {
 	if d.Outcome == server.Exempt {
 		return
@@ -42,7 +42,7 @@ func (s *Service) Decided(d server.Decision) {
 		s.recordEvents(object, d.Outcome == server.Denied, results)
 	}
 	if isForReports && request.Subresource == "" && request.Operation != engine.Delete {
-		s.noteResults(d, object, request.OldVersion, results)
+		s.noteResults(d, object, results)
 	}
 }
 
@@ -97,7 +97,7 @@ func (s *Service) recordExemption(object kube.Reference, result *engine.RuleResu
 	}
 }
 
-func (s *Service) noteResults(d server.Decision, object kube.Reference, oldVersion string, results []engine.RuleResult) {
+func (s *Service) noteResults(d server.Decision, object kube.Reference, results []engine.RuleResult) {
 	var entries []reporting.Entry
 	for i := range results {
 		// A mutation that changes nothing now may be the one that an earlier request made.
@@ -109,8 +109,8 @@ func (s *Service) noteResults(d server.Decision, object kube.Reference, oldVersi
 	case entries == nil:
 	case object.Name == "" && d.Outcome == server.Mutated:
 		s.reports.NoteUnnamed(object, d.Request.GenerateName(), d.Result.Patch(), entries)
-	default:
-		s.reports.Note(object, oldVersion, entries)
+	case object.Name != "" && reach.IsReported(object.Group(), object.Kind):
+		s.notes.add(&note{object: object, entries: entries, review: d.Review, isMutation: d.Phase != server.Validating})
 	}
 }
 

@@ -1,93 +1,60 @@
 package jobs
 
 import (
-	"cmp"
 	"context"
-	"reflect"
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/stile-policy/stile/engine"
-	"github.com/stile-policy/stile/webhook/internal/decode"
 	"github.com/stile-policy/stile/webhook/internal/kube"
+	"github.com/stile-policy/stile/webhook/internal/work"
 )
 
-// attempt is the part of a review that says what the request tried to do.
-type attempt struct {
-	Operation         engine.Operation
-	Resource          struct{ Group, Version, Resource string }
-	Subresource       string
-	Namespace, Name   string
-	Object, OldObject map[string]any
-	UserInfo          struct{ Username string }
-	Options           struct{ FieldManager string }
-}
+// priorTimeout is the longest that a reply waits for [Controller.prior].
+const priorTimeout = time.Second
 
-// wasCarriedOut looks for the request's effect in the cluster, since another webhook, a quota or a conflict may have stopped it.
-func (c *Controller) wasCarriedOut(ctx context.Context, a *attempt, request *engine.Request) (bool, error) {
-	resource := kube.Resource{Group: a.Resource.Group, Version: a.Resource.Version, Name: a.Resource.Resource}
-	subject := request.Summary().Object
-	namespace := a.Namespace
-	if resource == kube.Namespaces {
-		namespace = ""
+// prior reads the object of a deletion, an eviction, a binding or an exec before the reply lets the request
+// go on. Afterwards, an object that is gone cannot be told from one that never was, and the last three do not
+// give its uid. found is nil where the review must do, and isThere is false if the request is bound to fail.
+func (c *Controller) prior(request engine.RequestSummary, review []byte) (found *kube.Meta, isThere bool, _ error) {
+	// The name in a request to a proxy may have a scheme and a port.
+	if request.Operation == engine.Update || request.Subresource == "proxy" || (request.Operation == engine.Create && request.Subresource == "") {
+		return nil, true, nil
 	}
-	path := resource.Path(namespace, cmp.Or(a.Name, subject.Name))
+	target, err := work.TargetOf(review)
+	if err != nil {
+		return nil, false, err
+	}
+	if target.Name == "" {
+		target.Name = request.Object.Name // The request deletes a collection.
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), priorTimeout)
+	defer cancel()
+	resource, key := target.Place()
+	stored, err := c.Env.Client.GetMeta(ctx, resource, key)
 	switch {
-	case a.Subresource == "scale":
-		path += "/scale"
-	case a.Operation == engine.Connect, a.Operation == engine.Create && a.Subresource != "" && a.Subresource != "eviction" && a.Subresource != "binding":
-		// These leave no trace, so only Stile's own verdict can be known.
-		return !slices.ContainsFunc(c.Env.Evaluate(ctx, (*engine.Set).Validate, request, engine.Options{}), func(r engine.RuleResult) bool { return r.Denies }), nil
+	case kube.IsAbsent(err):
+		return nil, false, nil
+	case err == nil:
+		found = &kube.Meta{UID: stored.UID, ResourceVersion: stored.ResourceVersion, DeletionTimestamp: stored.DeletionTimestamp}
+		return found, request.Operation != engine.Delete || request.Object.UID == stored.UID, nil
+	case request.Operation == engine.Delete, target.LeavesNoTrace():
+		return nil, true, nil
 	}
-	var stored map[string]any
-	text, err := c.Env.Client.Do(ctx, kube.Call{Path: path})
-	if err == nil {
-		err = decode.JSON(text, &stored)
-	}
-	if err != nil && !kube.IsAbsent(err) {
-		return false, err
-	}
-	isSame := stored != nil && (subject.UID == "" || textAt(stored, "metadata", "uid") == subject.UID)
-	switch {
-	case a.Operation == engine.Delete, a.Subresource == "eviction":
-		return !isSame || textAt(stored, "metadata", "deletionTimestamp") != "", nil
-	case a.Subresource == "binding":
-		return textAt(stored, "spec", "nodeName") == textAt(a.Object, "target", "name"), nil
-	case a.Operation == engine.Create:
-		return isSame, nil
-	}
-	for _, key := range []string{"managedFields", "generation"} {
-		for _, object := range []map[string]any{a.Object, a.OldObject} {
-			metadata, _ := object["metadata"].(map[string]any)
-			delete(metadata, key)
-		}
-	}
-	isWritten := isSame && textAt(stored, "metadata", "resourceVersion") != textAt(a.OldObject, "metadata", "resourceVersion")
-	return isWritten && !reflect.DeepEqual(a.OldObject, a.Object) && hasChanges(stored, a.OldObject, a.Object), nil
+	return nil, false, fmt.Errorf("reading the uid of its object: %w", err)
 }
 
-func textAt(value any, path ...string) string {
-	for _, key := range path {
-		object, _ := value.(map[string]any)
-		value = object[key]
+// wasCarriedOut looks for the request's effect in the cluster.
+func (c *Controller) wasCarriedOut(ctx context.Context, f *followUp, a *work.Attempt, request *engine.Request) (bool, error) {
+	if a.LeavesNoTrace() { // Only Stile's own verdict can be known.
+		results := c.Env.Evaluate(ctx, (*engine.Set).Validate, request, engine.Options{})
+		return !slices.ContainsFunc(results, func(r engine.RuleResult) bool { return r.Denies }), nil
 	}
-	text, _ := value.(string)
-	return text
-}
-
-// hasChanges reports whether stored has all that differs between before and after. It may have later changes too.
-func hasChanges(stored, before, after any) bool {
-	was, _ := before.(map[string]any)
-	is, isObject := after.(map[string]any)
-	if !isObject && (was == nil || after != nil) {
-		return reflect.DeepEqual(before, after) || reflect.DeepEqual(stored, after)
+	before := work.MetaOf(a.OldObject)
+	if f.prior != nil {
+		before = *f.prior
 	}
-	now, _ := stored.(map[string]any)
-	for _, keys := range []map[string]any{was, is} {
-		for key := range keys {
-			if !hasChanges(now[key], was[key], is[key]) {
-				return false
-			}
-		}
-	}
-	return true
+	stored, err := a.Stored(ctx, c.Env.Client)
+	return err == nil && a.WasCarriedOut(before, stored), err
 }

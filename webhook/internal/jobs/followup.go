@@ -16,15 +16,14 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/generate"
 	"github.com/stile-policy/stile/webhook/internal/kube"
 	"github.com/stile-policy/stile/webhook/internal/server"
+	"github.com/stile-policy/stile/webhook/internal/work"
 )
 
 // A request is in no stored object, so its review is kept until the work is done. Both bounds hold.
 const (
 	maxFollowUps     = 2000
 	maxFollowUpBytes = 16 << 20
-	// A write is stored within the longest timeout of a webhook, or never.
-	firstLook, lastLook = 25 * time.Millisecond, 30 * time.Second
-	followUpLifetime    = 10 * time.Minute
+	followUpLifetime = 10 * time.Minute
 )
 
 // followUp is a request that sets some policies off, if the API server carries it out.
@@ -32,6 +31,8 @@ type followUp struct {
 	review   []byte
 	policies []engine.PolicyID
 	came     time.Time
+	// prior, if set, is the object as it was read before the reply.
+	prior *kube.Meta
 
 	isConfirmed bool
 	failures    int
@@ -39,6 +40,7 @@ type followUp struct {
 }
 
 // Heard takes a request that validation has let pass. It costs nothing unless some rule needs requests.
+// For a deletion or a subresource that such a rule matches, it waits a moment to read the object.
 func (c *Controller) Heard(d server.Decision) {
 	set := c.table.byRequest.Load()
 	if set == nil {
@@ -48,7 +50,7 @@ func (c *Controller) Heard(d server.Decision) {
 	if summary.DryRun {
 		return
 	}
-	// No look-up may hold up the reply. One that is missed gives an error, which counts as a match.
+	// No rule's look-up may hold up the reply. One that is missed gives an error, which counts as a match.
 	options := d.Options
 	options.Host = noHost{}
 	var ids []engine.PolicyID
@@ -66,8 +68,15 @@ func (c *Controller) Heard(d server.Decision) {
 
 // await keeps a copy of the review until its work is done, if there is room.
 func (c *Controller) await(summary engine.RequestSummary, review []byte, ids []engine.PolicyID) {
+	prior, isThere, err := c.prior(summary, review)
+	if err != nil {
+		c.lose(summary, err)
+	}
+	if !isThere {
+		return
+	}
 	size := int64(len(review))
-	if c.requestBytes.Add(size) > maxFollowUpBytes || !c.requests.Offer(fmt.Sprint(summary.UID, ids), &followUp{review: bytes.Clone(review), policies: ids, came: time.Now()}, firstLook) {
+	if c.requestBytes.Add(size) > maxFollowUpBytes || !c.requests.Offer(fmt.Sprint(summary.UID, ids), &followUp{review: bytes.Clone(review), policies: ids, came: time.Now(), prior: prior}, work.FirstLook) {
 		c.requestBytes.Add(-size)
 		c.lose(summary, errors.New("too many requests are waiting"))
 	}
@@ -117,25 +126,26 @@ func (c *Controller) Run(ctx context.Context) {
 // follow says how long to wait, if the request has not been carried out yet.
 func (c *Controller) follow(ctx context.Context, f *followUp, request *engine.Request) (wait time.Duration, err error) {
 	defer c.Env.Recover()
-	var review struct{ Request attempt }
-	if err := decode.JSON(f.review, &review); err != nil {
+	attempt, err := work.AttemptOf(f.review)
+	if err != nil {
 		return 0, err
 	}
 	if !f.isConfirmed {
-		if f.isConfirmed, err = c.wasCarriedOut(ctx, &review.Request, request); !f.isConfirmed {
-			if age := time.Since(f.came); err == nil && age < lastLook {
-				wait = max(age, firstLook)
-			}
-			return wait, err
+		f.isConfirmed, err = c.wasCarriedOut(ctx, f, attempt, request)
+		if err != nil {
+			return 0, err
+		}
+		if !f.isConfirmed {
+			return work.NextLook(f.came), nil
 		}
 		f.done = map[engine.PolicyID]map[string]bool{}
 	}
-	if review.Request.Operation == engine.Connect {
-		if request, err = withMetadata(f.review, &review.Request); err != nil {
+	if attempt.Operation == engine.Connect {
+		if request, err = withMetadata(f.review, attempt); err != nil {
 			return 0, err
 		}
 	}
-	isOwn, summary := c.isOwn(ctx, &review.Request), request.Summary()
+	isOwn, summary := c.isOwn(ctx, attempt), request.Summary()
 	for _, id := range f.policies {
 		if p := c.table.get(id); p != nil {
 			if f.done[id] == nil {
@@ -150,7 +160,7 @@ func (c *Controller) follow(ctx context.Context, f *followUp, request *engine.Re
 }
 
 // withMetadata names the object of an exec or an attach after its Pod, as rules written for Kyverno expect.
-func withMetadata(review []byte, a *attempt) (*engine.Request, error) {
+func withMetadata(review []byte, a *work.Attempt) (*engine.Request, error) {
 	text := review
 	var whole map[string]any
 	if a.Object != nil && a.Object["metadata"] == nil && decode.JSON(review, &whole) == nil {
@@ -191,7 +201,7 @@ func (r *run) follow(ctx context.Context, request engine.RequestSummary, isOwn b
 }
 
 // isOwn reports whether background work made the request. Anyone can take its field manager's name, but not its user's.
-func (c *Controller) isOwn(ctx context.Context, request *attempt) bool {
+func (c *Controller) isOwn(ctx context.Context, request *work.Attempt) bool {
 	if request.Options.FieldManager != kube.Manager {
 		return false
 	}

@@ -28,22 +28,6 @@ func TestProgressOfVersionOneIsRead(t *testing.T) {
 	assert.Zero(t, p)
 }
 
-func TestAnUpdateWasStoredIfItsChangesAreThere(t *testing.T) {
-	parse := func(text string) (value any) {
-		require.NoError(t, json.Unmarshal([]byte(text), &value))
-		return value
-	}
-	before, after := parse(`{"a": 1, "gone": {"x": 1}, "same": [1]}`), parse(`{"a": 2, "new": {"y": 1}, "same": [1]}`)
-	for stored, want := range map[string]bool{
-		`{"a": 2, "new": {"y": 1}, "same": [1]}`:                   true,
-		`{"a": 2, "new": {"y": 1, "later": 1}, "same": [2]}`:       true,
-		`{"a": 1, "gone": {"x": 1}, "same": [1], "other": 1}`:      false,
-		`{"a": 2, "new": {"y": 1}, "gone": {"x": 1}, "same": [1]}`: false,
-	} {
-		assert.Equal(t, want, hasChanges(parse(stored), before, after), stored)
-	}
-}
-
 func TestTheFurthestNoteCountsForADayAtMost(t *testing.T) {
 	noon := time.Date(2030, 1, 31, 12, 0, 0, 0, time.UTC)
 	notes := []string{`{"version": 1, "doneUntil": "2030-01-01T00:00:00Z"}`, `{"version": 1, "doneUntil": "2030-01-31T12:00:00Z"}`, ""}

@@ -23,7 +23,7 @@ func TestRequestsThatWaitAreBoundedInNumberAndSize(t *testing.T) {
 		c := New(Config{Env: &work.Env{Dropped: func(what string) { dropped = append(dropped, what) }, Log: slog.New(slog.DiscardHandler)}})
 		review := make([]byte, size)
 		for i := range most + 1 {
-			c.await(engine.RequestSummary{UID: fmt.Sprint(i)}, review, nil)
+			c.await(engine.RequestSummary{UID: fmt.Sprint(i), Operation: engine.Update}, review, nil)
 		}
 		assert.Equal(t, most, c.Len())
 		assert.EqualValues(t, most*size, c.requestBytes.Load())
