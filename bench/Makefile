@@ -5,7 +5,7 @@ COUNT     ?= 1
 BENCHTIME ?= 1s
 RUNS      ?= 1
 
-.PHONY: targets smoke gate gate-proof budgets go-bench peers cluster incidents programs
+.PHONY: targets smoke gate gate-proof versus budgets go-bench peers cluster incidents programs
 
 GATE = $(GO) run ./cmd/gate --go $(GO)
 WITH_PLANE = ../hack/with-tools etcd kube-apiserver kube-controller-manager kubectl --
@@ -27,6 +27,15 @@ gate: programs
 # Show that the gate fails on planted faults.
 gate-proof:
 	GO=$(GO) ./gate-proof
+
+# The server's CPU time for a review, over that of the commit BASE.
+versus: programs
+	@test -n '$(BASE)' || { echo 'versus: give BASE=REVISION' >&2; exit 2; }
+	rm -rf $(BIN)/.base && mkdir $(BIN)/.base
+	git -C .. archive '$(BASE)' | tar -x -C $(BIN)/.base
+	CGO_ENABLED=0 $(MAKE) -C $(BIN)/.base build
+	mv $(BIN)/.base/bin/stile $(BIN)/base-stile && rm -rf $(BIN)/.base
+	$(WITH_PLANE) $(BIN)/versus --stile $(BIN)/stile --base $(BIN)/base-stile $(VERSUS_FLAGS)
 
 # Set budgets.txt to what each request allocates now.
 budgets:
