@@ -91,8 +91,9 @@ kubectl create configmap marked --namespace shop; kubectl create configmap marke
 	}
 	assert.Equal(t, []string{
 		"denied DELETE Pod kept kubernetes-admin [keeps]", "denied CREATE Deployment banned ann [images]",
-		"allowed CREATE Pod freed kubernetes-admin [images]", "allowed UPDATE Pod freed kubernetes-admin [images]",
+		"allowed CREATE Pod freed kubernetes-admin [images]",
 		"mutated CREATE ConfigMap marked kubernetes-admin [marks]", "mutated UPDATE ConfigMap marked kubernetes-admin [marks]",
+		"uncertain UPDATE Pod freed kubernetes-admin [images]", // The old policies may have excused it.
 	}, found)
 	assert.Greater(t, report.Requests, 100)
 	assert.Empty(t, report.BadLines)
