@@ -78,6 +78,7 @@ func (s *Set) evaluate(ctx context.Context, request *Request, options Options, r
 		Host:          &result.host,
 		Group:         options.Group,
 		Only:          program.ID(options.Only),
+		Route:         eval.Route(options.Route),
 		Images:        image.Config{DefaultRegistry: options.DefaultRegistry, KeepRegistryEmpty: options.KeepRegistryEmpty},
 		Explain:       options.Explain,
 		HasPresets:    options.Variables != nil,
@@ -97,6 +98,8 @@ type Options struct {
 	Group string
 	// Only, unless it is zero, limits the evaluation to one policy.
 	Only PolicyID
+	// Route divides the policies further among a cluster's webhooks.
+	Route Route
 	// DefaultRegistry is the registry of an image that names none; docker.io if empty.
 	DefaultRegistry string
 	// KeepRegistryEmpty leaves the default registry out of the variable "images".

@@ -12,12 +12,14 @@ import (
 // CompileStored is [Compile] for a policy that a cluster holds, and differs in
 // two ways.
 //
-// It accepts webhookConfiguration.matchConditions, which the caller must have
-// the API server evaluate. Such a policy runs only when [Options.Only] names it.
+// It accepts webhookConfiguration.matchConditions. Such a policy runs when
+// [Options.Only] names it, for which the caller must have the API server evaluate
+// them, or on a [Route] that has the engine evaluate them.
 //
 // A stored policy cannot be turned away, and must not be forgotten. So with an
 // error, it still returns a policy if it can tell what the rules match: one
-// whose every rule gives that error, which follows the failure policy.
+// whose every rule gives that error, which follows the failure policy. A rule
+// that verifies images gives its error only for the images that it names.
 func CompileStored(doc Document) (*Policy, Diagnostics) {
 	compiled, found := compile.Stored(doc.doc)
 	return newPolicy(compiled), exportDiagnostics(found)
@@ -33,6 +35,23 @@ type Webhook struct {
 	Triggers []Trigger
 	// OnlyAudits is true if the policy can neither deny nor change a request.
 	OnlyAudits bool
+	// MutatesOnce is true if the policy must not run again after another webhook has changed the object.
+	MutatesOnce bool
+}
+
+// Route says which webhook of a cluster a review came by, so that each rule
+// runs on just one of them. The zero Route leaves nothing out.
+type Route struct {
+	// Once keeps only the policies with [Webhook.MutatesOnce], and Reinvoked only the others.
+	Once, Reinvoked bool
+	// ClusterConditions keeps only the cluster policies that have [Webhook.MatchConditions], and
+	// NamespaceConditions only the namespaced ones. The engine evaluates them, unless [Options.Only] is set.
+	ClusterConditions, NamespaceConditions bool
+	// Converted is for a webhook that has the API server convert objects. It keeps only
+	// the rules that match neither the version that the client sent nor one of PreferredVersions.
+	Converted bool
+	// PreferredVersions have webhooks of their own. Dots separate them.
+	PreferredVersions string
 }
 
 // MatchCondition is a CEL expression that the API server evaluates.
@@ -58,6 +77,7 @@ type Trigger struct {
 func (p *Policy) Webhook() Webhook {
 	compiled := p.program
 	webhook := Webhook{FailurePolicy: FailurePolicyFail, TimeoutSeconds: int(compiled.TimeoutSeconds), OnlyAudits: compiled.OnlyAudits()}
+	webhook.MutatesOnce = compiled.MutatesOnce
 	if compiled.FailurePolicy == program.FailOpen {
 		webhook.FailurePolicy = FailurePolicyIgnore
 	}

@@ -175,6 +175,13 @@ func (b *base) Matches(s eval.Session) (bool, error) {
 	return selected, err
 }
 
+// MatchesVersion implements [eval.Versioned].
+func (b *base) MatchesVersion(s eval.Session, group, version string) bool {
+	t, arena := b.constraints.targetOf(s), s.Env().Arena
+	t.resource = arena.With(arena.With(t.resource, "group", value.OfString(group)), "version", value.OfString(version))
+	return anyCovers(b.constraints.rules, &t)
+}
+
 // viewOf is how the policy sees the request's object.
 func (b *base) viewOf(s eval.Session) program.View {
 	return cmp.Or((b.controllers & s.Controller()).View(), s.View())

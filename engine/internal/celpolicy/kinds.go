@@ -38,8 +38,9 @@ var kinds = map[string]map[string]func(spec policy.Node, p *program.Policy){
 // Kind implements compile.Extension.
 func (Compiler) Kind(root policy.Node, kind admission.GroupVersionKind) (namespaced, ok bool) {
 	switch {
-	case strings.HasSuffix(kind.Kind, "ImageValidatingPolicy"):
+	case kind.Group == kyvernoGroup && verifiesImages(kind.Kind):
 		root.Field("kind").Refuse(kind.Kind)
+		return strings.HasPrefix(kind.Kind, "Namespaced"), true // A stored one still gets a stand-in.
 	case kinds[kind.Group][kind.Kind] == nil:
 		root.Field("kind").OneOf(slices.Sorted(maps.Keys(kinds[kind.Group]))...)
 	case !slices.Contains([]string{"v1", "v1beta1", "v1alpha1"}, kind.Version):
@@ -53,6 +54,11 @@ func (Compiler) Kind(root policy.Node, kind admission.GroupVersionKind) (namespa
 // Policy implements compile.Extension.
 func (Compiler) Policy(root policy.Node, p *program.Policy) {
 	p.Admission, p.Background, p.FailurePolicy = true, true, program.FailClosed
+	if verifiesImages(p.ID.Kind) {
+		compileImageStandIn(root.Value.Get("spec"), p)
+		return
+	}
+	p.MutatesOnce = strings.HasSuffix(p.ID.Kind, "MutatingPolicy") && root.Value.At("spec", "reinvocationPolicy").Str() != "IfNeeded"
 	kinds[p.ID.Group][p.ID.Kind](root.Field("spec").Required(), p)
 	if len(p.Rules) > 0 {
 		compile.KeepOwn(root.Report(), p, &p.Rules[0])

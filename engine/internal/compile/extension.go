@@ -5,6 +5,7 @@ import (
 	"github.com/stile-policy/stile/engine/internal/match"
 	"github.com/stile-policy/stile/engine/internal/policy"
 	"github.com/stile-policy/stile/engine/internal/program"
+	"github.com/stile-policy/stile/engine/internal/value"
 )
 
 // CEL is set when the program imports engine/cel, and is nil otherwise.
@@ -18,6 +19,8 @@ type Extension interface {
 	Policy(root policy.Node, p *program.Policy)
 	// Rule compiles the celPreconditions and validate.cel of a kyverno.io rule.
 	Rule(rule policy.Node, matched *match.Block) program.Script
+	// Conditions compiles a webhook's matchConditions. Those that do not compile give an error when they run.
+	Conditions(list value.Value) program.Conditions
 }
 
 func findCELKind(root policy.Node, given admission.GroupVersionKind) *kind {

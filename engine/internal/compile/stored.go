@@ -20,13 +20,28 @@ func Stored(doc *source.Document) (*program.Policy, []diag.Diagnostic) {
 	if !report.Failed() {
 		return compiled, diagnostics
 	}
+	if len(compiled.Rules) == 0 {
+		compiled = compileOutline(doc)
+	}
 	if len(compiled.Rules) == 0 || compiled.ID.Name == "" {
 		return nil, diagnostics
 	}
-	first := diagnostics[slices.IndexFunc(diagnostics, func(d diag.Diagnostic) bool { return !d.Warning })]
-	compiled.Broken = strings.Clone("the policy does not compile: " + first.Message)
+	isError := func(d diag.Diagnostic) bool { return !d.Warning }
+	isOtherError := func(d diag.Diagnostic) bool { return isError(d) && d.Feature != "verifyImages" }
+	// If images are all that is wrong, the other rules run. A long report may have left errors out.
+	if slices.ContainsFunc(diagnostics, isOtherError) || report.Count() > len(diagnostics) {
+		compiled.Broken = strings.Clone("the policy does not compile: " + diagnostics[slices.IndexFunc(diagnostics, isError)].Message)
+	}
+	compiled.HasStandIns = true
+	imageChecks := imageChecksByRule(doc.Value)
 	for i := range compiled.Rules {
-		compiled.Rules[i] = standIn(&compiled.Rules[i], doc.Value)
+		rule := &compiled.Rules[i]
+		if rule.Type == 0 {
+			standInForImages(rule, imageChecks[rule.Name])
+		}
+		if compiled.Broken != "" {
+			*rule = standIn(rule)
+		}
 	}
 	if compiled.ID.Group == "kyverno.io" {
 		compiled.Reach = reachOf(compiled)
@@ -35,28 +50,63 @@ func Stored(doc *source.Document) (*program.Policy, []diag.Diagnostic) {
 }
 
 // standIn keeps what a rule matches, and whether it would enforce.
-func standIn(rule *program.Rule, doc value.Value) program.Rule {
-	kept := program.Rule{Name: rule.Name, Match: rule.Match, Exclude: rule.Exclude, Type: rule.Type, ForControllers: rule.ForControllers}
+func standIn(rule *program.Rule) program.Rule {
+	kept := program.Rule{
+		Name: rule.Name, Match: rule.Match, Exclude: rule.Exclude, Type: rule.Type, ForControllers: rule.ForControllers, Images: rule.Images,
+	}
 	if rule.Match == nil {
 		kept.Script = rule.Script // Only its matching is run.
 	}
-	if kept.Type == 0 || kept.Type == program.Validate {
-		kept.Type, kept.Validation = program.Validate, &program.Validation{}
+	if rule.Images != nil && !slices.ContainsFunc(rule.Extractors, hasFilter) {
+		kept.Extractors = rule.Extractors
+	} else if rule.Images != nil {
+		kept.Images = nil // The filter may be what does not compile, so any image may be named.
+	}
+	if rule.Type == program.Validate {
+		kept.Validation = new(program.Validation)
 		if rule.Validation != nil {
-			kept.Validation.Action = rule.Validation.Action
-		} else if verifiesImagesStrictly(doc, rule.Name) {
-			kept.Validation.Action.Mode = program.Enforce
+			kept.Validation.Action, kept.Validation.IsDeny = rule.Validation.Action, rule.JudgesDeletion()
 		}
 	}
 	return kept
 }
 
-func verifiesImagesStrictly(doc value.Value, ruleName string) bool {
-	return slices.ContainsFunc(doc.At("spec", "rules").Items(), func(rule value.Value) bool {
-		return rule.Get("name").Str() == ruleName && slices.ContainsFunc(rule.Get("verifyImages").Items(), func(check value.Value) bool {
-			return strings.EqualFold(check.Get("failureAction").Str(), "Enforce")
-		})
-	})
+func hasFilter(extractor program.Extractor) bool { return extractor.Filter != nil }
+
+// imageChecksByRule gives the verifyImages of each rule, by its name. Rules of one name share theirs.
+func imageChecksByRule(doc value.Value) map[string][]value.Value {
+	checks := map[string][]value.Value{}
+	for _, rule := range doc.At("spec", "rules").Items() {
+		name := rule.Get("name").Str()
+		checks[name] = append(checks[name], rule.Get("verifyImages").Items()...)
+	}
+	return checks
+}
+
+// standInForImages makes a validate rule of one that has no body which Stile can run.
+func standInForImages(rule *program.Rule, checks []value.Value) {
+	rule.Type, rule.Validation = program.Validate, new(program.Validation)
+	if checks == nil {
+		return
+	}
+	rule.Images = new(program.ImageFilter)
+	if rule.Match != nil {
+		rule.Script = program.Unverified{}
+	}
+	for _, check := range checks {
+		if strings.EqualFold(check.Get("failureAction").Str(), "Enforce") {
+			rule.Validation.Action.Mode = program.Enforce
+		}
+		n := policy.Detached(check, new(policy.Report))
+		references := n.Field("imageReferences").Strings()
+		if older := n.Field("image").String(); older != "" {
+			references = append(references, older)
+		}
+		if references == nil || n.Report().Failed() {
+			references = []string{"*"}
+		}
+		rule.Images.Checks = append(rule.Images.Checks, program.ImageCheck{References: references, Skipped: n.Field("skipImageReferences").Strings()})
+	}
 }
 
 func compileMatchConditions(n policy.Node, p *program.Policy) {
@@ -73,6 +123,9 @@ func compileMatchConditions(n policy.Node, p *program.Policy) {
 			p.MatchConditions = append(p.MatchConditions, program.MatchCondition{
 				Name: item.Field("name").Required().String(), Expression: item.Field("expression").Required().String(),
 			})
+		}
+		if CEL != nil && len(items) > 0 {
+			p.Conditions = CEL.Conditions(n.Value)
 		}
 	}
 }

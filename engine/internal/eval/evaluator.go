@@ -27,6 +27,7 @@ type Options struct {
 	Host          Host
 	Group         string
 	Only          program.ID
+	Route         Route
 	Images        image.Config
 	HasPresets    bool
 	IsTimed       bool
@@ -61,6 +62,7 @@ type Evaluator struct {
 	// scriptMemory is nil until a script has run.
 	scriptMemory Memory
 	touched      byte
+	otherVersion otherVersion
 
 	state
 }
@@ -83,6 +85,8 @@ type state struct {
 	images              cachedImages
 	growth, detailBytes int // what the results will take as JSON
 	searched            int // values visited to find the paths of violations
+
+	webhookConditions webhookConditions // of the policy that is running
 
 	// The rule that is running.
 	policy         *program.Policy
@@ -174,7 +178,7 @@ func (e *Evaluator) runPolicies(ruleType program.RuleType) {
 		if policy.Reach.Types&ruleType == 0 {
 			continue
 		}
-		e.policy = policy
+		e.policy, e.webhookConditions.isKnown = policy, false
 		e.env.Trace.Begin(trace.Policy, policy.ID.Name)
 		reason := e.whyLeftOut()
 		if reason == "" && e.runRules(ruleType, program.Direct) && policy.Controllers&e.controller != 0 {
@@ -191,7 +195,7 @@ func (e *Evaluator) whyLeftOut() string {
 		return "the object is not in the policy's namespace"
 	case e.options.FailurePolicy != 0 && e.options.FailurePolicy != policy.FailurePolicy:
 		return "the policy has the other failure policy"
-	case e.options.Group != "" && e.options.Group != policy.ID.Group, e.options.Only != policy.ID && (e.options.Only.Name != "" || policy.MatchConditions != nil):
+	case e.options.Group != "" && e.options.Group != policy.ID.Group, !e.isOnRoute():
 		return "the policy is served by another webhook"
 	case e.request.IsPayload && policy.ID.Group == "kyverno.io":
 		return "the policy is for Kubernetes objects"
@@ -204,9 +208,13 @@ func (e *Evaluator) whyLeftOut() string {
 // runRules runs the policy's rules under one view, and reports whether more may run.
 func (e *Evaluator) runRules(ruleType program.RuleType, view program.View) bool {
 	e.view, e.subject.AsPod = view, view != program.Direct
+	isScreened := e.options.Route.Converted || e.policy.HasStandIns || e.policy.MatchConditions != nil
 	for i := range e.policy.Rules {
 		e.rule = &e.policy.Rules[i]
 		if e.rule.Type != ruleType || e.subject.AsPod && !e.rule.ForControllers || e.options.Purpose == Scanning && !e.policy.Scans(e.rule) {
+			continue
+		}
+		if isScreened && !e.screen() {
 			continue
 		}
 		var status verdict.Status

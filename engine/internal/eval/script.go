@@ -34,6 +34,9 @@ type Memory interface{ Reset() }
 type Session struct{ e *Evaluator }
 
 func (e *Evaluator) runScript() outcome {
+	if e.rule.Images != nil {
+		return unverified
+	}
 	out := e.rule.Script.(Script).Run(Session{e})
 	return outcome{status: out.Status, message: out.Message, mode: out.Mode, warns: out.Warns}
 }

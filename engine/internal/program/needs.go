@@ -59,9 +59,10 @@ func (p *Policy) TriggersOf(rule *Rule) iter.Seq[Trigger] {
 	return slices.Values(triggers)
 }
 
-// Scans reports whether a scan of stored objects runs the rule. Match conditions are for the API server alone.
+// Scans reports whether a scan of stored objects runs the rule. Match conditions are about requests alone.
 func (p *Policy) Scans(rule *Rule) bool {
-	return p.Background && p.MatchConditions == nil && (rule.Type == Validate || rule.Type == Mutate && p.ID.Group != "kyverno.io")
+	return p.Background && p.MatchConditions == nil && rule.Images == nil &&
+		(rule.Type == Validate || (rule.Type == Mutate && p.ID.Group != "kyverno.io"))
 }
 
 // judges returns the operations on which the rule's body can have a say.
@@ -73,10 +74,15 @@ func (r *Rule) judges(trigger Trigger) admission.Operation {
 		return admission.AnyOperation
 	case r.Type > Validate:
 		return admission.Delete // A watch shows the rest.
-	case r.Type == Mutate || r.Script == nil && !r.Validation.IsDeny && r.Validation.ForEach == nil:
+	case !r.JudgesDeletion():
 		return admission.AnyOperation &^ admission.Delete
 	}
 	return admission.AnyOperation
+}
+
+// JudgesDeletion reports whether the rule is one that can deny a DELETE.
+func (r *Rule) JudgesDeletion() bool {
+	return r.Type == Validate && r.Images == nil && (r.Script != nil || r.Validation.IsDeny || r.Validation.ForEach != nil)
 }
 
 // isWatchable reports whether the trigger names one kind of stored object.

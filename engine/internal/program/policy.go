@@ -36,16 +36,20 @@ type Policy struct {
 	Broken string
 	// MatchConditions are the API server's to evaluate.
 	MatchConditions []MatchCondition
-	Reach           Reach
-	Action          Action
-	FailurePolicy   FailurePolicy
-	Controllers     Controllers
-	ApplyOne        bool // stop at the first rule that applies
-	EmitWarning     bool
-	Admission       bool
-	Stored          bool // it was compiled for a cluster
-	TimeoutSeconds  uint8
-	Background      bool
+	// Conditions are the same, compiled, for when the policy has no webhook of its own.
+	Conditions     Conditions
+	Reach          Reach
+	Action         Action
+	FailurePolicy  FailurePolicy
+	Controllers    Controllers
+	ApplyOne       bool // stop at the first rule that applies
+	EmitWarning    bool
+	Admission      bool
+	Stored         bool // it was compiled for a cluster
+	TimeoutSeconds uint8
+	Background     bool
+	MutatesOnce    bool // its reinvocationPolicy is Never
+	HasStandIns    bool // some rules stand in for ones that cannot run
 }
 
 // Reach bounds the requests that a policy can match.
@@ -90,6 +94,8 @@ type Rule struct {
 	Targets    []Target
 	Work       *Work // set for a rule that writes objects
 	Extractors []Extractor
+	// Images is set if the rule stands in for one that verifies images.
+	Images     *ImageFilter
 	Properties *template.Tree // reportProperties
 
 	Type           RuleType
@@ -98,6 +104,16 @@ type Rule struct {
 	// Confidential is set if the rule looks data up. The requester may have no
 	// right to that data, so the reply shows none of the values compared.
 	Confidential bool
+}
+
+// ImageFilter names the images of a rule: those that any of its checks names.
+type ImageFilter struct {
+	Checks []ImageCheck
+}
+
+// ImageCheck names the images that match one of References, and none of Skipped.
+type ImageCheck struct {
+	References, Skipped []string
 }
 
 // Guard is what comes before the body of a rule, or of a foreach.

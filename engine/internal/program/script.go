@@ -9,6 +9,20 @@ type Script interface {
 	Triggers() []Trigger
 }
 
+// Unverified is the body of a rule that has [Rule.Images]. It gives an error.
+type Unverified struct{}
+
+// Needs implements [Script].
+func (Unverified) Needs() Needs { return 0 }
+
+// Triggers implements [Script].
+func (Unverified) Triggers() []Trigger { return nil }
+
+// Conditions are a webhook's match conditions. eval.Conditions runs them.
+type Conditions interface {
+	Needs() Needs
+}
+
 // Needs is a set of look-ups.
 type Needs uint8
 
@@ -25,6 +39,9 @@ const (
 func (p *Policy) ScriptNeeds() (needs Needs) {
 	if p.Exception != nil && p.Exception.Script != nil {
 		needs = p.Exception.Script.Needs()
+	}
+	if p.Conditions != nil {
+		needs |= p.Conditions.Needs()
 	}
 	for i := range p.Rules {
 		if script := p.Rules[i].Script; script != nil {
