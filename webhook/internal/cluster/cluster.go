@@ -111,7 +111,7 @@ func New(ctx context.Context, config Config) *Replica {
 	}
 	r.registrar = registration.New(registration.Config{
 		Client: client, Discovery: r.discovery, Target: config.Target, Owner: config.OwnerClusterRole, Shadow: config.Shadow,
-		Demands: r.policies.Demands, Scope: func() registration.Scope { return r.settings.Current().Scope },
+		Demands: r.policies.Registration, Scope: func() registration.Scope { return r.settings.Current().Scope },
 		CABundle: r.caBundle, Applied: r.applied, Log: log,
 	})
 	r.admitter = policycheck.Admitter{
@@ -174,7 +174,7 @@ func (r *Replica) Rulebook() server.Rulebook {
 	if current == nil || sets == nil || r.Certificate() == nil && r.config.Role != RoleBackground {
 		return server.Rulebook{}
 	}
-	book := server.Rulebook{Policies: sets.All, ByFailurePolicy: sets.ByFailurePolicy, Exemptions: current.Exemptions, Options: current.Options}
+	book := server.Rulebook{Policies: sets.All, OnRoute: sets.OnRoute, Exemptions: current.Exemptions, Options: current.Options}
 	book.Options.Host = r.host
 	return book
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/kube"
@@ -24,7 +23,7 @@ func (r *Registrar) tryConditions(ctx context.Context, conditions []kube.Conditi
 	trial := configuration{Meta: kube.Meta{Name: r.config.Target.Name + "-dry-run"}, Webhooks: p.policyWebhooks()}
 	trial.Webhooks[0].MatchConditions = conditions
 	err = r.config.Client.Send(ctx, http.MethodPost, kube.ValidatingWebhooks.Path("", "")+"?dryRun=All", trial, nil)
-	if kube.HasCode(err, http.StatusUnprocessableEntity) {
+	if kube.HasCode(err, http.StatusUnprocessableEntity) || kube.HasCode(err, http.StatusRequestEntityTooLarge) {
 		return fmt.Errorf("the API server refuses the match conditions: %w", err), nil
 	}
 	return nil, err
@@ -51,7 +50,7 @@ func (r *Registrar) checkConditions(ctx context.Context, p *plan) error {
 	p.invalid = map[*store.Demand]error{}
 	for i := 0; i < len(p.demands) && err == nil; i++ {
 		if demand := p.demands[i]; demand.Webhook.MatchConditions != nil {
-			p.invalid[demand], err = objectionTo(slices.Concat(p.scope.MatchConditions, conditionsOf(demand.Webhook)))
+			p.invalid[demand], err = objectionTo(conditionsOf(demand.Webhook))
 		}
 	}
 	if err == nil {

@@ -6,22 +6,26 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/stile-policy/stile/engine"
 )
 
-func TestAllPoliciesTogetherCannotFillTheConfiguration(t *testing.T) {
+func TestClusterPoliciesCannotFillTheConfiguration(t *testing.T) {
 	p := planFor(engine.Create, "Pod", "")
 	shared := p.demands[0]
-	for i := range 4 { // With the rest of their webhooks, three come to just under 768 KiB.
+	add := func() []webhook {
 		own := *shared
-		own.Only = engine.PolicyID{Name: fmt.Sprint(i)}
-		own.Webhook.MatchConditions = []engine.MatchCondition{{Name: "c", Expression: strings.Repeat(" ", 254<<10)}}
+		own.Only = engine.PolicyID{Name: fmt.Sprint(len(p.demands))}
+		own.Webhook.MatchConditions = []engine.MatchCondition{{Name: "c", Expression: strings.Repeat(" ", 190<<10)}}
 		p.demands = append(p.demands, &own)
+		p.ration()
+		return p.resourceWebhooks(engine.RuleValidate, nil)
 	}
-	last := p.demands[4]
-	leftOut := p.ration()
-	assert.Len(t, leftOut, 1)
-	assert.ErrorContains(t, leftOut[last], "over 768 KiB")
-	assert.Len(t, p.resourceWebhooks(engine.RuleValidate, nil), 4)
+	add()
+	assert.Len(t, add(), 3, "with the rest of their webhooks, two come to just under 384 KiB")
+	webhooks := add()
+	require.Len(t, webhooks, 2)
+	assert.Equal(t, "/validate/fail/conditions/cluster", webhooks[1].ClientConfig.Service.Path)
+	assert.Empty(t, webhooks[1].MatchConditions)
 }

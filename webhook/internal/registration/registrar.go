@@ -36,8 +36,9 @@ type Config struct {
 	Client    *kube.Client
 	Discovery *kube.Discovery
 	Target    Target
-	Demands   func() []*store.Demand
-	Scope     func() Scope
+	// Demands also gives the text that tells a replica which edits a mutating webhook has seen.
+	Demands func() (demands []*store.Demand, seenMoves string)
+	Scope   func() Scope
 	// CABundle gives nil if something else, such as cert-manager, injects it.
 	CABundle func() []byte
 	// Owner, if set, is a ClusterRole whose deletion takes the configurations with it.
@@ -113,7 +114,8 @@ func (r *Registrar) Run(ctx context.Context) {
 
 func (r *Registrar) reconcile(ctx context.Context) error {
 	c := &r.config
-	p := &plan{target: c.Target, scope: c.Scope(), demands: c.Demands(), caBundle: c.CABundle(), shadow: c.Shadow}
+	p := &plan{target: c.Target, scope: c.Scope(), caBundle: c.CABundle(), shadow: c.Shadow}
+	p.demands, p.seenMoves = c.Demands()
 	coverage := Coverage{}
 	disarmed, err := isDisarmed(ctx, c.Client, c.Target)
 	if err != nil {
@@ -129,12 +131,10 @@ func (r *Registrar) reconcile(ctx context.Context) error {
 	if p.catalog, err = r.catalogFor(ctx, p.demands); err != nil {
 		return err
 	}
-	for demand, why := range p.ration() {
-		coverage[demand] = Covered{InvalidConditions: why}
-	}
 	if err := r.checkConditions(ctx, p); err != nil {
 		return err
 	}
+	p.ration()
 	wroteAny, failures := false, []error(nil)
 	for _, object := range c.Target.objects() {
 		wrote, err := r.apply(ctx, object, p)

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -60,8 +59,8 @@ type Observer interface {
 type Rulebook struct {
 	// Policies is nil while they are not all loaded.
 	Policies *engine.Set
-	// ByFailurePolicy has, where it is not nil, the set to use in its place on that failure policy's paths.
-	ByFailurePolicy [engine.FailurePolicyIgnore + 1]*engine.Set
+	// OnRoute, if set, gives the set to use in its place, while a policy moves from one webhook to another.
+	OnRoute func(options engine.Options, seenMoves string) *engine.Set
 	// Exemptions, if set, has a validate rule that fails for each review that the policies are not to see.
 	Exemptions *engine.Set
 	Options    engine.Options
@@ -81,7 +80,10 @@ func (book *Rulebook) judge(ctx context.Context, route route, x *exchange) Outco
 		}
 	}
 	route.narrow(&options)
-	policies := cmp.Or(book.ByFailurePolicy[route.failurePolicy], book.Policies)
+	policies := book.Policies
+	if book.OnRoute != nil {
+		policies = book.OnRoute(options, route.seenMoves)
+	}
 	if route.phase == Validating {
 		policies.Validate(ctx, &x.request, options, &x.result)
 	} else {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"strings"
@@ -15,11 +16,13 @@ type route struct {
 	failurePolicy engine.FailurePolicy
 	group         string
 	only          engine.PolicyID
+	share         engine.Route
+	seenMoves     string
 	checksPolicy  bool
 }
 
 func (r *route) narrow(options *engine.Options) {
-	options.FailurePolicy, options.Group, options.Only = r.failurePolicy, r.group, r.only
+	options.FailurePolicy, options.Group, options.Only, options.Route = r.failurePolicy, r.group, r.only, r.share
 }
 
 var routes = map[string]route{
@@ -31,8 +34,8 @@ var routes = map[string]route{
 	"/mutate/ignore":   {phase: Mutating, failurePolicy: engine.FailurePolicyIgnore},
 }
 
-// routeOf also knows the paths that only a cluster's registration uses:
-// /policyvalidate, /PHASE/FAILURE-POLICY/GROUP, and /PHASE/policy/[NAMESPACE/]NAME for a policy with match conditions.
+// routeOf also knows the paths that only a cluster's registration uses: /policyvalidate,
+// /PHASE/FAILURE-POLICY/GROUP[/KEY/VALUE]..., and /PHASE/policy/[NAMESPACE/]NAME for a policy with match conditions.
 func (s *Server) routeOf(path string) (found route, ok bool) {
 	if found, ok = routes[path]; ok || s.config.CheckPolicy == nil {
 		return found, ok
@@ -40,11 +43,13 @@ func (s *Server) routeOf(path string) (found route, ok bool) {
 	if path == "/policyvalidate" {
 		return route{checksPolicy: true}, true
 	}
-	for _, group := range []string{"/kyverno.io", "/policies.kyverno.io"} {
-		if prefix, has := strings.CutSuffix(path, group); has && routes[prefix].failurePolicy != engine.AnyFailurePolicy {
+	for _, group := range [...]string{"/kyverno.io", "/policies.kyverno.io"} {
+		prefix, rest, has := strings.Cut(path, group)
+		if has && routes[prefix].failurePolicy != engine.AnyFailurePolicy {
 			found = routes[prefix]
 			found.group = group[1:]
-			return found, true
+			ok = found.read(rest)
+			return found, ok
 		}
 	}
 	prefix, name, _ := strings.Cut(path, "/policy/")
@@ -54,6 +59,40 @@ func (s *Server) routeOf(path string) (found route, ok bool) {
 		found.only.Kind, found.only.Namespace, found.only.Name = "Policy", namespace, name
 	}
 	return found, ok && found.only.Name != ""
+}
+
+// read takes the /KEY/VALUE pairs that end a path, and reports whether it knows them all.
+func (r *route) read(pairs string) bool {
+	pairs, more := strings.CutPrefix(pairs, "/")
+	for more {
+		var key, value string
+		key, pairs, _ = strings.Cut(pairs, "/")
+		value, pairs, more = strings.Cut(pairs, "/")
+		switch {
+		case value == "":
+			return false
+		case key == "reinvocation" && value == "never":
+			r.share.Once = true
+		case key == "reinvocation" && value == "if-needed":
+			r.share.Reinvoked = true
+		case key == "conditions" && value == "cluster":
+			r.share.ClusterConditions = true
+		case key == "conditions" && value == "namespaced":
+			r.share.NamespaceConditions = true
+		case key == "policy":
+			r.only.Group, r.only.Kind, r.only.Name = r.group, cmp.Or(r.only.Kind, "ClusterPolicy"), value
+		case key == "namespace":
+			r.only.Kind, r.only.Namespace = "Policy", value
+		case key == "converted":
+			r.share.Converted = true
+			_, r.share.PreferredVersions, _ = strings.Cut(value, ".")
+		case key == "moves":
+			r.seenMoves = value
+		default:
+			return false
+		}
+	}
+	return pairs == ""
 }
 
 const notLoaded = "the policies are not loaded yet"

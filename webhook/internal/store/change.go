@@ -32,11 +32,15 @@ func (s *Store) upsert(source *Source, meta *kube.Meta, object json.RawMessage) 
 	if unchanged {
 		old.Ready, old.Permitted, old.LastRun = record.Ready, record.Permitted, record.LastRun
 	}
-	if unchanged && old.Ready.ObservedGeneration == old.Generation {
-		s.endMove(id, old.Policy)
+	hasArrived := unchanged && s.moves[id] != nil && old.Ready.ObservedGeneration == old.Generation
+	if hasArrived {
+		s.endMove(id, old)
 		s.publish()
 	}
 	s.mu.Unlock()
+	if hasArrived {
+		s.config.DemandsChanged()
+	}
 	if unchanged {
 		s.config.RecordChanged(id)
 		return
@@ -46,7 +50,8 @@ func (s *Store) upsert(source *Source, meta *kube.Meta, object json.RawMessage) 
 	if record.Problem = checked.Problem(); record.Problem != nil {
 		s.config.Log.Error("a stored policy does not run in full", "kind", id.Kind, "policy", id.String(), "problem", record.Problem.Message)
 	}
-	s.replace(id, record, checked.Policy)
+	record.Policy = checked.Policy
+	s.replace(id, record, meta)
 }
 
 func hasKey(labels map[string]string, key string) bool {
@@ -85,24 +90,34 @@ func (r *Record) readStatus(object json.RawMessage) {
 	}
 }
 
-// replace puts a record and its policy in place. Either may be nil.
-func (s *Store) replace(id engine.PolicyID, record *Record, policy *engine.Policy) {
+// replace puts a record in place or, with nil, removes one.
+func (s *Store) replace(id engine.PolicyID, record *Record, meta *kube.Meta) {
+	var policy, oldPolicy *engine.Policy
 	var demand Demand
-	if policy != nil {
-		demand = demandOf(policy)
+	if record != nil && record.Policy != nil {
+		policy, demand = record.Policy, demandOf(record.Policy, record.Created)
 	}
 	s.mu.Lock()
+	old, wasMoving := s.records[id], s.moves[id] != nil
+	// A relist can bring an edit and its status at once.
+	if policy == nil || record.Ready.ObservedGeneration == record.Generation || (old != nil && old.UID != record.UID) {
+		delete(s.moves, id)
+	}
 	var added, removed bool
-	if policy != nil {
-		record.Policy = policy
+	if policy == nil {
+		s.all = s.all.Without(id)
+	} else {
+		if record.Ready.ObservedGeneration != record.Generation {
+			s.noteMove(id, old, &demand, meta)
+		}
+		if s.moves[id] != nil {
+			// No earlier registration covers this demand, so the status waits for one that has seen the move.
+			demand.key += fmt.Sprint(id, meta.ResourceVersion)
+		}
+		s.all = s.all.With(policy)
 		record.Demand, added = s.demands.add(demand)
 	}
-	s.noteMove(id, s.records[id], record)
-	if s.put(id, policy); record != nil && record.Ready.ObservedGeneration == record.Generation {
-		s.endMove(id, policy) // A relist can bring the edit and its status at once.
-	}
-	var oldPolicy *engine.Policy
-	if old := s.records[id]; old != nil && old.Demand != nil {
+	if old != nil && old.Demand != nil {
 		oldPolicy, removed = old.Policy, s.demands.remove(old.Demand)
 	}
 	if s.records[id] = record; record == nil {
@@ -111,7 +126,7 @@ func (s *Store) replace(id engine.PolicyID, record *Record, policy *engine.Polic
 	s.publish()
 	s.mu.Unlock()
 
-	if added || removed {
+	if added || removed || wasMoving {
 		s.config.DemandsChanged()
 	}
 	s.config.Replaced(id, oldPolicy, policy)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/kube"
 )
 
 // Demand is what a policy asks of the cluster. Policies that ask for the same
@@ -18,8 +19,10 @@ type Demand struct {
 	Scanned []engine.Trigger
 	// Jobs have no names, so that more policies share them.
 	Jobs []engine.Job
-	// Only is set for a policy with match conditions, which needs a webhook of its own.
-	Only       engine.PolicyID
+	// Only is set for a policy with match conditions, which asks for a webhook of its own.
+	Only engine.PolicyID
+	// Created is set with Only. The oldest policies have the first claim.
+	Created    kube.Stamp
 	Namespaced bool
 	// Group is the policy's API group.
 	Group string
@@ -28,7 +31,7 @@ type Demand struct {
 	users int
 }
 
-func demandOf(policy *engine.Policy) Demand {
+func demandOf(policy *engine.Policy, created kube.Stamp) Demand {
 	demand := Demand{Webhook: policy.Webhook(), Queries: policy.Queries(), Namespaced: policy.ID().Namespace != "", Group: policy.ID().Group}
 	background := policy.Background()
 	demand.Scanned, demand.Jobs = background.Scanned, background.Jobs
@@ -36,7 +39,7 @@ func demandOf(policy *engine.Policy) Demand {
 		demand.Jobs[i].Name = ""
 	}
 	if demand.Webhook.MatchConditions != nil {
-		demand.Only = policy.ID()
+		demand.Only, demand.Created = policy.ID(), kube.Stamp{Second: created.Second}
 	}
 	demand.key = fmt.Sprintf("%#v", demand)
 	return demand
@@ -61,5 +64,7 @@ func (d demands) remove(demand *Demand) (wasLast bool) {
 }
 
 func (d demands) list() []*Demand {
-	return slices.SortedFunc(maps.Values(d), func(a, b *Demand) int { return strings.Compare(a.key, b.key) })
+	return slices.SortedFunc(maps.Values(d), byKey)
 }
+
+func byKey(a, b *Demand) int { return strings.Compare(a.key, b.key) }

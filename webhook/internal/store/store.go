@@ -40,6 +40,9 @@ var (
 		{"NamespacedValidatingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "namespacedvalidatingpolicies"}},
 		{"MutatingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "mutatingpolicies"}},
 		{"NamespacedMutatingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "namespacedmutatingpolicies"}},
+		// These cannot run. They are watched so that a stored one follows its failure policy.
+		{"ImageValidatingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "imagevalidatingpolicies"}},
+		{"NamespacedImageValidatingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "namespacedimagevalidatingpolicies"}},
 	}
 )
 
@@ -54,7 +57,7 @@ func (s *Source) otherVersions() []string {
 	if s.Resource.Group == CELGroup {
 		return []string{"v1", "v1alpha1"}
 	}
-	return []string{"v2beta1"}
+	return []string{"v2beta1", "v2alpha1"}
 }
 
 func (s *Source) id(key kube.Key) engine.PolicyID {
@@ -131,19 +134,21 @@ type Store struct {
 	config    Config
 	published atomic.Pointer[Sets]
 
-	mu       sync.Mutex
-	sets     Sets
-	moving   moving
-	records  map[engine.PolicyID]*Record
-	demands  demands
-	unsynced map[*Source]bool
-	stale    map[*Source]bool
+	mu        sync.Mutex
+	all       *engine.Set
+	moves     moves
+	seenMoves seenMoves
+	views     map[view]*engine.Set // made from all and moves
+	records   map[engine.PolicyID]*Record
+	demands   demands
+	unsynced  map[*Source]bool
+	stale     map[*Source]bool
 }
 
 // New returns a store that is empty until it runs.
 func New(config Config) *Store {
 	s := &Store{
-		config: config, sets: Sets{All: engine.NewSet()}, moving: moving{}, records: map[engine.PolicyID]*Record{}, demands: demands{},
+		config: config, all: engine.NewSet(), moves: moves{}, views: map[view]*engine.Set{}, records: map[engine.PolicyID]*Record{}, demands: demands{},
 		unsynced: map[*Source]bool{&ClusterPolicies: true, &Policies: true}, stale: map[*Source]bool{},
 	}
 	for _, source := range otherPolicies {
@@ -249,7 +254,13 @@ func (s *Store) synced(source *Source) {
 }
 
 func (s *Store) publish() {
-	if len(s.unsynced) == 0 {
-		s.published.Store(new(s.sets))
+	clear(s.views)
+	if len(s.unsynced) > 0 {
+		return
 	}
+	sets := &Sets{All: s.all}
+	if len(s.moves) > 0 {
+		sets.OnRoute = s.onRoute
+	}
+	s.published.Store(sets)
 }

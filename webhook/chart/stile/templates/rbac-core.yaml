@@ -1,5 +1,5 @@
 {{- $name := .Release.Name -}}
-{{- $kinds := list "validating" "mutating" "generating" "deleting" -}}
+{{- $kinds := list "validating" "mutating" "generating" "deleting" "imagevalidating" -}}
 # This role owns the webhook configurations. Deleting it removes them, and with
 # them the right to make them again, so a Pod that still runs cannot.
 apiVersion: rbac.authorization.k8s.io/v1
