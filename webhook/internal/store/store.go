@@ -169,7 +169,7 @@ func (s *Store) Run(ctx context.Context) {
 				Upsert: func(meta *kube.Meta, object json.RawMessage) { s.upsert(source, meta, object) },
 				Delete: func(key kube.Key) { s.replace(source.id(key), nil, nil) },
 				Synced: func() { s.synced(source) },
-				Failed: func(err error) { s.failed(source, err) },
+				Failed: func(err error) { s.failed(ctx, source, err) },
 			}, s.config.Log)
 		})
 	}
@@ -231,12 +231,27 @@ func (s *Store) StaleKinds() int {
 	return len(s.stale)
 }
 
-func (s *Store) failed(source *Source, err error) {
+func (s *Store) failed(ctx context.Context, source *Source, err error) {
+	// The API server checks rights first, so it also forbids a kind that it does not have.
+	if kube.IsUnauthorized(err) && s.isUninstalled(ctx, source) {
+		s.synced(source)
+		return
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !kube.IsNotFound(err) { // A kind that is not installed has no policies to miss.
 		s.stale[source] = true
 	}
+}
+
+// isUninstalled is false while the store has policies of the kind, which only a list may remove.
+func (s *Store) isUninstalled(ctx context.Context, source *Source) bool {
+	isOfSource := func(id engine.PolicyID) bool { return id.Group == source.Resource.Group && id.Kind == source.Kind }
+	if slices.ContainsFunc(s.IDs(), isOfSource) {
+		return false
+	}
+	definition := kube.CustomResources.Path("", source.Resource.Name+"."+source.Resource.Group)
+	return kube.IsNotFound(s.config.Client.Get(ctx, definition, new(kube.Object)))
 }
 
 func (s *Store) synced(source *Source) {
