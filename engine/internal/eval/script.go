@@ -95,7 +95,11 @@ func (s Session) RuleMessage() string { return s.e.message(s.e.rule.Validation.M
 func (s Session) NoteComputedMessage() { s.e.mayQuoteSecret = s.e.hidesValues() }
 
 // Ask asks the host. The caller has confined the query.
-func (s Session) Ask(query Query) (value.Value, error) { return s.e.ask(query) }
+func (s Session) Ask(query Query) (value.Value, error) {
+	answer, err := s.e.ask(query)
+	s.e.noteRead(answer)
+	return answer, err
+}
 
 // Confine returns the namespace that the policy means, if it may touch it.
 func (s Session) Confine(namespace string) (string, error) { return s.e.confine(namespace) }
