@@ -22,9 +22,11 @@ type function struct {
 	result     *cel.Type
 	// isMember is set if the first parameter is the receiver.
 	isMember, generates bool
-	needs               program.Needs
-	refused             string
-	call                func(f *Frame, args []value.Value) (value.Value, error)
+	// decodes is set if it parses a text, whose numbers are then doubles.
+	decodes bool
+	needs   program.Needs
+	refused string
+	call    func(f *Frame, args []value.Value) (value.Value, error)
 }
 
 var parameterTypes = map[rune]*cel.Type{'s': cel.StringType, 'i': cel.IntType, 'n': cel.DynType, 't': cel.TimestampType, 'd': cel.DurationType, '*': cel.DynType}
@@ -110,6 +112,8 @@ func (c *hostCall) Exec(execution *interpreter.ExecutionFrame) ref.Val {
 	switch {
 	case err != nil:
 		return types.WrapErr(fmt.Errorf("%s: %w", c.name, err))
+	case c.function.decodes:
+		return f.decoded(result)
 	case c.function.result == cel.TimestampType || c.function.result == cel.DoubleType:
 		return f.wrap(result).ConvertToType(c.function.result)
 	}

@@ -25,6 +25,12 @@ func byJMESPath(signatures string, result *cel.Type, text string) function {
 	}}
 }
 
+func decoder(text string) function {
+	f := byJMESPath("s", cel.DynType, text)
+	f.decodes = true
+	return f
+}
+
 func textFunctions() map[string]function {
 	return map[string]function{
 		"md5":            byJMESPath("s", cel.StringType, "md5([0])"),
@@ -34,9 +40,9 @@ func textFunctions() map[string]function {
 		"hash.sha1":      byJMESPath("s", cel.StringType, "sha1([0])"),
 		"hash.sha256":    byJMESPath("s", cel.StringType, "sha256([0])"),
 		"random":         byJMESPath(" s", cel.StringType, "random([0] || '[0-9a-z]{8}')"),
-		"json.unmarshal": byJMESPath("s", cel.DynType, "parse_json([0])"),
+		"json.unmarshal": decoder("parse_json([0])"),
 		"json.marshal":   {signatures: "*", result: cel.StringType, call: marshal},
-		"yaml.parse":     byJMESPath("s", cel.DynType, "parse_yaml([0])"),
+		"yaml.parse":     decoder("parse_yaml([0])"),
 		"x509.decode":    byJMESPath("s", cel.DynType, "x509_decode([0])"),
 		"time.now":       byJMESPath("", cel.TimestampType, "time_now_utc()"),
 		"time.toCron":    byJMESPath("t", cel.StringType, "time_to_cron([0])"),
