@@ -80,10 +80,10 @@ func TestMutations(t *testing.T) {
 		return mutating(more, "ApplyConfiguration", `Object{spec: Object.spec{`+spec+`}}`)
 	}
 	for text, want := range map[string]string{
-		merge("", `containers: [Object.spec.containers{name: 'c'}, Object.spec.containers{name: 'b', tty: true}]`):            `containers: [{name: a, args: [x]}, {name: c}, {name: b, tty: true}]`,
-		merge(`evaluation: {useServerSideApply: true}, `, `containers: [{'name': 'a', 'args': ['z']}]`):                       `containers: [{name: a, args: [z]}, {name: b}]`,
-		mutating("", "JSONPatch", `[JSONPatch{op: 'remove', path: '/spec/containers/0'}]`):                                    `containers: [{name: b}]`,
-		mutating("", "JSONPatch", `[JSONPatch{op: 'test', path: '/spec', value: 1}, JSONPatch{op: 'remove', path: '/spec'}]`): before,
+		merge("", `containers: [Object.spec.containers{name: 'c'}, Object.spec.containers{name: 'b', tty: true}]`):                          `containers: [{name: a, args: [x]}, {name: c}, {name: b, tty: true}]`,
+		merge(`evaluation: {useServerSideApply: true}, `, `containers: [{'name': 'a', 'args': ['z']}]`):                                     `containers: [{name: a, args: [z]}, {name: b}]`,
+		mutating("", "JSONPatch", `[JSONPatch{op: 'remove', path: (object.kind == 'Pod' ? '' : '/spec/template') + '/spec/containers/0'}]`): `containers: [{name: b}]`,
+		mutating("", "JSONPatch", `[JSONPatch{op: 'test', path: '/spec', value: 1}, JSONPatch{op: 'remove', path: '/spec'}]`):               before,
 	} {
 		for _, kind := range []func(string) string{pod, deployment} {
 			assert.JSONEq(t, string(toJSON(t, kind(want))), string(apply(t, text, kind(before), nil).Object()), text)

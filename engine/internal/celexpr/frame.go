@@ -20,6 +20,9 @@ type Inputs struct {
 	Object, OldObject, Params, Exceptions value.Value
 	// Namespace stands in for the request's, if it is set.
 	Namespace value.Value
+	// Controller and OldController are set if Object and OldObject are views of them
+	// that variables and [Frame.ValueWithoutView] do not share.
+	Controller, OldController value.Value
 }
 
 // Frame runs one rule's expressions. An evaluator has one, and reuses it.
@@ -155,6 +158,21 @@ func (f *Frame) Value(x *Expression) (v value.Value, err error) {
 	}
 	recorder.EndWith(v, err)
 	return v.OrNull(), err
+}
+
+// ValueWithoutView is [Frame.Value] on a controller as it is.
+func (f *Frame) ValueWithoutView(x *Expression) (value.Value, error) {
+	inputs := f.inputs
+	f.leaveView()
+	v, err := f.Value(x)
+	f.inputs = inputs
+	return v, err
+}
+
+func (f *Frame) leaveView() {
+	if f.inputs.Controller.Exists() {
+		f.inputs.Object, f.inputs.OldObject = f.inputs.Controller, f.inputs.OldController
+	}
 }
 
 var errNotString = errors.New("the expression does not give a string")

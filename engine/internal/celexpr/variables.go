@@ -47,7 +47,10 @@ func (v *variables) Find(key ref.Val) (ref.Val, bool) {
 func (v *variables) evaluate(variable *Variable) ref.Val {
 	recorder := v.frame.session.Env().Trace
 	recorder.Begin(trace.Variable, variable.Name)
+	inputs := v.frame.inputs
+	v.frame.leaveView()
 	result, err := v.frame.run(variable.Expression)
+	v.frame.inputs = inputs
 	if recorder != nil {
 		var shown value.Value
 		if err == nil {

@@ -191,7 +191,7 @@ func (b *base) inputsOf(s eval.Session) celexpr.Inputs {
 	inputs := celexpr.Inputs{OldObject: b.through(s, s.Request().OldObject), Exceptions: noExceptions}
 	// What follows a deletion still reads its trigger as the object.
 	if s.Subject().Operation != admission.Delete || b.ruleType == program.Generate || b.ruleType == program.MutateExisting {
-		inputs.Object = b.through(s, s.Subject().Object)
+		b.setObject(s, &inputs, s.Subject().Object)
 	}
 	return inputs
 }

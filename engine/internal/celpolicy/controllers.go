@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/stile-policy/stile/engine/internal/admission"
+	"github.com/stile-policy/stile/engine/internal/celexpr"
 	"github.com/stile-policy/stile/engine/internal/eval"
 	"github.com/stile-policy/stile/engine/internal/policy"
 	"github.com/stile-policy/stile/engine/internal/program"
@@ -35,8 +36,18 @@ func compileControllers(autogen policy.Node, c *constraints) (chosen program.Con
 	return chosen
 }
 
+// setObject has expressions read an object through the policy's view. As in Kyverno, a mutating
+// policy's variables and JSON Patches are left out of that: they choose their paths by the kind.
+func (b *base) setObject(s eval.Session, inputs *celexpr.Inputs, object value.Value) {
+	inputs.Object = b.through(s, object)
+	if b.ruleType == program.Mutate && b.viewOf(s) != program.Direct {
+		inputs.Controller, inputs.OldController = object, s.Request().OldObject
+	}
+}
+
 // through gives a controller the spec and the metadata of its Pod template. The
-// name and the namespace stay the controller's, since a template has none.
+// name and the namespace stay the controller's, since a template has none. For a
+// mutation, all of the metadata does but the labels and the annotations.
 func (b *base) through(s eval.Session, object value.Value) value.Value {
 	view := b.viewOf(s)
 	if view == program.Direct || object.IsNil() {
@@ -44,6 +55,10 @@ func (b *base) through(s eval.Session, object value.Value) value.Value {
 	}
 	arena, template := s.Env().Arena, object.At(view.Path()...)
 	metadata := template.Get("metadata")
+	if b.ruleType == program.Mutate {
+		metadata = arena.With(object.Get("metadata"), "labels", metadata.Get("labels"))
+		metadata = arena.With(metadata, "annotations", template.At("metadata", "annotations"))
+	}
 	if metadata.IsNil() {
 		metadata = value.EmptyObject
 	}

@@ -130,14 +130,14 @@ func (m *mutating) Run(s eval.Session) eval.Outcome {
 func (m *mutating) mutate(s eval.Session, f *celexpr.Frame, inputs celexpr.Inputs, object *value.Value) eval.Outcome {
 	current := *object
 	for _, step := range m.mutations {
-		patch, err := f.Value(step.expression)
+		patch, err := step.evaluate(f)
 		if err == nil {
 			current, err = step.apply(s, current, m.viewOf(s).Path(), patch)
 		}
 		if err != nil {
 			return s.Errored("failed to evaluate policy", err)
 		}
-		inputs.Object = m.through(s, current)
+		m.setObject(s, &inputs, current)
 		f.Bind(inputs, m.Variables)
 	}
 	out := m.annotate(s, f, eval.Outcome{Status: verdict.Pass})
@@ -147,7 +147,14 @@ func (m *mutating) mutate(s eval.Session, f *celexpr.Frame, inputs celexpr.Input
 	return out
 }
 
-// apply patches the part of object that is at path.
+func (step mutation) evaluate(f *celexpr.Frame) (value.Value, error) {
+	if step.isJSONPatch {
+		return f.ValueWithoutView(step.expression)
+	}
+	return f.Value(step.expression)
+}
+
+// apply merges an ApplyConfiguration at path. A JSON Patch starts at the root.
 func (step mutation) apply(s eval.Session, object value.Value, path []string, patch value.Value) (value.Value, error) {
 	arena := s.Env().Arena
 	if !step.isJSONPatch {
@@ -164,12 +171,12 @@ func (step mutation) apply(s eval.Session, object value.Value, path []string, pa
 	if patch.Kind() != value.Array {
 		return object, errors.New("a JSONPatch expression must give a list of JSONPatch")
 	}
-	patched, err := patcher{arena, s.Meter()}.applyAll(object.At(path...), patch.Items())
+	patched, err := patcher{arena, s.Meter()}.applyAll(object, patch.Items())
 	switch {
 	case errors.Is(err, jsonpatch.ErrTestFailed):
 		return object, nil // In Kubernetes, a test is how a patch says when it applies.
 	case err != nil:
 		return object, err
 	}
-	return arena.WithPath(object, path, patched), nil
+	return patched, nil
 }
