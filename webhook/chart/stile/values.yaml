@@ -10,6 +10,13 @@ hostNetwork: false
 shadow: false
 # The namespaces that may hold PolicyExceptions, or "*" for all.
 exceptionNamespaces: []
+# Stile answers only the API server, which it knows by its address.
+callers:
+  # More sources to answer: addresses, ranges, or namespace/NAME for a namespace's Pods.
+  allow: []
+  # Know it by its client certificate instead: a ConfigMap with the key ca.crt, and the names that the certificate may have.
+  clientCAConfigMap: ""
+  clientNames: []
 logFormat: json
 # Write denials, with their whole reviews, to the Pod's log. Secrets' data is removed.
 decisionLog:

@@ -27,6 +27,7 @@ type serveOptions struct {
 	listen           string
 	tlsCert, tlsKey  string
 	writeCA          string
+	clients          clientCertificateFlags
 	maxBodyBytes     int64
 	maxInFlightBytes int64
 	maxConnections   int
@@ -48,6 +49,8 @@ type backing struct {
 	rulebook    func() server.Rulebook
 	certificate func() *tls.Certificate
 	checkPolicy func(context.Context, []byte) ([]byte, error)
+	checkCaller func(context.Context, server.Caller) error
+	cluster     *server.Cluster
 	observer    server.Observer // may be nil
 	// run keeps them current until its context ends.
 	run func(context.Context)
@@ -61,8 +64,9 @@ func newServeCommand() *cobra.Command {
 		Long: `Serve a cluster's policies as its admission webhook, and register with it. With
 --policies, serve those files instead, and leave the cluster alone.
 
-It answers AdmissionReview v1 over TLS at /validate and /mutate, each also with
-/fail and /ignore, and answers /readyz and /livez on the same port.`,
+In a cluster it answers only the API server, on the paths that it has registered.
+With --policies it answers AdmissionReview v1 over TLS at /validate and /mutate,
+each also with /fail and /ignore. /readyz and /livez are on the same port.`,
 		Example: `  stile serve --kubeconfig ~/.kube/config --url https://127.0.0.1:9443
   stile serve --policies policies/ extra.yaml --listen 127.0.0.1:9443 --write-ca ca.pem`,
 		RunE: func(cmd *cobra.Command, morePolicies []string) error {
@@ -70,7 +74,7 @@ It answers AdmissionReview v1 over TLS at /validate and /mutate, each also with
 				return fmt.Errorf("unexpected argument %q: policy files follow --policies", morePolicies[0])
 			}
 			o.policies = append(o.policies, morePolicies...)
-			if err := errors.Join(o.check(), o.checkMode(cmd)); err != nil {
+			if err := errors.Join(o.check(), o.clients.check(), o.checkMode(cmd)); err != nil {
 				return err
 			}
 			return o.serve(cmd.Context(), cmd.OutOrStdout(), o.newLog(cmd.ErrOrStderr()))
@@ -93,6 +97,7 @@ It answers AdmissionReview v1 over TLS at /validate and /mutate, each also with
 	flags.TextVar(&o.logLevel, "log-level", slog.LevelInfo, "the least `LEVEL` to log: info, warn or error")
 	flags.StringVar(&o.decisionLog, "decision-log", "", "append denials to `FILE` as JSON lines; - is standard output")
 	flags.Float64Var(&o.decisionSample, "decision-log-sample", 0, "also log this share of the other decisions: a `RATE` from 0 to 1")
+	o.clients.register(flags)
 	o.cluster.register(cmd)
 	return cmd
 }
@@ -175,10 +180,12 @@ func (o *serveOptions) serve(ctx context.Context, stdout io.Writer, log *slog.Lo
 	}
 	config := server.Config{
 		Rulebook: source.rulebook, Certificate: source.certificate, CheckPolicy: source.checkPolicy, Shadow: o.shadow,
+		Cluster: source.cluster, CheckCaller: source.checkCaller, OnStranger: counts.RefusedCaller,
 		MaxBodyBytes: o.maxBodyBytes, MaxInFlightBytes: o.maxInFlightBytes, MaxConnections: o.maxConnections,
 		OnReview: pacer.CountReview, OnHeavyReview: pacer.CountHeavy,
 		OnDropConnection: func() { counts.Dropped("connections") }, Observers: observers, Log: log,
 	}
+	o.clients.applyTo(&config)
 	if o.metricsListen != "" {
 		if err := o.serveMetrics(ctx, counts, source, log); err != nil {
 			return err

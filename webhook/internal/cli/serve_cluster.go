@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/stile-policy/stile/webhook/internal/background"
+	"github.com/stile-policy/stile/webhook/internal/caller"
 	"github.com/stile-policy/stile/webhook/internal/certs"
 	"github.com/stile-policy/stile/webhook/internal/cluster"
 	"github.com/stile-policy/stile/webhook/internal/metrics"
@@ -24,11 +25,12 @@ import (
 
 // serveClusterOptions are the flags that mean nothing with --policies.
 type serveClusterOptions struct {
-	flags        *pflag.FlagSet
-	connection   connectionFlags
-	installation installationFlags
-	config       cluster.Config
-	tlsCA        string
+	flags          *pflag.FlagSet
+	connection     connectionFlags
+	installation   installationFlags
+	config         cluster.Config
+	tlsCA          string
+	allowedCallers []string
 }
 
 func (o *serveClusterOptions) register(cmd *cobra.Command) {
@@ -42,6 +44,7 @@ func (o *serveClusterOptions) register(cmd *cobra.Command) {
 	flags.StringVar(&config.Secret, "tls-secret", "", "the `NAME` of the Secret for Stile's own certificate (default: --name, with -tls)")
 	flags.StringVar(&o.tlsCA, "tls-ca", "", "a PEM `FILE` with the CA of --tls-cert, for the API server to trust")
 	flags.DurationVar(&config.CertificateOverlap, "certificate-overlap", time.Minute, "the pause between the steps of a rotation")
+	flags.StringSliceVar(&o.allowedCallers, "allow-caller", nil, "also answer this `SOURCE`: an address, a range, or namespace/NAME for its Pods")
 	flags.StringSliceVar((*[]string)(&config.ExceptionNamespaces), "exception-namespace", nil, "a `NAMESPACE` that may hold PolicyExceptions, or * for all")
 	flags.StringVar(&config.ServiceTokenFile, "service-token-file", "", "a `FILE` with the bearer token for policies' service calls")
 	flags.StringVar(&config.OwnerClusterRole, "owner-cluster-role", "", "the `NAME` of a ClusterRole whose deletion takes the webhooks with it")
@@ -71,7 +74,12 @@ func (o *serveOptions) checkMode(cmd *cobra.Command) (err error) {
 	if err := c.checkBackground(); err != nil {
 		return err
 	}
+	if c.config.AllowedCallers, err = caller.ParseAllowed(c.allowedCallers); err != nil {
+		return fmt.Errorf("--allow-caller: %w", err)
+	}
 	switch port := c.config.Target.ServicePort; {
+	case c.allowedCallers != nil && o.clients.CAFile != "":
+		return errors.New("--allow-caller cannot go with --client-ca, which goes by certificates in place of addresses")
 	case o.writeCA != "":
 		return errors.New("--write-ca goes with --policies: in a cluster, the CA is in Stile's Secret")
 	case c.tlsCA != "" && o.tlsCert == "":
@@ -141,6 +149,7 @@ func (o *serveOptions) openCluster(ctx context.Context, address net.Addr, counts
 	replica := cluster.New(ctx, config)
 	return backing{
 		rulebook: replica.Rulebook, checkPolicy: replica.CheckPolicy, run: replica.Run, observer: replica.Observer(),
+		cluster: replica.Serving(), checkCaller: replica.CheckCaller,
 		certificate: func() *tls.Certificate { return cmp.Or(replica.Certificate(), interim) },
 	}, err
 }

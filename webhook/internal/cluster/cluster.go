@@ -14,13 +14,16 @@ import (
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/background"
+	"github.com/stile-policy/stile/webhook/internal/caller"
 	"github.com/stile-policy/stile/webhook/internal/certs"
 	"github.com/stile-policy/stile/webhook/internal/kube"
 	"github.com/stile-policy/stile/webhook/internal/lookup"
 	"github.com/stile-policy/stile/webhook/internal/metrics"
+	"github.com/stile-policy/stile/webhook/internal/pathsecret"
 	"github.com/stile-policy/stile/webhook/internal/policycheck"
 	"github.com/stile-policy/stile/webhook/internal/readiness"
 	"github.com/stile-policy/stile/webhook/internal/registration"
+	"github.com/stile-policy/stile/webhook/internal/replicas"
 	"github.com/stile-policy/stile/webhook/internal/rights"
 	"github.com/stile-policy/stile/webhook/internal/server"
 	"github.com/stile-policy/stile/webhook/internal/settings"
@@ -50,6 +53,7 @@ type Config struct {
 	CertificateOverlap time.Duration
 
 	ExceptionNamespaces policycheck.Namespaces
+	AllowedCallers      caller.Allowed
 	ServiceTokenFile    string
 	OwnerClusterRole    string
 	Shadow              bool
@@ -72,6 +76,12 @@ type Replica struct {
 	admitter   policycheck.Admitter
 	background *background.Service
 
+	paths     *pathsecret.Keeper
+	prefix    *prefixChoice
+	challenge *caller.Challenge
+	sources   *caller.Sources
+	roll      *replicas.Roll
+
 	needsChanged kube.Signal
 	ready        chan struct{}
 	readyAt      time.Time
@@ -81,19 +91,23 @@ type Replica struct {
 // New makes no call. Each kind of work has its own rate, so that none can starve another.
 func New(ctx context.Context, config Config) *Replica {
 	config.Client.OnCall = config.Metrics.CalledAPIServer
+	config.Client.Redact = pathsecret.Redact // A refusal quotes the URL of a webhook that failed.
 	client, log := config.Client, config.Log
 	r := &Replica{config: config, discovery: kube.NewDiscovery(client), needsChanged: kube.NewSignal(), ready: make(chan struct{})}
 	changed := func() {
 		r.registrar.Changed()
 		r.needsChanged.Raise()
 	}
+	positions := new(kube.Tracker)
+	tracked := client.Tracking(positions)
+	r.addCallers(positions, changed)
 	r.host = lookup.New(ctx, lookup.Config{
 		Client: client.WithRate(500, 500), Discovery: r.discovery, ServiceTokenFile: config.ServiceTokenFile, Dropped: config.Metrics.Dropped, Log: log,
 	})
-	r.statuses = readiness.New(client.WithRate(400, 400), func() *rights.Check { return r.background.Rights() }, log)
-	r.settings = &settings.Source{Client: client, ConfigMap: kube.Key{Namespace: config.Target.Namespace, Name: config.ConfigMap}, Changed: changed, Log: log}
+	r.statuses = readiness.New(client.WithRate(400, 400), func() *rights.Check { return r.background.Rights() }, r.roll, log)
+	r.settings = &settings.Source{Client: tracked, ConfigMap: kube.Key{Namespace: config.Target.Namespace, Name: config.ConfigMap}, Changed: changed, Log: log}
 	r.policies = store.New(store.Config{
-		Client: client, ExceptionNamespaces: config.ExceptionNamespaces, NoStatuses: config.Shadow,
+		Client: tracked, ExceptionNamespaces: config.ExceptionNamespaces, NoStatuses: config.Shadow,
 		DemandsChanged: changed, RecordChanged: r.statuses.Changed, Log: log,
 		Replaced: func(id engine.PolicyID, old, next *engine.Policy) { r.background.Replaced(id, old, next) },
 	})
@@ -112,7 +126,7 @@ func New(ctx context.Context, config Config) *Replica {
 	r.registrar = registration.New(registration.Config{
 		Client: client, Discovery: r.discovery, Target: config.Target, Owner: config.OwnerClusterRole, Shadow: config.Shadow,
 		Demands: r.policies.Registration, Scope: func() registration.Scope { return r.settings.Current().Scope },
-		CABundle: r.caBundle, Applied: r.applied, Log: log,
+		Prefix: r.prefix.choose, CABundle: r.caBundle, Applied: r.applied, Log: log,
 	})
 	r.admitter = policycheck.Admitter{
 		ExceptionNamespaces: config.ExceptionNamespaces, CheckEntry: lookup.CheckEntry, CheckWebhook: r.registrar.CheckWebhook,
@@ -131,12 +145,10 @@ func (r *Replica) Run(ctx context.Context) {
 	group.Go(func() { r.discovery.Follow(ctx, r.kindsChanged, r.config.Log) })
 	group.Go(func() { r.elect(ctx) })
 	group.Go(func() { r.background.Run(ctx) })
-	switch {
-	case r.config.Role == RoleBackground:
-	case r.managed != nil:
-		group.Go(func() { r.managed.Watch(ctx) })
-	default:
-		group.Go(func() { r.config.Files.Watch(ctx, r.config.Log) })
+	if r.config.Role != RoleBackground {
+		group.Go(func() { r.watchCertificate(ctx) })
+		group.Go(func() { r.paths.Watch(ctx) })
+		group.Go(func() { r.roll.Run(ctx) })
 	}
 	for r.needsChanged.Wait(ctx) {
 		if r.Rulebook().Policies == nil {
@@ -155,6 +167,14 @@ func (r *Replica) Run(ctx context.Context) {
 	}
 }
 
+func (r *Replica) watchCertificate(ctx context.Context) {
+	if r.managed == nil {
+		r.config.Files.Watch(ctx, r.config.Log)
+		return
+	}
+	r.managed.Watch(ctx)
+}
+
 func (r *Replica) kindsChanged() {
 	r.registrar.Changed()
 	r.background.ClusterChanged()
@@ -171,7 +191,8 @@ func (r *Replica) Observer() server.Observer {
 // Rulebook has no policies until the replica has all that it needs to judge.
 func (r *Replica) Rulebook() server.Rulebook {
 	current, sets := r.settings.Current(), r.policies.Current()
-	if current == nil || sets == nil || r.Certificate() == nil && r.config.Role != RoleBackground {
+	canBeCalled := r.config.Role == RoleBackground || (r.Certificate() != nil && r.paths.IsLoaded())
+	if current == nil || sets == nil || !canBeCalled {
 		return server.Rulebook{}
 	}
 	book := server.Rulebook{Policies: sets.All, OnRoute: sets.OnRoute, Exemptions: current.Exemptions, Options: current.Options}
@@ -207,6 +228,7 @@ func (r *Replica) addGauges() {
 	})
 	m.Gauge("stale_policy_kinds", "Kinds of policy whose watch is failing, so that changes to them are not seen.", r.policies.StaleKinds)
 	asNumber := map[bool]int{true: 1}
+	m.Gauge("behind", "1 while this replica is out of service, because another has seen more.", func() int { return asNumber[r.roll.IsBehind()] })
 	m.Gauge("leader", "1 on the replica that writes.", func() int { return asNumber[r.leads.Load()] })
 	m.Gauge("registered", "1 on the leader while the webhook configurations are as they should be.", func() int { return asNumber[r.registrar.IsCurrent()] })
 }

@@ -59,6 +59,9 @@ func (r *Replica) lead(ctx context.Context, note string) {
 	if r.managed != nil && r.config.Role != RoleBackground {
 		group.Go(func() { r.managed.Lead(ctx) })
 	}
+	if r.config.Role != RoleBackground {
+		group.Go(func() { r.paths.Lead(ctx) })
+	}
 	// Rules from half the policies would let requests past the other half.
 	select {
 	case <-r.ready:

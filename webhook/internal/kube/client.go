@@ -12,7 +12,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -31,13 +33,20 @@ const (
 
 // Client calls one API server, at a bounded rate.
 type Client struct {
-	http    *http.Client
-	server  string
-	limiter *rate.Limiter
+	http *http.Client
+	// unshared makes a connection for each call.
+	unshared http.RoundTripper
+	server   string
+	limiter  *rate.Limiter
 	// outage is shared by all the copies of a client.
 	outage *outage
+	// answered is when the API server last gave an answer of 2xx, to any copy.
+	answered *atomic.Pointer[time.Time]
+	tracker  *Tracker
 	// isWatching is set in the copy that a watch uses.
 	isWatching bool
+	// closes ends each call's connection with it.
+	closes bool
 	// beforeWrite, if set, waits for a write's turn.
 	beforeWrite  func(context.Context) error
 	impersonated string
@@ -45,6 +54,8 @@ type Client struct {
 	Namespace string
 	// OnCall, if set before the first call, hears of each one. The status is 0 if none came.
 	OnCall func(method string, status int)
+	// Redact, if set before the first call, takes secrets out of the message of each refusal.
+	Redact func(message string) string
 }
 
 // Connect uses the kubeconfig file if one is given, else what kubectl would
@@ -69,12 +80,20 @@ func Connect(kubeconfig, contextName string) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
+	// HTTP/2 would put every call on one connection.
+	config.NextProtos = []string{"http/1.1"}
+	unshared, err := rest.TransportFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
 	namespace, _, _ := loader.Namespace() // Without one, it is "default".
 	client := &Client{
 		// The transport adds credentials to whatever it is given, so it must not follow a redirect.
 		http:      &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
 		server:    strings.TrimSuffix(server.String(), "/"),
+		unshared:  unshared,
 		outage:    new(outage),
+		answered:  new(atomic.Pointer[time.Time]),
 		Namespace: namespace,
 	}
 	return client.WithRate(50, 100), nil
@@ -93,6 +112,26 @@ func (c *Client) WithWriteTurns(wait func(context.Context) error) *Client {
 	limited := *c
 	limited.beforeWrite = wait
 	return &limited
+}
+
+// OnNewConnections returns a client that connects anew for each call, so that its calls spread over the API servers behind one address.
+func (c *Client) OnNewConnections() *Client {
+	other := *c
+	other.http = &http.Client{Transport: c.unshared, CheckRedirect: c.http.CheckRedirect}
+	other.answered = new(atomic.Pointer[time.Time]) // Its answers say nothing of the connection that the watches are on.
+	other.closes = true
+	return &other
+}
+
+// Host is the name or the address at which the client calls the API server.
+func (c *Client) Host() string {
+	server, _ := url.Parse(c.server) // It was written from a URL.
+	return server.Hostname()
+}
+
+// LastAnswer is when a call last succeeded, or the zero time.
+func (c *Client) LastAnswer() time.Time {
+	return *cmp.Or(c.answered.Load(), new(time.Time))
 }
 
 // As returns a client that impersonates a user, unless that is "".
@@ -229,10 +268,15 @@ func (c *Client) openOnce(ctx context.Context, call Call) (io.ReadCloser, error)
 		return nil, err
 	}
 	if response.StatusCode/100 == 2 {
+		c.answered.Store(new(time.Now()))
 		return response.Body, nil
 	}
 	defer func() { _ = response.Body.Close() }()
-	return nil, readStatus(response)
+	refusal := readStatus(response)
+	if c.Redact != nil {
+		refusal.Message = c.Redact(refusal.Message)
+	}
+	return nil, refusal
 }
 
 func (c *Client) send(ctx context.Context, call Call) (*http.Response, error) {
@@ -243,6 +287,7 @@ func (c *Client) send(ctx context.Context, call Call) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
+	request.Close = c.closes
 	request.Header.Set("Accept", cmp.Or(call.Accept, "application/json"))
 	if c.impersonated != "" {
 		request.Header.Set("Impersonate-User", c.impersonated)

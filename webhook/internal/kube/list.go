@@ -28,6 +28,8 @@ type Selection struct {
 	Namespace     string
 	Name          string
 	LabelSelector string
+	// FieldSelector cannot go with Name.
+	FieldSelector string
 	// MetadataOnly leaves out everything but the metadata.
 	MetadataOnly bool
 }
@@ -35,6 +37,9 @@ type Selection struct {
 func (s Selection) call(query url.Values, metadataAccept string) Call {
 	if s.Name != "" {
 		query.Set("fieldSelector", "metadata.name="+s.Name)
+	}
+	if s.FieldSelector != "" {
+		query.Set("fieldSelector", s.FieldSelector)
 	}
 	if s.LabelSelector != "" {
 		query.Set("labelSelector", s.LabelSelector)
@@ -91,6 +96,17 @@ func (c *Client) ListMeta(ctx context.Context, selection Selection, keep func(*M
 		return err
 	})
 	return kept, err
+}
+
+// ListAs decodes every object of a short list.
+func ListAs[T any](ctx context.Context, c *Client, selection Selection) (objects []T, err error) {
+	_, err = c.List(ctx, selection, func(item json.RawMessage) error {
+		var object T
+		err := json.Unmarshal(item, &object)
+		objects = append(objects, object)
+		return err
+	})
+	return objects, err
 }
 
 func (c *Client) list(ctx context.Context, selection Selection, visit func(json.RawMessage) error, afterPage func() error) (version string, err error) {

@@ -22,6 +22,9 @@ var (
 	Namespaces          = Resource{"", "v1", "namespaces"}
 	ConfigMaps          = Resource{"", "v1", "configmaps"}
 	Secrets             = Resource{"", "v1", "secrets"}
+	Pods                = Resource{"", "v1", "pods"}
+	Services            = Resource{"", "v1", "services"}
+	EndpointSlices      = Resource{"discovery.k8s.io", "v1", "endpointslices"}
 	Events              = Resource{"", "v1", "events"}
 	Leases              = Resource{"coordination.k8s.io", "v1", "leases"}
 	ClusterRoles        = Resource{"rbac.authorization.k8s.io", "v1", "clusterroles"}
@@ -37,6 +40,9 @@ var (
 
 // APIVersion returns group/version as an object spells it.
 func (r Resource) APIVersion() string { return path.Join(r.Group, r.Version) }
+
+// FullName returns name.group, as kubectl and a CRD spell it.
+func (r Resource) FullName() string { return strings.TrimSuffix(r.Name+"."+r.Group, ".") }
 
 // Path returns the path of one object, or of the list if name is empty. An
 // empty namespace is every namespace, or none. Names may come from a request,

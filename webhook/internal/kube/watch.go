@@ -54,7 +54,7 @@ func (c *Client) Watch(ctx context.Context, selection Selection, handler Handler
 		if err != nil && err.Error() != lastFailure {
 			lastFailure = err.Error()
 			if w.isAbsent {
-				log.Info("a kind is not installed, and will be watched once it is", "resource", selection.Resource.Name+"."+selection.Resource.Group)
+				log.Info("a kind is not installed, and will be watched once it is", "resource", selection.Resource.FullName())
 			} else {
 				log.Warn("a watch failed, and will be tried again", "resource", selection.Resource.Name, "error", err)
 			}
@@ -78,6 +78,8 @@ type watcher struct {
 	isAbsent  bool   // the resource is not installed
 	version   string // "" if a list must come first
 	listTook  time.Duration
+	// lastChange is the version of the newest object or event.
+	lastChange uint64
 	// hasNoWatch is set if the last list could not be followed by a watch, so that its versions prove nothing.
 	hasNoWatch bool
 }
@@ -114,6 +116,7 @@ func (w *watcher) round(ctx context.Context) error {
 
 func (w *watcher) list(ctx context.Context) error {
 	listed := make(map[Key]bool, len(w.seen))
+	var newest uint64
 	version, err := w.client.List(ctx, w.selection, func(object json.RawMessage) error {
 		var decoded Object
 		if err := json.Unmarshal(object, &decoded); err != nil {
@@ -123,6 +126,7 @@ func (w *watcher) list(ctx context.Context) error {
 			return errors.New("an item has no name, so it cannot be told from the others")
 		}
 		listed[decoded.Meta.Key()] = true
+		newest = max(newest, VersionNumber(decoded.Meta.ResourceVersion))
 		w.upsert(&decoded.Meta, object)
 		return nil
 	})
@@ -139,15 +143,21 @@ func (w *watcher) list(ctx context.Context) error {
 			w.delete(key)
 		}
 	}
-	if w.version = version; w.handler.Synced != nil {
+	w.version, w.lastChange = version, newest
+	w.notePosition()
+	if w.handler.Synced != nil {
 		w.handler.Synced()
 	}
 	return err
 }
 
+func (w *watcher) notePosition() {
+	w.client.tracker.set(w.selection.Resource, Position{Reached: VersionNumber(w.version), LastChange: w.lastChange})
+}
+
 func (w *watcher) isUninstalled(ctx context.Context) bool {
 	resource := w.selection.Resource
-	_, err := w.client.Do(ctx, Call{Path: CustomResources.Path("", resource.Name+"."+resource.Group), Accept: acceptMetadata})
+	_, err := w.client.Do(ctx, Call{Path: CustomResources.Path("", resource.FullName()), Accept: acceptMetadata})
 	return IsNotFound(err)
 }
 
@@ -202,6 +212,10 @@ func (w *watcher) handle(eventType string, object json.RawMessage) error {
 		w.delete(decoded.Meta.Key())
 	}
 	w.version = decoded.Meta.ResourceVersion
+	if eventType != "BOOKMARK" {
+		w.lastChange = VersionNumber(w.version)
+	}
+	w.notePosition()
 	return nil
 }
 

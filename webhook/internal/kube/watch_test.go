@@ -6,7 +6,9 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -30,7 +32,7 @@ func scripted(t *testing.T, steps ...func(http.ResponseWriter)) *Client {
 }
 
 func clientOf(client *http.Client, server string) *Client {
-	return (&Client{http: client, server: server, outage: new(outage)}).WithRate(1000, 1000)
+	return (&Client{http: client, server: server, outage: new(outage), answered: new(atomic.Pointer[time.Time])}).WithRate(1000, 1000)
 }
 
 var silent = slog.New(slog.DiscardHandler)

@@ -2,6 +2,7 @@ package link
 
 import (
 	"crypto/tls"
+	"crypto/x509"
 	"net"
 	"sync"
 	"time"
@@ -73,4 +74,9 @@ func (l *Listener) forget(c *conn) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	delete(l.open, c)
+}
+
+// ClientCertificates gives the chain that the client of an accepted connection has shown, unverified.
+func ClientCertificates(accepted net.Conn) []*x509.Certificate {
+	return accepted.(*conn).tls.ConnectionState().PeerCertificates
 }

@@ -28,7 +28,7 @@ type Metrics struct {
 	reviews   [len(server.Phases)][len(server.Outcomes)]prometheus.Counter
 	durations [len(server.Phases)]prometheus.Observer
 
-	refusals, ruleResults, apiCalls, dropped *prometheus.CounterVec
+	refusals, strangers, ruleResults, apiCalls, dropped *prometheus.CounterVec
 
 	mu          sync.Mutex
 	policyNames map[string]bool
@@ -51,6 +51,10 @@ func New() *Metrics {
 		}
 	}
 	m.refusals = m.counter("refused_reviews_total", "Reviews that got an HTTP error, and so the webhook's failure policy.", "code")
+	m.strangers = m.counter("refused_callers_total", "Requests whose sender was not shown to be an API server, by the check that it failed.", "check")
+	for _, check := range []string{server.ByPath, server.ByAddress, server.ByCertificate} {
+		m.strangers.WithLabelValues(check) // An alert on an increase needs the zero.
+	}
 	m.ruleResults = m.counter("rule_results_total", "Rules that failed or ended in an error, in Enforce or Audit.", "policy", "result")
 	m.apiCalls = m.counter("api_calls_total", "Calls to the API server. The code is 0 if no answer came.", "method", "code")
 	m.dropped = m.counter("dropped_total", "Things that a full cache, queue or label set could not take.", "what")
@@ -98,6 +102,9 @@ func (m *Metrics) policyLabel(name string) string {
 
 // Refused counts a review that was not decided.
 func (m *Metrics) Refused(status int) { m.refusals.WithLabelValues(strconv.Itoa(status)).Inc() }
+
+// RefusedCaller counts a request from a stranger.
+func (m *Metrics) RefusedCaller(check string) { m.strangers.WithLabelValues(check).Inc() }
 
 // CalledAPIServer counts a call.
 func (m *Metrics) CalledAPIServer(method string, status int) {

@@ -1,5 +1,5 @@
 // Package readiness writes each policy's Ready condition: once for a
-// generation, and only when the webhook rules cover it.
+// generation, and only when the webhook rules cover it and every replica has it.
 package readiness
 
 import (
@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/kube"
@@ -23,20 +24,23 @@ const workers = 4
 // Writer keeps a set of the policies to look at, so its queue is never longer
 // than the list of policies.
 type Writer struct {
-	client *kube.Client
-	check  func() *rights.Check
-	log    *slog.Logger
-	wake   kube.Signal
+	client   *kube.Client
+	check    func() *rights.Check
+	replicas Replicas
+	log      *slog.Logger
+	wake     kube.Signal
 
-	mu       sync.Mutex
-	pending  map[engine.PolicyID]bool // nil unless this replica leads
+	mu      sync.Mutex
+	pending map[engine.PolicyID]bool // nil unless this replica leads
+	// waiting has the policies that some replica lacks, and since when.
+	waiting  map[engine.PolicyID]time.Time
 	coverage registration.Coverage
 	recheck  bool // the coverage has changed, so any policy's status may have to
 }
 
 // New returns a writer that does nothing until it runs. check gives nil while Stile's permissions are unknown.
-func New(client *kube.Client, check func() *rights.Check, log *slog.Logger) *Writer {
-	return &Writer{client: client, check: check, log: log, wake: kube.NewSignal()}
+func New(client *kube.Client, check func() *rights.Check, replicas Replicas, log *slog.Logger) *Writer {
+	return &Writer{client: client, check: check, replicas: replicas, log: log, wake: kube.NewSignal()}
 }
 
 // Changed says that a policy's status may be out of date. It never blocks.
@@ -68,12 +72,12 @@ func (w *Writer) RightsChanged() {
 // Run writes until ctx ends. Only the leader runs it.
 func (w *Writer) Run(ctx context.Context, policies *store.Store) {
 	w.mu.Lock()
-	w.pending = map[engine.PolicyID]bool{}
+	w.pending, w.waiting = map[engine.PolicyID]bool{}, map[engine.PolicyID]time.Time{}
 	w.mu.Unlock()
 	defer func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		w.pending, w.coverage = nil, nil
+		w.pending, w.waiting, w.coverage = nil, nil, nil
 	}()
 	var backoff kube.Backoff
 	for w.wake.Wait(ctx) {
@@ -125,6 +129,7 @@ func (w *Writer) writeAll(ctx context.Context, policies *store.Store, ids []engi
 func (w *Writer) write(ctx context.Context, policies *store.Store, id engine.PolicyID, coverage registration.Coverage, lacks *lacks) error {
 	record, exists := policies.Record(id)
 	if !exists || record.Source.IsException() {
+		w.stopWaiting(id)
 		return nil
 	}
 	covered, isCovered := coverage[record.Demand]
@@ -132,7 +137,10 @@ func (w *Writer) write(ctx context.Context, policies *store.Store, id engine.Pol
 		return nil // The registration is still to come, and will bring it up again.
 	}
 	lack := lacks.of(id, record.Demand)
-	ready := conditionOf(&record, covered, lack)
+	ready, isSettled := w.forEveryReplica(id, &record, conditionOf(&record, covered, lack))
+	if !isSettled {
+		return nil
+	}
 	permitted := permissionOf(&record, ready, lack)
 	if ready == record.Ready && permitted.Message == record.Permitted || covered.Disarmed && record.Ready.ObservedGeneration == record.Generation {
 		return nil // An emergency is no time to rewrite every policy.

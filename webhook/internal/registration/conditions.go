@@ -20,7 +20,7 @@ func (r *Registrar) tryConditions(ctx context.Context, conditions []kube.Conditi
 		return nil, nil
 	}
 	p := plan{target: r.config.Target}
-	trial := configuration{Meta: kube.Meta{Name: r.config.Target.Name + "-dry-run"}, Webhooks: p.policyWebhooks()}
+	trial := configuration{Meta: kube.Meta{Name: r.config.Target.Name + "-dry-run"}, Webhooks: []webhook{p.policyWebhook()}}
 	trial.Webhooks[0].MatchConditions = conditions
 	err = r.config.Client.Send(ctx, http.MethodPost, kube.ValidatingWebhooks.Path("", "")+"?dryRun=All", trial, nil)
 	if kube.HasCode(err, http.StatusUnprocessableEntity) || kube.HasCode(err, http.StatusRequestEntityTooLarge) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -18,25 +17,6 @@ const (
 	defaultTimeoutSeconds = 10
 	namespaceNameLabel    = "kubernetes.io/metadata.name"
 )
-
-// Target is where the API server finds Stile, and what Stile is called.
-type Target struct {
-	// Name starts the names of the configurations, and is part of each webhook's.
-	Name      string
-	Namespace string
-	// URL, if set, is used in place of the Service.
-	URL         string
-	Service     string
-	ServicePort int
-}
-
-// Hosts are the names by which the API server calls.
-func (t Target) Hosts() []string {
-	if address, err := url.Parse(t.URL); err == nil && t.URL != "" {
-		return []string{address.Hostname()}
-	}
-	return []string{t.Service + "." + t.Namespace + ".svc"}
-}
 
 // Scope narrows every webhook, as Kyverno's ConfigMap does.
 type Scope struct {
@@ -57,8 +37,10 @@ type plan struct {
 	// crowded are the namespaces, and "" for the cluster, whose policies with match conditions share a webhook.
 	crowded   map[string]bool
 	seenMoves string
-	caBundle  []byte
-	shadow    bool
+	// prefix starts each path, and is the secret.
+	prefix   string
+	caBundle []byte
+	shadow   bool
 }
 
 // alwaysAnError stands in for match conditions that do not compile. The API
@@ -261,19 +243,6 @@ func (p *plan) namespaceSelector(s slot) kube.LabelSelector {
 	return selector
 }
 
-// policyWebhooks also takes the kinds that Stile does not run, to refuse them by name.
-func (p *plan) policyWebhooks() []webhook {
-	hook := p.newWebhook("validate-policy."+p.target.Name+".svc", "/policyvalidate", "Fail")
-	writes := []string{"CREATE", "UPDATE"}
-	hook.Rules = []rule{
-		{writes, []string{"kyverno.io"}, []string{"*"}, []string{
-			"cleanuppolicies", "clustercleanuppolicies", "clusterpolicies", "globalcontextentries", "policies", "policyexceptions",
-		}, "*"},
-		{writes, []string{"policies.kyverno.io"}, []string{"*"}, []string{"*"}, "*"},
-	}
-	return []webhook{hook}
-}
-
 func (p *plan) newWebhook(name, route, failurePolicy string) webhook {
 	hook := webhook{
 		Name: name, FailurePolicy: failurePolicy, MatchPolicy: "Equivalent", SideEffects: "NoneOnDryRun",
@@ -283,9 +252,9 @@ func (p *plan) newWebhook(name, route, failurePolicy string) webhook {
 		hook.FailurePolicy = "Ignore"
 	}
 	if p.target.URL != "" {
-		hook.ClientConfig.URL = strings.TrimSuffix(p.target.URL, "/") + route
+		hook.ClientConfig.URL = strings.TrimSuffix(p.target.URL, "/") + p.prefix + route
 	} else {
-		hook.ClientConfig.Service = &service{p.target.Namespace, p.target.Service, route, p.target.ServicePort}
+		hook.ClientConfig.Service = &service{p.target.Namespace, p.target.Service, p.prefix + route, p.target.ServicePort}
 	}
 	return hook
 }

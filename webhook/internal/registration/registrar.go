@@ -14,7 +14,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/kube"
 	"github.com/stile-policy/stile/webhook/internal/store"
 )
@@ -39,6 +38,9 @@ type Config struct {
 	// Demands also gives the text that tells a replica which edits a mutating webhook has seen.
 	Demands func() (demands []*store.Demand, seenMoves string)
 	Scope   func() Scope
+	// Prefix gives the secret that starts each path. While there is none that every replica takes, it gives false,
+	// nothing is registered, and [Registrar.Changed] must be called when that may be over.
+	Prefix func() (prefix string, ok bool)
 	// CABundle gives nil if something else, such as cert-manager, injects it.
 	CABundle func() []byte
 	// Owner, if set, is a ClusterRole whose deletion takes the configurations with it.
@@ -90,17 +92,15 @@ func (r *Registrar) Run(ctx context.Context) {
 	defer r.current.Store(false)
 	handler := kube.Handler{Upsert: func(*kube.Meta, json.RawMessage) { r.Changed() }, Delete: func(kube.Key) { r.Changed() }, Synced: r.Changed}
 	selections := []kube.Selection{{Resource: kube.ConfigMaps, Namespace: r.config.Target.Namespace, Name: r.config.Target.markerName()}}
-	for _, object := range r.config.Target.objects() {
-		selections = append(selections, kube.Selection{Resource: object.resource, Name: object.name})
-	}
-	for _, selection := range selections {
+	for _, selection := range append(selections, r.config.Target.Configurations()...) {
 		selection.MetadataOnly = true
 		watches.Go(func() { r.config.Client.Watch(ctx, selection, handler, r.config.Log) })
 	}
 	var backoff kube.Backoff
 	for r.Changed(); r.changed.Wait(ctx) && kube.Sleep(ctx, debounce); {
 		err := r.reconcile(ctx)
-		if r.current.Store(err == nil); err == nil {
+		r.current.Store(err == nil)
+		if err == nil || errors.Is(err, errNoPrefix) {
 			backoff.Reset()
 			continue
 		}
@@ -111,6 +111,8 @@ func (r *Registrar) Run(ctx context.Context) {
 		backoff.Wait(ctx)
 	}
 }
+
+var errNoPrefix = errors.New("there is no path that every replica takes")
 
 func (r *Registrar) reconcile(ctx context.Context) error {
 	c := &r.config
@@ -127,6 +129,10 @@ func (r *Registrar) reconcile(ctx context.Context) error {
 		}
 		c.Applied(coverage, p.caBundle)
 		return Remove(ctx, c.Client, c.Target)
+	}
+	var hasPrefix bool
+	if p.prefix, hasPrefix = c.Prefix(); !hasPrefix {
+		return errNoPrefix
 	}
 	if p.catalog, err = r.catalogFor(ctx, p.demands); err != nil {
 		return err
@@ -178,8 +184,8 @@ func (r *Registrar) apply(ctx context.Context, object object, p *plan) (wrote bo
 		return false, err
 	}
 	// Two installations would undo each other's writes without end.
-	if other := live.Meta.Labels[namespaceLabel]; other != "" && other != p.target.Namespace {
-		return false, fmt.Errorf("it belongs to the Stile in the namespace %s: give this one another --name, or delete it if that one is gone", other)
+	if !p.target.Owns(&live.Meta) {
+		return false, fmt.Errorf("it belongs to the Stile in the namespace %s: give this one another --name, or delete it if that one is gone", live.Meta.Labels[namespaceLabel])
 	}
 	want := configuration{APIVersion: object.resource.APIVersion(), Kind: object.kind, Meta: kube.Meta{
 		Name: object.name, ResourceVersion: live.Meta.ResourceVersion, Annotations: p.scope.Annotations,
@@ -187,7 +193,9 @@ func (r *Registrar) apply(ctx context.Context, object object, p *plan) (wrote bo
 	}}
 	maps.Copy(want.Meta.Labels, p.scope.Labels)
 	want.Meta.Labels[nameLabel], want.Meta.Labels[namespaceLabel] = p.target.Name, p.target.Namespace
-	if want.Webhooks = p.policyWebhooks(); object.ruleType != "" {
+	if object.ruleType == "" {
+		want.Webhooks = p.ownWebhooks()
+	} else {
 		want.Webhooks = p.resourceWebhooks(object.ruleType, live.Webhooks)
 	}
 	for i := 0; p.caBundle == nil && len(live.Webhooks) > 0 && i < len(want.Webhooks); i++ {
@@ -230,21 +238,4 @@ func sameJSON(a, b []webhook) bool {
 	x, _ := json.Marshal(a) // These types always encode.
 	y, _ := json.Marshal(b)
 	return len(a) == 0 && len(b) == 0 || bytes.Equal(x, y)
-}
-
-// object is one of the three configurations.
-type object struct {
-	resource   kube.Resource
-	kind, name string
-	ruleType   engine.RuleType // "" for the one that checks policies
-}
-
-func (o object) path() string { return o.resource.Path("", o.name) }
-
-func (t Target) objects() []object {
-	return []object{
-		{kube.ValidatingWebhooks, "ValidatingWebhookConfiguration", t.Name + "-resource-validating-webhook-cfg", engine.RuleValidate},
-		{kube.MutatingWebhooks, "MutatingWebhookConfiguration", t.Name + "-resource-mutating-webhook-cfg", engine.RuleMutate},
-		{kube.ValidatingWebhooks, "ValidatingWebhookConfiguration", t.Name + "-policy-validating-webhook-cfg", ""},
-	}
 }

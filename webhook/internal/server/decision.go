@@ -49,7 +49,8 @@ type Decision struct {
 	Options engine.Options
 }
 
-// Observer hears of each review before its reply is sent, so it must not block.
+// Observer hears of each review before its reply is sent, so it must be quick. Only the one that
+// follows up on deletions waits, for at most a second, to learn which object is meant.
 type Observer interface {
 	Decided(Decision)
 	Refused(status int)

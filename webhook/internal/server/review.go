@@ -20,7 +20,8 @@ const shortReplyBytes = 1 << 10
 
 var contentTypeJSON = []string{"application/json"}
 
-func (s *Server) review(w http.ResponseWriter, r *http.Request, route route) {
+// review answers one review. path has no secret, so it may be logged.
+func (s *Server) review(w http.ResponseWriter, r *http.Request, route route, path string) {
 	if s.config.OnReview != nil {
 		s.config.OnReview()
 	}
@@ -29,7 +30,7 @@ func (s *Server) review(w http.ResponseWriter, r *http.Request, route route) {
 		// After a panic x is in no known state, and is left to the collector.
 		if cause := recover(); cause != nil {
 			x.release()
-			s.config.Log.Error("a request panicked", "path", r.URL.Path, "panic", cause, "stack", string(debug.Stack()))
+			s.config.Log.Error("a request panicked", "path", path, "panic", cause, "stack", string(debug.Stack()))
 			http.Error(w, "internal error: see Stile's log", http.StatusInternalServerError)
 			return
 		}

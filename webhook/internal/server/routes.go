@@ -2,12 +2,9 @@ package server
 
 import (
 	"cmp"
-	"fmt"
-	"net/http"
 	"strings"
 
 	"github.com/stile-policy/stile/engine"
-	"github.com/stile-policy/stile/webhook/internal/link"
 )
 
 // route is what a path does with a review.
@@ -93,33 +90,4 @@ func (r *route) read(pairs string) bool {
 		}
 	}
 	return pairs == ""
-}
-
-const notLoaded = "the policies are not loaded yet"
-
-// ServeHTTP implements [http.Handler].
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	route, isReview := s.routeOf(r.URL.Path)
-	draining := s.draining.Load()
-	if draining {
-		w.Header().Set("Connection", "close")
-	}
-	switch {
-	case len(r.Header) > link.MaxHeaderLines:
-		w.Header().Set("Connection", "close")
-		http.Error(w, "too many headers", http.StatusRequestHeaderFieldsTooLarge)
-	case isReview && r.Method == http.MethodPost:
-		s.review(w, r, route)
-	case isReview:
-		w.Header().Set("Allow", http.MethodPost)
-		http.Error(w, "POST an AdmissionReview to this path", http.StatusMethodNotAllowed)
-	case r.URL.Path == "/readyz" && draining:
-		http.Error(w, "shutting down", http.StatusServiceUnavailable)
-	case r.URL.Path == "/readyz" && s.config.Rulebook().Policies == nil:
-		http.Error(w, notLoaded, http.StatusServiceUnavailable)
-	case r.URL.Path == "/readyz", r.URL.Path == "/livez":
-		fmt.Fprintln(w, "ok")
-	default:
-		http.Error(w, "no such path: try /validate, /mutate, /readyz or /livez", http.StatusNotFound)
-	}
 }

@@ -43,6 +43,15 @@ type Config struct {
 	Rulebook func() Rulebook
 	// CheckPolicy, if set, answers /policyvalidate: the review of a policy that is being written.
 	CheckPolicy func(ctx context.Context, review []byte) (reply []byte, err error)
+	// Cluster is nil for a server whose paths are open.
+	Cluster *Cluster
+	// CheckCaller, if set, is asked before a connection's first review. It returns nil for an
+	// API server, a [*Stranger] for anyone else, and any other error if it cannot tell.
+	CheckCaller func(context.Context, Caller) error
+	// AsksForCertificate asks each caller for a client certificate. Probes have none, so only CheckCaller insists.
+	AsksForCertificate bool
+	// OnStranger, if set, hears of each caller that is refused, and of the check that it failed.
+	OnStranger func(check string)
 	// Shadow allows every request unchanged, once the observers have heard the real decision.
 	Shadow    bool
 	Observers []Observer
@@ -72,7 +81,7 @@ type Server struct {
 	exchanges sync.Pool
 	draining  atomic.Bool
 
-	connections, refusals, ruleErrors throttledLog
+	connections, refusals, ruleErrors, strangers, unknownPaths throttledLog
 	// poison makes a use of released buffers show in tests.
 	poison bool
 }
@@ -80,7 +89,9 @@ type Server struct {
 // New returns a server that is not yet serving.
 func New(config Config) *Server {
 	s := &Server{config: config, gate: inflight.NewGate(config.MaxInFlightBytes), slowLane: inflight.NewLane(runtime.GOMAXPROCS(0))}
-	s.connections.log, s.refusals.log, s.ruleErrors.log = config.Log, config.Log, config.Log
+	for _, throttled := range []*throttledLog{&s.connections, &s.refusals, &s.ruleErrors, &s.strangers, &s.unknownPaths} {
+		throttled.log = config.Log
+	}
 	s.exchanges.New = s.newExchange
 
 	s.http = http.Server{
@@ -90,6 +101,7 @@ func New(config Config) *Server {
 		WriteTimeout:      maxTimeout + link.WriteSlack,
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
+		ConnContext:       withConnection,
 		ConnState:         link.TrackState,
 		ErrorLog:          log.New(&s.connections, "", 0),
 	}
@@ -111,6 +123,9 @@ func (s *Server) Serve(listener net.Listener) error {
 		HandshakeFailed: func(client net.Addr, err error) {
 			s.connections.warn("a TLS handshake failed", func() []any { return []any{"client", client.String(), "error", err} })
 		},
+	}
+	if s.config.AsksForCertificate {
+		secure.TLS.ClientAuth = tls.RequestClientCert
 	}
 	if err := s.http.Serve(secure); !errors.Is(err, http.ErrServerClosed) {
 		return err

@@ -19,7 +19,7 @@ func (s *Store) upsert(source *Source, meta *kube.Meta, object json.RawMessage) 
 		return
 	}
 	id := source.id(meta.Key())
-	record := &Record{Source: source, Key: meta.Key(), UID: meta.UID, Generation: meta.Generation}
+	record := &Record{Source: source, Key: meta.Key(), UID: meta.UID, Generation: meta.Generation, SeenAt: kube.VersionNumber(meta.ResourceVersion)}
 	record.readStatus(object)
 	history := kube.HistoryOf(object)
 	record.Created, record.Changed, record.Unreported = history.Created, history.Written, hasKey(meta.Labels, "reports.kyverno.io/disabled")
@@ -32,7 +32,7 @@ func (s *Store) upsert(source *Source, meta *kube.Meta, object json.RawMessage) 
 	if unchanged {
 		old.Ready, old.Permitted, old.LastRun = record.Ready, record.Permitted, record.LastRun
 	}
-	hasArrived := unchanged && s.moves[id] != nil && old.Ready.ObservedGeneration == old.Generation
+	hasArrived := unchanged && s.moves[id] != nil && old.hasArrived()
 	if hasArrived {
 		s.endMove(id, old)
 		s.publish()
@@ -100,14 +100,14 @@ func (s *Store) replace(id engine.PolicyID, record *Record, meta *kube.Meta) {
 	s.mu.Lock()
 	old, wasMoving := s.records[id], s.moves[id] != nil
 	// A relist can bring an edit and its status at once.
-	if policy == nil || record.Ready.ObservedGeneration == record.Generation || (old != nil && old.UID != record.UID) {
+	if policy == nil || record.hasArrived() || (old != nil && old.UID != record.UID) {
 		delete(s.moves, id)
 	}
 	var added, removed bool
 	if policy == nil {
 		s.all = s.all.Without(id)
 	} else {
-		if record.Ready.ObservedGeneration != record.Generation {
+		if !record.hasArrived() {
 			s.noteMove(id, old, &demand, meta)
 		}
 		if s.moves[id] != nil {

@@ -87,7 +87,7 @@ func (s *Store) noteMove(id engine.PolicyID, old *Record, next *Demand, meta *ku
 	if old == nil || old.Demand == nil || old.UID != meta.UID || s.config.NoStatuses || !isMove(old.Demand, next) {
 		return
 	}
-	version, _ := strconv.ParseUint(meta.ResourceVersion, 10, 64) // With 0, the new version runs at once.
+	version := kube.VersionNumber(meta.ResourceVersion) // With 0, the new version runs at once.
 	kept := s.moves[id]
 	if len(kept) == maxEarlier {
 		kept = kept[:maxEarlier-1]

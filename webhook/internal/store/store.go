@@ -72,6 +72,8 @@ type Record struct {
 	Version    string
 	UID        string
 	Generation int64
+	// SeenAt is the resourceVersion at which this replica compiled it. A replica whose watch has come that far has it too.
+	SeenAt uint64
 	// Demand is nil if nothing of the policy can run.
 	Demand *Demand
 	// Problem is set if the policy does not run in full.
@@ -90,6 +92,14 @@ type Record struct {
 	Unreported bool
 
 	digest [sha256.Size]byte
+}
+
+// ReplicaBehind is the reason of a policy that some replica does not have.
+const ReplicaBehind = "ReplicaBehind"
+
+// hasArrived reports whether the status shows that this generation is registered, and that every replica has it.
+func (r *Record) hasArrived() bool {
+	return r.Ready.ObservedGeneration == r.Generation && r.Ready.Reason != ReplicaBehind
 }
 
 // Path is where the API server has the policy.

@@ -61,6 +61,16 @@ rules:
       - namespaced{{ . }}policies/status
       {{- end }}
     verbs: [patch]
+  # These show whose address a caller has, and where the other replicas are.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list, watch]
   # A change of these is when Stile reads its own permissions again.
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles]
@@ -99,15 +109,17 @@ rules:
     resources: [serviceaccounts]
     resourceNames: [{{ $name }}-cleanup-controller]
     verbs: [impersonate]
-  {{- if not .Values.certManager.enabled }}
   - apiGroups: [""]
     resources: [secrets]
     verbs: [create]
   - apiGroups: [""]
     resources: [secrets]
-    resourceNames: [{{ $name }}-tls]
+    resourceNames: [{{ $name }}-path{{ if not .Values.certManager.enabled }}, {{ $name }}-tls{{ end }}]
     verbs: [get, list, watch, update]
-  {{- end }}
+  # The replicas reach each other through the API server where a NetworkPolicy admits nobody else.
+  - apiGroups: [""]
+    resources: [pods/proxy]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -1,6 +1,8 @@
 {{- $v := .Values -}}
 {{- if eq (toJson $v.port) (toJson $v.metrics.port) }}{{ fail "port and metrics.port must differ" }}{{ end -}}
 {{- if and $v.decisionLog.samplePercent (not $v.decisionLog.enabled) }}{{ fail "decisionLog.samplePercent needs decisionLog.enabled" }}{{ end -}}
+{{- if ne (not $v.callers.clientCAConfigMap) (not $v.callers.clientNames) }}{{ fail "callers.clientCAConfigMap and callers.clientNames go together" }}{{ end -}}
+{{- if and $v.callers.clientCAConfigMap $v.callers.allow }}{{ fail "callers.allow cannot go with callers.clientCAConfigMap" }}{{ end -}}
 {{- if gt (len .Release.Name) 53 }}{{ fail "the name must be at most 53 characters" }}{{ end -}}
 {{- $roles := list "all" }}
 {{- if $v.background.separate }}{{ $roles = list "webhook" "background" }}{{ end }}
@@ -87,6 +89,15 @@ spec:
             {{- range $v.exceptionNamespaces }}
             - --exception-namespace={{ . }}
             {{- end }}
+            {{- range $v.callers.allow }}
+            - {{ quote (print "--allow-caller=" .) }}
+            {{- end }}
+            {{- if $v.callers.clientCAConfigMap }}
+            - --client-ca=/etc/stile/clients/ca.crt
+            {{- end }}
+            {{- range $v.callers.clientNames }}
+            - {{ quote (print "--client-name=" .) }}
+            {{- end }}
             {{- if $v.certManager.enabled }}
             - --tls-cert=/etc/stile/tls/tls.crt
             - --tls-key=/etc/stile/tls/tls.key
@@ -114,7 +125,7 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
-      {{- if or $v.certManager.enabled $v.serviceToken.enabled }}
+      {{- if or $v.certManager.enabled $v.serviceToken.enabled $v.callers.clientCAConfigMap }}
           volumeMounts:
             {{- if $v.certManager.enabled }}
             - {name: tls, mountPath: /etc/stile/tls, readOnly: true}
@@ -122,7 +133,14 @@ spec:
             {{- if $v.serviceToken.enabled }}
             - {name: service-token, mountPath: /etc/stile/service, readOnly: true}
             {{- end }}
+            {{- if $v.callers.clientCAConfigMap }}
+            - {name: client-ca, mountPath: /etc/stile/clients, readOnly: true}
+            {{- end }}
       volumes:
+        {{- with $v.callers.clientCAConfigMap }}
+        - name: client-ca
+          configMap: {name: {{ quote . }}}
+        {{- end }}
         {{- if $v.certManager.enabled }}
         - name: tls
           secret: {secretName: {{ $.Release.Name }}-cert-manager}
