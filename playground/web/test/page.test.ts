@@ -124,6 +124,22 @@ test("a share link opens in a new profile, where markup stays text", async (t) =
   }
 });
 
+test("a share link leaves out a Secret's values and says so, and saved work keeps them", async (t) => {
+  const secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: till}\nstringData: {pin: rye-4711}\n";
+  const page = await open(t, host.url + fragment({ policies: policy(), resources: secret }));
+  await shows(page, "[data-pane=resources]", "pin: rye-4711");
+  await click(page, "Share");
+  await shows(page, "dialog", "leaves out the values of Secrets");
+  const other = await open(t, await page.getByRole("textbox", { name: "Link" }).inputValue());
+  await shows(other, "[data-pane=resources]", 'stringData: {pin: "(hidden)"}');
+
+  await click(other, "Share");
+  await shows(other, "dialog", "no server stores it");
+  assert.equal(await other.getByText("leaves out the values").count(), 0);
+  await page.reload();
+  await shows(page, "[data-pane=resources]", "pin: rye-4711");
+});
+
 test("links never destroy saved work, and a bad one gets a message", async (t) => {
   const page = await open(t);
   await page.evaluate((saved) => localStorage.setItem("stile.v1.current", saved), fixture("saved-v1.json"));

@@ -5,12 +5,17 @@ import { messageOf } from "../text";
 import { decodeFragment, encodeFragment } from "./link";
 import { showPlayground } from "./navigation";
 import { complain } from "./notice";
+import { withoutSecrets } from "./secrets";
 import { replace, workspace } from "./store";
-import { toCall } from "./workspace";
+import { sameWorkspace, toCall } from "./workspace";
 
 const pageAddress = () => location.href.split("#")[0]!;
 
-export const shareLink = async () => `${pageAddress()}#${await encodeFragment(workspace.peek())}`;
+export async function shareLink(): Promise<{ link: string; hidesSecrets: boolean }> {
+  const whole = workspace.peek();
+  const shared = withoutSecrets(whole);
+  return { link: `${pageAddress()}#${await encodeFragment(shared)}`, hidesSecrets: !sameWorkspace(shared, whole) };
+}
 
 async function openLink() {
   const fragment = location.hash.slice(1);
