@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stile-policy/stile/webhook/internal/files"
 	"github.com/stile-policy/stile/webhook/internal/report"
 )
 
@@ -27,19 +28,19 @@ type groupFiles struct {
 func (g *Group) filesIn(dir string) groupFiles {
 	// No policy's name has "_", so two groups cannot meet in a file.
 	base := filepath.Join(dir, strings.NewReplacer("/", "-", `\`, "-").Replace(g.Name))
-	files := groupFiles{Policy: base + ".yaml", Replaces: base + "_replaces.txt"}
+	names := groupFiles{Policy: base + ".yaml", Replaces: base + "_replaces.txt"}
 	if g.ConfigMaps != nil {
-		files.Constants, files.Values = base+"_constants.yaml", base+"_values.txt" // kubectl must not take the second for a manifest.
+		names.Constants, names.Values = base+"_constants.yaml", base+"_values.txt" // kubectl must not take the second for a manifest.
 	}
-	return files
+	return names
 }
 
 // Write writes nothing if a file is there with other content.
 func (p *Plan) Write(dir string) error {
 	contents := map[string][]byte{}
 	for _, g := range p.Groups {
-		files := g.filesIn(dir)
-		for path, objects := range map[string][][]byte{files.Policy: {g.Policy}, files.Constants: g.ConfigMaps} {
+		names := g.filesIn(dir)
+		for path, objects := range map[string][][]byte{names.Policy: {g.Policy}, names.Constants: g.ConfigMaps} {
 			for _, object := range objects {
 				text, err := report.ToYAML(object)
 				if err != nil {
@@ -49,14 +50,14 @@ func (p *Plan) Write(dir string) error {
 			}
 		}
 		if g.Values != nil {
-			contents[files.Values] = g.Values
+			contents[names.Values] = g.Values
 		}
 		for _, id := range g.Replaces {
 			line := fmt.Sprintf("%s.kyverno.io/%s", strings.ToLower(id.Kind), id.Name)
 			if id.Namespace != "" {
 				line += " --namespace " + id.Namespace
 			}
-			contents[files.Replaces] = append(contents[files.Replaces], line+"\n"...)
+			contents[names.Replaces] = append(contents[names.Replaces], line+"\n"...)
 		}
 	}
 	paths := slices.Sorted(maps.Keys(contents))
@@ -68,7 +69,10 @@ func (p *Plan) Write(dir string) error {
 		}
 	}
 	for _, path := range paths {
-		if err := errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(path, contents[path], 0o644)); err != nil {
+		if err := os.MkdirAll(dir, 0o755); err != nil {
+			return err
+		}
+		if err := files.Write(path, contents[path], 0o644); err != nil {
 			return err
 		}
 	}
