@@ -26,7 +26,7 @@ func readPages(t *testing.T) []page {
 	require.NoError(t, err)
 	require.NotEmpty(t, paths)
 	var pages []page
-	for _, path := range append(paths, root+"/README.md", root+"/CONTRIBUTING.md", root+"/SECURITY.md") {
+	for _, path := range append(paths, root+"/README.md", root+"/CHANGELOG.md", root+"/CONTRIBUTING.md", root+"/SECURITY.md") {
 		text, err := os.ReadFile(path)
 		require.NoError(t, err)
 		pages = append(pages, page{filepath.Base(path), string(text)})
