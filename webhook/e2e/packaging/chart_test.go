@@ -17,6 +17,9 @@ func TestManifestsEqualHelmTemplate(t *testing.T) {
 	for _, flags := range []string{
 		"",
 		"--values testdata/everything.yaml",
+		// A client CA cannot go with callers.allow.
+		`--values testdata/everything.yaml --set callers.allow=null --set callers.clientCAConfigMap=clients --set 'callers.clientNames={a,system:b}'`,
+		"--set callers.clientCAConfigMap=clients --set 'callers.clientNames={a}'",
 		`--set certManager.enabled=true --set certManager.issuerRef.name=mine --set 'exceptionNamespaces={a,b}' --set runAsUser=0` +
 			` --set 'config.excludeGroups=a\,b' --set 'podLabels.a\.b/c=d' --set config.defaultRegistry=null`,
 	} {

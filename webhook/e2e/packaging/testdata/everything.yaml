@@ -19,3 +19,4 @@ podAnnotations: {a: b}
 nodeSelector: {pool: system}
 tolerations: [{operator: Exists}]
 priorityClassName: system-cluster-critical
+callers: {allow: [10.0.0.7, "fd00::/64", namespace/tunnel]}
