@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/rest"
 
 	"github.com/stile-policy/stile/webhook/internal/kube"
 )
@@ -43,17 +44,30 @@ func (s Server) RoundTrip(r *http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: status, Body: io.NopCloser(strings.NewReader(body))}, nil
 }
 
+// inMemory takes the place of the network. It is an auth provider, because client-go puts that around every transport of a client.
+type inMemory struct{ server http.RoundTripper }
+
+func (m inMemory) WrapTransport(http.RoundTripper) http.RoundTripper { return m.server }
+func (inMemory) Login() error                                        { return nil }
+
 var servers atomic.Int32
 
 // Connect returns a client of the server, with no limit on its rate.
 func Connect(t *testing.T, server Server) *kube.Client {
 	t.Helper()
-	// For a cluster without TLS settings, client-go uses the default transport.
-	scheme := fmt.Sprint("memory", servers.Add(1))
-	http.DefaultTransport.(*http.Transport).RegisterProtocol(scheme, server)
+	return connect(t, server)
+}
+
+func connect(t *testing.T, server http.RoundTripper) *kube.Client {
+	t.Helper()
+	name := fmt.Sprint("memory", servers.Add(1))
+	require.NoError(t, rest.RegisterAuthProviderPlugin(name, func(string, map[string]string, rest.AuthProviderConfigPersister) (rest.AuthProvider, error) {
+		return inMemory{server}, nil
+	}))
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
 	require.NoError(t, os.WriteFile(kubeconfig, fmt.Appendf(nil, `{"current-context": "c",
-		"contexts": [{"name": "c", "context": {"cluster": "c"}}], "clusters": [{"name": "c", "cluster": {"server": "%s://cluster"}}]}`, scheme), 0o600))
+		"contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}], "users": [{"name": "u", "user": {"auth-provider": {"name": %q}}}],
+		"clusters": [{"name": "c", "cluster": {"server": "https://cluster.invalid"}}]}`, name), 0o600))
 	client, err := kube.Connect(kubeconfig, "")
 	require.NoError(t, err)
 	return client.WithRate(math.MaxFloat64, 1)
