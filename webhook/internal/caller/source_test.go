@@ -65,11 +65,11 @@ func TestWhoIsRefusedAndWithWhatRemedy(t *testing.T) {
 
 func TestWithoutAnAnswerOnlyAKnownSourceIsServed(t *testing.T) {
 	for name, outage := range map[string]cluster{"down": {isDown: true}, "stalled": {isStalled: true}, "no challenge returns": {}} {
-		inCluster(t, cluster{apiServer: source, callsFrom: source}, func(t *testing.T, f *fixture) {
+		inCluster(t, cluster{callsFrom: source}, func(t *testing.T, f *fixture) {
 			require.NoError(t, f.check(source))
 			require.True(t, isStranger(f.check(elsewhere)))
 			f.become(outage)
-			time.Sleep(time.Hour)
+			time.Sleep(provenFor)
 
 			asked := time.Now()
 			assert.NoError(t, f.check(source), name)
