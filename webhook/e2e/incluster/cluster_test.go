@@ -49,22 +49,31 @@ type cluster struct {
 	plane     *controlplane.ControlPlane
 	client    *kube.Client
 	discovery *kube.Discovery
+	// program is the build of Stile that new replicas run.
+	program string
 }
 
-func newCluster(t *testing.T, env ...string) cluster {
-	c := cluster{t: t, dir: t.TempDir()}
+func newCluster(t *testing.T, env ...string) cluster { return newClusterWith(t, binary, env...) }
+
+func newClusterWith(t *testing.T, program string, env ...string) cluster {
+	c := cluster{t: t, dir: t.TempDir(), program: program}
 	var err error
 	c.plane, err = controlplane.Start(root, c.dir, env...)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, c.plane.Stop()) })
-	output, err := exec.Command(root+"/hack/install", c.dir, binary).CombinedOutput()
-	require.NoError(t, err, string(output))
+	c.install()
 	client, err := kube.Connect(c.kubeconfig(), "")
 	require.NoError(t, err)
 	c.client = client.WithRate(1000, 1000)
 	c.discovery = kube.NewDiscovery(c.client)
 	c.mustApply(`{apiVersion: v1, kind: Namespace, metadata: {name: shop}}`)
 	return c
+}
+
+// install applies the program's CRDs and manifests.
+func (c cluster) install() {
+	output, err := exec.Command(root+"/hack/install", c.dir, c.program).CombinedOutput()
+	require.NoError(c.t, err, string(output))
 }
 
 func (c cluster) kubeconfig() string { return filepath.Join(c.dir, "kubeconfig") }

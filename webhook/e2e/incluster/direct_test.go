@@ -7,20 +7,37 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/stretchr/testify/require"
 )
 
-// Like a kubelet's probe, this does not verify the certificate, which a replica that is not ready lacks.
-var direct = http.Client{Timeout: patience, Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}}
+const apiServerAddress = "127.0.0.1"
 
-// call goes straight to the replica, as the kubelet or another API server would.
-func (r *replica) call(method, path, body string) (status int, answer []byte) {
+func dialerAt(source string) *net.Dialer {
+	return &net.Dialer{LocalAddr: &net.TCPAddr{IP: net.ParseIP(source)}}
+}
+
+// caller goes straight to a replica, from a loopback address.
+type caller struct {
+	address     string
+	certificate tls.Certificate // may be zero
+}
+
+func (who caller) call(r *replica, method, path, body string) (status int, answer []byte) {
+	client := http.Client{Timeout: patience, Transport: &http.Transport{
+		DialContext: dialerAt(who.address).DialContext, DisableKeepAlives: true,
+		TLSClientConfig: &tls.Config{
+			InsecureSkipVerify:   true, // Like a kubelet's probe, since a replica that is not ready lacks its certificate.
+			GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &who.certificate, nil },
+		},
+	}}
 	request, err := http.NewRequestWithContext(r.c.t.Context(), method, "https://"+r.address+path, strings.NewReader(body))
 	require.NoError(r.c.t, err)
-	response, err := direct.Do(request)
+	response, err := client.Do(request)
 	require.NoError(r.c.t, err)
 	defer func() { _ = response.Body.Close() }()
 	answer, err = io.ReadAll(response.Body)
@@ -29,16 +46,31 @@ func (r *replica) call(method, path, body string) (status int, answer []byte) {
 }
 
 func (r *replica) isReady() bool {
-	status, _ := r.call(http.MethodGet, "/readyz", "")
+	status, _ := caller{address: apiServerAddress}.call(r, http.MethodGet, "/readyz", "")
 	return status == http.StatusOK
 }
 
-// judge is [cluster.try] for a ConfigMap in shop, with no API server. webhook is "fail" or "ignore".
-func (r *replica) judge(webhook, name string) (refusal string) {
-	status, answer := r.call(http.MethodPost, "/validate/"+webhook+"?timeout=3s", fmt.Sprintf(`{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview",
+var secretPrefix = regexp.MustCompile(`/secret-[0-9a-f]{32}`)
+
+// registeredPrefix is the secret that starts each registered path, or "".
+func (c cluster) registeredPrefix() string { return secretPrefix.FindString(c.read(ofPolicies)) }
+
+// creationOf is the review of a new ConfigMap in shop.
+func creationOf(name string) string {
+	return fmt.Sprintf(`{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview",
 		"request": {"uid": "u", "operation": "CREATE", "namespace": "shop", "name": %q, "userInfo": {"username": "ann"},
 		"kind": {"group": "", "version": "v1", "kind": "ConfigMap"}, "resource": {"group": "", "version": "v1", "resource": "configmaps"},
-		"object": {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "shop", "name": %[1]q}}}}`, name))
+		"object": {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "shop", "name": %[1]q}}}}`, name)
+}
+
+// judge is [cluster.try] for a ConfigMap in shop, as another API server would ask. webhook is "fail" or "ignore".
+func (r *replica) judge(webhook, name string) (refusal string) {
+	return caller{address: apiServerAddress}.ask(r, r.service.prefix+"/validate/"+webhook, name)
+}
+
+// ask posts the creation of a ConfigMap in shop to a path. It returns the refusal, or "".
+func (who caller) ask(r *replica, path, name string) (refusal string) {
+	status, answer := who.call(r, http.MethodPost, path+"?timeout=3s", creationOf(name))
 	if status != http.StatusOK {
 		return fmt.Sprintf("HTTP %d: %s", status, answer)
 	}

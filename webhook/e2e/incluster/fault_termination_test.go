@@ -4,6 +4,7 @@ package incluster
 
 import (
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -23,9 +24,17 @@ func (r *replica) awaitCleanExit() {
 	}
 }
 
+// terminate ends a replica as Kubernetes does, where the endpoint goes after the signal.
+func (r *replica) terminate() {
+	require.NoError(r.c.t, r.command.Process.Signal(syscall.SIGTERM))
+	r.c.await("msg=draining", r.logged)
+	r.service.leave(r)
+	r.awaitCleanExit()
+}
+
 // load keeps several clients sending good and bad objects until stop. Any answer but the right one fails the test.
-func (c cluster) load() (stop func()) {
-	const clients = 8
+func (c cluster) load(clients int) (stop func() (requests int64)) {
+	var sent atomic.Int64
 	done := make(chan struct{})
 	var group sync.WaitGroup
 	for range clients {
@@ -36,11 +45,16 @@ func (c cluster) load() (stop func()) {
 					return
 				default:
 					c.decidesRightly()
+					sent.Add(2)
 				}
 			}
 		})
 	}
-	return func() { close(done); group.Wait() }
+	return sync.OnceValue(func() int64 {
+		close(done)
+		group.Wait()
+		return sent.Load()
+	})
 }
 
 func (r *replica) awaitMoreReviews() {
@@ -61,7 +75,7 @@ func terminationUnderLoad(c cluster, t *testing.T) {
 	c.await("msg=ready", successor.logged)
 
 	// The successor is not yet in the service, so the leader has every connection.
-	defer c.load()()
+	defer c.load(8)()
 	leader.awaitMoreReviews()
 	var inFlight sync.WaitGroup
 	defer inFlight.Wait()

@@ -23,12 +23,17 @@ func TestFaults(t *testing.T) {
 // serve starts a first replica, which leads, and has it deny bad names.
 func (c cluster) serve(flags ...string) (*service, *replica) {
 	s := c.newService()
-	r := s.start(flags...)
+	return s, s.serve(flags...)
+}
+
+func (s *service) serve(flags ...string) *replica {
+	c, r := s.c, s.start(flags...)
 	c.awaitIn(ofPolicies, s.listener.Addr().String())
 	c.awaitAnswer(badNames, "") // The API server may still be calling the last part's service.
 	c.enforce(badNames)
 	c.awaitAnswer(bad, "bad name")
-	return s, r
+	s.prefix = c.registeredPrefix()
+	return r
 }
 
 var badNames = policy("names", "", forKind("ConfigMap")+noBadNames)

@@ -9,14 +9,16 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/stretchr/testify/require"
 )
 
-// relay is the network between a replica and the API server, which a test can cut.
+// relay is the network between a replica and the API server, which a test can cut or stall.
 // The API server's calls to the replica do not pass through it.
 type relay struct {
 	apiServer, kubeconfig string
+	isStalled             atomic.Bool
 
 	mu    sync.Mutex
 	isCut bool
@@ -49,10 +51,26 @@ func (r *relay) pass(client net.Conn) {
 		return
 	}
 	if server, err := net.Dial("tcp", r.apiServer); err == nil {
-		go func() { _, _ = io.Copy(server, client); _ = server.Close() }()
-		_, _ = io.Copy(client, server)
+		go func() { _, _ = io.Copy(lossy{server, r}, client); _ = server.Close() }()
+		_, _ = io.Copy(lossy{client, r}, server)
 	}
 }
+
+// lossy swallows what is written while its relay is stalled.
+type lossy struct {
+	to    io.Writer
+	relay *relay
+}
+
+func (l lossy) Write(data []byte) (int, error) {
+	if l.relay.isStalled.Load() {
+		return len(data), nil
+	}
+	return l.to.Write(data)
+}
+
+// stall leaves the connections open and takes new ones, but passes no byte on until mend.
+func (r *relay) stall() { r.isStalled.Store(true) }
 
 // cut closes every connection, and refuses new ones until mend.
 func (r *relay) cut() {
@@ -65,6 +83,10 @@ func (r *relay) cut() {
 }
 
 func (r *relay) mend() {
+	if r.isStalled.Load() {
+		r.cut() // A connection that has lost bytes cannot go on.
+		r.isStalled.Store(false)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.isCut = false

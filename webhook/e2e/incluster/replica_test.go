@@ -26,6 +26,7 @@ var background = context.Background()
 // replica is a running `stile serve`.
 type replica struct {
 	c                cluster
+	service          *service
 	command          *exec.Cmd
 	address, metrics string
 	exited           chan struct{}
@@ -39,8 +40,12 @@ type service struct {
 	c        cluster
 	listener net.Listener
 	turn     atomic.Int64
+	// prefix starts the registered paths. It is kept here for the times when the API server cannot be asked.
+	prefix string
 
-	mu       sync.Mutex
+	mu sync.Mutex
+	// source is the address that the replicas see calls come from.
+	source   string
 	replicas []*replica
 	conns    []net.Conn
 }
@@ -49,7 +54,7 @@ func (c cluster) newService() *service {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(c.t, err)
 	c.t.Cleanup(func() { _ = listener.Close() })
-	s := &service{c: c, listener: listener}
+	s := &service{c: c, listener: listener, source: apiServerAddress}
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
 			go s.pass(client)
@@ -61,16 +66,23 @@ func (c cluster) newService() *service {
 func (s *service) pass(client net.Conn) {
 	defer func() { _ = client.Close() }()
 	s.mu.Lock()
-	replicas := s.replicas
+	replicas, dialer := s.replicas, dialerAt(s.source)
 	s.conns = append(s.conns, client)
 	s.mu.Unlock()
 	for i, first := 0, int(s.turn.Add(1)); i < len(replicas); i++ {
-		if server, err := net.Dial("tcp", replicas[(first+i)%len(replicas)].address); err == nil {
+		if server, err := dialer.Dial("tcp", replicas[(first+i)%len(replicas)].address); err == nil {
 			go func() { _, _ = io.Copy(server, client); _ = server.Close() }()
 			_, _ = io.Copy(client, server)
 			return
 		}
 	}
+}
+
+// translate has new connections come from another address, as they do through a NAT.
+func (s *service) translate(source string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.source = source
 }
 
 // hangUp makes the API server shake hands again.
@@ -95,8 +107,8 @@ func (s *service) start(flags ...string) *replica {
 // launch returns once the replica listens, ready or not.
 func (s *service) launch(flags ...string) *replica {
 	t := s.c.t
-	r := &replica{c: s.c, exited: make(chan struct{})}
-	r.command = exec.Command(binary, append([]string{
+	r := &replica{c: s.c, service: s, exited: make(chan struct{})}
+	r.command = exec.Command(s.c.program, append([]string{
 		"serve", "--kubeconfig", filepath.Join(s.c.dir, "stile.kubeconfig"), "--url", "https://" + s.listener.Addr().String(),
 		"--listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0",
 	}, flags...)...)

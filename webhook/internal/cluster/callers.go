@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 	"slices"
-	"time"
 
 	"github.com/stile-policy/stile/webhook/internal/caller"
 	"github.com/stile-policy/stile/webhook/internal/kube"
@@ -14,15 +13,12 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/server"
 )
 
-// pathOverlap is how long a path is still taken once it is no longer registered. An API server lags by far less.
-const pathOverlap = time.Minute
-
 // addCallers makes the parts that deal with whoever calls: API servers, strangers and other replicas.
 func (r *Replica) addCallers(positions *kube.Tracker, changed func()) {
 	client, target, log := r.config.Client, r.config.Target, r.config.Log
 	r.paths = pathsecret.New(pathsecret.Config{
 		Client: client, Secret: kube.Key{Namespace: target.Namespace, Name: target.Name + "-path"},
-		Configurations: target.Configurations(), IsOurs: target.Owns, Overlap: pathOverlap, Changed: changed, Log: log,
+		Configurations: target.Configurations(), IsOurs: target.Owns, Overlap: r.config.CertificateOverlap, Changed: changed, Log: log,
 	})
 	r.challenge = caller.NewChallenge(client, target.Namespace, target.ChallengeLabels())
 	r.sources = caller.NewSources(caller.Config{
