@@ -61,12 +61,22 @@ func stalledReplica(c cluster, t *testing.T) {
 
 	t.Log("mended, it serves again, and never without the policy")
 	followersLink.mend()
-	c.await("it is banned", func() string {
-		refusal := follower.judge("fail", "late")
-		require.NotEmpty(t, refusal)
-		return refusal
-	})
+	follower.awaitBan("late")
 	assert.True(t, follower.isReady())
+
+	t.Log("a stalled leader leaves too, even if nothing changes, and the other takes over")
+	leadersLink.stall()
+	stalledAt = time.Now()
+	for leader.isReady() {
+		require.Less(t, time.Since(stalledAt), leavesWithin, "the stalled leader still serves")
+		time.Sleep(glance)
+	}
+	t.Logf("the stalled leader left service after %.1f s", time.Since(stalledAt).Seconds())
+	c.enforce(banning("after-the-leader", "last"))
+	assert.Contains(t, leader.judge("fail", "last"), "HTTP 503")
+	assert.Contains(t, follower.judge("fail", "last"), "it is banned")
+	leadersLink.mend()
+	leader.awaitBan("last")
 
 	t.Log("when all are cut off, all go on deciding")
 	leadersLink.stall()
@@ -81,4 +91,14 @@ func stalledReplica(c cluster, t *testing.T) {
 		}
 		c.decidesRightly()
 	}
+}
+
+// awaitBan waits until the replica denies a name, and fails the test if it admits it first.
+func (r *replica) awaitBan(name string) {
+	r.c.t.Helper()
+	r.c.await("it is banned", func() string {
+		refusal := r.judge("fail", name)
+		require.NotEmpty(r.c.t, refusal)
+		return refusal
+	})
 }
