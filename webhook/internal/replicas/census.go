@@ -54,6 +54,8 @@ type census struct {
 	members []member
 	// password is the newest one that the call had.
 	password string
+	// told is how far this replica said that it had come.
+	told kube.Positions
 	// These are the last times at which no replica was missed, one was of an older release, and any was found.
 	searched, sawOlderRelease, anyAnswered time.Time
 }
@@ -65,9 +67,13 @@ func (r *Roll) Lacking(resource kube.Resource, version uint64) error {
 		if err := m.failure(); err != nil {
 			return err
 		}
-		isOther := m.answer.Identity != r.config.Identity
-		if isOther && m.answer.IsServing && m.answer.Positions[resource.FullName()].Reached < version {
+		lacksIt := m.answer.Identity != r.config.Identity && m.answer.Positions[resource.FullName()].Reached < version
+		if lacksIt && m.answer.IsServing {
 			return fmt.Errorf("the replica %s does not have it yet", m.name)
+		}
+		// One that is behind serves again once it has all that it was told of, so it must be told of this first.
+		if lacksIt && c.told[resource.FullName()].Reached < version {
+			return ErrNotYetKnown
 		}
 	}
 	if time.Since(c.searched) > searchLasts {

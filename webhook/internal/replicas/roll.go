@@ -98,6 +98,7 @@ func (r *Roll) callRoll(ctx context.Context, wasAsked bool) {
 	next := &census{searched: last.searched, sawOlderRelease: last.sawOlderRelease, anyAnswered: last.anyAnswered}
 	started := time.Now()
 	c := &call{Passwords: r.config.Passwords(), Identity: r.config.Identity, IsCurrent: r.isServing() && !r.isCutOff(), Positions: r.config.Positions()}
+	next.told = c.Positions
 	if c.Passwords != nil {
 		next.password = c.Passwords[0]
 	}

@@ -1,0 +1,24 @@
+package replicas
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestAReplicaDoesNotReturnWithoutAPolicyThatBecameReadyMeanwhile(t *testing.T) {
+	withPair(t, func(t *testing.T, p *pair) {
+		p.a.version = 11
+		p.run(period + grace)
+		require.True(t, p.b.IsBehind())
+
+		p.a.version = 12
+		assert.ErrorIs(t, p.a.Lacking(policies, 12), ErrNotYetKnown, "b would return with 11")
+		p.run(period)
+		assert.NoError(t, p.a.Lacking(policies, 12))
+		p.b.version = 11
+		p.b.checkCaughtUp()
+		assert.True(t, p.b.IsBehind())
+	})
+}
