@@ -57,12 +57,14 @@ func stalledReplica(c cluster, t *testing.T) {
 		}
 		return ""
 	})
+	s.leave(follower) // A Service drops a replica that is not ready.
 	c.awaitAnswer(named("late"), "it is banned")
 
 	t.Log("mended, it serves again, and never without the policy")
 	followersLink.mend()
 	follower.awaitBan("late")
 	assert.True(t, follower.isReady())
+	s.join(follower)
 
 	t.Log("a stalled leader leaves too, even if nothing changes, and the other takes over")
 	leadersLink.stall()
@@ -72,11 +74,13 @@ func stalledReplica(c cluster, t *testing.T) {
 		time.Sleep(glance)
 	}
 	t.Logf("the stalled leader left service after %.1f s", time.Since(stalledAt).Seconds())
+	s.leave(leader)
 	c.enforce(banning("after-the-leader", "last"))
 	assert.Contains(t, leader.judge("fail", "last"), "HTTP 503")
 	assert.Contains(t, follower.judge("fail", "last"), "it is banned")
 	leadersLink.mend()
 	leader.awaitBan("last")
+	s.join(leader)
 
 	t.Log("when all are cut off, all go on deciding")
 	leadersLink.stall()
