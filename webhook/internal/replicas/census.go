@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// searchLasts is how long a search for replicas is taken to be complete. One that joins later has only just loaded the policies.
+	// searchLasts is how long a search for replicas is taken to be complete.
 	searchLasts = 2 * time.Second
 	// drainTime outlasts the chart's shutdown delay. Behind a URL, a replica that drains has the API server's connections, and takes no new one.
 	drainTime = 12 * time.Second
@@ -54,8 +54,8 @@ type census struct {
 	members []member
 	// password is the newest one that the call had.
 	password string
-	// told is how far this replica said that it had come.
-	told kube.Positions
+	// searchedWith is how far this replica had come at the last call that missed no replica.
+	searchedWith kube.Positions
 	// These are the last times at which no replica was missed, one was of an older release, and any was found.
 	searched, sawOlderRelease, anyAnswered time.Time
 }
@@ -67,16 +67,15 @@ func (r *Roll) Lacking(resource kube.Resource, version uint64) error {
 		if err := m.failure(); err != nil {
 			return err
 		}
-		lacksIt := m.answer.Identity != r.config.Identity && m.answer.Positions[resource.FullName()].Reached < version
-		if lacksIt && m.answer.IsServing {
+		isOther := m.answer.Identity != r.config.Identity
+		if isOther && m.answer.IsServing && m.answer.Positions[resource.FullName()].Reached < version {
 			return fmt.Errorf("the replica %s does not have it yet", m.name)
 		}
-		// One that is behind serves again once it has all that it was told of, so it must be told of this first.
-		if lacksIt && c.told[resource.FullName()].Reached < version {
-			return ErrNotYetKnown
-		}
 	}
-	if time.Since(c.searched) > searchLasts {
+	// A search from before the version misses a replica that has joined since. Nor has it
+	// told one that is behind of the version, and that one returns with what it was told of.
+	toTell := min(version, r.config.Positions()[resource.FullName()].Reached)
+	if c.searchedWith[resource.FullName()].Reached < toTell || time.Since(c.searched) > searchLasts {
 		return ErrNotYetKnown
 	}
 	return nil

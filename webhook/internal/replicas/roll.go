@@ -3,6 +3,7 @@ package replicas
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -95,20 +96,20 @@ func (r *Roll) Run(ctx context.Context) {
 
 func (r *Roll) callRoll(ctx context.Context, wasAsked bool) {
 	last := r.census.Load()
-	next := &census{searched: last.searched, sawOlderRelease: last.sawOlderRelease, anyAnswered: last.anyAnswered}
+	next := &census{searched: last.searched, searchedWith: last.searchedWith, sawOlderRelease: last.sawOlderRelease, anyAnswered: last.anyAnswered}
 	started := time.Now()
 	c := &call{Passwords: r.config.Passwords(), Identity: r.config.Identity, IsCurrent: r.isServing() && !r.isCutOff(), Positions: r.config.Positions()}
-	next.told = c.Positions
 	if c.Passwords != nil {
 		next.password = c.Passwords[0]
 	}
 	// A new key is worth a search of its own: one replica that is missed would answer 404.
-	isThorough := next.password != last.password || (wasAsked && started.Sub(last.searched) > searchLasts/2)
+	isSearchOld := started.Sub(last.searched) > searchLasts/2 || !maps.Equal(last.searchedWith, c.Positions)
+	isThorough := next.password != last.password || (wasAsked && isSearchOld)
 
 	var missedNone bool
 	next.members, missedNone = r.finder.callAll(ctx, c, isThorough)
 	if missedNone {
-		next.searched = time.Now()
+		next.searched, next.searchedWith = time.Now(), c.Positions
 	}
 	if next.anyAnswered.IsZero() || len(next.members) > 0 {
 		next.anyAnswered = started

@@ -22,3 +22,17 @@ func TestAReplicaDoesNotReturnWithoutAPolicyThatBecameReadyMeanwhile(t *testing.
 		assert.True(t, p.b.IsBehind())
 	})
 }
+
+func TestAReplicaThatHasJustJoinedCounts(t *testing.T) {
+	withPair(t, func(t *testing.T, p *pair) {
+		delete(p.handlers, "b")
+		p.run(period)
+		require.NoError(t, p.a.Lacking(policies, 10))
+
+		p.handlers["b"] = p.b
+		p.a.version = 11
+		assert.ErrorIs(t, p.a.Lacking(policies, 11), ErrNotYetKnown)
+		p.run(period)
+		assert.EqualError(t, p.a.Lacking(policies, 11), "the replica b does not have it yet")
+	})
+}
