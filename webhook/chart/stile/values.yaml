@@ -5,6 +5,7 @@ imagePullSecrets: []
 replicas: 2
 # The webhook's port in the Pod, or on the node with hostNetwork.
 port: 9443
+# On the host's network, Pods' calls may arrive from their nodes' addresses, which are trusted. See callers.
 hostNetwork: false
 # Decide and count, but deny, change and write nothing.
 shadow: false

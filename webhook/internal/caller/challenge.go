@@ -71,30 +71,32 @@ func (c *Challenge) Prove(ctx context.Context, address netip.Addr) (bool, error)
 	asked := time.Now()
 	isProven := func() bool { return c.provenSince(address, asked) }
 	for {
-		// A round that is under way is another caller's, and may stop early for that one.
-		wasWhole, err, _ := c.rounds.Do("", func() (any, error) { return c.round(ctx, isProven) })
+		// A round that is under way is another caller's: it may be nearly over, or stop early for that one.
+		wholeSince, err, _ := c.rounds.Do("", func() (any, error) { return c.round(ctx, isProven) })
 		if isProven() {
 			return true, nil
 		}
-		if err != nil || wasWhole.(bool) {
+		if err != nil || !wholeSince.(time.Time).Before(asked) {
 			return false, err
 		}
 	}
 }
 
-func (c *Challenge) round(ctx context.Context, isEnough func() bool) (wasWhole bool, err error) {
+// round returns when its tries began, or the zero time if it did not make them all.
+func (c *Challenge) round(ctx context.Context, isEnough func() bool) (wholeSince time.Time, err error) {
 	if err := c.pace.Wait(ctx); err != nil {
-		return false, err
+		return time.Time{}, err
 	}
+	began := time.Now()
 	for range triesPerRound / triesAtOnce {
 		if err := c.trySome(ctx); err != nil {
-			return false, err
+			return time.Time{}, err
 		}
 		if isEnough() {
-			return false, nil
+			return time.Time{}, nil
 		}
 	}
-	return true, nil
+	return began, nil
 }
 
 // trySome fails only if every try does.

@@ -19,7 +19,8 @@ type pod struct {
 func (s *Sources) podsAt(ctx context.Context, address netip.Addr) (anyPod bool, tenant *pod, err error) {
 	// A finished Pod keeps in its status an address that another may have by now.
 	running := "status.podIP=" + address.String() + ",status.phase!=Succeeded,status.phase!=Failed"
-	pods, err := kube.ListAs[pod](ctx, s.config.Client, kube.Selection{Resource: kube.Pods, FieldSelector: running})
+	// Addresses have no index, so without the cache this would read every Pod from etcd.
+	pods, err := kube.ListAs[pod](ctx, s.config.Client, kube.Selection{Resource: kube.Pods, FieldSelector: running, FromCache: true})
 	if err != nil {
 		return false, nil, err
 	}

@@ -51,6 +51,8 @@ type Sources struct {
 type verdict struct {
 	refusal *server.Stranger // nil if the source is served
 	expires time.Time
+	// basis is set if a challenge proved the address, and tells which Pod had it then, if any.
+	basis string
 }
 
 // NewSources makes no call.
@@ -73,20 +75,38 @@ func (s *Sources) Check(ctx context.Context, caller server.Caller) error {
 	}
 
 	// Without an API server to ask, a replica goes on deciding for the callers that it knows.
-	wasServed := isKnown && last.refusal == nil
-	if wasServed {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, recheckTimeout)
+	if isKnown && last.refusal == nil {
+		briefly, cancel := context.WithTimeout(ctx, recheckTimeout)
 		defer cancel()
+		found, err := s.await(briefly, address)
+		if err == nil {
+			return found.err()
+		}
+		if s.isStillServed(address) {
+			return nil
+		}
 	}
 	found, err := s.await(ctx, address)
-	switch {
-	case err == nil:
-		return found.err()
-	case wasServed:
-		return nil
+	if err != nil {
+		return err
 	}
-	return err
+	return found.err()
+}
+
+func (s *Sources) isStillServed(address netip.Addr) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	last, isKnown := s.verdicts[address]
+	return isKnown && last.refusal == nil
+}
+
+// forgetUnless drops a verdict that had another basis, because the address may have changed hands since.
+func (s *Sources) forgetUnless(address netip.Addr, basis string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.verdicts[address].basis != basis {
+		delete(s.verdicts, address)
+	}
 }
 
 func (v verdict) err() error {
@@ -101,11 +121,11 @@ func (s *Sources) await(ctx context.Context, address netip.Addr) (verdict, error
 	answer := s.inquiries.DoChan(address.String(), func() (any, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), inquiryTimeout)
 		defer cancel()
-		refusal, err := s.inquire(ctx, address)
+		found, err := s.inquire(ctx, address)
 		if err != nil {
 			return verdict{}, err
 		}
-		return s.remember(address, refusal), nil
+		return s.remember(address, found), nil
 	})
 	select {
 	case result := <-answer:
@@ -115,47 +135,56 @@ func (s *Sources) await(ctx context.Context, address netip.Addr) (verdict, error
 	}
 }
 
-// inquire returns nil if the address is an API server's, or that of something that calls for one.
-func (s *Sources) inquire(ctx context.Context, address netip.Addr) (*server.Stranger, error) {
+// inquire gives no refusal if the address is an API server's, or that of something that calls for one.
+func (s *Sources) inquire(ctx context.Context, address netip.Addr) (verdict, error) {
 	isListed, err := s.isEndpointOf(ctx, kube.Key{Namespace: "default", Name: "kubernetes"}, address)
 	if isListed || err != nil {
-		return nil, err
+		return verdict{}, err
 	}
 	anyPod, tenant, err := s.podsAt(ctx, address)
 	if err != nil || (anyPod && tenant == nil) {
-		return nil, err
+		return verdict{}, err
 	}
 
 	// What is left is a NAT, a tunnel outside kube-system, or a stranger.
+	basis := "a challenge"
+	if tenant != nil {
+		basis += " to the Pod " + tenant.Meta.UID
+	}
 	var isProven bool
 	switch {
 	case !s.config.CanChallenge():
-		isProven = tenant == nil
+		isProven, basis = tenant == nil, ""
 	case tenant == nil && s.config.Challenge.HasProven(address):
 		isProven = true // An old proof does not hold against a Pod that may have got the address since.
 	default:
+		s.forgetUnless(address, basis)
 		isProven, err = s.config.Challenge.Prove(ctx, address)
 	}
 	if isProven || err != nil {
-		return nil, err
+		return verdict{basis: basis}, err
 	}
+	return verdict{refusal: strangerAt(address, tenant)}, nil
+}
+
+func strangerAt(address netip.Addr, tenant *pod) *server.Stranger {
 	if tenant != nil {
 		return &server.Stranger{
 			Check:  server.ByAddress,
 			Reason: fmt.Sprintf("the address is that of the Pod %s", tenant.Meta.Key()),
 			Remedy: fmt.Sprintf("if it calls for an API server, add --allow-caller namespace/%s", tenant.Meta.Namespace),
-		}, nil
+		}
 	}
 	return &server.Stranger{
 		Check:  server.ByAddress,
 		Reason: "no call of an API server was seen to come from the address",
 		Remedy: fmt.Sprintf("if it is an API server's, add --allow-caller %s", address),
-	}, nil
+	}
 }
 
-func (s *Sources) remember(address netip.Addr, refusal *server.Stranger) verdict {
-	found := verdict{refusal, time.Now().Add(servedFor)}
-	if refusal != nil {
+func (s *Sources) remember(address netip.Addr, found verdict) verdict {
+	found.expires = time.Now().Add(servedFor)
+	if found.refusal != nil {
 		found.expires = time.Now().Add(refusedFor)
 	}
 	s.mu.Lock()

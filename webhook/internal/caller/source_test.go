@@ -141,7 +141,7 @@ func TestStrangersCannotFillTheTableOrPushOutAnAPIServer(t *testing.T) {
 		fill := func(refusal *server.Stranger) {
 			for range 2 * maxSources {
 				address = address.Next()
-				f.remember(address, refusal)
+				f.remember(address, verdict{refusal: refusal})
 			}
 			assert.LessOrEqual(t, len(f.verdicts), maxSources)
 		}

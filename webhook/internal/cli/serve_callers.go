@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/spf13/pflag"
-	"k8s.io/client-go/util/cert"
 
 	"github.com/stile-policy/stile/webhook/internal/caller"
 	"github.com/stile-policy/stile/webhook/internal/server"
@@ -26,7 +25,7 @@ func (f *clientCertificateFlags) check() error {
 	if f.CAFile == "" {
 		return nil
 	}
-	if _, err := cert.NewPool(f.CAFile); err != nil {
+	if err := f.CheckCA(); err != nil {
 		return fmt.Errorf("--client-ca: %w", err)
 	}
 	return nil

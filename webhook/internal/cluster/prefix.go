@@ -54,6 +54,6 @@ func (c *prefixChoice) waitFor(refusal error) {
 	}
 	if refusal.Error() != c.logged {
 		c.logged = refusal.Error()
-		c.log.Info("a new path is not registered until every replica takes it", "cause", refusal)
+		c.log.Warn("a new path is not registered until every replica takes it", "cause", refusal)
 	}
 }

@@ -30,6 +30,8 @@ type Selection struct {
 	LabelSelector string
 	// FieldSelector cannot go with Name.
 	FieldSelector string
+	// FromCache lets the API server answer a list from its own cache, in one page. That may be a moment old.
+	FromCache bool
 	// MetadataOnly leaves out everything but the metadata.
 	MetadataOnly bool
 }
@@ -115,6 +117,8 @@ func (c *Client) list(ctx context.Context, selection Selection, visit func(json.
 		query := url.Values{"limit": {strconv.Itoa(pageSize)}}
 		if page.Continue != "" {
 			query.Set("continue", page.Continue)
+		} else if selection.FromCache {
+			query.Set("resourceVersion", "0")
 		}
 		page, err = c.listPage(ctx, selection.call(query, acceptMetadataList), visit)
 		if expired, ok := errors.AsType[*StatusError](err); ok && afterPage != nil && expired.Meta.Continue != "" {

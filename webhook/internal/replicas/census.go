@@ -90,6 +90,9 @@ func (r *Roll) RefusingNewPath(isFirst bool) error {
 		return ErrNotYetKnown
 	}
 	for _, m := range c.members {
+		if isFirst && !isFromReplica(m.err) {
+			continue
+		}
 		if err := m.failure(); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package replicas
 
 import (
+	"context"
 	"net/http"
 	"testing"
 	"time"
@@ -61,5 +62,17 @@ func TestASilentURLHoldsBackARotationForAWhile(t *testing.T) {
 		assert.EqualError(t, p.a.RefusingNewPath(false), "no replica answers at --url")
 		p.run(unreachableTime)
 		assert.NoError(t, p.a.RefusingNewPath(false))
+	})
+}
+
+func TestAReplicaThatCannotBeReachedDoesNotLeaveTheClusterWithoutWebhooks(t *testing.T) {
+	withPair(t, func(t *testing.T, p *pair) {
+		p.run(period)
+		silent := *p.a.census.Load()
+		silent.members = []member{{name: "c", err: context.DeadlineExceeded}}
+		silent.searched = time.Now()
+		p.a.census.Store(&silent)
+		assert.NoError(t, p.a.RefusingNewPath(true))
+		assert.EqualError(t, p.a.RefusingNewPath(false), "the replica c does not answer")
 	})
 }

@@ -14,8 +14,8 @@ import (
 const (
 	// period, silence and grace add up to at most 12 s from a stall until the replica has left service.
 	period = 2 * time.Second
-	// spacing lets a burst of policies share a roll call.
-	spacing = 50 * time.Millisecond
+	// spacing lets a burst of policies share a roll call, which may take many handshakes.
+	spacing = 200 * time.Millisecond
 )
 
 // Config is what a [Roll] needs.
@@ -113,6 +113,9 @@ func (r *Roll) callRoll(ctx context.Context, wasAsked bool) {
 	}
 	if next.anyAnswered.IsZero() || len(next.members) > 0 {
 		next.anyAnswered = started
+	}
+	if r.config.URL != "" && next.members == nil && (last.members != nil || last.anyAnswered.IsZero()) {
+		r.config.Log.Warn("no replica answers at --url from here, so one that falls behind is not noticed", "url", r.config.URL)
 	}
 	for _, m := range next.members {
 		if m.isOlderRelease() {

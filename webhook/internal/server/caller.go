@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"net/netip"
 
+	"k8s.io/apimachinery/pkg/util/httpstream"
+
 	"github.com/stile-policy/stile/webhook/internal/link"
 )
 
@@ -42,16 +44,16 @@ var unknownPath = &Stranger{
 
 var proxied = &Stranger{
 	Check:  ByAddress,
-	Reason: "it has the header X-Forwarded-Uri or Upgrade, like a user's request that the API server only passes on",
+	Reason: "it has the header X-Forwarded-Uri or asks for an upgrade, like a user's request that the API server only passes on",
 	Remedy: "if a proxy in front of Stile adds the header to real reviews, have it stop",
 }
 
 const refusedCaller = "Stile answers only the API server: its log says why this caller was refused"
 
 // isProxied tells a user's request through pods/proxy or services/proxy, which comes from the API server's own address.
-// The API server adds the first header to each such request, unless it is an upgrade.
+// The API server adds this header to each such request, unless the user asks for an upgrade.
 func isProxied(r *http.Request) bool {
-	return r.Header["X-Forwarded-Uri"] != nil || r.Header["Upgrade"] != nil
+	return r.Header["X-Forwarded-Uri"] != nil || httpstream.IsUpgradeRequest(r)
 }
 
 // connection remembers that its caller was checked, so that later reviews pay nothing.

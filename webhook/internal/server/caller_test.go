@@ -85,12 +85,12 @@ func TestAStrangerGetsNothingAndCausesNothing(t *testing.T) {
 		"a tenant":             {secretPrefix + "/mutate", "Accept", tenant, http.StatusForbidden, ByAddress},
 		"a tenant's policy":    {secretPrefix + "/policyvalidate", "Accept", tenant, http.StatusForbidden, ByAddress},
 		"a proxied request":    {secretPrefix + "/validate", "X-Forwarded-Uri", nil, http.StatusForbidden, ByAddress},
-		"a proxied connection": {secretPrefix + "/validate", "Upgrade", nil, http.StatusForbidden, ByAddress},
+		"a proxied connection": {secretPrefix + "/validate", "Connection", nil, http.StatusForbidden, ByAddress},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := &guarded{verdict: test.verdict}
 			request, body := newReview(t, test.path)
-			request.Header.Set(test.header, "x")
+			request.Header.Set(test.header, "x, UpGrade")
 			answer := start(t, g.configure).handle(request)
 
 			assert.Equal(t, test.status, answer.Code)

@@ -75,6 +75,8 @@ func (s *Server) serveInCluster(w http.ResponseWriter, r *http.Request, cluster 
 		s.serveRoute(w, r, path)
 	case !cluster.KnowsPaths():
 		s.askToRetry(w, notLoaded)
+	case cluster.IsBehind():
+		s.askToRetry(w, behind) // The path may be newer than this replica's Secret.
 	default:
 		s.turnAway(w, r, unknownPath, http.StatusNotFound, "no such path")
 	}
