@@ -74,8 +74,7 @@ func (r *Roll) Lacking(resource kube.Resource, version uint64) error {
 	}
 	// A search from before the version misses a replica that has joined since. Nor has it
 	// told one that is behind of the version, and that one returns with what it was told of.
-	toTell := min(version, r.config.Positions()[resource.FullName()].Reached)
-	if c.searchedWith[resource.FullName()].Reached < toTell || time.Since(c.searched) > searchLasts {
+	if c.searchedWith[resource.FullName()].Reached < version || time.Since(c.searched) > searchLasts {
 		return ErrNotYetKnown
 	}
 	return nil

@@ -122,6 +122,7 @@ func TestTheEndpointsOfAServiceAreCalled(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			a := test.watchedBy(t)
+			a.version = 11
 			a.callRoll(t.Context(), true)
 			a.callRoll(t.Context(), true)
 			if lag := a.Lacking(policies, 11); test.want == "" {
