@@ -6,7 +6,7 @@
   name: stile lint
   description: Find policies that are valid but wrong
   language: script
-  entry: hack/pre-commit lint
+  entry: tools/scripts/pre-commit lint
   args: [.]
   files: \.(ya?ml|json)$
   pass_filenames: false
@@ -14,7 +14,7 @@
   name: stile test
   description: Check that policies give the results that their tests expect
   language: script
-  entry: hack/pre-commit test
+  entry: tools/scripts/pre-commit test
   args: [.]
   files: \.(ya?ml|json)$
   pass_filenames: false

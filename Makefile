@@ -16,7 +16,7 @@ DESCRIBED := $(shell git describe --tags --match 'v[0-9]*' --always --dirty 2>/d
 VERSION   ?= $(or $(filter v%,$(DESCRIBED)),$(DESCRIBED:%=0.0.0-g%),0.0.0-unknown)
 COMMIT    ?= $(or $(shell git rev-parse --verify --quiet HEAD 2>/dev/null),unknown)
 SOURCE_DATE_EPOCH ?= $(or $(shell git log -1 --no-show-signature --format=%ct 2>/dev/null),0)
-CLI       := github.com/stile-policy/stile/webhook/internal/cli
+CLI       := github.com/stile-policy/stile/webhook/internal/cli/commands
 STAMP      = -X $(CLI).version=$(VERSION:v%=%) -X $(CLI).commit=$(COMMIT)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 IMAGE     ?= stile
@@ -37,17 +37,17 @@ install: ## Install stile into GOBIN
 	$(GO) install -ldflags '$(STAMP)' ./webhook/cmd/stile
 
 dist: playground ## Write a release to dist/; takes VERSION, IMAGE and PLATFORMS; needs Node
-	$(GO) run ./release/cmd/dist -go '$(GO)' -version '$(VERSION:v%=%)' -commit '$(COMMIT)' -time '$(SOURCE_DATE_EPOCH)' \
+	$(GO) run ./tools/cmd/dist -go '$(GO)' -version '$(VERSION:v%=%)' -commit '$(COMMIT)' -time '$(SOURCE_DATE_EPOCH)' \
 		-ldflags '$(STAMP)' -trimpath=$(TRIMPATH) -image '$(IMAGE)' -platforms '$(PLATFORMS)'
 
 dist-test: ## Install, release and import Stile from a clone, and use each result; needs Node
-	hack/with-tools helm -- $(GO) test -tags e2e -count=1 -timeout 20m ./release/e2e/distribution
+	tools/scripts/with-tools helm -- $(GO) test -tags e2e -count=1 -timeout 20m ./tools/e2e/distribution
 
 docs-test: ## Run the shell commands of the README and the docs; needs curl
-	$(GO) test -tags e2e -count=1 ./release/e2e/manual
+	$(GO) test -tags e2e -count=1 ./tools/e2e/manual
 
 run: build ## Serve the example policies on LISTEN, and show three decisions
-	@$(GO) build -o bin/demo ./webhook/internal/cmd/demo
+	@$(GO) build -o bin/demo ./webhook/internal/testenv/demo
 	@exec bin/demo bin/stile testdata/examples $(LISTEN)
 
 test: ## Run the tests, and the engine's again with released memory poisoned
@@ -55,19 +55,19 @@ test: ## Run the tests, and the engine's again with released memory poisoned
 	$(GO) test -tags poison ./engine/...
 
 fuzz: $(WEB_PACKAGES) ## Run each fuzzer for FUZZTIME seconds, 600 by default; RUN=regexp selects some
-	@GO=$(GO) hack/fuzz $(if $(value RUN),'$(value RUN)')
+	@GO=$(GO) tools/scripts/fuzz $(if $(value RUN),'$(value RUN)')
 
 race: ## Swap policies under load, with the race detector; needs a C compiler
-	CGO_ENABLED=1 $(GO) test -race -count=1 -run UnderLoad ./webhook/internal/server
+	CGO_ENABLED=1 $(GO) test -race -count=1 -run UnderLoad ./webhook/internal/serving/server
 
 conformance: ## Run the public conformance corpus, if it is in ../shared/corpus
-	@GO=$(GO) hack/conformance $(PACKAGES)
+	@GO=$(GO) tools/scripts/conformance $(PACKAGES)
 
 differential: ## Compare results with the kyverno command, on requests derived from the corpus by SEED
 ifeq ($(wildcard ../shared/corpus/library),)
 	@echo "differential: NOT RUN, because the corpus is absent (there is no ../shared/corpus)"
 else
-	hack/with-tools kyverno -- $(GO) test -C fuzz/differential -tags e2e -count=1 -timeout 30m -seed $(SEED)
+	tools/scripts/with-tools kyverno -- $(GO) test -C fuzz/differential -tags e2e -count=1 -timeout 30m -seed $(SEED)
 endif
 
 $(WEB_PACKAGES): $(WEB)/package-lock.json
@@ -84,7 +84,7 @@ playground-e2e: build playground ## Test the playground in Chromium, from PATH o
 	cd $(WEB) && npm test
 
 e2e: playground-e2e ## Test in Chromium, and against a real kube-apiserver, which it installs if need be
-	hack/with-tools etcd kube-apiserver kube-controller-manager kubectl helm kyverno -- $(GO) test -tags e2e -count=1 -p 1 ./webhook/e2e/...
+	tools/scripts/with-tools etcd kube-apiserver kube-controller-manager kubectl helm kyverno -- $(GO) test -tags e2e -count=1 -p 1 ./webhook/e2e/...
 
 CHAINSAW_FLAGS = $(if $(SUITE),-suite $(SUITE)) $(if $(SHARD),-shard $(SHARD)) $(if $(value RUN),-run '$(value RUN)') $(if $(RESUME),-resume)
 
@@ -94,14 +94,14 @@ chainsaw chainsaw-sample: build
 ifeq ($(wildcard ../shared/corpus/cluster),)
 	@echo "$@: NOT RUN, because the corpus is absent (there is no ../shared/corpus)"
 else
-	hack/with-tools etcd kube-apiserver kube-controller-manager kubectl chainsaw -- \
+	tools/scripts/with-tools etcd kube-apiserver kube-controller-manager kubectl chainsaw -- \
 		$(GO) run ./webhook/conformance/chainsaw $(if $(filter %-sample,$@),-sample -clusters 3) $(CHAINSAW_FLAGS)
 endif
 
 lint: $(WEB_PACKAGES) ## Run go vet and golangci-lint, tests included, actionlint, tsc and ESLint
 	$(GO) vet -tags e2e $(PACKAGES)
-	hack/with-tools golangci-lint -- golangci-lint run $(PACKAGES)
-	hack/with-tools actionlint -- actionlint .github/workflows/*.yml
+	tools/scripts/with-tools golangci-lint -- golangci-lint run $(PACKAGES)
+	tools/scripts/with-tools actionlint -- actionlint .github/workflows/*.yml
 	cd $(WEB) && npm run --silent lint
 
 portable: ## Check that each module builds on its own, and the engine for WASM

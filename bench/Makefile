@@ -8,7 +8,7 @@ RUNS      ?= 1
 .PHONY: targets smoke gate gate-proof versus budgets go-bench peers cluster incidents programs
 
 GATE = $(GO) run ./cmd/gate --go $(GO)
-WITH_PLANE = ../hack/with-tools etcd kube-apiserver kube-controller-manager kubectl --
+WITH_PLANE = ../tools/scripts/with-tools etcd kube-apiserver kube-controller-manager kubectl --
 CLUSTER = $(WITH_PLANE) $(BIN)/cluster --stile $(BIN)/stile
 
 # Measure Stile against its targets, and fail if one is missed.
@@ -47,7 +47,7 @@ go-bench:
 
 # Stile beside its peers, into docs/performance.md. WITHOUT lists peers to leave out.
 peers: programs
-	../hack/with-tools $(filter-out $(WITHOUT),opa kyverno) -- $(BIN)/peers --page ../docs/performance.md \
+	../tools/scripts/with-tools $(filter-out $(WITHOUT),opa kyverno) -- $(BIN)/peers --page ../docs/performance.md \
 		--stile $(BIN)/stile --floor $(BIN)/floor --psa $(BIN)/psa-webhook $(WITHOUT:%=--without %) $(PEERS_FLAGS)
 
 # The targets that need a real control plane.

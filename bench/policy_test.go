@@ -11,10 +11,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/stile-policy/stile/bench/internal/inproc"
-	"github.com/stile-policy/stile/bench/internal/measure"
-	"github.com/stile-policy/stile/bench/internal/scenario"
-	"github.com/stile-policy/stile/bench/internal/workload"
+	"github.com/stile-policy/stile/bench/internal/drive/inproc"
+	"github.com/stile-policy/stile/bench/internal/figures/measure"
+	"github.com/stile-policy/stile/bench/internal/input/scenario"
+	"github.com/stile-policy/stile/bench/internal/input/workload"
 	"github.com/stile-policy/stile/engine"
 )
 

@@ -7,9 +7,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/stile-policy/stile/bench/internal/inproc"
-	"github.com/stile-policy/stile/bench/internal/scenario"
-	"github.com/stile-policy/stile/bench/internal/workload"
+	"github.com/stile-policy/stile/bench/internal/drive/inproc"
+	"github.com/stile-policy/stile/bench/internal/input/scenario"
+	"github.com/stile-policy/stile/bench/internal/input/workload"
 )
 
 func open(tb testing.TB, s scenario.Scenario) workload.Workload {

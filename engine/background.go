@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stile-policy/stile/engine/internal/admission"
-	"github.com/stile-policy/stile/engine/internal/eval"
-	"github.com/stile-policy/stile/engine/internal/match"
-	"github.com/stile-policy/stile/engine/internal/program"
-	"github.com/stile-policy/stile/engine/internal/value"
+	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/k8s/admission"
+	"github.com/stile-policy/stile/engine/internal/policy/program"
+	"github.com/stile-policy/stile/engine/internal/rule/match"
+	"github.com/stile-policy/stile/engine/internal/run/eval"
 )
 
 // Scan judges a stored object, given as a request to create it, by the policies

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/stile-policy/stile/engine/internal/diag"
+	"github.com/stile-policy/stile/engine/internal/input/diag"
 )
 
 // Position is a place in a file. Line and Column count from 1, and are 0 when

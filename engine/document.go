@@ -3,10 +3,10 @@ package engine
 import (
 	"fmt"
 
-	"github.com/stile-policy/stile/engine/internal/compile"
-	"github.com/stile-policy/stile/engine/internal/diag"
-	"github.com/stile-policy/stile/engine/internal/source"
-	"github.com/stile-policy/stile/engine/internal/value"
+	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/input/diag"
+	"github.com/stile-policy/stile/engine/internal/input/source"
+	"github.com/stile-policy/stile/engine/internal/policy/compile"
 )
 
 // MaxFileSize is the size in bytes of the largest file that [ParseFile] reads.

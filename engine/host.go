@@ -5,9 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stile-policy/stile/engine/internal/eval"
-	"github.com/stile-policy/stile/engine/internal/program"
-	"github.com/stile-policy/stile/engine/internal/value"
+	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/policy/program"
+	"github.com/stile-policy/stile/engine/internal/run/eval"
 )
 
 // Host answers what a policy needs to know beyond the request. The engine asks

@@ -1,8 +1,8 @@
 package engine
 
 import (
-	"github.com/stile-policy/stile/engine/internal/compile"
-	"github.com/stile-policy/stile/engine/internal/program"
+	"github.com/stile-policy/stile/engine/internal/policy/compile"
+	"github.com/stile-policy/stile/engine/internal/policy/program"
 )
 
 // Policy is a compiled policy or PolicyException. It is immutable, and keeps nothing of its file.

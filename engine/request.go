@@ -3,8 +3,8 @@ package engine
 import (
 	"strings"
 
-	"github.com/stile-policy/stile/engine/internal/admission"
-	"github.com/stile-policy/stile/engine/internal/value"
+	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/k8s/admission"
 )
 
 // Request is a parsed admission request. The zero Request is ready for

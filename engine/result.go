@@ -3,11 +3,11 @@ package engine
 import (
 	"strings"
 
-	"github.com/stile-policy/stile/engine/internal/eval"
-	"github.com/stile-policy/stile/engine/internal/jsonpatch"
-	"github.com/stile-policy/stile/engine/internal/reply"
-	"github.com/stile-policy/stile/engine/internal/value"
-	"github.com/stile-policy/stile/engine/internal/verdict"
+	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/k8s/jsonpatch"
+	"github.com/stile-policy/stile/engine/internal/run/eval"
+	"github.com/stile-policy/stile/engine/internal/run/reply"
+	"github.com/stile-policy/stile/engine/internal/run/verdict"
 )
 
 // Result is the outcome of an evaluation. The zero Result is ready to be

@@ -5,10 +5,10 @@ import (
 	"iter"
 	"time"
 
-	"github.com/stile-policy/stile/engine/internal/eval"
-	"github.com/stile-policy/stile/engine/internal/image"
-	"github.com/stile-policy/stile/engine/internal/index"
-	"github.com/stile-policy/stile/engine/internal/program"
+	"github.com/stile-policy/stile/engine/internal/k8s/image"
+	"github.com/stile-policy/stile/engine/internal/policy/index"
+	"github.com/stile-policy/stile/engine/internal/policy/program"
+	"github.com/stile-policy/stile/engine/internal/run/eval"
 )
 
 // Set is an immutable, indexed set of policies, safe for concurrent use. The

@@ -4,9 +4,9 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/stile-policy/stile/engine/internal/admission"
-	"github.com/stile-policy/stile/engine/internal/compile"
-	"github.com/stile-policy/stile/engine/internal/program"
+	"github.com/stile-policy/stile/engine/internal/k8s/admission"
+	"github.com/stile-policy/stile/engine/internal/policy/compile"
+	"github.com/stile-policy/stile/engine/internal/policy/program"
 )
 
 // CompileStored is [Compile] for a policy that a cluster holds, and differs in

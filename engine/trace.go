@@ -1,6 +1,6 @@
 package engine
 
-import "github.com/stile-policy/stile/engine/internal/trace"
+import "github.com/stile-policy/stile/engine/internal/data/trace"
 
 // Step is one step of an explained evaluation. A Secret's values show as "(hidden)".
 //

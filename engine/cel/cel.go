@@ -8,8 +8,8 @@
 package cel
 
 import (
-	"github.com/stile-policy/stile/engine/internal/celpolicy"
-	"github.com/stile-policy/stile/engine/internal/compile"
+	"github.com/stile-policy/stile/engine/internal/cel/celpolicy"
+	"github.com/stile-policy/stile/engine/internal/policy/compile"
 )
 
 func init() { compile.CEL = celpolicy.Compiler{} }

@@ -7,8 +7,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/stile-policy/stile/engine/internal/jmespath"
-	"github.com/stile-policy/stile/engine/internal/value"
+	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/expr/jmespath"
 )
 
 // Expression is a compiled expression. It is safe for concurrent use.

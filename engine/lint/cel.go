@@ -5,13 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stile-policy/stile/engine/internal/match"
-	"github.com/stile-policy/stile/engine/internal/policy"
-	"github.com/stile-policy/stile/engine/internal/value"
+	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/input/cursor"
+	"github.com/stile-policy/stile/engine/internal/rule/match"
 )
 
 // celPolicy checks a policy that selects by resource rules and decides in CEL.
-func (l *linter) celPolicy(spec policy.Node) {
+func (l *linter) celPolicy(spec cursor.Node) {
 	const mostKinds = 256
 	var s selection
 	for _, rule := range spec.Field("matchConstraints").Field("resourceRules").Items() {
@@ -46,8 +46,8 @@ func only(choices []value.Value) string {
 var celLookup = regexp.MustCompile(`\b(resource\.(?i:get|list|post)|http\.(?i:get|post))\(`)
 
 // celFields checks every expression under root.
-func (r *ruleLinter) celFields(root policy.Node) {
-	eachString(root, func(n policy.Node) {
+func (r *ruleLinter) celFields(root cursor.Node) {
+	eachString(root, func(n cursor.Node) {
 		if key := n.Key(); key == "messageExpression" || key == "valueExpression" {
 			r.celPaths(n, unknownField.mildly())
 		} else if key == "expression" {
@@ -79,7 +79,7 @@ type celFrame struct {
 
 // celPaths follows chains of fields from the object, and from the variables of loops over its lists. It
 // reads tokens and no syntax tree, so that a build without CEL can lint too. What it cannot follow is unknown.
-func (r *ruleLinter) celPaths(n policy.Node, c check) {
+func (r *ruleLinter) celPaths(n cursor.Node, c check) {
 	tokens := append(celToken.FindAllString(n.Value.Str(), -1), "", "", "", "", "", "")
 	frames := []celFrame{{names: map[string]shapes{"object": r.subject, "oldObject": r.subject}}}
 	reading := &reader{rule: r, at: n, check: c}

@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"github.com/stile-policy/stile/engine"
-	"github.com/stile-policy/stile/engine/internal/diag"
+	"github.com/stile-policy/stile/engine/internal/input/diag"
 )
 
 // check is one sort of finding. docs/lint.md describes each.

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/stile-policy/stile/engine/internal/compile"
-	"github.com/stile-policy/stile/engine/internal/policy"
-	"github.com/stile-policy/stile/engine/internal/template"
-	"github.com/stile-policy/stile/engine/internal/value"
+	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/expr/template"
+	"github.com/stile-policy/stile/engine/internal/input/cursor"
+	"github.com/stile-policy/stile/engine/internal/policy/compile"
 )
 
 // settingKey is one field of one kind.
@@ -29,7 +29,7 @@ type reach struct{ kind, namespace string }
 
 // claim notes what a patch sets, and reports what another rule sets otherwise. It passes over
 // a rule that selects by anything but kinds and namespaces, since two of those may never meet.
-func (r *ruleLinter) claim(patch policy.Node) {
+func (r *ruleLinter) claim(patch cursor.Node) {
 	const mostReaches = 256
 	block := r.node.Field("match")
 	if !patch.IsSet() || r.node.Value.Get("exclude").Len() > 0 || block.Value.Get("all").Len() > 1 || r.doc.Value.At("spec", "applyRules").Str() == "One" {
@@ -54,7 +54,7 @@ func (r *ruleLinter) claim(patch policy.Node) {
 	r.claimFields(patch, "", reaches)
 }
 
-func (r *ruleLinter) claimFields(n policy.Node, path string, reaches []reach) {
+func (r *ruleLinter) claimFields(n cursor.Node, path string, reaches []reach) {
 	// Both are far above what a real patch has.
 	const mostClaims, longestPath = 10_000, 1024
 	if r.claims > mostClaims || len(path) > longestPath {
@@ -69,13 +69,13 @@ func (r *ruleLinter) claimFields(n policy.Node, path string, reaches []reach) {
 		}
 	case value.Object:
 		if slices.ContainsFunc(n.Value.Members(), func(m value.Member) bool {
-			anchor, _ := policy.ParseAnchor(m.Key)
-			return anchor == policy.Global || anchor == policy.Conditional && (m.Key != "(name)" || !appliesToAll(m.Value))
+			anchor, _ := cursor.ParseAnchor(m.Key)
+			return anchor == cursor.Global || anchor == cursor.Conditional && (m.Key != "(name)" || !appliesToAll(m.Value))
 		}) {
 			return
 		}
 		for _, member := range n.Members() {
-			if anchor, key := policy.ParseAnchor(member.Key()); anchor == policy.NoAnchor && !template.HasVariables(key) {
+			if anchor, key := cursor.ParseAnchor(member.Key()); anchor == cursor.NoAnchor && !template.HasVariables(key) {
 				r.claimFields(member, path+"."+key, reaches)
 			}
 		}
@@ -88,7 +88,7 @@ func (r *ruleLinter) claimFields(n policy.Node, path string, reaches []reach) {
 
 func appliesToAll(name value.Value) bool { return name.Str() == "*" || name.Str() == "?*" }
 
-func (r *ruleLinter) claimField(n policy.Node, path string, reaches []reach) {
+func (r *ruleLinter) claimField(n cursor.Node, path string, reaches []reach) {
 	own := setting{n.Value.String(), fmt.Sprintf("%s/%s", r.id, r.node.Value.Get("name").Str())}
 	r.claims += len(reaches)
 	differs := func(s setting) bool { return s.value != "" && s.value != own.value }

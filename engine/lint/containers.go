@@ -4,13 +4,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stile-policy/stile/engine/internal/policy"
+	"github.com/stile-policy/stile/engine/internal/input/cursor"
 )
 
 // containerUse is what a policy's rules of one type do with a Pod's containers. One rule may make up for another.
 type containerUse struct {
 	// first is where the ordinary containers are first named.
-	first         *policy.Node
+	first         *cursor.Node
 	lists, fields map[string]bool
 }
 
@@ -31,7 +31,7 @@ func (l *linter) containerUse(ruleType string) *containerUse {
 	return l.containers[ruleType]
 }
 
-func (u *containerUse) saw(owner shapes, field string, at policy.Node) {
+func (u *containerUse) saw(owner shapes, field string, at cursor.Node) {
 	switch isImages := slices.Equal(owner, imagesVariable); {
 	case u == nil:
 	case owner.is("Container"):

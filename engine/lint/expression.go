@@ -3,13 +3,13 @@ package lint
 import (
 	"slices"
 
-	"github.com/stile-policy/stile/engine/internal/jmespath"
-	"github.com/stile-policy/stile/engine/internal/policy"
-	"github.com/stile-policy/stile/engine/internal/template"
-	"github.com/stile-policy/stile/engine/internal/value"
+	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/expr/jmespath"
+	"github.com/stile-policy/stile/engine/internal/expr/template"
+	"github.com/stile-policy/stile/engine/internal/input/cursor"
 )
 
-func eachString(n policy.Node, visit func(policy.Node)) {
+func eachString(n cursor.Node, visit func(cursor.Node)) {
 	switch n.Value.Kind() {
 	case value.String:
 		visit(n)
@@ -25,8 +25,8 @@ func eachString(n policy.Node, visit func(policy.Node)) {
 }
 
 // texts checks the variables in every string under root.
-func (r *ruleLinter) texts(root policy.Node, c check) {
-	eachString(root, func(n policy.Node) {
+func (r *ruleLinter) texts(root cursor.Node, c check) {
+	eachString(root, func(n cursor.Node) {
 		for _, text := range template.Expressions(n.Value.Str()) {
 			r.infer(n, text, c)
 		}
@@ -34,7 +34,7 @@ func (r *ruleLinter) texts(root policy.Node, c check) {
 }
 
 // query checks a string that is one expression, and returns what that gives.
-func (r *ruleLinter) query(n policy.Node) shapes {
+func (r *ruleLinter) query(n cursor.Node) shapes {
 	if template.HasVariables(n.Value.Str()) {
 		r.texts(n, unknownField)
 		return nil
@@ -42,7 +42,7 @@ func (r *ruleLinter) query(n policy.Node) shapes {
 	return r.infer(n, n.Value.Str(), unknownField)
 }
 
-func (r *ruleLinter) infer(at policy.Node, text string, c check) shapes {
+func (r *ruleLinter) infer(at cursor.Node, text string, c check) shapes {
 	expression, err := jmespath.Compile(text)
 	if err != nil || r.isFull() {
 		return nil // The compiler has said so.
@@ -55,7 +55,7 @@ func (r *ruleLinter) infer(at policy.Node, text string, c check) shapes {
 // reader follows one expression's fields, and notes those that cannot be there.
 type reader struct {
 	rule  *ruleLinter
-	at    policy.Node
+	at    cursor.Node
 	check check
 	found []note
 }

@@ -3,9 +3,9 @@ package lint
 import (
 	"strings"
 
-	"github.com/stile-policy/stile/engine/internal/diag"
-	"github.com/stile-policy/stile/engine/internal/policy"
-	"github.com/stile-policy/stile/engine/internal/value"
+	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/input/cursor"
+	"github.com/stile-policy/stile/engine/internal/input/diag"
 )
 
 // absentField explains a field that owner does not have. outer are the objects around it, the nearest
@@ -20,7 +20,7 @@ func absentField(owner shapes, name string, outer []shapes) (n note, meant strin
 	}
 	names := owner.fieldNames()
 	n, meant = unknownField.because("%s has no field %q", owner, name), diag.Closest(name, names)
-	if owner.String() == policy.KindNames[value.Object] {
+	if owner.String() == cursor.KindNames[value.Object] {
 		n.reason = "the schema has no field " + quote(name) + " here"
 	}
 	// A name that is right elsewhere is more likely misplaced than misspelt.

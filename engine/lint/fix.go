@@ -1,6 +1,6 @@
 package lint
 
-import "github.com/stile-policy/stile/engine/internal/source"
+import "github.com/stile-policy/stile/engine/internal/input/source"
 
 // edit replaces the word at a finding's position, or puts it in quotes.
 type edit struct {

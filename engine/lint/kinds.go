@@ -4,20 +4,20 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stile-policy/stile/engine/internal/admission"
-	"github.com/stile-policy/stile/engine/internal/diag"
-	"github.com/stile-policy/stile/engine/internal/match"
-	"github.com/stile-policy/stile/engine/internal/policy"
-	"github.com/stile-policy/stile/engine/internal/schema"
-	"github.com/stile-policy/stile/engine/internal/template"
-	"github.com/stile-policy/stile/engine/internal/wildcard"
+	"github.com/stile-policy/stile/engine/internal/expr/template"
+	"github.com/stile-policy/stile/engine/internal/expr/wildcard"
+	"github.com/stile-policy/stile/engine/internal/input/cursor"
+	"github.com/stile-policy/stile/engine/internal/input/diag"
+	"github.com/stile-policy/stile/engine/internal/k8s/admission"
+	"github.com/stile-policy/stile/engine/internal/k8s/schema"
+	"github.com/stile-policy/stile/engine/internal/rule/match"
 )
 
 // wanted is a kind as a rule names it: by Kind, or by its plural.
 type wanted struct {
 	match.Kind
 	isPlural bool
-	at       policy.Node
+	at       cursor.Node
 }
 
 func (w wanted) nameOf(k Kind) string {
@@ -124,7 +124,7 @@ func (l *linter) shapesOf(w wanted) (all shapes) {
 }
 
 // namedBy returns the kind in an object's apiVersion and kind, as a target or a generated object has them.
-func namedBy(n policy.Node) []wanted {
+func namedBy(n cursor.Node) []wanted {
 	k, ok := match.ParseKind(n.Value.Get("kind").Str())
 	if apiVersion := n.Value.Get("apiVersion").Str(); !ok || template.HasVariables(apiVersion) {
 		return nil

@@ -9,9 +9,9 @@ import (
 	"slices"
 
 	"github.com/stile-policy/stile/engine"
-	"github.com/stile-policy/stile/engine/internal/compile"
-	"github.com/stile-policy/stile/engine/internal/diag"
-	"github.com/stile-policy/stile/engine/internal/source"
+	"github.com/stile-policy/stile/engine/internal/input/diag"
+	"github.com/stile-policy/stile/engine/internal/input/source"
+	"github.com/stile-policy/stile/engine/internal/policy/compile"
 )
 
 // File is YAML or JSON with policies, CustomResourceDefinitions or both. Its other documents are passed over.

@@ -5,15 +5,15 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/stile-policy/stile/engine/internal/admission"
-	"github.com/stile-policy/stile/engine/internal/policy"
-	"github.com/stile-policy/stile/engine/internal/source"
-	"github.com/stile-policy/stile/engine/internal/template"
-	"github.com/stile-policy/stile/engine/internal/value"
+	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/expr/template"
+	"github.com/stile-policy/stile/engine/internal/input/cursor"
+	"github.com/stile-policy/stile/engine/internal/input/source"
+	"github.com/stile-policy/stile/engine/internal/k8s/admission"
 )
 
 // mutation checks a mutate, or one of its loops.
-func (r *ruleLinter) mutation(n policy.Node, isAtAdmission bool) {
+func (r *ruleLinter) mutation(n cursor.Node, isAtAdmission bool) {
 	if overlay := n.Field("overlay"); overlay.IsSet() {
 		r.respell(overlay, "overlay", "patchStrategicMerge")
 	}
@@ -21,7 +21,7 @@ func (r *ruleLinter) mutation(n policy.Node, isAtAdmission bool) {
 		r.report(patches, deprecated.because(`"patches" is an old spelling`).so("write patchesJson6902, with the list as text"))
 		r.operationList(patches, patches.Value, template.HasVariables)
 	}
-	for _, patch := range []policy.Node{n.Field("patchStrategicMerge"), n.Field("overlay")} {
+	for _, patch := range []cursor.Node{n.Field("patchStrategicMerge"), n.Field("overlay")} {
 		r.picture(patch, r.subject, spot{isData: true})
 		r.selfReference(patch, nil)
 		if isAtAdmission && !r.isGuarded && r.depth == 0 {
@@ -46,13 +46,13 @@ func (r *ruleLinter) mayRepeat() bool {
 }
 
 // selfReference finds a value that is made from its own old one, and so grows each time.
-func (r *ruleLinter) selfReference(n policy.Node, path []string) {
+func (r *ruleLinter) selfReference(n cursor.Node, path []string) {
 	if n.Value.Kind() == value.Object {
 		if slices.ContainsFunc(n.Value.Members(), isCondition) {
 			return // It may be what stops the repeat.
 		}
 		for _, member := range n.Members() {
-			if anchor, key := policy.ParseAnchor(member.Key()); anchor == policy.NoAnchor {
+			if anchor, key := cursor.ParseAnchor(member.Key()); anchor == cursor.NoAnchor {
 				r.selfReference(member, append(slices.Clip(path), key))
 			}
 		}
@@ -71,7 +71,7 @@ func (r *ruleLinter) selfReference(n policy.Node, path []string) {
 }
 
 // operationList checks a JSON Patch that is written at n.
-func (r *ruleLinter) operationList(n policy.Node, operations value.Value, isVariable func(string) bool) {
+func (r *ruleLinter) operationList(n cursor.Node, operations value.Value, isVariable func(string) bool) {
 	reading := &reader{rule: r, at: n, check: unknownField}
 	defer reading.report()
 	for _, operation := range operations.Items() {

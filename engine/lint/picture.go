@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stile-policy/stile/engine/internal/diag"
-	"github.com/stile-policy/stile/engine/internal/policy"
-	"github.com/stile-policy/stile/engine/internal/template"
-	"github.com/stile-policy/stile/engine/internal/value"
-	"github.com/stile-policy/stile/engine/internal/wildcard"
+	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/expr/template"
+	"github.com/stile-policy/stile/engine/internal/expr/wildcard"
+	"github.com/stile-policy/stile/engine/internal/input/cursor"
+	"github.com/stile-policy/stile/engine/internal/input/diag"
 )
 
 // spot is a place in a picture of an object: a pattern, a merge patch or data.
@@ -24,18 +24,18 @@ type spot struct {
 }
 
 // picture checks a part of a picture against what the object has there.
-func (r *ruleLinter) picture(n policy.Node, is shapes, at spot) {
+func (r *ruleLinter) picture(n cursor.Node, is shapes, at spot) {
 	switch kind := n.Value.Kind(); {
 	case !n.IsSet() || r.isFull():
 	case !n.Value.IsContainer():
 		r.texts(n, unknownField)
 		r.leaf(n, is, at)
 	case !is.mayBe(kind):
-		fix := "write " + policy.KindNames[is[0].kind()]
+		fix := "write " + cursor.KindNames[is[0].kind()]
 		if is.mayBe(value.Array) {
 			fix = `start the item with "- "`
 		}
-		r.report(n, wrongType.because("%s must be %s, not %s", n.Name(), policy.KindNames[is[0].kind()], policy.KindNames[kind]).so("%s", fix))
+		r.report(n, wrongType.because("%s must be %s, not %s", n.Name(), cursor.KindNames[is[0].kind()], cursor.KindNames[kind]).so("%s", fix))
 	case kind == value.Array:
 		r.items(n, is.item(), at)
 	default:
@@ -45,7 +45,7 @@ func (r *ruleLinter) picture(n policy.Node, is shapes, at spot) {
 	}
 }
 
-func (r *ruleLinter) items(n policy.Node, is shapes, at spot) {
+func (r *ruleLinter) items(n cursor.Node, is shapes, at spot) {
 	for i, item := range n.Items() {
 		inner := at
 		name := item.Value.Get("name").Str()
@@ -63,15 +63,15 @@ func (r *ruleLinter) items(n policy.Node, is shapes, at spot) {
 var anchorLike = regexp.MustCompile(`^([^\w\s{]?|[a-zA-Z])\s*\((.+?)\)?$`)
 
 // anchorOf also reads an anchor that is written wrongly, which to the engine is a part of the name.
-func (r *ruleLinter) anchorOf(n policy.Node) (policy.Anchor, string) {
-	anchor, key := policy.ParseAnchor(n.Key())
+func (r *ruleLinter) anchorOf(n cursor.Node) (cursor.Anchor, string) {
+	anchor, key := cursor.ParseAnchor(n.Key())
 	parts := anchorLike.FindStringSubmatch(key)
-	if anchor != policy.NoAnchor || parts == nil || template.HasVariables(key) {
+	if anchor != cursor.NoAnchor || parts == nil || template.HasVariables(key) {
 		return anchor, key
 	}
 	found := wrongAnchor.because("%q is no anchor, so it is taken for the name of a field", key)
 	written := strings.ToUpper(parts[1]) + "(" + parts[2] + ")"
-	if anchor, _ = policy.ParseAnchor(written); anchor == policy.NoAnchor {
+	if anchor, _ = cursor.ParseAnchor(written); anchor == cursor.NoAnchor {
 		found = found.so("the anchors are ( ), =( ), X( ), ^( ), <( ) and +( )")
 	} else {
 		found = r.renaming(found.so("write %s", written), n, written)
@@ -80,7 +80,7 @@ func (r *ruleLinter) anchorOf(n policy.Node) (policy.Anchor, string) {
 	return anchor, parts[2]
 }
 
-func (r *ruleLinter) member(n policy.Node, owner shapes, at spot) {
+func (r *ruleLinter) member(n cursor.Node, owner shapes, at spot) {
 	if r.isFull() {
 		return
 	}
@@ -112,11 +112,11 @@ func (r *ruleLinter) member(n policy.Node, owner shapes, at spot) {
 	if !at.isNew {
 		r.use.saw(owner, key, n)
 	}
-	if anchor == policy.Negation {
+	if anchor == cursor.Negation {
 		return // Its value is not read.
 	}
-	at.outer, at.checksAllItems = append(slices.Clip(at.outer), owner), anchor == policy.Existence
-	if isCondition := anchor == policy.Conditional || anchor == policy.Global; isCondition && at.isData {
+	at.outer, at.checksAllItems = append(slices.Clip(at.outer), owner), anchor == cursor.Existence
+	if isCondition := anchor == cursor.Conditional || anchor == cursor.Global; isCondition && at.isData {
 		if !n.Value.IsContainer() || strings.Contains(n.Value.String(), `"+(`) {
 			r.picture(n, nil, at) // A patch compares a scalar as text, and a condition may hold what to add.
 			return
@@ -135,13 +135,13 @@ func isOnlySlip(key, meant string, names []string) bool {
 
 func hasField(object value.Value, name string) bool {
 	return slices.ContainsFunc(object.Members(), func(member value.Member) bool {
-		_, key := policy.ParseAnchor(member.Key)
+		_, key := cursor.ParseAnchor(member.Key)
 		return key == name
 	})
 }
 
 // leaf checks a scalar. In a pattern, one also stands for each item of a list.
-func (r *ruleLinter) leaf(n policy.Node, is shapes, at spot) {
+func (r *ruleLinter) leaf(n cursor.Node, is shapes, at spot) {
 	kind := n.Value.Kind()
 	text, _ := n.Value.Text()
 	if template.Varies(n.Value) || !at.isData && text == "*" {
@@ -156,7 +156,7 @@ func (r *ruleLinter) leaf(n policy.Node, is shapes, at spot) {
 	if is.mayBe(kind) || !at.isData && comparesAsText(text, kind, is) {
 		return
 	}
-	found := wrongType.because("%s must be %s, not %s", n.Name(), policy.KindNames[is[0].kind()], n.Value)
+	found := wrongType.because("%s must be %s, not %s", n.Name(), cursor.KindNames[is[0].kind()], n.Value)
 	switch {
 	case is.mayBe(value.String):
 		found = found.so("put the value in quotes")
@@ -164,7 +164,7 @@ func (r *ruleLinter) leaf(n policy.Node, is shapes, at spot) {
 	case is.mayBe(value.Object) && !at.isData:
 		found = found.so(`write "*" to require it, or name its fields`)
 	default:
-		found = found.so("write %s", policy.KindNames[is[0].kind()])
+		found = found.so("write %s", cursor.KindNames[is[0].kind()])
 	}
 	r.report(n, found)
 }
@@ -184,7 +184,7 @@ func comparesAsText(text string, kind value.Kind, is shapes) bool {
 }
 
 // tautology finds "!a | !b", which every value passes.
-func (r *ruleLinter) tautology(n policy.Node, text string) {
+func (r *ruleLinter) tautology(n cursor.Node, text string) {
 	negated := ""
 	for alternative := range strings.SplitSeq(text, "|") {
 		term, isNegated := strings.CutPrefix(strings.TrimSpace(alternative), "!")

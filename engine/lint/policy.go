@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"github.com/stile-policy/stile/engine"
-	"github.com/stile-policy/stile/engine/internal/admission"
-	"github.com/stile-policy/stile/engine/internal/compile"
-	"github.com/stile-policy/stile/engine/internal/diag"
-	"github.com/stile-policy/stile/engine/internal/policy"
-	"github.com/stile-policy/stile/engine/internal/source"
+	"github.com/stile-policy/stile/engine/internal/input/cursor"
+	"github.com/stile-policy/stile/engine/internal/input/diag"
+	"github.com/stile-policy/stile/engine/internal/input/source"
+	"github.com/stile-policy/stile/engine/internal/k8s/admission"
+	"github.com/stile-policy/stile/engine/internal/policy/compile"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 type linter struct {
 	*project
 	doc      *source.Document
-	root     policy.Node
+	root     cursor.Node
 	id       engine.PolicyID
 	findings []Finding
 	// warned has the compiler's warnings, by pointer.
@@ -41,7 +41,7 @@ type linter struct {
 func (p *project) check(doc *source.Document) []Finding {
 	v := doc.Value
 	l := &linter{
-		project: p, doc: doc, root: policy.Root(doc), warned: map[string]int{}, seen: map[[2]string]bool{}, renamed: map[string]bool{},
+		project: p, doc: doc, root: cursor.Root(doc), warned: map[string]int{}, seen: map[[2]string]bool{}, renamed: map[string]bool{},
 		containers: map[string]*containerUse{},
 	}
 	kind := admission.KindOf(v.Get("apiVersion").Str(), v.Get("kind").Str())
@@ -75,9 +75,9 @@ func (p *project) check(doc *source.Document) []Finding {
 }
 
 // renaming is replacing for the key of at, unless its object has or is to get that field.
-func (l *linter) renaming(n note, at policy.Node, with string) note {
+func (l *linter) renaming(n note, at cursor.Node, with string) note {
 	parent, _ := at.Parent()
-	_, name := policy.ParseAnchor(with)
+	_, name := cursor.ParseAnchor(with)
 	if claim := parent.Pointer() + "/" + name; !l.renamed[claim] && !hasField(parent.Value, name) {
 		l.renamed[claim] = true
 		return n.replacing(at.Key(), with)
@@ -87,7 +87,7 @@ func (l *linter) renaming(n note, at policy.Node, with string) note {
 
 func (l *linter) isFull() bool { return l.reports > maxFindings || l.isStopped() }
 
-func (l *linter) report(at policy.Node, n note) {
+func (l *linter) report(at cursor.Node, n note) {
 	d := diag.Diagnostic{Pointer: at.Pointer(), Message: n.reason, Suggestion: n.fix}
 	if l.isFull() {
 		return

@@ -5,16 +5,16 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/stile-policy/stile/engine/internal/admission"
-	"github.com/stile-policy/stile/engine/internal/policy"
-	"github.com/stile-policy/stile/engine/internal/value"
+	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/input/cursor"
+	"github.com/stile-policy/stile/engine/internal/k8s/admission"
 )
 
 // ruleLinter checks one rule, or one foreach of it.
 type ruleLinter struct {
 	*linter
 	selection
-	node policy.Node
+	node cursor.Node
 	// subject is what patterns and patches apply to.
 	subject shapes
 	scope   *scope
@@ -25,7 +25,7 @@ type ruleLinter struct {
 	isGuarded bool
 }
 
-func (l *linter) newRule(n policy.Node, s selection, ruleType string) *ruleLinter {
+func (l *linter) newRule(n cursor.Node, s selection, ruleType string) *ruleLinter {
 	subject := l.subjectOf(s.kinds)
 	request := &scope{members: map[string]shapes{"object": subject, "oldObject": subject}, isClosed: true}
 	for name := range strings.FieldsSeq(requestFields) {
@@ -37,7 +37,7 @@ func (l *linter) newRule(n policy.Node, s selection, ruleType string) *ruleLinte
 
 const requestFields = "uid kind resource subResource requestKind requestResource requestSubResource name namespace operation userInfo roles clusterRoles dryRun options"
 
-func (l *linter) rule(n policy.Node) {
+func (l *linter) rule(n cursor.Node) {
 	validate, mutate, generate := n.Field("validate"), n.Field("mutate"), n.Field("generate")
 	ruleType := ""
 	if validate.Value.Len() > 0 {
@@ -73,14 +73,14 @@ func (l *linter) rule(n policy.Node) {
 	r.generation(generate)
 }
 
-func (l *linter) cleanup(spec policy.Node) {
+func (l *linter) cleanup(spec cursor.Node) {
 	r := l.newRule(spec, l.selection(spec), "")
 	r.scope.members["target"] = r.subject
 	r.guard(spec, false)
 	r.conditions(spec.Field("conditions"), neverMatches)
 }
 
-func (r *ruleLinter) onlyDeletes(validate, mutate policy.Node) {
+func (r *ruleLinter) onlyDeletes(validate, mutate cursor.Node) {
 	for _, key := range []string{"pattern", "anyPattern", "podSecurity"} {
 		if n := validate.Field(key); n.IsSet() {
 			r.report(n, neverFails.because("the rule matches only DELETE, which a %s does not judge", key).so("use deny"))
@@ -92,7 +92,7 @@ func (r *ruleLinter) onlyDeletes(validate, mutate policy.Node) {
 }
 
 // guard checks a context and preconditions. A request waits for them if isAtAdmission.
-func (r *ruleLinter) guard(n policy.Node, isAtAdmission bool) {
+func (r *ruleLinter) guard(n cursor.Node, isAtAdmission bool) {
 	isAtAdmission = isAtAdmission && !value.Same(r.doc.Value.At("spec", "admission"), value.False)
 	for _, entry := range n.Field("context").Items() {
 		var known shapes
@@ -115,7 +115,7 @@ func waitsForCall() note {
 }
 
 // loop returns the linter for the body of a foreach.
-func (r *ruleLinter) loop(n policy.Node, isAtAdmission bool) *ruleLinter {
+func (r *ruleLinter) loop(n cursor.Node, isAtAdmission bool) *ruleLinter {
 	inner := *r
 	element := r.query(n.Field("list")).item()
 	inner.scope, inner.depth = &scope{members: map[string]shapes{}, outer: r.scope}, r.depth+1
@@ -125,7 +125,7 @@ func (r *ruleLinter) loop(n policy.Node, isAtAdmission bool) *ruleLinter {
 }
 
 // validation checks a validate, or one of its loops, whose patterns apply to subject.
-func (r *ruleLinter) validation(n policy.Node, subject shapes) {
+func (r *ruleLinter) validation(n cursor.Node, subject shapes) {
 	alternatives := n.Field("anyPattern").Items()
 	for _, pattern := range append(alternatives, n.Field("pattern")) {
 		r.picture(pattern, subject, spot{})
@@ -134,7 +134,7 @@ func (r *ruleLinter) validation(n policy.Node, subject shapes) {
 	if pattern := n.Field("pattern"); pattern.Value.Kind() == value.Object && !asks(pattern.Value, false) {
 		r.report(pattern, neverFails.because("apart from its conditions, the pattern asks for no value").so(fix))
 	}
-	if len(alternatives) > 0 && !slices.ContainsFunc(alternatives, func(n policy.Node) bool { return asks(n.Value, false) }) {
+	if len(alternatives) > 0 && !slices.ContainsFunc(alternatives, func(n cursor.Node) bool { return asks(n.Value, false) }) {
 		r.report(n.Field("anyPattern"), neverFails.because("apart from their conditions, the patterns ask for no value").so(fix))
 	}
 	for _, pattern := range alternatives {
@@ -162,12 +162,12 @@ func asks(pattern value.Value, withConditions bool) bool {
 		return pattern.Len() == 0 || asks(pattern.Items()[0], withConditions) || pattern.Items()[0].Kind() == value.Object && pattern.Items()[0].Len() == 0
 	}
 	return slices.ContainsFunc(pattern.Members(), func(member value.Member) bool {
-		switch anchor, _ := policy.ParseAnchor(member.Key); anchor {
-		case policy.Conditional, policy.Global:
+		switch anchor, _ := cursor.ParseAnchor(member.Key); anchor {
+		case cursor.Conditional, cursor.Global:
 			return withConditions
-		case policy.Equality:
+		case cursor.Equality:
 			return strings.TrimSpace(member.Value.Str()) != "*" && asks(member.Value, withConditions)
-		case policy.NoAnchor:
+		case cursor.NoAnchor:
 			// An object that holds only optional fields must still be there.
 			return asks(member.Value, withConditions) || !hasConditions(member.Value) && member.Key != "spec" && member.Key != "metadata" && member.Key != "containers"
 		}
@@ -181,11 +181,11 @@ func hasConditions(v value.Value) bool {
 }
 
 func isCondition(member value.Member) bool {
-	anchor, _ := policy.ParseAnchor(member.Key)
-	return anchor == policy.Conditional || anchor == policy.Global
+	anchor, _ := cursor.ParseAnchor(member.Key)
+	return anchor == cursor.Conditional || anchor == cursor.Global
 }
 
-func (r *ruleLinter) generation(n policy.Node) {
+func (r *ruleLinter) generation(n cursor.Node) {
 	if kinds := namedBy(n); kinds != nil {
 		r.picture(n.Field("data"), r.subjectOf(kinds), spot{isData: true, isNew: true})
 	}

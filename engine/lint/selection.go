@@ -4,13 +4,13 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/stile-policy/stile/engine/internal/admission"
-	"github.com/stile-policy/stile/engine/internal/compile"
-	"github.com/stile-policy/stile/engine/internal/match"
-	"github.com/stile-policy/stile/engine/internal/policy"
-	"github.com/stile-policy/stile/engine/internal/template"
-	"github.com/stile-policy/stile/engine/internal/value"
-	"github.com/stile-policy/stile/engine/internal/wildcard"
+	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/expr/template"
+	"github.com/stile-policy/stile/engine/internal/expr/wildcard"
+	"github.com/stile-policy/stile/engine/internal/input/cursor"
+	"github.com/stile-policy/stile/engine/internal/k8s/admission"
+	"github.com/stile-policy/stile/engine/internal/policy/compile"
+	"github.com/stile-policy/stile/engine/internal/rule/match"
 )
 
 // selection is what a rule's match asks for.
@@ -19,7 +19,7 @@ type selection struct {
 	operations admission.Operation
 }
 
-func kindsOf(filter policy.Node) (kinds []wanted) {
+func kindsOf(filter cursor.Node) (kinds []wanted) {
 	for _, item := range filter.Field("resources").Field("kinds").Items() {
 		if k, ok := match.ParseKind(item.Value.Str()); ok {
 			kinds = append(kinds, wanted{Kind: k, at: item})
@@ -28,7 +28,7 @@ func kindsOf(filter policy.Node) (kinds []wanted) {
 	return kinds
 }
 
-func operationsOf(filter policy.Node) (operations admission.Operation) {
+func operationsOf(filter cursor.Node) (operations admission.Operation) {
 	for _, item := range filter.Value.At("resources", "operations").Items() {
 		operations |= admission.ParseOperation(item.Str())
 	}
@@ -39,7 +39,7 @@ func operationsOf(filter policy.Node) (operations admission.Operation) {
 }
 
 // selection checks a match and an exclude.
-func (l *linter) selection(rule policy.Node) (s selection) {
+func (l *linter) selection(rule cursor.Node) (s selection) {
 	block := rule.Field("match")
 	isAll := block.Value.Get("any").Len() == 0 && block.Value.Get("all").Len() > 1
 	if isAll {
@@ -98,7 +98,7 @@ var (
 )
 
 // names reports what can match no name. These lists know only the wildcards * and ?.
-func (l *linter) names(resources policy.Node, c check) {
+func (l *linter) names(resources cursor.Node, c check) {
 	const fix = "list each name, with * and ? as the only wildcards; to leave some out, use exclude"
 	for _, item := range resources.Field("namespaces").Items() {
 		if text := item.Value.Str(); !namespacePattern.MatchString(text) && !template.HasVariables(text) {
@@ -115,8 +115,8 @@ func (l *linter) names(resources policy.Node, c check) {
 var barePath = regexp.MustCompile(`^(request\.(object|oldObject|userInfo|operation|namespace|name)|element)(\.\S*)?$`)
 
 // conditions checks preconditions or the conditions of a deny. All of those that are not under any must hold.
-func (r *ruleLinter) conditions(n policy.Node, never check) {
-	all, some := n, policy.Node{}
+func (r *ruleLinter) conditions(n cursor.Node, never check) {
+	all, some := n, cursor.Node{}
 	if n.Value.Kind() == value.Object {
 		all, some = n.Field("all"), n.Field("any")
 	} else if n.Value.Len() > 0 {
@@ -133,7 +133,7 @@ func (r *ruleLinter) conditions(n policy.Node, never check) {
 	}
 }
 
-func (r *ruleLinter) condition(c policy.Node, never check) {
+func (r *ruleLinter) condition(c cursor.Node, never check) {
 	key, against := c.Field("key"), c.Field("value")
 	r.texts(key, unknownField)
 	r.texts(against, unknownField)

@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/stile-policy/stile/engine/internal/policy"
-	"github.com/stile-policy/stile/engine/internal/schema"
-	"github.com/stile-policy/stile/engine/internal/value"
+	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/input/cursor"
+	"github.com/stile-policy/stile/engine/internal/k8s/schema"
 )
 
 // shape is one type that a value may have. One of its first four fields is set.
@@ -180,5 +180,5 @@ func (all shapes) String() string {
 	if s := all[0]; s.builtin != "" && s.builtin.Fields() != nil {
 		return s.builtin.Name()
 	}
-	return cmp.Or(policy.KindNames[all[0].kind()], "this value")
+	return cmp.Or(cursor.KindNames[all[0].kind()], "this value")
 }

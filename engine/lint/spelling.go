@@ -3,8 +3,8 @@ package lint
 import (
 	"strings"
 
-	"github.com/stile-policy/stile/engine/internal/compile"
-	"github.com/stile-policy/stile/engine/internal/policy"
+	"github.com/stile-policy/stile/engine/internal/input/cursor"
+	"github.com/stile-policy/stile/engine/internal/policy/compile"
 )
 
 // movedFields are those of a spec that Kyverno has deprecated, each with what to do.
@@ -19,7 +19,7 @@ var movedFields = [][2]string{
 	{"schemaValidation", "remove it: it has no effect"},
 }
 
-func (l *linter) oldSpec(spec policy.Node) {
+func (l *linter) oldSpec(spec cursor.Node) {
 	l.oldAction(spec.Field("validationFailureAction"), spec.Field("validationFailureActionOverrides"))
 	for _, moved := range movedFields {
 		// Kyverno's CRD writes Audit into every stored policy.
@@ -29,8 +29,8 @@ func (l *linter) oldSpec(spec policy.Node) {
 	}
 }
 
-func (l *linter) oldAction(action, overrides policy.Node) {
-	all := []policy.Node{action}
+func (l *linter) oldAction(action, overrides cursor.Node) {
+	all := []cursor.Node{action}
 	for _, item := range overrides.Items() {
 		all = append(all, item.Field("action"))
 	}
@@ -41,11 +41,11 @@ func (l *linter) oldAction(action, overrides policy.Node) {
 	}
 }
 
-func (l *linter) respell(n policy.Node, old, current string) {
+func (l *linter) respell(n cursor.Node, old, current string) {
 	l.report(n, deprecated.because("%q is an old spelling", old).so("write %s", current).replacing(old, current))
 }
 
-func (l *linter) oldSelection(block policy.Node) {
+func (l *linter) oldSelection(block cursor.Node) {
 	if block.Value.Get("resources").Len() > 0 {
 		l.report(block.Field("resources"), deprecated.because("resources directly under %s is an old spelling", block.Key()).so("make it an item of any"))
 	}
@@ -56,7 +56,7 @@ func (l *linter) oldSelection(block policy.Node) {
 	}
 }
 
-func (l *linter) oldOperator(n policy.Node) {
+func (l *linter) oldOperator(n cursor.Node) {
 	switch written := n.Value.Str(); written {
 	case "Equal", "NotEqual":
 		l.respell(n, written, written+"s")

@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/stile-policy/stile/webhook/internal/files"
-	"github.com/stile-policy/stile/webhook/internal/offline"
-	"github.com/stile-policy/stile/webhook/internal/suite"
+	"github.com/stile-policy/stile/webhook/internal/cli/offline"
+	"github.com/stile-policy/stile/webhook/internal/cli/suite"
+	"github.com/stile-policy/stile/webhook/internal/input/files"
 )
 
 // mustFail gives the reason for which each case under cli/test-fail fails.

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stile-policy/stile/engine/lint"
-	"github.com/stile-policy/stile/webhook/internal/files"
+	"github.com/stile-policy/stile/webhook/internal/input/files"
 )
 
 func lintErrors(t *testing.T, path string) (found []string) {

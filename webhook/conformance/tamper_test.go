@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stile-policy/stile/engine"
-	"github.com/stile-policy/stile/webhook/internal/offline"
-	"github.com/stile-policy/stile/webhook/internal/suite"
+	"github.com/stile-policy/stile/webhook/internal/cli/offline"
+	"github.com/stile-policy/stile/webhook/internal/cli/suite"
 )
 
 // tampered is the disk with one file replaced.

@@ -14,9 +14,9 @@ import (
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/playground/wasmtest"
-	"github.com/stile-policy/stile/webhook/internal/files"
-	"github.com/stile-policy/stile/webhook/internal/offline"
-	"github.com/stile-policy/stile/webhook/internal/suite"
+	"github.com/stile-policy/stile/webhook/internal/cli/offline"
+	"github.com/stile-policy/stile/webhook/internal/cli/suite"
+	"github.com/stile-policy/stile/webhook/internal/input/files"
 )
 
 // replayed is the reply to the call "replay", less its diagnostics.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/stile-policy/stile/webhook/internal/controlplane"
+	"github.com/stile-policy/stile/webhook/internal/testenv/controlplane"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/stile-policy/stile/bench/internal/stats"
+	"github.com/stile-policy/stile/bench/internal/figures/stats"
 )
 
 const target = 30

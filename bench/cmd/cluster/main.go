@@ -9,7 +9,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/stile-policy/stile/bench/internal/cluster"
+	"github.com/stile-policy/stile/bench/internal/suite/cluster"
 )
 
 func main() {

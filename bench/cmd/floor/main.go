@@ -2,6 +2,6 @@
 // server is measured.
 package main
 
-import "github.com/stile-policy/stile/bench/internal/floor"
+import "github.com/stile-policy/stile/bench/internal/drive/floor"
 
 func main() { floor.Main("floor", floor.Handler()) }

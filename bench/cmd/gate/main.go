@@ -14,8 +14,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/stile-policy/stile/bench/internal/gate"
-	"github.com/stile-policy/stile/bench/internal/workload"
+	"github.com/stile-policy/stile/bench/internal/input/workload"
+	"github.com/stile-policy/stile/bench/internal/suite/gate"
 )
 
 func main() {

@@ -11,9 +11,9 @@ import (
 	"os"
 	"strings"
 
-	"github.com/stile-policy/stile/bench/internal/cluster"
-	"github.com/stile-policy/stile/bench/internal/incident"
-	"github.com/stile-policy/stile/bench/internal/target"
+	"github.com/stile-policy/stile/bench/internal/suite/cluster"
+	"github.com/stile-policy/stile/bench/internal/suite/incident"
+	"github.com/stile-policy/stile/bench/internal/suite/target"
 )
 
 var (

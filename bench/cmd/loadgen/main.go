@@ -11,11 +11,11 @@ import (
 	"os"
 	"time"
 
-	"github.com/stile-policy/stile/bench/internal/loadgen"
-	"github.com/stile-policy/stile/bench/internal/proc"
-	"github.com/stile-policy/stile/bench/internal/server"
-	"github.com/stile-policy/stile/bench/internal/stats"
-	"github.com/stile-policy/stile/bench/internal/workload"
+	"github.com/stile-policy/stile/bench/internal/drive/loadgen"
+	"github.com/stile-policy/stile/bench/internal/drive/server"
+	"github.com/stile-policy/stile/bench/internal/figures/proc"
+	"github.com/stile-policy/stile/bench/internal/figures/stats"
+	"github.com/stile-policy/stile/bench/internal/input/workload"
 )
 
 type options struct {

@@ -11,8 +11,8 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/stile-policy/stile/bench/internal/peers"
-	"github.com/stile-policy/stile/bench/internal/workload"
+	"github.com/stile-policy/stile/bench/internal/input/workload"
+	"github.com/stile-policy/stile/bench/internal/suite/peers"
 )
 
 func main() {

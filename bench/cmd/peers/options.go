@@ -12,8 +12,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/stile-policy/stile/bench/internal/peers"
-	"github.com/stile-policy/stile/bench/internal/server"
+	"github.com/stile-policy/stile/bench/internal/drive/server"
+	"github.com/stile-policy/stile/bench/internal/suite/peers"
 )
 
 type options struct {

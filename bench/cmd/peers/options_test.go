@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/stile-policy/stile/bench/internal/peers"
+	"github.com/stile-policy/stile/bench/internal/suite/peers"
 )
 
 func parse(t *testing.T, line string) (*options, error) {

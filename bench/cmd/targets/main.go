@@ -15,9 +15,9 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/stile-policy/stile/bench/internal/server"
-	"github.com/stile-policy/stile/bench/internal/target"
-	"github.com/stile-policy/stile/bench/internal/workload"
+	"github.com/stile-policy/stile/bench/internal/drive/server"
+	"github.com/stile-policy/stile/bench/internal/input/workload"
+	"github.com/stile-policy/stile/bench/internal/suite/target"
 )
 
 // groupVariable names the one group that a child process measures.

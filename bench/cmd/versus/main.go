@@ -8,8 +8,8 @@ import (
 	"flag"
 	"os"
 
-	"github.com/stile-policy/stile/bench/internal/cluster"
-	"github.com/stile-policy/stile/bench/internal/target"
+	"github.com/stile-policy/stile/bench/internal/suite/cluster"
+	"github.com/stile-policy/stile/bench/internal/suite/target"
 )
 
 func main() {

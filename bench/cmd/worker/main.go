@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/stile-policy/stile/bench/internal/measure"
-	"github.com/stile-policy/stile/bench/internal/worker"
+	"github.com/stile-policy/stile/bench/internal/drive/worker"
+	"github.com/stile-policy/stile/bench/internal/figures/measure"
 )
 
 func main() {

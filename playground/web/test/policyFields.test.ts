@@ -38,7 +38,7 @@ test("offers each word that the engine's Allow and OneOf calls spell out", () =>
   for (const kind of kinds.keys()) walk([], kind);
   walk(["spec", "rules", "imageExtractors", "Task"], "Policy");
 
-  const words = ["celpolicy", "compile", "condition", "match", "mutate", "podsecurity"].flatMap((name) => {
+  const words = ["cel/celpolicy", "policy/compile", "rule/condition", "rule/match", "rule/mutate", "rule/podsecurity"].flatMap((name) => {
     const folder = new URL(`../../../engine/internal/${name}/`, import.meta.url);
     return readdirSync(folder)
       .filter((file) => file.endsWith(".go") && !file.endsWith("_test.go"))

@@ -5,9 +5,9 @@ import (
 	"context"
 	"os"
 
-	"github.com/stile-policy/stile/webhook/internal/cli"
+	"github.com/stile-policy/stile/webhook/internal/cli/commands"
 )
 
 func main() {
-	os.Exit(cli.Run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	os.Exit(commands.Run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }

@@ -16,10 +16,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/stile-policy/stile/webhook/internal/cli"
-	"github.com/stile-policy/stile/webhook/internal/decisionlog"
-	"github.com/stile-policy/stile/webhook/internal/launch"
-	"github.com/stile-policy/stile/webhook/internal/reviews"
+	"github.com/stile-policy/stile/webhook/internal/cli/commands"
+	"github.com/stile-policy/stile/webhook/internal/serving/decisionlog"
+	"github.com/stile-policy/stile/webhook/internal/testenv/launch"
+	"github.com/stile-policy/stile/webhook/internal/testenv/reviews"
 )
 
 const (
@@ -157,7 +157,7 @@ func TestServeRefusesToStart(t *testing.T) {
 		"needs --decision-log":       {"--policies", examples, "--decision-log-sample", "0.5"},
 	} {
 		var stderr strings.Builder
-		status := cli.Run(ended, append([]string{"serve", "--listen", "127.0.0.1:0"}, args...), nil, t.Output(), &stderr)
+		status := commands.Run(ended, append([]string{"serve", "--listen", "127.0.0.1:0"}, args...), nil, t.Output(), &stderr)
 		assert.Equal(t, 1, status)
 		assert.Contains(t, stderr.String(), want)
 	}

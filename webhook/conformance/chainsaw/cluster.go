@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stile-policy/stile/webhook/internal/controlplane"
+	"github.com/stile-policy/stile/webhook/internal/testenv/controlplane"
 )
 
 // fixtures are the objects that the tests take for granted.
@@ -53,7 +53,7 @@ func startCluster(ctx context.Context, dir, stile string) (*cluster, error) {
 }
 
 func (c *cluster) install(ctx context.Context, stile string) error {
-	if err := run(exec.CommandContext(ctx, "hack/install", c.dir, stile, "kyverno", "kyverno",
+	if err := run(exec.CommandContext(ctx, "tools/scripts/install", c.dir, stile, "kyverno", "kyverno",
 		"--service-account", "kyverno-admission-controller")); err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/stile-policy/stile/webhook/internal/kube"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
 var backgroundFlags = []string{"--report-min-age", "1s", "--cleanup-as", "system:serviceaccount:stile-system:stile-cleanup-controller"}

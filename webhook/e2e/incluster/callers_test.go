@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/stile-policy/stile/webhook/internal/kube"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
 // TestCallers shares a control plane among its parts. Each has replicas and addresses of its own, so it can be run alone.

@@ -18,8 +18,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
 
-	"github.com/stile-policy/stile/webhook/internal/kube"
-	"github.com/stile-policy/stile/webhook/internal/replay"
+	"github.com/stile-policy/stile/webhook/internal/cli/replay"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
 func TestChangingPoliciesSafely(t *testing.T) {

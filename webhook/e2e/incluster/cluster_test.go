@@ -17,9 +17,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stile-policy/stile/engine"
-	"github.com/stile-policy/stile/webhook/internal/controlplane"
-	"github.com/stile-policy/stile/webhook/internal/kube"
-	"github.com/stile-policy/stile/webhook/internal/launch"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+	"github.com/stile-policy/stile/webhook/internal/testenv/controlplane"
+	"github.com/stile-policy/stile/webhook/internal/testenv/launch"
 )
 
 const (
@@ -72,7 +72,7 @@ func newClusterWith(t *testing.T, program string, env ...string) cluster {
 
 // install applies the program's CRDs and manifests.
 func (c cluster) install() {
-	output, err := exec.Command(root+"/hack/install", c.dir, c.program).CombinedOutput()
+	output, err := exec.Command(root+"/tools/scripts/install", c.dir, c.program).CombinedOutput()
 	require.NoError(c.t, err, string(output))
 }
 

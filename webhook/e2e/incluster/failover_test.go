@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/stile-policy/stile/webhook/internal/kube"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
 // probeDuring sends a good and a bad object over and over. It fails the test on

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/stile-policy/stile/webhook/internal/kube"
-	"github.com/stile-policy/stile/webhook/internal/rights"
+	"github.com/stile-policy/stile/webhook/internal/cluster/rbac"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 // revoke takes a resource out of one of Stile's roles, and waits until Stile is refused a path.
 func (c cluster) revoke(role, resource, path string) (restore func()) {
 	var whole, cut struct {
-		Rules []rights.Rule `json:"rules"`
+		Rules []rbac.Rule `json:"rules"`
 	}
 	require.NoError(c.t, json.Unmarshal([]byte(c.read(role)), &whole))
 	for _, rule := range whole.Rules {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/stile-policy/stile/webhook/internal/kube"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
 func indexCRD(listType string) string {

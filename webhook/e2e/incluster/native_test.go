@@ -18,7 +18,7 @@ import (
 
 	"github.com/stile-policy/stile/engine"
 	_ "github.com/stile-policy/stile/engine/cel"
-	"github.com/stile-policy/stile/webhook/internal/kube"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
 const nativeValidations = `object.spec.containers.all(c, !c.?securityContext.?privileged.orValue(false))

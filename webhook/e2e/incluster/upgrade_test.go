@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/stile-policy/stile/webhook/internal/kube"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
 // lastRelease registers paths without a secret.

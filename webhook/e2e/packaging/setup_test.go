@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/stile-policy/stile/webhook/internal/controlplane"
-	"github.com/stile-policy/stile/webhook/internal/launch"
+	"github.com/stile-policy/stile/webhook/internal/testenv/controlplane"
+	"github.com/stile-policy/stile/webhook/internal/testenv/launch"
 )
 
 const root = "../../.."

@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/stile-policy/stile/webhook/internal/reviews"
-	"github.com/stile-policy/stile/webhook/internal/server"
+	"github.com/stile-policy/stile/webhook/internal/serving/server"
+	"github.com/stile-policy/stile/webhook/internal/testenv/reviews"
 )
 
 func configMap(namespace, name, members string) []byte {

@@ -17,8 +17,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/stile-policy/stile/webhook/internal/controlplane"
-	"github.com/stile-policy/stile/webhook/internal/reviews"
+	"github.com/stile-policy/stile/webhook/internal/testenv/controlplane"
+	"github.com/stile-policy/stile/webhook/internal/testenv/reviews"
 )
 
 // An API server cannot outrun Stile on ordinary policies, so this one takes tens of milliseconds.

@@ -18,7 +18,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/stile-policy/stile/webhook/internal/launch"
+	"github.com/stile-policy/stile/webhook/internal/testenv/launch"
 )
 
 const (

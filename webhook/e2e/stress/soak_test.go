@@ -24,7 +24,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/stile-policy/stile/webhook/internal/reviews"
+	"github.com/stile-policy/stile/webhook/internal/testenv/reviews"
 )
 
 var soakReviews = flag.Int("reviews", 100_000, "how many reviews the soak test sends")

@@ -4,8 +4,8 @@ package main
 import (
 	"log"
 
-	"github.com/stile-policy/stile/bench/internal/floor"
-	"github.com/stile-policy/stile/bench/internal/peers/psa"
+	"github.com/stile-policy/stile/bench/internal/drive/floor"
+	"github.com/stile-policy/stile/bench/internal/suite/peers/psa"
 )
 
 func main() {

@@ -1,4 +1,4 @@
-{{- /* `stile manifests` renders all but live/ without Helm, so use only the functions of internal/install/functions.go. */ -}}
+{{- /* `stile manifests` renders all but live/ without Helm, so use only the functions of internal/cli/install/functions.go. */ -}}
 
 {{- define "stile.labels" -}}
 app.kubernetes.io/name: stile

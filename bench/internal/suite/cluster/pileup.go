@@ -1,0 +1,117 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/stile-policy/stile/bench/internal/input/workload"
+	"github.com/stile-policy/stile/bench/internal/suite/target"
+)
+
+const (
+	fullPileup = 4000
+	// maxJobSeconds is a tenth of a webhook's default timeout.
+	maxJobSeconds = 1.0
+)
+
+// Pileup puts thousands of policies in one namespace, and then creates a Job there. The
+// Job controller runs, so the Job's Pod is admitted too, and both get their reports.
+func (s *Suite) Pileup(ctx context.Context) (target.Table, error) {
+	count := s.scaled(fullPileup)
+	table := target.Table{
+		Title:  fmt.Sprintf("%d policies in one namespace, and then a Job", count),
+		Method: []string{"the first Job is timed, with no warming; memory is read once the controller has made its Pod, and both have reports"},
+	}
+	policies, err := s.crowdPolicies(count)
+	if err != nil {
+		return table, err
+	}
+	err = s.with(controllers+",job").WithStile(ctx, nil, func(p *Plane, stile *Stile) (err error) {
+		table.Rows, err = (&pileup{s, p, stile, policies}).measure(ctx)
+		return err
+	})
+	return table, err
+}
+
+type pileup struct {
+	*Suite
+	plane    *Plane
+	stile    *Stile
+	policies []Object
+}
+
+func (r *pileup) measure(ctx context.Context) ([]target.Row, error) {
+	var ready, job, pod time.Duration
+	var stile, apiServer memory
+	err := inOrder(ctx,
+		func(ctx context.Context) error { return r.plane.CreateNamespaces(ctx, 1) },
+		func(ctx context.Context) (err error) { ready, err = r.plane.CreatePolicies(ctx, r.policies); return },
+		func(ctx context.Context) error { return sleep(ctx, settleSpan) },
+		func(ctx context.Context) (err error) { job, err = timed(ctx, r.createJob); return },
+		func(ctx context.Context) (err error) { pod, err = timed(ctx, r.awaitPod); return },
+		r.awaitReports,
+		func(context.Context) (err error) { stile, err = readMemory(r.stile.PID()); return },
+		func(context.Context) (err error) { apiServer, err = readMemory(r.plane.APIServerPID); return },
+	)
+	if err != nil {
+		return nil, err
+	}
+	return []target.Row{
+		{Name: "policies created and Ready", Value: ready.Seconds(), Unit: " s"},
+		atMost("the Job's creation", job.Seconds(), " s", maxJobSeconds, fmt.Sprintf("its Pod followed in %.2f s", pod.Seconds())),
+		atMost("Stile's peak memory", stile.peak, " MiB", maxPeakMiB, ""),
+		atMost("the API server's resident memory", apiServer.resident, " MiB", maxAPIServerMiB, fmt.Sprintf("peak %.0f MiB", apiServer.peak)),
+	}, nil
+}
+
+func (r *pileup) lastID() int { return workload.TenantID(len(r.policies) - 1) }
+
+func (r *pileup) createJob(ctx context.Context) error {
+	job, err := r.job(workload.TenantNamespace(0), 0)
+	if err != nil {
+		return err
+	}
+	var created struct {
+		Spec struct{ Template struct{ Spec podSpec } }
+	}
+	if err := r.plane.Do(ctx, http.MethodPost, job.Collection, job.JSON, &created); err != nil {
+		return err
+	}
+	if err := created.Spec.Template.Spec.check(r.lastID()); err != nil {
+		return fmt.Errorf("the Job was %w", err)
+	}
+	return nil
+}
+
+func (r *pileup) awaitPod(ctx context.Context) error {
+	return Poll(ctx, "the Job's Pod", func() error {
+		var pods struct{ Items []struct{ Spec podSpec } }
+		if err := r.plane.Do(ctx, http.MethodGet, "/api/v1/namespaces/"+workload.TenantNamespace(0)+"/pods", nil, &pods); err != nil {
+			return err
+		}
+		if len(pods.Items) == 0 {
+			return errNotYet
+		}
+		return pods.Items[0].Spec.check(r.lastID())
+	})
+}
+
+func (r *pileup) awaitReports(ctx context.Context) error {
+	const jobAndPod = 2
+	return pollFor(ctx, 2*pollTimeout, settleSpan, "the reports of the Job and its Pod", func() error {
+		reports := 0
+		err := eachItem(ctx, r.plane.Client, reportsPath, func(struct{}) { reports++ })
+		if err == nil && reports < jobAndPod {
+			return fmt.Errorf("there are %d", reports)
+		}
+		return err
+	})
+}
+
+func timed(ctx context.Context, do func(context.Context) error) (time.Duration, error) {
+	start := time.Now()
+	err := do(ctx)
+	return time.Since(start), err
+}

@@ -1,0 +1,207 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/stile-policy/stile/bench/internal/figures/proc"
+	"github.com/stile-policy/stile/bench/internal/input/workload"
+	"github.com/stile-policy/stile/bench/internal/suite/target"
+)
+
+const (
+	fullTenants = 3500
+	idleSpan    = 10 * time.Second
+	// settleSpan lets the work that follows a change finish.
+	settleSpan = time.Second
+)
+
+// readyPatch is as large as Stile's status write.
+const readyPatch = `{"status":{"conditions":[{"type":"Ready","status":"True","reason":"Succeeded","message":"Ready",` +
+	`"observedGeneration":1,"lastTransitionTime":"2026-01-01T00:00:00Z"}]}}`
+
+// Tenants creates a policy for each tenant, renames them all, and restarts Stile.
+func (s *Suite) Tenants(ctx context.Context) (target.Table, error) {
+	count := s.scaled(fullTenants)
+	table := target.Table{
+		Title: fmt.Sprintf("%d tenant policies (%d rules) in a cluster", count, count*workload.RulesPerTenant),
+		Method: []string{
+			fmt.Sprintf("%d clients write; the yardstick is the same creates and status writes with no webhook, on its own control plane", writers),
+			fmt.Sprintf("%d clients send Pods by dry run during the renaming and the restart, and check each", podSenders),
+		},
+	}
+	named := func(name string) ([]Object, error) {
+		return s.tenantPolicies(count, func(i int) (string, string) { return workload.TenantNamespace(i), name })
+	}
+	run := tenantRun{Suite: s}
+	var err error
+	if run.old, err = named("tenant-pod-policy"); err != nil {
+		return table, err
+	}
+	if run.renamed, err = named("tenant-pod-policy-v2"); err != nil {
+		return table, err
+	}
+	if err := s.WithPlane(ctx, func(p *Plane) error { return run.measureYardstick(ctx, p) }); err != nil {
+		return table, fmt.Errorf("the yardstick: %w", err)
+	}
+	err = s.WithStile(ctx, nil, func(p *Plane, stile *Stile) error {
+		run.plane, run.stile = p, stile
+		for _, step := range []func(context.Context) ([]target.Row, error){run.create, run.idle, run.rename, run.restart} {
+			rows, err := step(ctx)
+			if err != nil {
+				return err
+			}
+			table.Rows = append(table.Rows, rows...)
+		}
+		return nil
+	})
+	return table, err
+}
+
+type tenantRun struct {
+	*Suite
+	old, renamed []Object
+	plane        *Plane
+	stile        *Stile
+
+	yardstick          time.Duration
+	yardstickAPIServer memory
+}
+
+// measureYardstick writes each status once its policy exists, as Stile does.
+func (r *tenantRun) measureYardstick(ctx context.Context, p *Plane) (err error) {
+	count := len(r.old)
+	if err := p.CreateNamespaces(ctx, count); err != nil {
+		return err
+	}
+	created := make(chan Object, count)
+	create := func(ctx context.Context, i int) error {
+		err := p.Create(ctx, r.old[i])
+		if err == nil {
+			created <- r.old[i]
+		}
+		return err
+	}
+	markReady := func(ctx context.Context, _ int) error {
+		select {
+		case policy := <-created:
+			return p.Do(ctx, http.MethodPatch, policy.Path()+"/status", []byte(readyPatch), nil)
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	r.yardstick, err = p.UntilReady(ctx, policiesPath, count, func(ctx context.Context) error {
+		return together(ctx,
+			func(ctx context.Context) error { return Parallel(ctx, count, create) },
+			func(ctx context.Context) error { return Parallel(ctx, count, markReady) })
+	})
+	if err == nil {
+		r.yardstickAPIServer, err = readMemory(p.APIServerPID)
+	}
+	return err
+}
+
+func (r *tenantRun) create(ctx context.Context) ([]target.Row, error) {
+	if err := r.plane.CreateNamespaces(ctx, len(r.old)); err != nil {
+		return nil, err
+	}
+	// Stile's webhook for policies must be in force, or the first creates would go round it.
+	if err := sleep(ctx, settleSpan); err != nil {
+		return nil, err
+	}
+	took, err := r.plane.CreatePolicies(ctx, r.old)
+	if err != nil {
+		return nil, err
+	}
+	stile, err := readMemory(r.stile.PID())
+	if err != nil {
+		return nil, err
+	}
+	apiServer, err := readMemory(r.plane.APIServerPID)
+	return []target.Row{
+		atMost("created and Ready, over the yardstick", took.Seconds()/r.yardstick.Seconds(), "x", maxReadyOverYardstick,
+			fmt.Sprintf("%.1f s against %.1f s", took.Seconds(), r.yardstick.Seconds())),
+		atMost("Stile's resident memory", stile.resident, " MiB", maxResidentMiB, fmt.Sprintf("peak %.1f MiB", stile.peak)),
+		atMost("the API server's resident memory", apiServer.resident, " MiB", maxAPIServerMiB,
+			fmt.Sprintf("%.0f MiB in the yardstick", r.yardstickAPIServer.resident)),
+	}, err
+}
+
+func (r *tenantRun) idle(ctx context.Context) ([]target.Row, error) {
+	if err := sleep(ctx, settleSpan); err != nil {
+		return nil, err
+	}
+	before, err := proc.CPU(r.stile.PID())
+	if err != nil {
+		return nil, err
+	}
+	if err := sleep(ctx, idleSpan); err != nil {
+		return nil, err
+	}
+	after, err := proc.CPU(r.stile.PID())
+	used := after - before
+	return []target.Row{atMost("idle CPU, of one core", 100*used.Seconds()/idleSpan.Seconds(), "%", maxIdlePercent,
+		fmt.Sprintf("%s in %s", used.Round(100*time.Microsecond), idleSpan))}, err
+}
+
+// rename takes the order that needs most memory: no old policy goes until every new one is Ready.
+func (r *tenantRun) rename(ctx context.Context) ([]target.Row, error) {
+	count, start := len(r.old), time.Now()
+	var calls float64
+	pods, err := r.sendPodsDuring(ctx, r.plane.Client, count, func() (err error) {
+		calls, err = r.stile.CallsDuring(ctx, func() error {
+			if _, err := r.plane.CreatePolicies(ctx, r.renamed); err != nil {
+				return err
+			}
+			if err := r.plane.DeleteAll(ctx, r.old); err != nil {
+				return err
+			}
+			if err := r.stile.AwaitMetric(ctx, "stile_policies", float64(count)); err != nil {
+				return err
+			}
+			return sleep(ctx, settleSpan)
+		})
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("renaming: %w", err)
+	}
+	stile, err := readMemory(r.stile.PID())
+	if err != nil {
+		return nil, err
+	}
+	apiServer, err := readMemory(r.plane.APIServerPID)
+	return []target.Row{
+		atMost("renaming: errors and timeouts", float64(pods.failed.count), "", 0,
+			pods.failed.describe(fmt.Sprintf("the slowest Pod took %s", pods.slowest()))),
+		atMost("renaming: wrong decisions", float64(pods.wrong.count), "", 0, pods.wrong.describe(pods.String())),
+		atMost("renaming: Stile's peak memory", stile.peak, " MiB", maxPeakMiB, fmt.Sprintf("%.1f MiB at the end", stile.resident)),
+		atMost("renaming: API calls for each policy", calls/float64(count), "", maxCallsPerPolicy,
+			fmt.Sprintf("%.0f calls in %.1f s", calls, time.Since(start).Seconds())),
+		{Name: "renaming: the API server's memory", Value: apiServer.resident, Unit: " MiB"},
+	}, err
+}
+
+func (r *tenantRun) restart(ctx context.Context) ([]target.Row, error) {
+	count := len(r.renamed)
+	pods, err := r.sendPodsDuring(ctx, r.plane.Client, count, func() error {
+		if err := r.stile.Restart(ctx); err != nil {
+			return err
+		}
+		return sleep(ctx, 2*settleSpan)
+	})
+	if err == nil {
+		// Refusing every Pod for ever would admit none unchecked, too.
+		err = r.admitPod(ctx, r.plane.Client, count-1, workload.TenantID(count-1))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("restarting: %w", err)
+	}
+	stile, err := readMemory(r.stile.PID())
+	return []target.Row{
+		atMost("restart: Pods admitted unchecked", float64(pods.wrong.count), "", 0, pods.wrong.describe(pods.String())),
+		atMost("restart: Stile's peak memory", stile.peak, " MiB", maxPeakMiB, fmt.Sprintf("%.1f MiB at the end", stile.resident)),
+	}, err
+}

@@ -1,0 +1,95 @@
+package target
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/stile-policy/stile/bench/internal/input/workload"
+)
+
+// The targets.
+const (
+	maxAllowedOverValid     = 1.0
+	maxAllowedOverUnmarshal = 0.5
+	maxAllowedAllocations   = 0.0
+	maxChangedOverValid     = 2.0 // denied or mutated
+	maxChangedAllocations   = 4.0
+
+	maxCPUOverFloor = 1.5
+	maxP99OverFloor = 2.0
+
+	maxReviewAt7000   = 1.15
+	maxReviewAt70000  = 1.3
+	maxReplaceAt70000 = 2.0
+
+	maxHeapKiBPerPolicy = 8.0
+	maxHeapGrowth       = 10.0
+	maxLoadGrowth       = 12.0 // about ten times
+	maxSecondsToReady   = 5.0
+	maxResidentMiB      = 64.0
+	maxPeakMiB          = 96.0
+
+	maxCrowdOverValid = 400.0
+	// maxUnitCostGrowth is what linear means: the time for each policy or byte may
+	// grow by this much, as the work outgrows a cache. Were it quadratic, it would
+	// grow at least threefold between the sizes compared.
+	maxUnitCostGrowth = 1.5
+)
+
+// Group is a set of targets that are measured together. It needs a process of
+// its own: what another left in the heap would change its figures.
+type Group struct {
+	Name string
+	// Serves is true if the group runs stile and the floor.
+	Serves  bool
+	Measure func(*Suite, context.Context) (Table, error)
+}
+
+// Groups are all the groups.
+var Groups = []Group{
+	{"decision", false, (*Suite).Decision},
+	{"server", true, (*Suite).Server},
+	tenantGroup(workload.Namespaced),
+	tenantGroup(workload.ClusterWide),
+	{"load", false, (*Suite).Load},
+	{"resident", true, (*Suite).Resident},
+	{"crowd", false, (*Suite).Crowd},
+	{"size", false, (*Suite).Size},
+	{"cel", false, (*Suite).CEL},
+	{"cel-server", true, (*Suite).CELServer},
+	{"cel-resident", true, (*Suite).CELResident},
+	{"replay", true, (*Suite).Replay},
+}
+
+func tenantGroup(scope workload.Scope) Group {
+	return Group{string(scope), false, func(s *Suite, ctx context.Context) (Table, error) { return s.Tenants(ctx, scope) }}
+}
+
+// Names returns the names of all the groups.
+func Names() (names []string) {
+	for _, group := range Groups {
+		names = append(names, group.Name)
+	}
+	return names
+}
+
+// Select returns the groups in a list with commas, or all if it is empty.
+func Select(list string) ([]Group, error) { return Choose(Groups, Names(), list) }
+
+// Choose is [Select] for any groups, whose names are given in the same order.
+func Choose[G any](groups []G, names []string, list string) (chosen []G, err error) {
+	wanted := strings.Fields(strings.ReplaceAll(list, ",", " "))
+	for _, name := range wanted {
+		if !slices.Contains(names, name) {
+			return nil, fmt.Errorf("there is no group %q: choose among %s", name, strings.Join(names, ", "))
+		}
+	}
+	for i, group := range groups {
+		if len(wanted) == 0 || slices.Contains(wanted, names[i]) {
+			chosen = append(chosen, group)
+		}
+	}
+	return chosen, nil
+}

@@ -1,0 +1,97 @@
+package target
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/stile-policy/stile/bench/internal/drive/loadgen"
+	"github.com/stile-policy/stile/bench/internal/drive/server"
+	"github.com/stile-policy/stile/bench/internal/input/workload"
+)
+
+const (
+	clients      = 4
+	tenants      = 3500
+	roundTimeout = time.Minute
+)
+
+// Effort is how much is measured.
+type Effort struct {
+	// Turns is the number of short turns that each contender takes in process.
+	Turns int
+	// Loads is the number of turns at loading a set.
+	Loads int
+	// Rounds is the number of turns that each server takes.
+	Rounds int
+	// Reviews is the number of reviews in one turn of a server.
+	Reviews int
+	// Starts is the number of times that the tenants' server is started.
+	Starts int
+	// MostRules is the size of the largest set, and MostRulesTimed that of the
+	// largest whose loading is timed.
+	MostRules, MostRulesTimed int
+	// Replayed is the number of requests in the logs for stile replay.
+	Replayed int
+	// StileAlone leaves out the ratios to another program, such as json.Valid. They
+	// differ from one processor to the next, so they cannot judge a change.
+	StileAlone bool
+}
+
+// Efforts are the efforts, by name.
+var Efforts = map[string]Effort{
+	"full": {Turns: 61, Loads: 5, Rounds: 15, Reviews: 4096, Starts: 5, MostRules: 70_000, MostRulesTimed: 70_000, Replayed: 1_000_000},
+	"gate": {Turns: 31, Loads: 5, Rounds: 9, Reviews: 4096, Starts: 3, MostRules: 70_000, MostRulesTimed: 7_000, Replayed: 50_000, StileAlone: true},
+	// This one shows that the measurements work. Its figures are rough.
+	"smoke": {Turns: 7, Loads: 1, Rounds: 3, Reviews: 512, Starts: 1, MostRules: 7_000, MostRulesTimed: 7_000, Replayed: 50_000},
+}
+
+// Suite is what the measurements share.
+type Suite struct {
+	Effort  Effort
+	Sources *workload.Sources
+	// Stile and Floor are the paths of the two programs.
+	Stile, Floor string
+	// Certificate is served by both.
+	Certificate server.Certificate
+	// Scratch is a directory for policy files.
+	Scratch string
+}
+
+func (s *Suite) writePolicies(name string, policies workload.Policies) (dir string, err error) {
+	dir = filepath.Join(s.Scratch, name)
+	return dir, policies.Write(dir)
+}
+
+func (s *Suite) startStile(ctx context.Context, policyDir string) (*server.Server, error) {
+	return server.Start(ctx, s.Certificate, s.Stile, "serve", "--policies", policyDir)
+}
+
+func (s *Suite) connect(to *server.Server, w workload.Workload) (*loadgen.Generator, error) {
+	return loadgen.New(loadgen.Target{
+		// An API server sends its timeout, and Stile pays to honour it.
+		URL: to.URL + string(w.Phase) + "?timeout=10s",
+		TLS: s.Certificate.Client, PID: to.PID, Reviews: w.Reviews, Want: w.Want, Clients: clients,
+	})
+}
+
+func (s *Suite) plan() loadgen.Plan {
+	return loadgen.Plan{Requests: s.Effort.Reviews, Timeout: roundTimeout}
+}
+
+// send sends one turn's worth of a workload over new connections.
+func (s *Suite) send(ctx context.Context, to *server.Server, w workload.Workload) error {
+	generator, err := s.connect(to, w)
+	if err != nil {
+		return err
+	}
+	defer generator.Close()
+	_, err = generator.Run(ctx, s.plan())
+	return err
+}
+
+func (s *Suite) describeRounds(w workload.Workload) string {
+	return fmt.Sprintf("medians of %d interleaved rounds of %d reviews; %d different reviews of about %d bytes",
+		s.Effort.Rounds, s.Effort.Reviews, len(w.Reviews), len(w.Reviews[0].Body))
+}

@@ -1,0 +1,207 @@
+package celexpr
+
+import (
+	"reflect"
+	"strings"
+
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/common/types/traits"
+
+	"github.com/stile-policy/stile/engine/internal/data/value"
+)
+
+// node is an object or a list of the engine's, as CEL sees it. What is common
+// runs on it directly, and the rest on a copy in cel-go's own types.
+type node struct {
+	value value.Value
+	frame *Frame
+}
+
+type (
+	object node
+	list   node
+)
+
+var (
+	_ traits.Mapper = (*object)(nil)
+	_ traits.Lister = (*list)(nil)
+)
+
+// wrap reads a number as Kubernetes does: as an int unless it is written as a fraction.
+func (f *Frame) wrap(v value.Value) ref.Val {
+	switch v.Kind() {
+	case value.String:
+		return types.String(v.Str())
+	case value.Bool:
+		return types.Bool(v.IsTrue())
+	case value.Number:
+		if text, _ := v.Text(); !strings.ContainsAny(text, ".eE") {
+			if n, ok := v.Int(); ok {
+				return types.Int(n)
+			}
+		}
+		return types.Double(v.Float())
+	case value.Array:
+		return (*list)(f.newNode(v))
+	case value.Object:
+		return (*object)(f.newNode(v))
+	default:
+		return types.NullValue
+	}
+}
+
+func (f *Frame) wrapResult(v value.Value, err error) ref.Val {
+	if err != nil {
+		return types.WrapErr(err)
+	}
+	return f.wrap(v)
+}
+
+func (f *Frame) newNode(v value.Value) *node {
+	if len(f.nodes) == cap(f.nodes) {
+		f.nodes = make([]node, 0, slabNodes)
+	}
+	f.nodes = append(f.nodes, node{v, f})
+	return &f.nodes[len(f.nodes)-1]
+}
+
+// freeMembers is the size of an object that a search for a key is not charged for.
+const freeMembers = 48
+
+func (o *object) Find(key ref.Val) (ref.Val, bool) {
+	name, isString := key.(types.String)
+	if size := o.value.Len(); size > freeMembers && !o.frame.meter.Spend(size/4) {
+		return o.frame.exhausted(), true
+	}
+	if member := o.value.Get(string(name)); isString && member.Exists() {
+		return o.frame.wrap(member), true
+	}
+	return nil, false
+}
+
+func found(m traits.Mapper, key ref.Val) ref.Val {
+	if v, ok := m.Find(key); ok {
+		return v
+	}
+	return types.NewErr("no such key: %v", key)
+}
+
+func has(m traits.Mapper, key ref.Val) ref.Val {
+	_, ok := m.Find(key)
+	return types.Bool(ok)
+}
+
+func (o *object) copied() ref.Val {
+	members := make(map[ref.Val]ref.Val, o.value.Len())
+	for _, member := range o.value.Members() {
+		members[types.String(member.Key)] = o.frame.wrap(member.Value)
+	}
+	return types.NewRefValMap(adapter, members)
+}
+
+func (o *object) Get(key ref.Val) ref.Val                     { return found(o, key) }
+func (o *object) Contains(key ref.Val) ref.Val                { return has(o, key) }
+func (o *object) Size() ref.Val                               { return types.Int(o.value.Len()) }
+func (o *object) IsZeroValue() bool                           { return o.value.Len() == 0 }
+func (o *object) Type() ref.Type                              { return types.MapType }
+func (o *object) Value() any                                  { return o.copied().Value() }
+func (o *object) ConvertToType(to ref.Type) ref.Val           { return o.copied().ConvertToType(to) }
+func (o *object) ConvertToNative(t reflect.Type) (any, error) { return o.copied().ConvertToNative(t) }
+
+func (o *object) Iterator() traits.Iterator {
+	return &iterator{frame: o.frame, members: o.value.Members()}
+}
+
+func (o *object) Equal(other ref.Val) ref.Val {
+	switch other := other.(type) {
+	case *object:
+		return types.Bool(value.Equal(o.value, other.value))
+	case traits.Mapper:
+		return types.Bool(o.Size() == other.Size() && o.copied().Equal(other) == types.True)
+	}
+	return types.False
+}
+
+func (l *list) appendTo(items []ref.Val) []ref.Val {
+	for _, item := range l.value.Items() {
+		items = append(items, l.frame.wrap(item))
+	}
+	return items
+}
+
+func (l *list) copied() traits.Lister {
+	return types.NewRefValList(adapter, l.appendTo(make([]ref.Val, 0, l.value.Len())))
+}
+
+func (l *list) Get(index ref.Val) ref.Val {
+	i, err := types.IndexOrError(index)
+	if err != nil {
+		return types.ValOrErr(index, "%v", err)
+	}
+	if i < 0 || i >= l.value.Len() {
+		return types.NewErr("index '%d' out of range in list size '%d'", i, l.value.Len())
+	}
+	return l.frame.wrap(l.value.Items()[i])
+}
+
+// Add stays with the engine's values where it can: nearly every Pod policy joins the lists of containers.
+func (l *list) Add(other ref.Val) ref.Val {
+	more, isList := other.(traits.Lister)
+	if isList && more.Size() == types.IntZero {
+		return l
+	}
+	own, isOwn := other.(*list)
+	if !isOwn {
+		return l.copied().Add(other)
+	}
+	items := l.frame.session.Env().Arena.Items(l.value.Len() + own.value.Len())
+	copy(items[copy(items, l.value.Items()):], own.value.Items())
+	return l.frame.wrap(value.OfItems(items))
+}
+
+func (l *list) Contains(wanted ref.Val) ref.Val {
+	for _, item := range l.value.Items() {
+		if wanted.Equal(l.frame.wrap(item)) == types.True {
+			return types.True
+		}
+	}
+	return types.False
+}
+
+func (l *list) Equal(other ref.Val) ref.Val {
+	switch other := other.(type) {
+	case *list:
+		return types.Bool(value.Equal(l.value, other.value))
+	case traits.Lister:
+		return types.Bool(l.Size() == other.Size() && l.copied().Equal(other) == types.True)
+	}
+	return types.False
+}
+
+func (l *list) Size() ref.Val                               { return types.Int(l.value.Len()) }
+func (l *list) IsZeroValue() bool                           { return l.value.Len() == 0 }
+func (l *list) Type() ref.Type                              { return types.ListType }
+func (l *list) Value() any                                  { return l.copied().Value() }
+func (l *list) ConvertToType(to ref.Type) ref.Val           { return l.copied().ConvertToType(to) }
+func (l *list) ConvertToNative(t reflect.Type) (any, error) { return l.copied().ConvertToNative(t) }
+func (l *list) Iterator() traits.Iterator                   { return &iterator{frame: l.frame, items: l.value.Items()} }
+
+// iterator gives a list's items, or an object's keys.
+type iterator struct {
+	types.Null // for the methods of a value, which nothing calls on an iterator
+	frame      *Frame
+	items      []value.Value
+	members    []value.Member
+}
+
+func (it *iterator) HasNext() ref.Val { return types.Bool(len(it.items)+len(it.members) > 0) }
+
+func (it *iterator) Next() (next ref.Val) {
+	if len(it.items) > 0 {
+		next, it.items = it.frame.wrap(it.items[0]), it.items[1:]
+	} else if len(it.members) > 0 {
+		next, it.members = types.String(it.members[0].Key), it.members[1:]
+	}
+	return next
+}

@@ -1,0 +1,239 @@
+// Package celexpr compiles CEL with cel-go, and runs it on the engine's values
+// through adapters, on the engine's meter.
+package celexpr
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common"
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/operators"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/interpreter"
+	"k8s.io/apiserver/pkg/cel/library"
+
+	"github.com/stile-policy/stile/engine/internal/data/intern"
+	"github.com/stile-policy/stile/engine/internal/data/prefetch"
+	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/input/cursor"
+	"github.com/stile-policy/stile/engine/internal/input/diag"
+	"github.com/stile-policy/stile/engine/internal/k8s/schema"
+	"github.com/stile-policy/stile/engine/internal/policy/program"
+)
+
+// Expression is compiled CEL. It holds no position, so policies share it.
+type Expression struct {
+	source          string
+	program         interpreter.InterpretableV2
+	constants       []ref.Val // for a program that its shape shares
+	result          *cel.Type
+	needs           program.Needs
+	readsParamItems bool
+	size            int32 // what it adds to its policy's
+	// variables are the names that it reads from "variables", and extras the functions of Kyverno's that it calls.
+	variables, extras []mention
+	fields            []fieldRead
+}
+
+// mention is a name, and its offset in bytes.
+type mention struct {
+	name   string
+	offset int
+	args   int // of a call
+}
+
+func (x *Expression) String() string { return x.source }
+
+// Scope is what the expressions of one policy may use. Compiling adds to Needs.
+type Scope struct {
+	// Variables are those defined so far.
+	Variables []Variable
+	// Subjects are the types that "object" may have, or nil if any is unknown.
+	Subjects []schema.Type
+	// Native is set where the API server would run the policy, and so know none of Kyverno's functions.
+	Native bool
+	// Generates is set where generator.Apply has a meaning.
+	Generates bool
+	// HasNamespace is set for a namespaced policy, which may leave its own out of generator.Apply.
+	HasNamespace bool
+	Needs        program.Needs
+	// ReadsParamItems is set by an expression that reads params.items.
+	ReadsParamItems bool
+}
+
+// Variable is a named expression, evaluated on first use.
+type Variable struct {
+	Name       string
+	Expression *Expression
+}
+
+// Want is the type that an expression must have.
+type Want uint8
+
+// The types that a place can ask for.
+const (
+	Anything Want = iota
+	Bool
+	String
+)
+
+var shared intern.WeakTable[Expression]
+
+// Compile reports problems at their places in n, and then returns nil.
+func (s *Scope) Compile(n cursor.Node, want Want) *Expression {
+	source := n.Required().String()
+	if source == "" {
+		return nil
+	}
+	return s.CompileText(n, source, want)
+}
+
+// CompileText is [Scope.Compile] for an expression that is a part of n's text.
+func (s *Scope) CompileText(n cursor.Node, source string, want Want) *Expression {
+	if !n.Spend(sourceSize(source)) {
+		return nil
+	}
+	isBuilt := false
+	x := shared.Get(value.OfString(source), func() (*Expression, bool) {
+		x := build(n, intern.String(source))
+		isBuilt = true
+		if prefetch.Add(&n.Report().Own, x); x != nil {
+			prefetch.AddSlice(&n.Report().Own, x.constants)
+			for _, constant := range x.constants {
+				prefetch.AddBoxed(&n.Report().Own, constant)
+			}
+		}
+		return x, x != nil
+	})
+	if x == nil || !isBuilt && !n.Spend(int(x.size)) {
+		return nil
+	}
+	wanted := [...]*cel.Type{Anything: cel.DynType, Bool: cel.BoolType, String: cel.StringType}[want]
+	if kind := x.result.Kind(); !wanted.IsAssignableType(x.result) && kind != types.DynKind && (want != String || kind != types.NullTypeKind) {
+		n.ValueErrorf("the expression must give a %s, not a %s", wanted, x.result)
+	}
+	s.checkNames(n, x)
+	s.checkFields(n, x)
+	s.Needs, s.ReadsParamItems = s.Needs|x.needs, s.ReadsParamItems || x.readsParamItems
+	return x
+}
+
+func (s *Scope) checkNames(n cursor.Node, x *Expression) {
+	var defined []string
+	for _, variable := range s.Variables {
+		defined = append(defined, variable.Name)
+	}
+	for _, used := range x.variables {
+		if slices.Contains(defined, used.name) {
+			continue
+		}
+		problem := errorAt(n, x.source, used.offset, "undefined field '%s': no variable of that name comes before this", used.name)
+		if closest := diag.Closest(used.name, defined); closest != "" {
+			problem.Suggest("did you mean %q?", closest)
+		}
+	}
+	for _, call := range x.extras {
+		switch function := functions[call.name]; {
+		case function.refused != "":
+			n.Refuse(function.refused)
+		case s.Native:
+			errorAt(n, x.source, call.offset, "%s is one of Kyverno's functions, which Kubernetes does not have", call.name)
+		case function.generates && !s.Generates:
+			errorAt(n, x.source, call.offset, "%s is only for a GeneratingPolicy", call.name)
+		case function.generates && call.args == 1 && !s.HasNamespace:
+			errorAt(n, x.source, call.offset, "%s needs a namespace and a list", call.name).Suggest(`give "" as the namespace of cluster-scoped objects`)
+		}
+	}
+}
+
+func errorAt(n cursor.Node, source string, offset int, format string, args ...any) *cursor.Problem {
+	trimmed := strings.TrimRight(source, " \t\r\n")
+	if offset >= len(trimmed) {
+		offset = max(len(trimmed)-1, 0)
+	}
+	return n.ValueErrorf(format, args...).AtOffset(n.Value.Str(), strings.Index(n.Value.Str(), source)+offset)
+}
+
+// byteOffset converts cel-go's count of code points.
+func byteOffset(source string, points int32) (offset int) {
+	for ; points > 0 && offset < len(source); points-- {
+		_, size := utf8.DecodeRuneInString(source[offset:])
+		offset += size
+	}
+	return offset
+}
+
+func build(n cursor.Node, source string) *Expression {
+	env := environment()
+	tree, issues := env.cel.Parse(source)
+	size := 0
+	if issues.Err() == nil {
+		structsToMaps(tree.NativeRep())
+		boundTypes(tree.NativeRep())
+		if size = compiledSize(tree.NativeRep()); !n.Spend(size) {
+			return nil
+		}
+		tree, issues = env.cel.Check(tree)
+	}
+	if issues.Err() != nil {
+		const enough = 3 // Later ones mostly follow from the first.
+		for _, issue := range issues.Errors()[:min(len(issues.Errors()), enough)] {
+			points, _ := common.NewTextSource(source).LocationOffset(issue.Location)
+			errorAt(n, source, byteOffset(source, points), "%s", strings.TrimSuffix(issue.Message, " (in container '')"))
+		}
+		return nil
+	}
+	x, checked := &Expression{source: source, result: tree.OutputType(), size: int32(size)}, tree.NativeRep()
+	x.survey(checked)
+	if err := x.link(checked); err != nil {
+		n.ValueErrorf("%v", err)
+		return nil
+	}
+	return x
+}
+
+func plan(checked *ast.AST, slots constantSlots) (interpreter.InterpretableV2, error) {
+	return environment().interpreter.NewInterpretable(checked, interpreter.CustomDecoratorV2(slots.decorate),
+		interpreter.CustomDecoratorV2(findPaths(checked).decorate), interpreter.CustomDecoratorV2(addMeters(checked).decorate), interpreter.CustomDecoratorV2(bindCall), interpreter.Optimize(),
+		interpreter.CompileRegexConstants(interpreter.MatchesRegexOptimization, library.FindRegexOptimization, library.FindAllRegexOptimization))
+}
+
+// survey notes what the expression reads and calls.
+func (x *Expression) survey(tree *ast.AST) {
+	mentionOf := func(name string, e ast.Expr) mention {
+		span, _ := tree.SourceInfo().GetOffsetRange(e.ID())
+		return mention{name, byteOffset(x.source, span.Start), len(e.AsCall().Args())}
+	}
+	isVariables := func(e ast.Expr) bool { return e.Kind() == ast.IdentKind && e.AsIdent() == "variables" }
+	ast.PostOrderVisit(tree.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
+		switch e.Kind() {
+		case ast.IdentKind:
+			if e.AsIdent() == "namespaceObject" {
+				x.needs |= program.NeedsNamespace
+			} else if strings.HasPrefix(e.AsIdent(), "authorizer") {
+				x.needs |= program.NeedsAPI
+			}
+		case ast.SelectKind:
+			if field := e.AsSelect(); isVariables(field.Operand()) {
+				x.variables = append(x.variables, mentionOf(field.FieldName(), field.Operand()))
+			} else if field.FieldName() == "items" && field.Operand().AsIdent() == "params" {
+				x.readsParamItems = true
+			} else if path, ok := objectPath(e); ok && !strings.Contains(field.FieldName(), "__") { // "__" starts an escape.
+				x.fields = append(x.fields, fieldRead{path, mentionOf("", e).offset})
+			}
+		case ast.CallKind:
+			call := e.AsCall()
+			if function, ok := functionFor(call.FunctionName(), len(call.Args())); ok {
+				x.extras, x.needs = append(x.extras, mentionOf(call.FunctionName(), e)), x.needs|function.needs
+			} else if call.FunctionName() == operators.OptSelect && isVariables(call.Args()[0]) {
+				x.variables = append(x.variables, mentionOf(fmt.Sprint(call.Args()[1].AsLiteral()), call.Args()[0]))
+			}
+		default:
+		}
+	}))
+}

@@ -1,0 +1,297 @@
+package celexpr
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/operators"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/common/types/traits"
+	"github.com/google/cel-go/interpreter"
+
+	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/limit/budget"
+	"github.com/stile-policy/stile/engine/internal/limit/regexcost"
+)
+
+// cel-go's cost tracker watches every step, which makes an expression several
+// times slower. Only two things can make one run long: a loop, and a function
+// of a large value. So the range of each loop and the operands of such
+// functions are charged for, once and in advance, by their size.
+
+const (
+	meterFunction = "@meter"
+	// stepsPerNode is what one node of a loop's body costs, in the meter's steps.
+	stepsPerNode  = 8
+	maxBuiltBytes = budget.MaxRuleBytes
+	itemBytes     = 16
+	mapBytes      = 400
+)
+
+// charge is the price of a value.
+type charge struct {
+	// For a loop, these are for each element.
+	steps, keptBytes int
+	isLoop           bool
+	// For an operand, steps is for each step of reading it whole.
+	squared, isBuilt bool
+	// isPattern is set for a regular expression that is compiled at each call.
+	isPattern bool
+	// matches is set for a text in which every match of a literal pattern is found.
+	matches *regexcost.Counter
+}
+
+// meters are the charges of an expression's calls to meterFunction, by their ids.
+type meters map[int64]charge
+
+// regexFunctions take a text and then a pattern.
+var regexFunctions = []string{"matches", "find", "findAll", "regex.extract", "regex.extractAll", "regex.replace"}
+
+// everyMatchFunctions are those of regexFunctions that search again after a match.
+var everyMatchFunctions = []string{"findAll", "regex.extractAll", "regex.replace"}
+
+// cheapFunctions take the same time whatever they are given.
+var cheapFunctions = []string{
+	operators.LogicalAnd, operators.LogicalOr, operators.LogicalNot, operators.Conditional, operators.NotStrictlyFalse, operators.Negate,
+	operators.OptSelect, operators.Subtract, operators.Multiply, operators.Divide, operators.Modulo,
+	pathFunction, "dyn", "type", "or", "orValue", "hasValue", "value", "optional.of", "optional.ofNonZeroValue", "first", "last",
+}
+
+func addMeters(tree *ast.AST) meters {
+	m, factory, id := meters{}, ast.NewExprFactory(), ast.MaxID(tree)
+	metered := func(e ast.Expr, c charge) ast.Expr {
+		id++
+		m[id] = c
+		return factory.NewCall(id, meterFunction, e)
+	}
+	ast.PostOrderVisit(tree.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
+		if e.Kind() == ast.ComprehensionKind {
+			loop := e.AsComprehension()
+			e.SetKindCase(factory.NewComprehensionTwoVar(e.ID(), metered(loop.IterRange(), loopCharge(loop)),
+				loop.IterVar(), loop.IterVar2(), loop.AccuVar(), loop.AccuInit(), loop.LoopCondition(), loop.LoopStep(), loop.Result()))
+		}
+		if e.Kind() == ast.MapKind {
+			entries := slices.Clone(e.AsMap().Entries())
+			for i, entry := range entries {
+				if member := entry.AsMapEntry(); !isLiteral(member.Key()) {
+					entries[i] = factory.NewMapEntry(entry.ID(), metered(member.Key(), charge{steps: 1}), member.Value(), member.IsOptional())
+				}
+			}
+			e.SetKindCase(factory.NewMap(e.ID(), entries))
+		}
+		if e.Kind() != ast.CallKind || slices.Contains(cheapFunctions, e.AsCall().FunctionName()) {
+			return
+		}
+		call, operands := e.AsCall(), slices.Clone(e.AsCall().Args())
+		if call.IsMemberFunction() {
+			operands = slices.Insert(operands, 0, call.Target())
+		}
+		if c, ok := operandCharge(call.FunctionName(), operands); ok {
+			for i, operand := range operands {
+				isIndexed := i == 0 && (call.FunctionName() == operators.Index || call.FunctionName() == operators.OptIndex)
+				if c.matches = nil; i == 0 && slices.Contains(everyMatchFunctions, call.FunctionName()) && isLiteral(operands[1]) {
+					c.matches = matchCounter(textOf(operands[1].AsLiteral()))
+				}
+				if c.isPattern = i == 1 && slices.Contains(regexFunctions, call.FunctionName()); !isLiteral(operand) && !isAccumulator(operand) && !isIndexed {
+					operands[i] = metered(operand, c)
+				}
+			}
+		}
+		if call.IsMemberFunction() {
+			e.SetKindCase(factory.NewMemberCall(e.ID(), call.FunctionName(), operands[0], operands[1:]...))
+		} else {
+			e.SetKindCase(factory.NewCall(e.ID(), call.FunctionName(), operands...))
+		}
+	}))
+	return m
+}
+
+func isAccumulator(e ast.Expr) bool {
+	return e.Kind() == ast.IdentKind && strings.HasPrefix(e.AsIdent(), "@")
+}
+
+func isLiteral(e ast.Expr) bool {
+	return e.Kind() == ast.LiteralKind || e.Kind() == ast.ListKind && !slices.ContainsFunc(e.AsList().Elements(), func(item ast.Expr) bool { return !isLiteral(item) })
+}
+
+// weightOf is the cost of running e once, and the memory that its literals take each time.
+func weightOf(e ast.Expr) (nodes, bytes int) {
+	ast.PostOrderVisit(e, ast.NewExprVisitor(func(part ast.Expr) {
+		switch nodes++; part.Kind() {
+		case ast.LiteralKind:
+			text, _ := part.AsLiteral().(types.String)
+			nodes += len(text) / 16
+		case ast.ListKind:
+			bytes += itemBytes * (4 + part.AsList().Size())
+		case ast.MapKind:
+			bytes += mapBytes + 4*itemBytes*part.AsMap().Size()
+		default:
+		}
+	}))
+	return nodes, bytes
+}
+
+func loopCharge(loop ast.ComprehensionExpr) charge {
+	nodes, bytes := weightOf(loop.LoopStep())
+	if loop.AccuInit().Kind() == ast.LiteralKind {
+		bytes = 0 // all and exists keep nothing.
+	}
+	return charge{steps: stepsPerNode * (nodes + 2), keptBytes: bytes, isLoop: true}
+}
+
+func operandCharge(function string, operands []ast.Expr) (c charge, ok bool) {
+	literalNodes := 0
+	for _, operand := range operands {
+		if isLiteral(operand) {
+			nodes, _ := weightOf(operand)
+			literalNodes += nodes
+		}
+	}
+	if slices.Contains(regexFunctions, function) {
+		const stepsPerWord = 64 // A regular expression is far slower than a comparison.
+		size := regexSize(textOf(operands[1].AsLiteral()))
+		return charge{steps: stepsPerWord * max(literalNodes, size/8, 1), squared: !slices.ContainsFunc(operands[:2], isLiteral)}, true
+	}
+	switch function {
+	case operators.Index, operators.OptIndex:
+		return charge{steps: 1}, true // A key is hashed, or quoted in an error.
+	case operators.Equals, operators.NotEquals, operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals, "startsWith", "endsWith":
+		return charge{steps: 1}, literalNodes == 0 // A comparison with a literal ends with the literal.
+	case operators.In:
+		return charge{steps: stepsPerNode}, true
+	case "size":
+		return charge{}, true
+	case operators.Add:
+		return charge{isBuilt: true}, !isAccumulator(operands[0])
+	case "distinct", "sets.contains", "sets.equivalent", "sets.intersects":
+		return charge{steps: stepsPerNode * max(literalNodes, 1), squared: literalNodes == 0}, true
+	}
+	return charge{steps: stepsPerNode}, true
+}
+
+// buildingFunctions can give more than they are given, or a copy of it.
+var buildingFunctions = []string{
+	"replace", "join", "format", "split", "flatten", "lists.range", "lowerAscii", "upperAscii", "reverse", "sort", "slice", "string", "bytes",
+	"strings.quote", "base64.encode", "base64.decode", "regex.replace", "regex.extractAll", "jsonpatch.escapeKey", "substring",
+}
+
+func (m meters) decorate(step interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
+	call, isCall := step.(interpreter.InterpretableCall)
+	switch {
+	case isCall && call.Function() == meterFunction:
+		return &metered{call.Args()[0], m[call.ID()]}, nil
+	case isCall && slices.Contains(buildingFunctions, call.Function()):
+		return &metered{step, charge{isBuilt: true}}, nil
+	}
+	return step, nil
+}
+
+type metered struct {
+	inner interpreter.InterpretableV2
+	charge
+}
+
+func (m *metered) ID() int64 { return m.inner.ID() }
+
+func (m *metered) Eval(activation interpreter.Activation) ref.Val {
+	return m.Exec(interpreter.AsFrame(activation))
+}
+
+func (m *metered) Exec(execution *interpreter.ExecutionFrame) ref.Val {
+	const short = 64 // The loop that it is in has paid for a string of this size.
+	v := m.inner.Exec(execution)
+	size, bytes := shallowSize(v)
+	if _, isText := v.(types.String); size == 0 || isText && size <= short && !m.squared && !m.isPattern {
+		return v
+	}
+	f := frameIn(execution)
+	switch {
+	case m.isLoop:
+		f.meter.Spend(size * m.steps)
+		f.build(size * m.keptBytes)
+	case m.isBuilt:
+		f.build(bytes)
+	case m.isPattern:
+		instructions := min(regexSize(textOf(v)), 1<<24)
+		f.meter.Spend(instructions * (stepsPerNode + instructions/16))
+	case m.steps == 0:
+		f.meter.Scan(len(textOf(v)))
+	case m.squared:
+		words := min(f.weigh(v, 0), 1<<24)
+		f.meter.Spend(words * words)
+	default:
+		f.meter.Spend(f.weigh(v, 0) * (m.steps - 1))
+	}
+	if m.matches != nil {
+		f.build(itemBytes * m.matches.AtMost(f.meter, textOf(v)))
+	}
+	if f.meter.Err() != nil {
+		return f.exhausted()
+	}
+	return v
+}
+
+func textOf(v ref.Val) string {
+	text, _ := v.(types.String)
+	return string(text)
+}
+
+// shallowSize is 0 for what cannot be large.
+func shallowSize(v ref.Val) (size, bytes int) {
+	switch v := v.(type) {
+	case types.Bool, types.Int:
+	case types.String:
+		return len(v), len(v)
+	case types.Bytes:
+		return len(v), len(v)
+	case *list:
+		size = v.value.Len()
+	case *object:
+		size = v.value.Len()
+	case *types.Optional:
+		size = 1
+	case traits.Sizer:
+		n, _ := v.Size().(types.Int)
+		size = int(n)
+	}
+	return size, size * itemBytes
+}
+
+// weigh charges for reading v whole, and returns the steps. A list can hold
+// another many times over, so the walk itself is on the meter.
+func (f *Frame) weigh(v ref.Val, depth int) (steps int) {
+	switch v := v.(type) {
+	case *list:
+		steps = v.value.Len() + value.Weight(v.value, maxBuiltBytes)/itemBytes
+	case *object:
+		steps = value.Weight(v.value, maxBuiltBytes) / itemBytes
+	case *types.Optional:
+		if v.HasValue() {
+			return f.weigh(v.GetValue(), depth)
+		}
+	case traits.Iterable:
+		mapper, isMap := v.(traits.Mapper)
+		for it := v.Iterator(); it.HasNext() == types.True && f.meter.Spend(stepsPerNode+depth); {
+			item := it.Next()
+			if steps += f.weigh(item, depth+1); isMap {
+				steps += f.weigh(mapper.Get(item), depth+1)
+			}
+		}
+		return steps + 1
+	default:
+		_, bytes := shallowSize(v)
+		steps = bytes / itemBytes
+	}
+	f.meter.Spend(steps + 1)
+	return steps + 1
+}
+
+// build counts memory that CEL takes from the heap, which the arena does not see.
+func (f *Frame) build(bytes int) {
+	f.builtBytes += bytes
+	f.meter.Hold(f.builtBytes, bytes)
+}
+
+func (f *Frame) exhausted() ref.Val { return types.WrapErr(f.meter.Err()) }

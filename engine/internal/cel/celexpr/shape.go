@@ -1,0 +1,128 @@
+package celexpr
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/operators"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/interpreter"
+
+	"github.com/stile-policy/stile/engine/internal/data/intern"
+	"github.com/stile-policy/stile/engine/internal/data/value"
+)
+
+// Tenants' policies often differ only in the constants that they compare with.
+// Such expressions share one program, which reads the constants from the frame.
+// It then stays in the processor's cache, however many tenants take turns.
+
+// shape is what expressions have in common, if they differ only in their constants.
+type shape struct {
+	once    sync.Once
+	program interpreter.InterpretableV2
+	err     error
+}
+
+var shapes intern.Table[*shape]
+
+// comparisons are planned alike, whatever their literal operands are.
+var comparisons = []string{
+	operators.Equals, operators.NotEquals, operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals,
+	"orValue", "startsWith", "endsWith",
+}
+
+// constantSlots number the literals that an expression's shape leaves open, by their ids.
+type constantSlots map[int64]int
+
+// link gives x its program. The first expression of a shape keeps its constants in place, which is faster for one alone.
+func (x *Expression) link(tree *ast.AST) (err error) {
+	slots, constants := findConstants(tree)
+	isFirst := false
+	common := shapes.Get(value.OfString(slots.shapeOf(tree)), func() (*shape, bool) {
+		isFirst = true
+		return new(shape), constants != nil
+	})
+	if isFirst {
+		x.program, err = plan(tree, nil)
+		return err
+	}
+	common.once.Do(func() { common.program, common.err = plan(tree, slots) })
+	x.program, x.constants = common.program, constants
+	return common.err
+}
+
+func findConstants(tree *ast.AST) (slots constantSlots, constants []ref.Val) {
+	slots = constantSlots{}
+	ast.PostOrderVisit(tree.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
+		if e.Kind() != ast.CallKind || !slices.Contains(comparisons, e.AsCall().FunctionName()) {
+			return
+		}
+		for _, operand := range e.AsCall().Args() {
+			if operand.Kind() == ast.LiteralKind {
+				slots[operand.ID()], constants = len(constants), append(constants, operand.AsLiteral())
+			}
+		}
+	}))
+	return slots, slices.Clip(constants)
+}
+
+// shapeOf digests all of a tree but its open constants. Each node follows its children, and says how many it has.
+func (slots constantSlots) shapeOf(tree *ast.AST) string {
+	var text []byte
+	ast.PostOrderVisit(tree.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
+		text = fmt.Appendf(text, "\n%d ", e.Kind())
+		switch e.Kind() {
+		case ast.LiteralKind:
+			if _, isOpen := slots[e.ID()]; isOpen {
+				weight, _ := weightOf(e) // The meter's charges are part of the program.
+				text = fmt.Appendf(text, "open %T %d", e.AsLiteral(), weight)
+			} else {
+				text = fmt.Appendf(text, "%T %#v", e.AsLiteral(), e.AsLiteral().Value())
+			}
+		case ast.IdentKind:
+			text = fmt.Appendf(text, "%q", e.AsIdent())
+		case ast.SelectKind:
+			text = fmt.Appendf(text, "%q %t", e.AsSelect().FieldName(), e.AsSelect().IsTestOnly())
+		case ast.CallKind:
+			text = fmt.Appendf(text, "%q %t %d", e.AsCall().FunctionName(), e.AsCall().IsMemberFunction(), len(e.AsCall().Args()))
+		case ast.ListKind:
+			text = fmt.Appendf(text, "%d %d", e.AsList().Size(), e.AsList().OptionalIndices())
+		case ast.MapKind:
+			for _, entry := range e.AsMap().Entries() {
+				text = fmt.Appendf(text, "%t ", entry.AsMapEntry().IsOptional())
+			}
+		case ast.ComprehensionKind:
+			loop := e.AsComprehension()
+			text = fmt.Appendf(text, "%q %q %q", loop.IterVar(), loop.IterVar2(), loop.AccuVar())
+		default: // Structs have become maps.
+		}
+	}))
+	digest := sha256.Sum256(text)
+	return hex.EncodeToString(digest[:])
+}
+
+func (slots constantSlots) decorate(step interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
+	if _, isConstant := step.(interpreter.InterpretableConst); isConstant {
+		if slot, isOpen := slots[step.ID()]; isOpen {
+			return &constant{step.ID(), slot}, nil
+		}
+	}
+	return step, nil
+}
+
+// constant is one of the running expression's.
+type constant struct {
+	id   int64
+	slot int
+}
+
+func (c *constant) ID() int64                             { return c.id }
+func (c *constant) Eval(a interpreter.Activation) ref.Val { return c.Exec(interpreter.AsFrame(a)) }
+
+func (c *constant) Exec(execution *interpreter.ExecutionFrame) ref.Val {
+	return frameIn(execution).constants[c.slot]
+}

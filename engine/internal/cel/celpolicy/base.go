@@ -1,0 +1,248 @@
+package celpolicy
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/stile-policy/stile/engine/internal/cel/celexpr"
+	"github.com/stile-policy/stile/engine/internal/data/prefetch"
+	"github.com/stile-policy/stile/engine/internal/data/trace"
+	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/input/cursor"
+	"github.com/stile-policy/stile/engine/internal/k8s/admission"
+	"github.com/stile-policy/stile/engine/internal/policy/program"
+	"github.com/stile-policy/stile/engine/internal/rule/match"
+	"github.com/stile-policy/stile/engine/internal/run/eval"
+	"github.com/stile-policy/stile/engine/internal/run/verdict"
+)
+
+// base is what every kind has: what it matches, its conditions and its variables.
+type base struct {
+	celexpr.Scope
+	constraints constraints
+	conditions  []*celexpr.Expression
+	annotations []annotation
+	ruleType    program.RuleType
+	controllers program.Controllers
+	// forPayloads is set in JSON mode, where the object need not be Kubernetes'.
+	forPayloads bool
+}
+
+type annotation struct {
+	key   string
+	value *celexpr.Expression
+}
+
+// compileBase compiles the fields of spec that it knows. The caller has checked which are allowed.
+func compileBase(spec cursor.Node, p *program.Policy, ruleType program.RuleType) base {
+	const longestTimeout = 30
+	b := base{ruleType: ruleType}
+	b.Native, b.Generates, b.HasNamespace = p.ID.Group == kubernetesGroup, ruleType == program.Generate, p.ID.Namespace != ""
+	evaluation := spec.Field("evaluation")
+	p.Admission, p.Background = isEnabled(evaluation.Field("admission"), true), isEnabled(evaluation.Field("background"), true)
+	if mode := evaluation.Field("mode"); isRefusedMode(spec) {
+		mode.Refuse("the " + mode.Value.Str() + " mode")
+		return b
+	}
+	b.forPayloads = evaluation.Field("mode").OneOf("Kubernetes", "JSON") == "JSON"
+	if spec.Field("failurePolicy").OneOf("Fail", "Ignore") == "Ignore" {
+		p.FailurePolicy = program.FailOpen
+	}
+	spec.Field("webhookConfiguration").Allow("timeoutSeconds")
+	p.TimeoutSeconds = uint8(min(max(spec.Field("webhookConfiguration").Field("timeoutSeconds").Int(1, longestTimeout), 0), longestTimeout))
+	if b.constraints = compileConstraints(spec.Field("matchConstraints")); b.constraints.rules == nil && !b.forPayloads {
+		spec.Field("matchConstraints").Errorf("Required value: a matchConstraints with at least one resource rule is required")
+	}
+	if p.ID.Group == kyvernoGroup && ruleType <= program.Validate {
+		b.controllers = compileControllers(spec.Field("autogen"), &b.constraints)
+	}
+	b.compileVariables(spec.Field("variables"))
+	prefetch.AddSlice(&spec.Report().Own, b.Variables)
+	b.conditions = compileConditions(&b.Scope, spec.Field("matchConditions"))
+	b.compileAnnotations(spec.Field("auditAnnotations"))
+	return b
+}
+
+func isRefusedMode(spec cursor.Node) bool {
+	return slices.Contains([]string{"Envoy", "HTTP"}, spec.Value.At("evaluation", "mode").Str())
+}
+
+func isEnabled(n cursor.Node, fallback bool) bool {
+	n.Allow("enabled")
+	return n.Field("enabled").Bool(fallback)
+}
+
+func (b *base) compileVariables(n cursor.Node) {
+	for _, item := range n.Items() {
+		item.Allow("name", "expression")
+		name := item.Field("name").Required().String()
+		if slices.ContainsFunc(b.Variables, func(v celexpr.Variable) bool { return v.Name == name }) {
+			item.Field("name").ValueErrorf("another variable is already named %q", name)
+		}
+		b.Variables = append(b.Variables, celexpr.Variable{Name: name, Expression: b.Compile(item.Field("expression"), celexpr.Anything)})
+	}
+}
+
+func compileConditions(scope *celexpr.Scope, n cursor.Node) (conditions []*celexpr.Expression) {
+	for _, item := range n.Items() {
+		item.Allow("name", "expression")
+		_ = item.Field("name").String()
+		conditions = append(conditions, scope.Compile(item.Field("expression"), celexpr.Bool))
+	}
+	return conditions
+}
+
+func (b *base) compileAnnotations(n cursor.Node) {
+	for _, item := range n.Items() {
+		item.Allow("key", "valueExpression")
+		b.annotations = append(b.annotations, annotation{item.Field("key").Required().String(), b.Compile(item.Field("valueExpression"), celexpr.String)})
+	}
+}
+
+// install adds the policy's rule, and widens its reach to what the rule matches.
+func (b *base) install(p *program.Policy, script program.Script) {
+	rule := program.Rule{Type: b.ruleType, Script: script, Confidential: true}
+	if b.ruleType == program.Validate {
+		rule.Validation = new(program.Validation)
+	}
+	p.Rules = append(p.Rules, rule)
+	p.Reach.Types |= b.ruleType
+	anyKind := b.forPayloads
+	for _, trigger := range script.Triggers() {
+		// A subresource's request may be of another kind than its resource.
+		anyKind = anyKind || trigger.Resource == "*" || trigger.Kind.Subresource != ""
+		p.Reach.Operations, p.Reach.Kinds = p.Reach.Operations|trigger.Operations, append(p.Reach.Kinds, admission.KeyOfKind(trigger.Resource))
+	}
+	slices.Sort(p.Reach.Kinds)
+	if p.Reach.Kinds = slices.Compact(p.Reach.Kinds); anyKind || !namesBuiltIns(&b.constraints) {
+		p.Reach.Kinds = nil
+	}
+	if b.forPayloads {
+		p.Reach.Operations = admission.AnyOperation
+	}
+	if p.ID.Namespace != "" {
+		p.Reach.Namespaces = []string{p.ID.Namespace}
+	}
+}
+
+// namesBuiltIns reports whether each plural is sure to have the stem of its kind, by which the index files it.
+func namesBuiltIns(c *constraints) bool {
+	return !slices.ContainsFunc(c.rules, func(rule resourceRule) bool {
+		return slices.ContainsFunc(rule.groups, func(group string) bool { return group == "*" || strings.Contains(group, ".") })
+	})
+}
+
+// Needs implements [program.Script].
+func (b *base) Needs() program.Needs {
+	if b.constraints.namespaceSelector != nil {
+		return b.Scope.Needs | program.NeedsNamespaceLabels
+	}
+	return b.Scope.Needs
+}
+
+// Triggers implements [program.Script].
+func (b *base) Triggers() []program.Trigger {
+	triggers := b.constraints.triggers(b.ruleType)
+	for i, kind := range program.ControllerKinds {
+		if b.controllers&(1<<i) != 0 {
+			triggers = append(triggers, program.Trigger{
+				Type: b.ruleType, Kind: match.Kind{Group: kind.Group, Version: kind.Version}, Resource: admission.Plural(kind.Kind), Operations: b.constraints.rules[0].operations,
+			})
+		}
+	}
+	return triggers
+}
+
+// Matches implements [eval.Script].
+func (b *base) Matches(s eval.Session) (bool, error) {
+	request, recorder := s.Request(), s.Env().Trace
+	if b.forPayloads || request.IsPayload {
+		return b.forPayloads && !request.FromAPIServer, nil
+	}
+	t := b.constraints.targetOf(s)
+	isController := b.controllers&s.Controller() != 0 && b.constraints.rules[0].operations&t.operation != 0
+	if !isController && (b.constraints.rules == nil || !b.constraints.admits(&t)) {
+		recorder.Note(trace.Match, "match", "false", "no resource rule has the request's resource and operation")
+		return false, nil
+	}
+	selected, err := b.constraints.selects(s)
+	if !selected {
+		recorder.Note(trace.Match, "match", "false", "a selector does not select the object")
+	} else if err == nil {
+		recorder.Note(trace.Match, "match", "true", "")
+	}
+	return selected, err
+}
+
+// MatchesVersion implements [eval.Versioned].
+func (b *base) MatchesVersion(s eval.Session, group, version string) bool {
+	t, arena := b.constraints.targetOf(s), s.Env().Arena
+	t.resource = arena.With(arena.With(t.resource, "group", value.OfString(group)), "version", value.OfString(version))
+	return anyCovers(b.constraints.rules, &t)
+}
+
+// viewOf is how the policy sees the request's object.
+func (b *base) viewOf(s eval.Session) program.View {
+	return cmp.Or((b.controllers & s.Controller()).View(), s.View())
+}
+
+func (b *base) inputsOf(s eval.Session) celexpr.Inputs {
+	inputs := celexpr.Inputs{OldObject: b.through(s, s.Request().OldObject), Exceptions: noExceptions}
+	// What follows a deletion still reads its trigger as the object.
+	if s.Subject().Operation != admission.Delete || b.ruleType == program.Generate || b.ruleType == program.MutateExisting {
+		b.setObject(s, &inputs, s.Subject().Object)
+	}
+	return inputs
+}
+
+// allHold is false if one condition is, whatever errors the others give.
+func allHold(f *celexpr.Frame, conditions []*celexpr.Expression) (bool, error) {
+	var firstErr error
+	for _, condition := range conditions {
+		holds, err := f.Bool(condition)
+		if err == nil && !holds {
+			return false, nil
+		}
+		firstErr = cmp.Or(firstErr, err)
+	}
+	return firstErr == nil, firstErr
+}
+
+var passed = eval.Outcome{Status: verdict.Pass, Message: "success"}
+
+// begin takes a policy of Kyverno's through its exceptions and conditions. If
+// it gives an outcome, that is the policy's.
+func (b *base) begin(s eval.Session) (f *celexpr.Frame, inputs celexpr.Inputs, out eval.Outcome) {
+	f, inputs = celexpr.FrameOf(s), b.inputsOf(s)
+	if out = applyExceptions(s, f, &inputs); out.Status == verdict.None {
+		out = b.enter(s, f, inputs, b.conditions)
+	}
+	return f, inputs, out
+}
+
+func (b *base) enter(s eval.Session, f *celexpr.Frame, inputs celexpr.Inputs, conditions []*celexpr.Expression) eval.Outcome {
+	f.Bind(inputs, b.Variables)
+	switch hold, err := allHold(f, conditions); {
+	case err != nil:
+		return s.Errored("failed to evaluate the match conditions", err)
+	case !hold:
+		return eval.Outcome{Status: verdict.Skip, Message: "the match conditions are not met"}
+	}
+	return eval.Outcome{}
+}
+
+// annotate makes the audit annotations the result's properties.
+func (b *base) annotate(s eval.Session, f *celexpr.Frame, out eval.Outcome) eval.Outcome {
+	for i := 0; i < len(b.annotations) && out.Status != verdict.Error; i++ {
+		text, err := f.String(b.annotations[i].value)
+		// Its error must not turn a denial into something that Ignore lets through.
+		if err != nil && out.Status != verdict.Fail {
+			return s.Errored("failed to evaluate the audit annotation "+b.annotations[i].key, err)
+		}
+		if detail := s.Detail(); text != "" {
+			detail.Properties = s.Env().Arena.With(detail.Properties, b.annotations[i].key, value.OfString(text))
+		}
+	}
+	return out
+}

@@ -1,0 +1,16 @@
+package celpolicy
+
+import (
+	"github.com/stile-policy/stile/engine/internal/input/cursor"
+	"github.com/stile-policy/stile/engine/internal/policy/compile"
+	"github.com/stile-policy/stile/engine/internal/policy/program"
+)
+
+// describeWork sets what generating and mutating existing objects share on the policy's last rule.
+func describeWork(spec cursor.Node, p *program.Policy, work program.Work) {
+	skipsOwn := spec.Value.At("evaluation", "skipBackgroundRequests")
+	work.SeesOwnWrites, work.OnlyExisting = !skipsOwn.IsNil() && !skipsOwn.IsTrue(), work.OnlyExisting || !p.Admission
+	work.ReadsRequest, work.Varies = compile.MentionsRequest(spec.Value), compile.MentionsClock(spec.Value)
+	work.NeedsRequest = work.ReadsRequest
+	p.Rules[len(p.Rules)-1].Work = &work
+}

@@ -1,0 +1,56 @@
+// Package prefetch brings a policy into the processor's cache before it runs.
+//
+// With thousands of tenants, the parts that are one tenant's own are out of the cache when its
+// request comes. Following their pointers would wait for each miss in turn. Reading them all
+// from one list lets the processor wait for them together.
+package prefetch
+
+import (
+	"reflect"
+	"unsafe"
+)
+
+const lineBytes = 64
+
+// Lines has an address in each cache line of some memory, which it keeps alive.
+type Lines []*byte
+
+// Add adds what p points to, unless it is nil.
+func Add[T any](lines *Lines, p *T) {
+	if p != nil {
+		lines.add(unsafe.Pointer(p), int(unsafe.Sizeof(*p)))
+	}
+}
+
+// AddSlice adds a slice's items.
+func AddSlice[T any](lines *Lines, items []T) {
+	if len(items) > 0 {
+		lines.add(unsafe.Pointer(&items[0]), len(items)*int(unsafe.Sizeof(items[0])))
+	}
+}
+
+// AddBoxed adds the first line of what an interface holds.
+func AddBoxed(lines *Lines, boxed any) {
+	if data := (*[2]unsafe.Pointer)(unsafe.Pointer(&boxed))[1]; data != nil && reflect.TypeOf(boxed).Size() > 0 {
+		lines.add(data, 1)
+	}
+}
+
+// AddString adds a string's text.
+func AddString(lines *Lines, text string) {
+	lines.add(unsafe.Pointer(unsafe.StringData(text)), len(text))
+}
+
+func (l *Lines) add(start unsafe.Pointer, size int) {
+	for offset := 0; offset < size; offset += lineBytes - int((uintptr(start)+uintptr(offset))%lineBytes) {
+		*l = append(*l, (*byte)(unsafe.Add(start, offset)))
+	}
+}
+
+// Touch reads every line. The result means nothing, but the reads are made only if it is kept.
+func (l Lines) Touch() (sum byte) {
+	for _, address := range l {
+		sum += *address
+	}
+	return sum
+}

@@ -1,0 +1,59 @@
+package compile
+
+import (
+	"github.com/robfig/cron/v3"
+
+	"github.com/stile-policy/stile/engine/internal/input/cursor"
+	"github.com/stile-policy/stile/engine/internal/policy/program"
+	"github.com/stile-policy/stile/engine/internal/rule/condition"
+	"github.com/stile-policy/stile/engine/internal/rule/match"
+)
+
+// compileCleanup compiles a cleanup policy as one rule, named like the policy,
+// that passes for each object that it would delete.
+func compileCleanup(root cursor.Node, p *program.Policy) {
+	spec := root.Field("spec").Required()
+	if !spec.Allow("context", "match", "exclude", "schedule", "conditions", "deletionPropagationPolicy") {
+		return
+	}
+	p.Background, p.FailurePolicy = true, program.FailOpen
+	p.Rules = []program.Rule{{
+		Name:    p.ID.Name,
+		Type:    program.Cleanup,
+		Work:    Deletion(spec),
+		Match:   compileMatch(spec.Field("match")),
+		Exclude: match.Compile(spec.Field("exclude")),
+		Guard:   program.Guard{Context: compileContext(spec.Field("context")), Preconditions: condition.Compile(spec.Field("conditions"))},
+	}}
+	for key, block := range map[string]*match.Block{"match": p.Rules[0].Match, "exclude": p.Rules[0].Exclude} {
+		if block.NeedsUser() {
+			spec.Field(key).Errorf("no user takes part in a cleanup, so %s cannot name subjects or roles", key)
+		}
+	}
+	checkCleanup(root, p)
+	p.Reach = reachOf(p)
+}
+
+func checkSchedule(n cursor.Node) {
+	// The parser indexes past the end of a time zone that no schedule follows.
+	defer func() {
+		if recover() != nil {
+			n.ValueErrorf("the schedule is not in cron format")
+		}
+	}()
+	if _, err := cron.ParseStandard(n.Value.Str()); err != nil {
+		n.ValueErrorf("the schedule is not in cron format: %v", err).Suggest(`write five fields, such as "*/5 * * * *"`)
+	}
+}
+
+// Deletion compiles the fields that say when and how a policy deletes.
+func Deletion(spec cursor.Node) *program.Work {
+	schedule := spec.Field("schedule").Required()
+	work := &program.Work{
+		Propagation: spec.Field("deletionPropagationPolicy").OneOf("Foreground", "Background", "Orphan"), Schedule: schedule.String(),
+	}
+	if work.Schedule != "" {
+		checkSchedule(schedule)
+	}
+	return work
+}

@@ -1,0 +1,102 @@
+package compile
+
+import (
+	"slices"
+
+	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/expr/template"
+	"github.com/stile-policy/stile/engine/internal/input/cursor"
+	"github.com/stile-policy/stile/engine/internal/policy/program"
+	"github.com/stile-policy/stile/engine/internal/rule/match"
+)
+
+var (
+	identityFields  = []string{"apiVersion", "kind", "namespace", "name", "uid"}
+	blueprintFields = slices.Concat(identityFields, []string{"data", "clone", "cloneList"})
+)
+
+func compileGeneration(n cursor.Node) *program.Generation {
+	if !n.Allow(slices.Concat(blueprintFields, []string{"foreach", "synchronize", "generateExisting", "orphanDownstreamOnPolicyDelete"})...) {
+		return nil
+	}
+	for _, key := range []string{"synchronize", "generateExisting", "orphanDownstreamOnPolicyDelete"} {
+		n.Field(key).Bool(false)
+	}
+	generation := new(program.Generation)
+	if withoutEmptySources(n).OptionalChoice("data", "clone", "cloneList", "foreach").Key() != "foreach" {
+		generation.Blueprint = compileBlueprint(n)
+		return generation
+	}
+	for _, item := range n.Field("foreach").Items() {
+		item.Allow(slices.Concat(blueprintFields, []string{"list", "context", "preconditions"})...)
+		generation.ForEach = append(generation.ForEach, program.GenerationLoop{Loop: compileLoop(item), Blueprint: compileBlueprint(item)})
+	}
+	return generation
+}
+
+func withoutEmptySources(n cursor.Node) cursor.Node {
+	for _, key := range []string{"clone", "cloneList"} {
+		if isHollow(n.Value.Get(key)) {
+			n.Value = (*value.Arena)(nil).With(n.Value, key, value.Value{})
+		}
+	}
+	return n
+}
+
+func compileBlueprint(n cursor.Node) template.Tree {
+	n = withoutEmptySources(n)
+	checkIdentity(n)
+	source := n.OptionalChoice("data", "clone", "cloneList")
+	switch source.Key() {
+	case "data":
+		if source.Value.Kind() != value.Object && !template.HasVariables(source.Value.Str()) {
+			source.ValueErrorf("data must be an object")
+		}
+	case "clone":
+		source.Allow("namespace", "name")
+		checkIdentity(source)
+		source.Field("name").Required()
+	case "cloneList":
+		source.Allow("namespace", "kinds", "selector")
+		checkIdentity(source)
+		source.Field("kinds").Required().Strings()
+		checkSelector(source.Field("selector"))
+	}
+	if source.Key() != "cloneList" {
+		n.Field("kind").Required()
+		n.Field("name").Required()
+	}
+	return template.CompileTree(only(n, blueprintFields))
+}
+
+func checkIdentity(n cursor.Node) {
+	for _, key := range identityFields {
+		_ = n.Field(key).String()
+	}
+}
+
+// checkSelector checks a selector now, unless variables make it wait for a request.
+func checkSelector(n cursor.Node) {
+	if !template.Varies(n.Value) {
+		match.CompileSelector(n)
+	}
+}
+
+// only narrows an object to some of its members.
+func only(n cursor.Node, keys []string) cursor.Node {
+	members := slices.DeleteFunc(slices.Clone(n.Value.Members()), func(m value.Member) bool { return !slices.Contains(keys, m.Key) })
+	return n.Holding(value.OfMembers(members))
+}
+
+func compileTargets(n cursor.Node) []program.Target {
+	selectionFields := append([]string{"selector"}, identityFields...)
+	var targets []program.Target
+	for _, item := range n.Items() {
+		item.Allow(append([]string{"context", "preconditions"}, selectionFields...)...)
+		checkIdentity(item)
+		checkSelector(item.Field("selector"))
+		item.Field("kind").Required()
+		targets = append(targets, program.Target{Selection: template.CompileTree(only(item, selectionFields)), Guard: compileGuard(item)})
+	}
+	return targets
+}

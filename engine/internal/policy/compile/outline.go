@@ -1,0 +1,59 @@
+package compile
+
+import (
+	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/input/source"
+	"github.com/stile-policy/stile/engine/internal/policy/program"
+)
+
+// compileOutline compiles only what a stored policy matches and whether it
+// enforces, for one that is too large to compile at all.
+func compileOutline(doc *source.Document) *program.Policy {
+	var arena *value.Arena
+	written := doc.Value.Get("spec")
+	spec := withOnly(written, "failurePolicy", "webhookConfiguration", "webhookTimeoutSeconds", "admission", "validationFailureAction",
+		"validationFailureActionOverrides", "matchConstraints", "validationActions", "evaluation", "autogen", "targetMatchConstraints")
+	var rules []value.Value
+	for _, rule := range written.Get("rules").Items() {
+		rules = append(rules, outlineOfRule(rule))
+	}
+	if rules != nil {
+		spec = arena.With(spec, "rules", value.OfItems(rules[:min(len(rules), maxRules)]))
+	}
+	outline := *doc
+	outline.Value = arena.With(doc.Value, "spec", spec)
+	compiled := &program.Policy{Stored: true}
+	compileInto(&outline, compiled)
+	return compiled
+}
+
+var (
+	emptyPattern = value.MustParse(`{"kind": "*"}`)
+	emptyPatch   = value.MustParse(`{"patchStrategicMerge": {"metadata": {}}}`)
+)
+
+// outlineOfRule gives a rule the smallest body of its type.
+func outlineOfRule(rule value.Value) value.Value {
+	var arena *value.Arena
+	outline := withOnly(rule, "name", "match", "exclude", "verifyImages")
+	validate, mutate := rule.Get("validate"), rule.Get("mutate")
+	actions := withOnly(validate, "failureAction", "failureActionOverrides")
+	switch {
+	case validate.Get("deny").Exists() || validate.Get("foreach").Exists() || validate.Get("cel").Exists():
+		return arena.With(outline, "validate", arena.With(actions, "deny", value.EmptyObject))
+	case validate.Len() > 0:
+		return arena.With(outline, "validate", arena.With(actions, "pattern", emptyPattern))
+	case mutate.Len() > 0:
+		return arena.With(outline, "mutate", arena.With(emptyPatch, "targets", mutate.Get("targets")))
+	}
+	return arena.With(outline, "generate", withOnly(rule.Get("generate"), "apiVersion", "kind", "name"))
+}
+
+// withOnly returns an object with some of another's members.
+func withOnly(object value.Value, keys ...string) value.Value {
+	kept := value.EmptyObject
+	for _, key := range keys {
+		kept = (*value.Arena)(nil).With(kept, key, object.Get(key))
+	}
+	return kept
+}

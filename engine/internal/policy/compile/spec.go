@@ -1,0 +1,93 @@
+package compile
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/stile-policy/stile/engine/internal/input/cursor"
+	"github.com/stile-policy/stile/engine/internal/policy/program"
+	"github.com/stile-policy/stile/engine/internal/rule/match"
+)
+
+// maxRules bounds the rules of one policy.
+const maxRules = 10_000
+
+// compileRules compiles a ClusterPolicy or a Policy.
+func compileRules(root cursor.Node, p *program.Policy) {
+	spec := root.Field("spec").Required()
+	if !spec.Allow("rules", "applyRules", "failurePolicy", "validationFailureAction", "validationFailureActionOverrides",
+		"emitWarning", "admission", "background", "schemaValidation", "webhookTimeoutSeconds", "webhookConfiguration",
+		"mutateExistingOnPolicyUpdate", "generateExisting", "generateExistingOnPolicyUpdate", "useServerSideApply") {
+		return
+	}
+	p.ApplyOne = spec.Field("applyRules").OneOf("All", "One") == "One"
+	p.EmitWarning = spec.Field("emitWarning").Bool(false)
+	p.Admission = spec.Field("admission").Bool(true)
+	p.Background = spec.Field("background").Bool(true)
+	compileWebhookSettings(spec, p)
+	p.Action = compileAction(spec.Field("validationFailureAction"), spec.Field("validationFailureActionOverrides"))
+	for _, key := range []string{"schemaValidation", "mutateExistingOnPolicyUpdate", "generateExisting", "generateExistingOnPolicyUpdate", "useServerSideApply"} {
+		spec.Field(key).Bool(false)
+	}
+
+	nodes := spec.Field("rules").Items()
+	if len(nodes) > maxRules {
+		spec.Field("rules").Errorf("a policy can have at most %d rules", maxRules)
+		return
+	}
+	p.Rules = make([]program.Rule, len(nodes))
+	seen := map[string]bool{}
+	checks := newChecker(root, p)
+	for i, n := range nodes {
+		firstUse := len(n.Report().Uses)
+		p.Rules[i] = compileRule(n)
+		if rule := &p.Rules[i]; rule.Type > program.Validate {
+			rule.Work = workOf(spec.Value, n.Value, rule, p, n.Report().Uses[firstUse:])
+		}
+		KeepOwn(n.Report(), p, &p.Rules[i])
+		checks.add(n, &p.Rules[i], firstUse)
+		if name := p.Rules[i].Name; seen[name] && name != "" {
+			n.Field("name").ValueErrorf("another rule of this policy is already named %q", name)
+		}
+		seen[p.Rules[i].Name] = true
+	}
+	checks.run()
+	addControllers(root, nodes, p)
+	p.Reach = reachOf(p)
+}
+
+func compileWebhookSettings(spec cursor.Node, p *program.Policy) {
+	const longestTimeout = 30
+	webhook := spec.Field("webhookConfiguration")
+	webhook.Allow("failurePolicy", "timeoutSeconds", "matchConditions")
+	timeout := cmp.Or(webhook.Field("timeoutSeconds").Int(1, longestTimeout), spec.Field("webhookTimeoutSeconds").Int(1, longestTimeout))
+	p.TimeoutSeconds, p.FailurePolicy = uint8(min(max(timeout, 0), longestTimeout)), program.FailClosed
+	compileMatchConditions(webhook.Field("matchConditions"), p)
+	if cmp.Or(webhook.Field("failurePolicy").OneOf("Fail", "Ignore"), spec.Field("failurePolicy").OneOf("Fail", "Ignore")) == "Ignore" {
+		p.FailurePolicy = program.FailOpen
+	}
+}
+
+func compileAction(mode, overrides cursor.Node) program.Action {
+	action := program.Action{Mode: compileMode(mode)}
+	for _, item := range overrides.Items() {
+		item.Allow("action", "namespaces", "namespaceSelector")
+		action.Overrides = append(action.Overrides, program.Override{
+			Namespaces: item.Field("namespaces").Strings(),
+			Selector:   match.CompileSelector(item.Field("namespaceSelector")),
+			Mode:       compileMode(item.Field("action").Required()),
+		})
+	}
+	return action
+}
+
+func compileMode(n cursor.Node) program.Mode {
+	written := n.Value.Str()
+	if slices.Contains([]string{"audit", "enforce"}, written) {
+		n.Warnf("%q is an old spelling", written).Suggest("write %s", strings.ToUpper(written[:1])+written[1:])
+	} else {
+		written = n.OneOf("Audit", "Enforce")
+	}
+	return map[string]program.Mode{"audit": program.Audit, "enforce": program.Enforce}[strings.ToLower(written)]
+}

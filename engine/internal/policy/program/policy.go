@@ -1,0 +1,141 @@
+// Package program defines a compiled policy: what compile makes and eval runs.
+// Nothing in it changes after compilation.
+package program
+
+import (
+	"iter"
+
+	"github.com/stile-policy/stile/engine/internal/data/prefetch"
+	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/expr/template"
+	"github.com/stile-policy/stile/engine/internal/k8s/admission"
+	"github.com/stile-policy/stile/engine/internal/rule/condition"
+	"github.com/stile-policy/stile/engine/internal/rule/match"
+)
+
+// ID tells a policy from every other.
+type ID struct {
+	Group, Kind, Namespace, Name string
+}
+
+// Policy is a compiled policy.
+type Policy struct {
+	// Own is what its mutate and its validate rules read and share with no other policy.
+	Own [2]prefetch.Lines
+
+	ID ID
+	// Handle is the public value that stands for the policy, whose type this layer cannot name.
+	Handle any
+
+	Rules []Rule
+	// Exception is set, and Rules empty, for a PolicyException.
+	Exception *Exception
+	// Annotations has those that reports show.
+	Annotations value.Value
+	// Broken is why a stored policy did not compile. Its rules then have no bodies.
+	Broken string
+	// MatchConditions are the API server's to evaluate.
+	MatchConditions []MatchCondition
+	// Conditions are the same, compiled, for when the policy has no webhook of its own.
+	Conditions     Conditions
+	Reach          Reach
+	Action         Action
+	FailurePolicy  FailurePolicy
+	Controllers    Controllers
+	ApplyOne       bool // stop at the first rule that applies
+	EmitWarning    bool
+	Admission      bool
+	Stored         bool // it was compiled for a cluster
+	TimeoutSeconds uint8
+	Background     bool
+	MutatesOnce    bool // its reinvocationPolicy is Never
+	HasStandIns    bool // some rules stand in for ones that cannot run
+}
+
+// Reach bounds the requests that a policy can match.
+type Reach struct {
+	Kinds      []admission.KindKey // nil if any kind can match
+	Namespaces []string            // nil if any namespace can
+	Operations admission.Operation
+	Types      RuleType
+}
+
+// FailurePolicy is what an error does to a request.
+type FailurePolicy uint8
+
+// The failure policies.
+const (
+	FailClosed FailurePolicy = iota + 1
+	FailOpen
+)
+
+// RuleType is one type of rule, or a set of them.
+type RuleType uint8
+
+// The types, in the order that they run.
+const (
+	Mutate RuleType = 1 << iota
+	Validate
+	Generate
+	MutateExisting
+	Cleanup
+)
+
+// Rule is a compiled rule.
+type Rule struct {
+	Name           string
+	Match, Exclude *match.Block
+	// Script, if set, is the body. In a kind that has no match block, it matches too.
+	Script     Script
+	Guard      Guard
+	Validation *Validation
+	Mutation   *Mutation
+	Generation *Generation
+	Targets    []Target
+	Work       *Work // set for a rule that writes objects
+	Extractors []Extractor
+	// Images is set if the rule stands in for one that verifies images.
+	Images     *ImageFilter
+	Properties *template.Tree // reportProperties
+
+	Type           RuleType
+	ForControllers bool // it also runs on the Pod templates of the policy's controllers
+	ReadsRoles     bool // an expression reads request.roles or request.clusterRoles
+	// Confidential is set if the rule looks data up. The requester may have no
+	// right to that data, so the reply shows none of the values compared.
+	Confidential bool
+}
+
+// ImageFilter names the images of a rule: those that any of its checks names.
+type ImageFilter struct {
+	Checks []ImageCheck
+}
+
+// ImageCheck names the images that match one of References, and none of Skipped.
+type ImageCheck struct {
+	References, Skipped []string
+}
+
+// Guard is what comes before the body of a rule, or of a foreach.
+type Guard struct {
+	Context       []Entry
+	Preconditions *condition.Set
+}
+
+// AllRules yields the rules as written, then the controller rules.
+func (p *Policy) AllRules() iter.Seq2[*Rule, View] {
+	return func(yield func(*Rule, View) bool) {
+		for i := range p.Rules {
+			if !yield(&p.Rules[i], Direct) {
+				return
+			}
+		}
+		for i := range p.Rules {
+			for _, view := range [...]View{InTemplate, InJobTemplate} {
+				if p.Rules[i].ForControllers && p.Controllers.Have(view) && !yield(&p.Rules[i], view) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,230 @@
+package mutate
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/k8s/mergekeys"
+)
+
+const directiveKey = "$patch"
+
+// isUnsupportedDirective tells the directives of kubectl's strategic merge that
+// Kyverno would copy into the object as fields.
+func isUnsupportedDirective(key string) bool {
+	return key == "$retainKeys" || strings.HasPrefix(key, "$setElementOrder/") || strings.HasPrefix(key, "$deleteFromPrimitiveList/")
+}
+
+// typeError is a patch and a target that cannot be merged.
+type typeError struct {
+	path          string
+	patch, target value.Kind
+}
+
+func (e *typeError) Error() string {
+	return fmt.Sprintf("the patch has type %s at %s, where the resource has type %s", e.patch, e.path, e.target)
+}
+
+func under(key string, err error) error {
+	if mismatch, ok := errors.AsType[*typeError](err); ok {
+		mismatch.path = "/" + key + mismatch.path
+	}
+	return err
+}
+
+// mergeData merges a patch that has no anchors. Null removes a field.
+func (m merger) mergeData(patch, target value.Value, schema *mergekeys.Schema) (value.Value, error) {
+	switch {
+	case patch.IsNil():
+		return value.Value{}, nil
+	case !patch.IsContainer() && !target.IsContainer():
+		if text, _ := patch.Text(); target.Kind() == value.String {
+			patch = value.OfString(text) // As in Kyverno, a string stays one, as a label must.
+		}
+		return unlessEqual(patch, target), nil
+	case !m.env.Meter.Spend(patch.Len() + target.Len()):
+		return target, m.env.Meter.Err()
+	case patch.Get(directiveKey).Str() == "delete":
+		return value.Value{}, nil
+	case patch.Get(directiveKey).Str() == "replace":
+		replacement, err := m.mergeObject(patch, value.Value{}, schema)
+		return unlessEqual(replacement, target), err
+	case !target.IsNil() && target.Kind() != patch.Kind():
+		return target, &typeError{patch: patch.Kind(), target: target.Kind()}
+	case patch.Kind() == value.Object:
+		return m.mergeObject(patch, target, schema)
+	}
+	return m.mergeList(patch, target, schema)
+}
+
+// unlessEqual keeps the target when its replacement is no change.
+func unlessEqual(replacement, target value.Value) value.Value {
+	if target.Exists() && value.Equal(replacement, target) {
+		return target
+	}
+	return replacement
+}
+
+func (m merger) mergeObject(patch, target value.Value, schema *mergekeys.Schema) (value.Value, error) {
+	if target.IsNil() {
+		target = value.EmptyObject
+	}
+	existing, index := target.Members(), value.NewIndex(target)
+	var members []value.Member // a copy of existing, made at the first change
+	for _, member := range patch.Members() {
+		if member.Key == directiveKey {
+			continue
+		}
+		var old value.Value
+		place := index.Find(member.Key)
+		if place >= 0 {
+			old = existing[place].Value
+		}
+		merged, err := m.mergeData(member.Value, old, schema.Field(member.Key))
+		if err != nil {
+			return target, under(member.Key, err)
+		}
+		if value.Same(merged, old) {
+			continue
+		}
+		if members == nil {
+			members = m.env.Arena.Members(len(existing) + patch.Len())
+			members = members[:copy(members, existing)]
+		}
+		if place >= 0 {
+			members[place].Value = merged
+		} else {
+			members = append(members, value.Member{Key: member.Key, Value: merged})
+		}
+	}
+	if members == nil {
+		return target, nil
+	}
+	kept := members[:0]
+	for _, member := range members {
+		if member.Value.Exists() {
+			kept = append(kept, member)
+		}
+	}
+	return value.OfMembers(kept), nil
+}
+
+// mergeList merges by key where Kubernetes does, and else replaces. Items that
+// are already there keep their order, and new ones go in front, as in Kyverno:
+// behind only those first items of the list that the patch names before them.
+func (m merger) mergeList(patch, target value.Value, schema *mergekeys.Schema) (value.Value, error) {
+	items, directive := m.cutListDirective(patch.Items())
+	switch {
+	case directive == "delete":
+		return value.Value{}, nil
+	case directive == "replace" || !schema.Merges() || len(items) == 0 && target.IsNil():
+		return unlessEqual(value.OfItems(items), target), nil
+	}
+	list := listEditor{arena: m.env.Arena, base: target}
+	added := m.env.Arena.Items(len(items))[:0]
+	var named, moved int // how many of the list's first items the patch has named, and added holds
+	for _, item := range items {
+		if !m.env.Meter.Spend(target.Len() + len(added)) {
+			return target, m.env.Meter.Err()
+		}
+		keys := schema.Keys()
+		if len(keys) > 0 && item.Get(keys[0]).IsNil() {
+			return target, fmt.Errorf("an item of the patch lacks %q, by which its list is merged", keys[0])
+		}
+		var err error
+		var merged value.Value
+		if i := findItem(list.items(), item, keys); i >= 0 {
+			merged, err = m.mergeData(item, list.items()[i], schema)
+			if list.set(i, merged); i == named {
+				named++
+			}
+		} else if i := findItem(added, item, keys); i >= 0 {
+			added[i], err = m.mergeData(item, added[i], schema)
+		} else if merged, err = m.mergeData(item, value.Value{}, schema); merged.Exists() {
+			for ; moved < named; moved++ {
+				added = append(added, list.items()[moved])
+				list.set(moved, value.Value{})
+			}
+			added = append(added, merged)
+		}
+		if err != nil {
+			return target, err
+		}
+	}
+	return list.done(added), nil
+}
+
+// cutListDirective removes an item that is only {$patch: …}, which speaks for
+// the whole list.
+func (m merger) cutListDirective(items []value.Value) (rest []value.Value, directive string) {
+	for i, item := range items {
+		if directive = item.Get(directiveKey).Str(); directive != "" && item.Len() == 1 {
+			rest = m.env.Arena.Items(len(items) - 1)
+			copy(rest[copy(rest, items[:i]):], items[i+1:])
+			return rest, directive
+		}
+	}
+	return items, ""
+}
+
+// findItem finds by the merge key, and by each further key that both sides have.
+func findItem(items []value.Value, wanted value.Value, keys []string) int {
+candidates:
+	for i, item := range items {
+		if len(keys) == 0 && !value.Equal(item, wanted) {
+			continue
+		}
+		for rank, key := range keys {
+			x, y := item.Get(key), wanted.Get(key)
+			if !value.Equal(x, y) && (rank == 0 || !x.IsNil() && !y.IsNil()) {
+				continue candidates
+			}
+		}
+		return i
+	}
+	return -1
+}
+
+// listEditor changes a list by copy on write.
+type listEditor struct {
+	arena  *value.Arena
+	base   value.Value
+	edited []value.Value
+}
+
+func (e *listEditor) items() []value.Value {
+	if e.edited != nil {
+		return e.edited
+	}
+	return e.base.Items()
+}
+
+// set replaces an item, or removes it if v is Absent.
+func (e *listEditor) set(i int, v value.Value) {
+	if value.Same(e.items()[i], v) {
+		return
+	}
+	if e.edited == nil {
+		e.edited = e.arena.Items(e.base.Len())
+		copy(e.edited, e.base.Items())
+	}
+	e.edited[i] = v
+}
+
+// done returns the list, with front before its items.
+func (e *listEditor) done(front []value.Value) value.Value {
+	if e.edited == nil && len(front) == 0 {
+		return e.base
+	}
+	list := e.arena.NewList()
+	for _, part := range [...][]value.Value{front, e.items()} {
+		for _, item := range part {
+			if item.Exists() {
+				list.Add(item)
+			}
+		}
+	}
+	return list.Done()
+}

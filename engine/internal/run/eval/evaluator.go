@@ -1,0 +1,238 @@
+// Package eval runs compiled policies on a request.
+package eval
+
+import (
+	"context"
+	"time"
+
+	"github.com/stile-policy/stile/engine/internal/data/trace"
+	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/expr/template"
+	"github.com/stile-policy/stile/engine/internal/k8s/admission"
+	"github.com/stile-policy/stile/engine/internal/k8s/image"
+	"github.com/stile-policy/stile/engine/internal/limit/budget"
+	"github.com/stile-policy/stile/engine/internal/policy/index"
+	"github.com/stile-policy/stile/engine/internal/policy/program"
+	"github.com/stile-policy/stile/engine/internal/rule/condition"
+	"github.com/stile-policy/stile/engine/internal/rule/match"
+	"github.com/stile-policy/stile/engine/internal/rule/pattern"
+	"github.com/stile-policy/stile/engine/internal/rule/podsecurity"
+	"github.com/stile-policy/stile/engine/internal/run/verdict"
+)
+
+// Options are the circumstances of one evaluation.
+type Options struct {
+	Types         program.RuleType
+	FailurePolicy program.FailurePolicy // 0 for any
+	Host          Host
+	Group         string
+	Only          program.ID
+	Route         Route
+	Images        image.Config
+	HasPresets    bool
+	IsTimed       bool
+	Explain       bool
+	Purpose       Purpose
+	Limiter       budget.Limiter
+}
+
+// Purpose is why a request is evaluated.
+type Purpose uint8
+
+// The purposes. All but Admitting are for an object that is already stored.
+const (
+	Admitting Purpose = iota
+	Scanning
+	Planning
+	Matching
+)
+
+// Evaluator owns all the memory of an evaluation, and reuses it for the next.
+type Evaluator struct {
+	Verdict verdict.Verdict
+
+	arena      value.Arena
+	env        template.Env
+	checker    pattern.Checker
+	podChecker podsecurity.Checker
+	candidates []*program.Policy
+	exceptions []*program.Policy
+	conditions []condition.Outcome
+	bindings   []binding
+	// scriptMemory is nil until a script has run.
+	scriptMemory Memory
+	touched      byte
+	otherVersion otherVersion
+
+	state
+}
+
+// state is the part of an Evaluator that starts afresh with each request.
+type state struct {
+	ctx        context.Context
+	set        *index.Set
+	request    *admission.Request
+	options    Options
+	controller program.Controllers // the request's kind, if it is a controller
+	lookedUp   lookedUp
+	rulesRun   int
+
+	// subject and oldObject are what rules see. They differ from the request
+	// after a mutation, and while a rule is tried on the old object.
+	subject             match.Subject
+	oldObject           value.Value
+	variables           requestVariables
+	images              cachedImages
+	growth, detailBytes int // what the results will take as JSON
+	searched            int // values visited to find the paths of violations
+
+	webhookConditions webhookConditions // of the policy that is running
+
+	// The rule that is running.
+	policy         *program.Policy
+	rule           *program.Rule
+	view           program.View
+	presets        value.Value
+	target         value.Value // the existing object that is being mutated or cleaned up
+	detail         verdict.Detail
+	firstViolation int
+	mayQuoteSecret bool
+}
+
+// Reset lets go of the request, the policies and any large memory.
+func (e *Evaluator) Reset() {
+	e.Verdict.Reset()
+	e.arena.Reset()
+	e.candidates, e.conditions, e.bindings = recycled(e.candidates), recycled(e.conditions), recycled(e.bindings)
+	e.checker.Reset()
+	e.checker.Arena, e.checker.Meter, e.checker.Mismatches = &e.arena, &e.env.Meter, recycled(e.checker.Mismatches)
+	e.podChecker.Reset()
+	if e.scriptMemory != nil {
+		e.scriptMemory.Reset()
+	}
+	e.podChecker.Arena, e.podChecker.Meter = &e.arena, &e.env.Meter
+	if e.env.Arena != &e.arena {
+		e.env.Arena, e.env.Scope, e.env.TextScope, e.env.LookupHost = &e.arena, bareScope{e}, textScope{e}, e.addressesOf
+	}
+	e.env.Meter.Start(context.Background(), &e.arena)
+	e.env.Meter.Loan = budget.Loan{}
+	e.exceptions, e.env.Trace, e.state = recycled(e.exceptions), nil, state{}
+}
+
+func recycled[T any](list []T) []T {
+	const keep = 8 << 10
+	if cap(list) > keep {
+		return nil
+	}
+	clear(list[:cap(list)])
+	return list[:0]
+}
+
+// Run evaluates the set's policies on a request, and leaves the Verdict.
+func (e *Evaluator) Run(ctx context.Context, set *index.Set, request *admission.Request, options Options) {
+	e.Reset()
+	e.set, e.env.Images, e.env.Meter.Loan.From = set, options.Images, options.Limiter
+	e.ctx, e.request, e.options, e.oldObject = ctx, request, options, request.OldObject
+	if request.ParentIsPlural && request.Parent.MayBeCustom() {
+		request = e.withParentKind(request)
+		e.request = request
+	}
+	e.subject = match.Subject{
+		Request: request, Object: request.Subject(), Operation: request.Operation, UserInfo: request.UserInfo,
+		Lookups: e, Meter: &e.env.Meter,
+	}
+	if request.Subresource == "" {
+		e.controller = program.ControllerOf(request.Kind)
+	}
+	v := &e.Verdict
+	v.UID, v.Kind, v.Namespace, v.Name = request.UID, request.Kind.Kind, request.ObjectNamespace(), request.NameOf(e.subject.Object)
+	v.Original = e.subject.Object
+	v.Decided = request.Operation != 0
+
+	if options.Explain {
+		e.env.Trace = &trace.Recorder{HideValues: e.hidesValues()}
+	}
+	// Only a new object can be patched: a patch on a DELETE is an error to the API server.
+	if request.Operation == admission.Delete || request.Object.IsNil() {
+		options.Types &^= program.Mutate
+	}
+	for ruleType := program.Mutate; ruleType <= options.Types; ruleType <<= 1 {
+		if options.Types&ruleType != 0 {
+			e.runPolicies(ruleType)
+		}
+	}
+	v.Object, v.Trace = e.subject.Object, e.env.Trace.Steps()
+}
+
+func (e *Evaluator) runPolicies(ruleType program.RuleType) {
+	// The index would hide the policies that do not match, and why. It also needs the parent's kind.
+	if e.options.Explain || e.request.ParentError != nil {
+		e.candidates = e.set.Sorted()
+	} else {
+		e.candidates = e.set.AppendCandidates(e.candidates[:0], e.request, ruleType)
+	}
+	for _, policy := range e.candidates {
+		if ruleType <= program.Validate {
+			e.touched += policy.Own[ruleType-program.Mutate].Touch()
+		}
+		if policy.Reach.Types&ruleType == 0 {
+			continue
+		}
+		e.policy, e.webhookConditions.isKnown = policy, false
+		e.env.Trace.Begin(trace.Policy, policy.ID.Name)
+		reason := e.whyLeftOut()
+		if reason == "" && e.runRules(ruleType, program.Direct) && policy.Controllers&e.controller != 0 {
+			e.runRules(ruleType, e.controller.View())
+		}
+		e.env.Trace.End("", reason)
+	}
+}
+
+// whyLeftOut gives the reason why none of the policy's rules runs, or "".
+func (e *Evaluator) whyLeftOut() string {
+	switch policy := e.policy; {
+	case policy.ID.Namespace != "" && policy.ID.Namespace != e.Verdict.Namespace:
+		return "the object is not in the policy's namespace"
+	case e.options.FailurePolicy != 0 && e.options.FailurePolicy != policy.FailurePolicy:
+		return "the policy has the other failure policy"
+	case e.options.Group != "" && e.options.Group != policy.ID.Group, !e.isOnRoute():
+		return "the policy is served by another webhook"
+	case e.request.IsPayload && policy.ID.Group == "kyverno.io":
+		return "the policy is for Kubernetes objects"
+	case !policy.Admission && e.request.FromAPIServer:
+		return "the policy does not run at admission"
+	}
+	return ""
+}
+
+// runRules runs the policy's rules under one view, and reports whether more may run.
+func (e *Evaluator) runRules(ruleType program.RuleType, view program.View) bool {
+	e.view, e.subject.AsPod = view, view != program.Direct
+	isScreened := e.options.Route.Converted || e.policy.HasStandIns || e.policy.MatchConditions != nil
+	for i := range e.policy.Rules {
+		e.rule = &e.policy.Rules[i]
+		if e.rule.Type != ruleType || e.subject.AsPod && !e.rule.ForControllers || e.options.Purpose == Scanning && !e.policy.Scans(e.rule) {
+			continue
+		}
+		if isScreened && !e.screen() {
+			continue
+		}
+		var status verdict.Status
+		if e.options.IsTimed {
+			status = e.timeRule()
+		} else {
+			status = e.runRule()
+		}
+		if e.policy.ApplyOne && e.options.Purpose != Matching && (status == verdict.Pass || status == verdict.Fail) {
+			return false
+		}
+	}
+	return true
+}
+
+func (e *Evaluator) timeRule() verdict.Status {
+	started := time.Now()
+	status := e.runRule()
+	e.options.Host.Timed(e.policy, e.rule.Name, time.Since(started))
+	return status
+}

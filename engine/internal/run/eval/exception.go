@@ -1,0 +1,66 @@
+package eval
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/stile-policy/stile/engine/internal/data/trace"
+	"github.com/stile-policy/stile/engine/internal/expr/wildcard"
+	"github.com/stile-policy/stile/engine/internal/policy/program"
+)
+
+// findExceptions leaves in e.exceptions those that exempt the request from the
+// rule. They see a controller as it is, not through the rule's view.
+func (e *Evaluator) findExceptions() error {
+	e.exceptions = e.set.AppendExceptions(e.exceptions[:0], e.policy)
+	if len(e.exceptions) == 0 {
+		return nil
+	}
+	// A kyverno.io exception names no kind, and other kinds of policy may have the same name.
+	if kind := e.policy.ID.Kind; kind != "ClusterPolicy" && kind != "Policy" {
+		e.exceptions = e.exceptions[:0]
+		return nil
+	}
+	name, view := e.ruleName(), e.view
+	e.view, e.subject.AsPod, e.subject.ForException = program.Direct, false, true
+	var err error
+	e.exceptions = slices.DeleteFunc(e.exceptions, func(candidate *program.Policy) bool {
+		if err != nil || !e.namesRule(candidate.Exception, name) {
+			return true
+		}
+		e.env.Trace.Begin(trace.Exception, candidate.ID.Name)
+		var applies bool
+		applies, err = e.exceptionApplies(candidate.Exception)
+		e.env.Trace.End(truth(applies), "")
+		return !applies
+	})
+	e.view, e.subject.AsPod, e.subject.ForException = view, view != program.Direct, false
+	return err
+}
+
+func (e *Evaluator) namesRule(exception *program.Exception, rule string) bool {
+	return slices.ContainsFunc(exception.From, func(from program.Exempted) bool {
+		return from.Policy == e.policy.ID.Name && from.Namespace == e.policy.ID.Namespace && wildcard.MatchAny(from.Rules, rule)
+	})
+}
+
+func (e *Evaluator) exceptionApplies(exception *program.Exception) (bool, error) {
+	applies, err := exception.Match.Excludes(&e.subject)
+	if applies {
+		e.conditions = e.conditions[:0]
+		applies, err = exception.Conditions.Eval(&e.env, &e.conditions)
+	}
+	if err != nil && !isOutage(err) {
+		return false, nil // Conditions that do not fit the object exempt nothing, and the rule runs.
+	}
+	return applies, err
+}
+
+func (e *Evaluator) excepted() outcome {
+	names := make([]string, len(e.exceptions))
+	for i, exception := range e.exceptions {
+		names[i] = exception.ID.Namespace + "/" + exception.ID.Name
+	}
+	e.detail.Exceptions = slices.Clone(e.exceptions)
+	return skipped("rule is skipped due to policy exceptions " + strings.Join(names, ", "))
+}

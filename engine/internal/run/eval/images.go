@@ -1,0 +1,127 @@
+package eval
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/k8s/image"
+	"github.com/stile-policy/stile/engine/internal/policy/program"
+	"github.com/stile-policy/stile/engine/internal/rule/pattern"
+)
+
+// podExtractors find the images of a Pod or a Pod template.
+var podExtractors = func() (extractors []program.Extractor) {
+	for _, list := range []string{"initContainers", "containers", "ephemeralContainers"} {
+		extractors = append(extractors, program.Extractor{Name: list, Path: []string{"spec", list, "*"}, ImageKey: "image", NameKey: "name"})
+	}
+	return extractors
+}()
+
+// cachedImages is the variable "images" of one version of the object.
+type cachedImages struct {
+	object, images value.Value
+}
+
+// imagesVariable is Absent for an object without images.
+func (e *Evaluator) imagesVariable() (_ value.Value, err error) {
+	object := e.subject.Object
+	if !value.Same(e.images.object, object) {
+		var images value.Value
+		if view := e.controller.View(); view != program.Direct || e.request.Kind.Is("", "Pod") {
+			if images, err = e.extractAll(images, podExtractors, object.At(view.Path()...), view.Pointer()); err != nil {
+				return images, err
+			}
+		}
+		e.images = cachedImages{object, images}
+	}
+	return e.extractAll(e.images.images, e.rule.Extractors, object, "")
+}
+
+func (e *Evaluator) extractAll(images value.Value, extractors []program.Extractor, from value.Value, pointer string) (value.Value, error) {
+	for i := range extractors {
+		x := &extractors[i]
+		if x.Kind != "" && x.Kind != e.request.Kind.Kind {
+			continue
+		}
+		found := e.arena.NewObject()
+		for _, earlier := range images.Get(x.Name).Members() {
+			found.Add(earlier.Key, earlier.Value)
+		}
+		if err := e.extract(x, found, from, x.Path, pointer); err != nil {
+			found.Abandon()
+			return images, fmt.Errorf("failed to extract images: %w", err)
+		}
+		if named := found.Done(); named.Len() > 0 {
+			images = e.arena.With(images, x.Name, named)
+		}
+	}
+	return images, nil
+}
+
+func (e *Evaluator) extract(x *program.Extractor, found value.ObjectBuilder, v value.Value, path []string, pointer string) error {
+	switch {
+	case v.IsNil():
+		return nil
+	case !e.env.Meter.Spend(1 + v.Len()):
+		return e.env.Meter.Err()
+	case v.Kind() != value.Object && (v.Kind() != value.Array || len(path) == 0 || path[0] != "*"):
+		return fmt.Errorf("%s has type %s", pointer, v.Kind())
+	case len(path) == 0:
+		return e.addImage(x, found, v, e.below(pointer, x.ImageKey))
+	case path[0] != "*":
+		return e.extract(x, found, v.Get(path[0]), path[1:], e.below(pointer, path[0]))
+	}
+	for i, item := range v.Items() {
+		index, _ := e.arena.Int(int64(i)).Text()
+		if err := e.extract(x, found, item, path[1:], e.below(pointer, index)); err != nil {
+			return err
+		}
+	}
+	for _, member := range v.Members() {
+		if err := e.extract(x, found, member.Value, path[1:], e.below(pointer, member.Key)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *Evaluator) below(pointer, key string) string {
+	return e.arena.Keep(pattern.AppendEscapedKey(append(append(e.arena.Scratch(), pointer...), '/'), key))
+}
+
+func (e *Evaluator) addImage(x *program.Extractor, found value.ObjectBuilder, holder value.Value, pointer string) error {
+	name := value.OfString(pointer)
+	if x.NameKey != "" {
+		if name = holder.Get(x.NameKey); name.Kind() != value.String {
+			return fmt.Errorf("the image at %s has no %s", pointer, x.NameKey)
+		}
+	}
+	written := holder.Get(x.ImageKey)
+	if !slices.ContainsFunc([]byte(written.Str()), func(c byte) bool { return c > ' ' }) {
+		return nil
+	}
+	written, err := x.Filter.Search(&e.env, written)
+	if err != nil {
+		return err
+	}
+	if written.Kind() != value.String {
+		return errors.New("an extractor's jmesPath must give a string")
+	}
+	r, err := image.Parse(&e.arena, written.Str(), e.env.Images)
+	if err != nil {
+		return err
+	}
+	parts := e.arena.NewObject()
+	for _, part := range [...][2]string{
+		{"digest", r.Digest}, {"jsonPointer", pointer}, {"name", r.Name}, {"path", r.Path}, {"reference", r.Reference},
+		{"referenceWithTag", r.ReferenceWithTag}, {"registry", r.Registry}, {"tag", r.Tag},
+	} {
+		if part[1] != "" {
+			parts.Add(part[0], value.OfString(part[1]))
+		}
+	}
+	found.Add(name.Str(), parts.Done())
+	return nil
+}

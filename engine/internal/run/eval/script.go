@@ -1,0 +1,130 @@
+package eval
+
+import (
+	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/expr/template"
+	"github.com/stile-policy/stile/engine/internal/k8s/admission"
+	"github.com/stile-policy/stile/engine/internal/limit/budget"
+	"github.com/stile-policy/stile/engine/internal/policy/program"
+	"github.com/stile-policy/stile/engine/internal/rule/match"
+	"github.com/stile-policy/stile/engine/internal/run/verdict"
+)
+
+// Script is a [program.Script] of a rule.
+type Script interface {
+	// Matches is asked only if the rule has no Match. It is true, with an error, if the question is open.
+	Matches(Session) (bool, error)
+	Run(Session) Outcome
+}
+
+// Outcome is how a script ended. The zero Outcome is no result.
+type Outcome struct {
+	Status  verdict.Status
+	Message string
+	// Mode, unless it is Inherit, overrides the policy's.
+	Mode program.Mode
+	// Warns tells the client of a failure that does not deny.
+	Warns bool
+}
+
+// Memory is what scripts keep from one evaluation to the next.
+type Memory interface{ Reset() }
+
+// Session is what a script sees of the evaluation.
+type Session struct{ e *Evaluator }
+
+func (e *Evaluator) runScript() outcome {
+	if e.rule.Images != nil {
+		return unverified
+	}
+	out := e.rule.Script.(Script).Run(Session{e})
+	return outcome{status: out.Status, message: out.Message, mode: out.Mode, warns: out.Warns}
+}
+
+// Env has the arena, the meter, the trace, and what JMESPath runs on.
+func (s Session) Env() *template.Env { return &s.e.env }
+
+// Meter is that of [Session.Env].
+func (s Session) Meter() *budget.Meter { return &s.e.env.Meter }
+
+// Memory points to the place for it.
+func (s Session) Memory() *Memory { return &s.e.scriptMemory }
+
+// Request is the request as it came.
+func (s Session) Request() *admission.Request { return s.e.request }
+
+// Subject has the object as earlier rules left it. On a DELETE that is the old one.
+func (s Session) Subject() *match.Subject { return &s.e.subject }
+
+// IsStored reports whether the object is past admission.
+func (s Session) IsStored() bool { return s.e.options.Purpose != Admitting }
+
+// View is that of the running rule.
+func (s Session) View() program.View { return s.e.view }
+
+// Controller is the request's kind, if it is a Pod controller.
+func (s Session) Controller() program.Controllers { return s.e.controller }
+
+// Policy is the running policy.
+func (s Session) Policy() *program.Policy { return s.e.policy }
+
+// Attached returns the exceptions and bindings that name the policy. The list lasts until the next call.
+func (s Session) Attached() []*program.Policy {
+	s.e.exceptions = s.e.set.AppendExceptions(s.e.exceptions[:0], s.e.policy)
+	return s.e.exceptions
+}
+
+// Detail is that of the result to come.
+func (s Session) Detail() *verdict.Detail { return &s.e.detail }
+
+// Record adds a result, for a rule that has several.
+func (s Session) Record(out Outcome) {
+	s.e.record(outcome{status: out.Status, message: out.Message, mode: out.Mode, warns: out.Warns})
+}
+
+// Errored words an error, and keeps a Secret's values out of it.
+func (s Session) Errored(what string, err error) Outcome {
+	s.e.env.HasBuilt = s.e.env.Meter.Err() == nil
+	return Outcome{Status: verdict.Error, Message: s.e.errored(what, err).message}
+}
+
+// RuleMessage is validate.message of a kyverno.io rule.
+func (s Session) RuleMessage() string { return s.e.message(s.e.rule.Validation.Message) }
+
+// NoteComputedMessage says that the result's message may quote the object.
+func (s Session) NoteComputedMessage() { s.e.mayQuoteSecret = s.e.hidesValues() }
+
+// Ask asks the host. The caller has confined the query.
+func (s Session) Ask(query Query) (value.Value, error) {
+	answer, err := s.e.ask(query)
+	s.e.noteRead(answer)
+	return answer, err
+}
+
+// Confine returns the namespace that the policy means, if it may touch it.
+func (s Session) Confine(namespace string) (string, error) { return s.e.confine(namespace) }
+
+// Namespace returns the request's Namespace, or null if it is in none.
+func (s Session) Namespace() (value.Value, error) {
+	if s.e.request.ObjectNamespace() == "" {
+		return value.NullValue, nil
+	}
+	return s.e.askOnce(&s.e.lookedUp.namespace, Query{Type: QueryNamespace, Namespace: s.e.request.Namespace})
+}
+
+// Find returns the existing objects of a kind. An empty namespace or name is any.
+func (s Session) Find(apiVersion, kind, namespace, name string, selector *match.Selector) ([]value.Value, error) {
+	namespace, err := s.e.confine(namespace)
+	if err != nil {
+		return nil, err
+	}
+	return s.e.find(selection{apiVersion, kind, namespace, name, selector, true})
+}
+
+// CopyOf gives an object another namespace, and drops what belongs to the original alone.
+func (s Session) CopyOf(object value.Value, namespace string) value.Value {
+	return s.e.copyOf(object, selection{namespace: namespace})
+}
+
+// IsOutage reports whether an error is of the host or the budget, and so says nothing about the object.
+func IsOutage(err error) bool { return isOutage(err) }

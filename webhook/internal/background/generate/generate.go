@@ -1,0 +1,165 @@
+// Package generate makes, mends and deletes generated objects. It writes only
+// over an object whose labels say that the same policy made it.
+package generate
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"net/http"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/background/work"
+	"github.com/stile-policy/stile/webhook/internal/input/decode"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+)
+
+// ErrNotOwned is why an object that someone else made is left as it is.
+var ErrNotOwned = errors.New("it exists, and this rule did not generate it")
+
+// Generator is safe for concurrent use.
+type Generator struct {
+	Env    *work.Env
+	Writer *work.Writer
+	Exists Owns
+	// Index is nil on a replica that does not lead.
+	Index *Index
+}
+
+// Order says how to treat the objects that a rule asks for, for one trigger.
+type Order struct {
+	Owner   Owner
+	Trigger kube.Reference
+	// Update changes an object that is there, and Claim does so even if another of the rule's triggers made it.
+	Update, Claim   bool
+	ServerSideApply bool
+	// Synchronize has the index remember the object.
+	Synchronize bool
+	// OnlyKnown makes no object that the index has not had for this trigger.
+	OnlyKnown bool
+}
+
+// Made is an object that a rule asks for.
+type Made struct {
+	kube.Reference
+	Place work.Place
+	// IsNew is set if it was not there.
+	IsNew bool
+}
+
+var contentSeed = maphash.MakeSeed()
+
+// Ensure makes one object be there. It names the object even with an error, once it can.
+func (g *Generator) Ensure(ctx context.Context, order *Order, text []byte, source engine.Origin) (made Made, err error) {
+	var wanted object
+	if err := decode.JSON(text, &wanted); err != nil {
+		return made, err
+	}
+	served, err := g.place(ctx, order.Owner, wanted)
+	if err != nil {
+		return made, err
+	}
+	if wanted.relabel(labelsFor(order.Owner, order.Trigger, source)); source.UID != "" {
+		delete(wanted, "status")
+		for _, key := range []string{"deletionTimestamp", "deletionGracePeriodSeconds"} {
+			delete(wanted.part("metadata"), key)
+		}
+	}
+	made = Made{Reference: served.Reference(wanted.key(), ""), Place: work.PlaceOf(served.Resource, wanted.key())}
+	known, isKnown := g.Index.find(order, made.Place)
+	if order.OnlyKnown && !isKnown {
+		return made, nil
+	}
+	content := maphash.Bytes(contentSeed, wanted.json())
+	var meta *kube.Meta
+	switch live, readErr := g.Env.Client.Do(ctx, kube.Call{Path: served.Path(made.Namespace, made.Name)}); {
+	case kube.IsAbsent(readErr):
+		meta, err = g.create(ctx, order, served.Resource, wanted)
+		made.IsNew = err == nil
+	case readErr != nil:
+		err = readErr
+	default:
+		meta, err = g.update(ctx, order, served.Resource, wanted, live, func(live *kube.Meta) (isOurs, isCurrent bool) {
+			return known.UID == live.UID, known.UID == live.UID && known.Version == live.ResourceVersion && known.content == content
+		})
+	}
+	if err != nil {
+		return made, fmt.Errorf("%s: %w", made.Reference, err)
+	}
+	if made.UID = meta.UID; order.Synchronize {
+		g.Index.settle(order, served.Resource, meta, content)
+	}
+	return made, nil
+}
+
+// place finds an object's resource, and holds a namespaced policy to its namespace.
+func (g *Generator) place(ctx context.Context, owner Owner, wanted object) (*kube.Served, error) {
+	served, err := g.Env.Served(ctx, wanted.text("apiVersion"), wanted.text("kind"))
+	if err != nil {
+		return nil, err
+	}
+	if wanted["apiVersion"] = served.APIVersion(); !served.Namespaced {
+		delete(wanted.part("metadata"), "namespace")
+	}
+	switch key := wanted.key(); {
+	case owner.Namespace != "" && key.Namespace != owner.Namespace:
+		return nil, fmt.Errorf("%s is outside the policy's namespace", served.Reference(key, ""))
+	case key.Name == "" || served.Namespaced && key.Namespace == "":
+		return nil, fmt.Errorf("the %s to generate has no name or no namespace", served.Kind)
+	}
+	return served, nil
+}
+
+func (g *Generator) create(ctx context.Context, order *Order, resource kube.Resource, wanted object) (*kube.Meta, error) {
+	if !order.ServerSideApply {
+		return g.Writer.Write(ctx, http.MethodPost, resource, wanted.key(), "", wanted.json())
+	}
+	// No object has this version, so the apply fails if someone else has just made one.
+	wanted.part("metadata")["resourceVersion"] = "1"
+	return g.Writer.Write(ctx, http.MethodPatch, resource, wanted.key(), "", wanted.json())
+}
+
+func (g *Generator) update(ctx context.Context, order *Order, resource kube.Resource, wanted object, text []byte, recall func(*kube.Meta) (isOurs, isCurrent bool)) (*kube.Meta, error) {
+	var stored kube.Object
+	var live object
+	if err := errors.Join(json.Unmarshal(text, &stored), decode.JSON(text, &live)); err != nil {
+		return nil, err
+	}
+	meta := &stored.Meta
+	wasOurs, isCurrent := recall(meta)
+	member, isGenerated := g.Exists.memberOf(resource, meta)
+	// A rule that has been renamed leaves its objects to the policy's other rules.
+	isHeir := member.Owner.Namespace == order.Owner.Namespace && member.Owner.Policy == order.Owner.Policy &&
+		(member.Owner.Rule == "") == (order.Owner.Rule == "") && !g.Exists(member.Owner)
+	switch isOwned := isGenerated && (member.Owner == order.Owner || isHeir); {
+	case !isOwned && !wasOurs:
+		return nil, ErrNotOwned
+	case !order.Update, isCurrent, meta.DeletionTimestamp != "":
+		return meta, nil
+	case isOwned && member.Trigger.UID != order.Trigger.UID && member.Trigger.UID != "" && !order.Claim && !isHeir && !wasOurs:
+		return meta, nil
+	}
+	write := func(method string, o object) (*kube.Meta, error) {
+		o.part("metadata")["resourceVersion"] = meta.ResourceVersion
+		return g.Writer.Write(ctx, method, resource, meta.Key(), "", o.json())
+	}
+	if order.ServerSideApply {
+		return write(http.MethodPatch, wanted)
+	}
+	next := wanted.replacing(live)
+	if next.equals(live) {
+		return meta, nil
+	}
+	written, err := write(http.MethodPut, next)
+	if !kube.HasCode(err, http.StatusUnprocessableEntity) {
+		return written, err
+	}
+	// The cluster has filled in fields that cannot change, such as a Job's selector.
+	merged := object(overlaid(map[string]any(live), map[string]any(wanted)).(map[string]any))
+	if merged.equals(live) {
+		return meta, nil
+	}
+	return write(http.MethodPut, merged)
+}

@@ -1,0 +1,143 @@
+package jobs
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/background/generate"
+	"github.com/stile-policy/stile/webhook/internal/background/metawatch"
+	"github.com/stile-policy/stile/webhook/internal/background/queue"
+	"github.com/stile-policy/stile/webhook/internal/background/work"
+	"github.com/stile-policy/stile/webhook/internal/base/loop"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+)
+
+const (
+	// A full queue of tasks holds up the watches, which lose nothing by waiting.
+	maxTasks  = 2000
+	maxParked = 5000
+	// maxPolicies is far above what a cluster holds.
+	maxPolicies = 100_000
+)
+
+// leader is the state of one term of leadership. All of it is derived from the cluster.
+type leader struct {
+	*Controller
+	feed    *metawatch.Feed
+	index   *generate.Index
+	sources sources
+	plan    plan
+
+	tasks *queue.Queue[taskKey, task]
+	// parked has the tasks that have failed, until their next try.
+	parked   *queue.Queue[taskKey, task]
+	sweeps   *queue.Queue[engine.PolicyID, sweep]
+	removals *queue.Queue[generate.Owner, removalTask]
+	// restores damps the mending of an object, and echoes what its own writes set off.
+	restores, echoes damper
+}
+
+// Lead follows the triggers and the generated objects until ctx ends. Each note is an earlier leader's [Controller.Note].
+func (c *Controller) Lead(ctx context.Context, notes []string) {
+	inherited, err := inherit(notes, time.Now())
+	if err != nil {
+		c.Env.Log.Warn("an earlier leader's progress cannot be read, so triggers from before now may not be caught up with", "error", err)
+	}
+	l := &leader{
+		Controller: c, sources: sources{readers: map[taskKey]reader{}, counts: map[source]int{}}, plan: newPlan(inherited.DoneUntil),
+		tasks: queue.New[taskKey](maxTasks, mergeTasks), parked: queue.New[taskKey](maxParked, mergeTasks),
+		sweeps: queue.New[engine.PolicyID](maxPolicies, mergeSweeps), removals: queue.New[generate.Owner, removalTask](maxRemovals, nil),
+	}
+	l.feed = metawatch.New(c.Env.Client, metawatch.Handler{Changed: l.triggerChanged, Gone: l.triggerGone, Listed: func(kube.Resource) { l.replan() }}, c.Env.Log)
+	l.index = generate.NewIndex(generate.IndexConfig{
+		Client: c.Env.Client, Writer: c.Writer, Exists: c.table.exists, Disturbed: l.disturbed, Listed: l.membersListed, Learned: l.replan, Log: c.Env.Log,
+	}, inherited.resources())
+	c.leader.Store(l)
+	defer c.leader.Store(nil)
+
+	var group sync.WaitGroup
+	defer group.Wait()
+	group.Go(func() { l.tasks.Run(ctx, workers, l.work) })
+	group.Go(func() {
+		l.parked.Run(ctx, 1, func(ctx context.Context, key taskKey, t task) { l.tasks.PutLast(ctx, key, t) })
+	})
+	group.Go(func() { l.sweeps.Run(ctx, 2, l.sweep) })
+	group.Go(func() { l.removals.Run(ctx, 1, l.remove) })
+	group.Go(func() {
+		for loop.Sleep(ctx, c.Interval) {
+			for _, p := range c.table.list() {
+				l.sweeps.Offer(p.id, sweep{causes: routine | recheck}, 0)
+			}
+		}
+	})
+	l.keepPlanning(ctx)
+}
+
+func (l *leader) triggerChanged(ctx context.Context, served *kube.Served, object metawatch.Object, meta *kube.Meta, isNew bool) {
+	defer l.Env.Recover()
+	operation, why, whyIfOwn := engine.Update, updated, updatedByJob
+	if isNew {
+		operation, why, whyIfOwn = engine.Create, created, createdByJob
+	}
+	var delay time.Duration
+	if l.Writer.Wrote(served.Resource, meta) {
+		why, delay = whyIfOwn, l.echoes.delay(work.PlaceOf(served.Resource, object.Key))
+	}
+	ids := l.synchronizedBy(object.UID)
+	if request, err := work.RequestFor(served, operation, work.Outline(served, meta)); err == nil {
+		for _, result := range l.Env.EvaluateBy(ctx, l.table.all.Load(), (*engine.Set).Match, request, engine.Options{}) {
+			ids = append(ids, result.Policy.ID())
+		}
+	}
+	for i, id := range ids {
+		if !slices.Contains(ids[:i], id) && l.plan.isAttached(id, served.Resource) {
+			l.putAfter(ctx, delay, taskKey{id, object.UID}, task{trigger: served.Reference(object.Key, object.UID), causes: why, since: object.Written})
+		}
+	}
+}
+
+func (l *leader) triggerGone(ctx context.Context, served *kube.Served, object metawatch.Object) {
+	trigger := served.Reference(object.Key, object.UID)
+	for key := range l.sources.readersWhere(func(key taskKey, _ []source) bool { return key.triggerUID == object.UID }) {
+		l.noteSources(key, trigger, nil)
+	}
+	for _, id := range l.synchronizedBy(object.UID) {
+		l.tasks.Put(ctx, taskKey{id, object.UID}, task{trigger: trigger, causes: recheck})
+	}
+}
+
+// synchronizedBy lists the policies that keep objects in step for a trigger.
+func (l *leader) synchronizedBy(triggerUID string) (ids []engine.PolicyID) {
+	for _, m := range l.index.Of(triggerUID) {
+		if p := l.table.synchronizing(m.Owner); p != nil && !slices.Contains(ids, p.id) {
+			ids = append(ids, p.id)
+		}
+	}
+	return ids
+}
+
+func (l *leader) disturbed(ctx context.Context, m generate.Member) bool {
+	p := l.table.synchronizing(m.Owner)
+	if p == nil {
+		return false
+	}
+	l.putAfter(ctx, l.restores.delay(m.Place()), taskKey{p.id, m.Trigger.UID}, task{trigger: m.Trigger, causes: disturbed})
+	return true
+}
+
+func (l *leader) putAfter(ctx context.Context, delay time.Duration, key taskKey, t task) {
+	if delay == 0 || !l.parked.Offer(key, t, delay) {
+		l.tasks.Put(ctx, key, t)
+	}
+}
+
+func (l *leader) membersListed() {
+	for _, p := range l.table.list() {
+		if slices.ContainsFunc(p.jobs, func(j job) bool { return j.Synchronize }) {
+			l.sweeps.Offer(p.id, sweep{causes: recheck}, 0)
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package jobs
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/background/generate"
+	"github.com/stile-policy/stile/webhook/internal/background/work"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kindmatch"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+)
+
+// sweep is a reason to go through all of a policy's triggers.
+type sweep struct {
+	causes cause
+	// since is as for a task. With catchesUp, the triggers written after it are run again.
+	since     kube.Stamp
+	catchesUp bool
+	failures  int
+	isBlocked bool
+}
+
+func mergeSweeps(a, b sweep) sweep {
+	return sweep{a.causes | b.causes, earlier(a.since, b.since), a.catchesUp || b.catchesUp, min(a.failures, b.failures), a.isBlocked && b.isBlocked}
+}
+
+// sweep hands its tasks over one at a time, so that a trigger that has just come never waits behind them.
+func (l *leader) sweep(ctx context.Context, id engine.PolicyID, s sweep) {
+	defer l.Env.Recover()
+	p := l.table.get(id)
+	if p == nil {
+		return
+	}
+	tasks := map[string]task{}
+	if err := l.findTriggers(ctx, p, s, tasks); err != nil {
+		s.failures, s.isBlocked = s.failures+1, kube.IsUnauthorized(err)
+		if delay := retryDelay(err, s.failures); delay > 0 {
+			l.sweeps.Offer(id, s, delay)
+		}
+		l.complaints.Do(func() { l.Env.Log.Warn("a policy's triggers cannot be listed", "policy", id.String(), "error", err) })
+		return
+	}
+	isKept := func(m *generate.Member) bool {
+		return slices.ContainsFunc(p.jobs, func(j job) bool { return j.owner == m.Owner && j.Synchronize })
+	}
+	for _, m := range l.index.Where(isKept) {
+		t, isFound := tasks[m.Trigger.UID]
+		if !isFound {
+			t.trigger = m.Trigger
+		}
+		t.causes |= s.causes&policyChanged | recheck
+		tasks[m.Trigger.UID] = t
+	}
+	for uid, t := range tasks {
+		l.tasks.PutLast(ctx, taskKey{id, uid}, t)
+		delete(tasks, uid)
+	}
+}
+
+// findTriggers lists the metadata of the kinds that the sweep is about, and keeps the objects that match.
+func (l *leader) findTriggers(ctx context.Context, p *policy, s sweep, tasks map[string]task) error {
+	triggers := p.triggersOf(func(j *job) []engine.Trigger {
+		switch {
+		case j.Existing && s.causes&(existing|routine|takeover) != 0:
+			return j.Triggers
+		case s.catchesUp || j.Synchronize && s.causes&(routine|takeover) != 0:
+			return j.watched
+		}
+		return nil
+	})
+	for _, served := range kindmatch.Resources(triggers, l.Env.Discovery.Current()) {
+		namespaces := []string{""}
+		if served.Namespaced && p.namespaces != nil {
+			namespaces = p.namespaces
+		}
+		for _, namespace := range namespaces {
+			err := l.Env.Client.Pages(ctx, kube.Selection{Resource: served.Resource, Namespace: namespace, MetadataOnly: true}, func(item json.RawMessage) error {
+				var object kube.Object
+				err := json.Unmarshal(item, &object)
+				if err == nil && l.matches(ctx, p, &served, &object.Meta) {
+					tasks[object.Meta.UID] = s.taskFor(p, served.Reference(object.Meta.Key(), object.Meta.UID), kube.HistoryOf(item))
+				}
+				return err
+			}, ctx.Err)
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *sweep) taskFor(p *policy, trigger kube.Reference, history kube.History) task {
+	t := task{trigger: trigger, causes: s.causes, since: s.since}
+	if history.Created.After(p.changed) {
+		t.causes |= young
+	}
+	switch before := (kube.Stamp{Second: s.since.Second}); {
+	case !s.catchesUp:
+	case history.Created.After(before):
+		t.causes |= created | missed
+	case history.Written.After(before):
+		t.causes |= updated | missed
+	}
+	return t
+}
+
+func (l *leader) matches(ctx context.Context, p *policy, served *kube.Served, meta *kube.Meta) bool {
+	outline := work.Outline(served, meta)
+	return slices.ContainsFunc([]engine.Operation{engine.Create, engine.Update}, func(operation engine.Operation) bool {
+		request, err := work.RequestFor(served, operation, outline)
+		return err == nil && len(l.Env.Evaluate(ctx, (*engine.Set).Match, request, engine.Options{Only: p.id})) > 0
+	})
+}

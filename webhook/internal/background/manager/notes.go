@@ -1,0 +1,104 @@
+package manager
+
+import (
+	"bytes"
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/background/policyreport"
+	"github.com/stile-policy/stile/webhook/internal/background/queue"
+	"github.com/stile-policy/stile/webhook/internal/background/work"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+)
+
+const (
+	maxNotes, maxNoteBytes = 2000, 8 << 20
+	noteWorkers            = 2
+	// clockSlack is how far this replica's clock may be ahead of the API server's, which is in whole seconds.
+	clockSlack = 5 * time.Second
+)
+
+// note is the results of one review.
+type note struct {
+	object     kube.Reference
+	entries    []policyreport.Entry
+	review     []byte
+	isMutation bool
+	came       time.Time
+}
+
+// notes keeps a request's results from the reports until the stored object shows that it was carried out.
+// A request that is refused later must not turn a report from fail to pass.
+type notes struct {
+	env     *work.Env
+	report  func(object kube.Reference, oldVersion string, entries []policyreport.Entry)
+	waiting *queue.Queue[*note, struct{}]
+	bytes   atomic.Int64
+}
+
+func newNotes(env *work.Env, report func(kube.Reference, string, []policyreport.Entry)) *notes {
+	return &notes{env: env, report: report, waiting: queue.New[*note, struct{}](maxNotes, nil)}
+}
+
+// add never blocks, and copies the review.
+func (s *notes) add(n *note) {
+	n.review, n.came = bytes.Clone(n.review), time.Now()
+	s.offer(n, work.FirstLook)
+}
+
+func (s *notes) offer(n *note, delay time.Duration) {
+	size := int64(len(n.review))
+	total := s.bytes.Add(size)
+	if total > maxNoteBytes || !s.waiting.Offer(n, struct{}{}, delay) {
+		s.bytes.Add(-size)
+		s.env.Dropped("report_results")
+	}
+}
+
+func (s *notes) run(ctx context.Context) {
+	if s == nil {
+		return
+	}
+	s.waiting.Run(ctx, noteWorkers, func(ctx context.Context, n *note, _ struct{}) {
+		defer s.env.Recover()
+		s.bytes.Add(-int64(len(n.review)))
+		isSettled, err := s.settle(ctx, n)
+		switch wait := work.NextLook(n.came); {
+		case isSettled, kube.IsUnauthorized(err): // What Stile may not read has no report.
+		case wait > 0 && (err == nil || kube.IsTransient(err)):
+			s.offer(n, wait)
+		case err != nil:
+			s.env.Dropped("report_results")
+		}
+	})
+}
+
+// settle hands the results on, with the stored object's uid, if their request was carried out.
+func (s *notes) settle(ctx context.Context, n *note) (bool, error) {
+	attempt, err := work.AttemptOf(n.review)
+	if err != nil {
+		return false, err
+	}
+	stored, err := attempt.Stored(ctx, s.env.Client)
+	if err != nil || !n.isShownBy(attempt, stored) {
+		return false, err
+	}
+	n.object.UID = work.MetaOf(stored).UID
+	s.report(n.object, work.MetaOf(attempt.OldObject).ResourceVersion, n.entries)
+	return true, nil
+}
+
+func (n *note) isShownBy(attempt *work.Attempt, stored map[string]any) bool {
+	before, now := work.MetaOf(attempt.OldObject), work.MetaOf(stored)
+	switch {
+	case now.UID == "":
+		return false
+	case !n.isMutation:
+		return attempt.WasCarriedOut(before, stored)
+	case attempt.Operation == engine.Create: // The object has no uid yet, and other webhooks may change anything.
+		return now.Created.After(n.came.Add(-clockSlack))
+	}
+	return now.UID == before.UID && now.ResourceVersion != before.ResourceVersion
+}

@@ -1,0 +1,113 @@
+package policyreport
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/stile-policy/stile/webhook/internal/background/work"
+	"github.com/stile-policy/stile/webhook/internal/base/loop"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+)
+
+// pass is one scan. Of each report it holds a few words, and of the objects, one.
+type pass struct {
+	*scanner
+	reports          map[string]stored // by the object's uid
+	objects, changed int
+}
+
+type stored struct {
+	object kube.Reference
+	// scanned is the digest of the entries that a scan gave.
+	scanned digest
+	// isStale is set if some other entry is of a rule that is gone.
+	isStale bool
+}
+
+func (p *pass) run(ctx context.Context, kinds []kube.Served, namespaces []string) error {
+	defer p.env.Recover()
+	scopes := func(isNamespaced bool) []string {
+		if isNamespaced {
+			return namespaces
+		}
+		return []string{everywhere}
+	}
+	for resource, isNamespaced := range map[kube.Resource]bool{namespacedReports: true, clusterReports: false} {
+		for _, namespace := range scopes(isNamespaced) {
+			if err := p.readReports(ctx, kube.Selection{Resource: resource, Namespace: namespace}); err != nil {
+				return err
+			}
+		}
+	}
+	var errs []error
+	for _, served := range kinds {
+		for _, namespace := range scopes(served.Namespaced) {
+			errs = append(errs, p.compare(ctx, &served, namespace))
+		}
+	}
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	// What is left is of objects that are gone, or that no scan looks at any more.
+	for _, report := range p.reports {
+		if report.isStale || report.scanned != digestOf() {
+			p.waiting.PutLast(ctx, keyOf(report.object), update{object: report.object, hasReport: true})
+		}
+	}
+	return nil
+}
+
+func (p *pass) readReports(ctx context.Context, selection kube.Selection) error {
+	selection.LabelSelector = work.ManagedByLabel + "=" + work.ManagedBy
+	return p.paced(ctx, selection, func(item json.RawMessage) error {
+		var d document
+		if json.Unmarshal(item, &d) != nil || !d.isOurs() {
+			return nil
+		}
+		noted := p.wanted(p.stillNoted(d.Results))
+		total := len(d.Results)
+		scanned := slices.DeleteFunc(d.Results, func(e Entry) bool { return e.Properties[processKey] != fromScan })
+		p.reports[d.Scope.UID] = stored{d.Scope, digestOf(scanned...), len(noted)+len(scanned) != total}
+		return nil
+	}, func() {})
+}
+
+func (p *pass) compare(ctx context.Context, served *kube.Served, namespace string) error {
+	var differing []update
+	return p.paced(ctx, kube.Selection{Resource: served.Resource, Namespace: namespace}, func(item json.RawMessage) error {
+		var object kube.Object
+		if err := json.Unmarshal(item, &object); err != nil {
+			return err
+		}
+		report, hasReport := p.reports[object.Meta.UID]
+		if delete(p.reports, object.Meta.UID); object.Meta.DeletionTimestamp != "" {
+			return nil
+		}
+		entries, err := p.scan(ctx, served, item)
+		entries, _ = fit(p.wanted(entries))
+		if p.objects++; report.isStale || hasReport && digestOf(entries...) != report.scanned || !hasReport && entries != nil {
+			differing = append(differing, update{object: served.Reference(object.Meta.Key(), object.Meta.UID), hasReport: hasReport})
+		}
+		return err
+	}, func() {
+		for _, u := range differing {
+			p.waiting.PutLast(ctx, keyOf(u.object), u)
+		}
+		p.changed, differing = p.changed+len(differing), differing[:0]
+	})
+}
+
+// paced lists in pages, and rests after each for as long as afterPage has not.
+func (p *pass) paced(ctx context.Context, selection kube.Selection, visit func(json.RawMessage) error, afterPage func()) error {
+	started := time.Now()
+	return p.env.Client.Pages(ctx, selection, visit, func() error {
+		rested := time.Now().Add(min(restFactor*time.Since(started), time.Minute))
+		afterPage()
+		loop.Sleep(ctx, time.Until(rested))
+		started = time.Now()
+		return ctx.Err()
+	})
+}

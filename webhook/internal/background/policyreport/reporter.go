@@ -1,0 +1,230 @@
+// Package policyreport keeps one policy report for each object that has lived long
+// enough to matter, and writes it only when it changes.
+package policyreport
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/background/queue"
+	"github.com/stile-policy/stile/webhook/internal/background/work"
+	"github.com/stile-policy/stile/webhook/internal/base/loop"
+	"github.com/stile-policy/stile/webhook/internal/cluster/store"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kindmatch"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+)
+
+const (
+	maxWaiting = 5000
+	// maxNoted and notedPerSecond bound the memory of the results that wait for their objects to age.
+	notedPerSecond, maxNoted = 500, 10_000
+	workers                  = 2
+	// settle lets a burst of changes to one object become one write.
+	settle   = time.Second
+	maxTries = 4
+	// clockSlack is how far an object's creation may be from the time that its request was seen.
+	clockSlack = 5 * time.Second
+)
+
+// Config is what a [Reporter] needs.
+type Config struct {
+	// MinAge is how old an object must be to get a report.
+	MinAge       time.Duration
+	Interval     time.Duration
+	FailuresOnly bool
+}
+
+// Reporter is safe for concurrent use. A nil Reporter reports nothing.
+type Reporter struct {
+	env      *work.Env
+	config   Config
+	waiting  *queue.Queue[objectKey, update]
+	unnamed  *queue.Queue[kube.Reference, []unnamed] // by kind and namespace
+	scanner  atomic.Pointer[scanner]                 // nil unless this replica leads
+	scans    atomic.Int64
+	noted    *rate.Limiter
+	failures rate.Sometimes
+}
+
+type objectKey struct {
+	kind, group string
+	kube.Key
+}
+
+func keyOf(object kube.Reference) objectKey {
+	return objectKey{object.Kind, object.Group(), object.Key()}
+}
+
+// update is a reason to look at an object again.
+type update struct {
+	// object has no uid if it was seen before it had one. It must then be no older than seen.
+	object kube.Reference
+	seen   time.Time
+	noted  []Entry
+	// oldVersion, if the object still has it, shows that the request behind noted was not stored.
+	oldVersion string
+	hasReport  bool
+	tries      int
+}
+
+func merge(a, b update) update {
+	if a.object.UID == "" || b.object.UID == "" || a.object.UID == b.object.UID {
+		b.object.UID, b.hasReport = max(a.object.UID, b.object.UID), a.hasReport || b.hasReport
+		if b.noted = overlay(a.noted, b.noted); b.seen.IsZero() {
+			b.seen, b.oldVersion = a.seen, a.oldVersion
+		}
+	}
+	return b
+}
+
+// New returns a reporter that writes nothing until it runs.
+func New(env *work.Env, config Config) *Reporter {
+	r := &Reporter{
+		env: env, config: config, waiting: queue.New[objectKey](maxWaiting, merge),
+		noted: rate.NewLimiter(notedPerSecond, maxNoted), failures: rate.Sometimes{Interval: time.Minute},
+	}
+	r.unnamed = queue.New[kube.Reference](maxWaiting, r.mergeUnnamed)
+	return r
+}
+
+// Note adds results that no scan can give to an object's report. It never blocks.
+func (r *Reporter) Note(object kube.Reference, oldVersion string, entries []Entry) {
+	if r != nil && object.Name != "" && kindmatch.IsReported(object.Group(), object.Kind) && r.isInstalled() {
+		r.note(object, oldVersion, entries)
+	}
+}
+
+func (r *Reporter) note(object kube.Reference, oldVersion string, entries []Entry) {
+	delay := settle
+	if oldVersion == "" {
+		delay = max(delay, r.config.MinAge)
+	}
+	if !r.noted.AllowN(time.Now(), len(entries)) || !r.waiting.Offer(keyOf(object), update{object: object, seen: time.Now(), noted: entries, oldVersion: oldVersion}, delay) {
+		r.env.Dropped("report_results")
+	}
+}
+
+// Len counts the objects that wait.
+func (r *Reporter) Len() int {
+	if r == nil {
+		return 0
+	}
+	return r.waiting.Len()
+}
+
+// Scans counts the scans that this replica has finished.
+func (r *Reporter) Scans() int {
+	if r == nil {
+		return 0
+	}
+	return int(r.scans.Load())
+}
+
+// Run writes reports until ctx ends. Every replica runs it, for what only its own requests show.
+func (r *Reporter) Run(ctx context.Context) {
+	if r == nil {
+		return
+	}
+	var finder sync.WaitGroup
+	defer finder.Wait()
+	finder.Go(func() { r.unnamed.Run(ctx, 1, r.findNames) })
+	r.waiting.Run(ctx, workers, func(ctx context.Context, key objectKey, u update) {
+		switch wait, err := r.refresh(ctx, u); {
+		case wait > 0:
+			r.later(u, wait)
+		case (kube.IsConflict(err) || kube.IsTransient(err)) && u.tries < maxTries:
+			u.tries++
+			r.later(u, settle<<u.tries)
+		case err != nil && !kube.IsNotFound(err) && ctx.Err() == nil:
+			r.env.Dropped("reports")
+			r.failures.Do(func() { r.env.Log.Warn("a report was not written", "object", u.object.String(), "error", err) })
+		}
+	})
+}
+
+// later leaves to the next scan what the queue cannot take.
+func (r *Reporter) later(u update, delay time.Duration) {
+	if !r.waiting.Offer(keyOf(u.object), u, delay) {
+		r.env.Dropped("reports")
+		r.scanner.Load().ask()
+	}
+}
+
+// refresh judges an object as it is now. If that is too young, it says how long to wait.
+func (r *Reporter) refresh(ctx context.Context, u update) (wait time.Duration, _ error) {
+	defer r.env.Recover()
+	served, err := r.env.Served(ctx, u.object.APIVersion, u.object.Kind)
+	if err != nil || r.env.Granted().Forbids(served.Resource, "get") {
+		return 0, err
+	}
+	text, meta, err := r.env.Fetch(ctx, served.Resource, u.object.Key(), u.object.UID)
+	switch {
+	case err == nil && text == nil && u.hasReport:
+		return 0, r.remove(ctx, u.object)
+	case err != nil || text == nil:
+		return 0, err
+	}
+	created := kube.HistoryOf(text).Created.Time()
+	if wait := r.untilOldEnough(created); wait > 0 {
+		return wait, nil
+	}
+	if meta.ResourceVersion == u.oldVersion || u.object.UID == "" && created.Before(u.seen.Add(-clockSlack)) {
+		u.noted = nil
+	}
+	scanned, err := r.scan(ctx, served, text)
+	if err != nil {
+		return 0, err
+	}
+	return 0, r.write(ctx, served.Reference(meta.Key(), meta.UID), scanned, u.noted)
+}
+
+// restAfter leaves the processors to admission. The write budget and a scan's rests count
+// objects, and one with a thousand results costs Stile and the API server as much as a hundred others.
+func restAfter(ctx context.Context, results int) {
+	const many, perResult, longest = 200, 300 * time.Microsecond, 400 * time.Millisecond
+	if results > many {
+		loop.Sleep(ctx, min(time.Duration(results)*perResult, longest))
+	}
+}
+
+func (r *Reporter) untilOldEnough(created time.Time) time.Duration {
+	return min(time.Until(created.Add(r.config.MinAge)), r.config.MinAge)
+}
+
+func (r *Reporter) scan(ctx context.Context, served *kube.Served, item []byte) (entries []Entry, _ error) {
+	defer func() { restAfter(ctx, len(entries)) }()
+	object, err := kube.WithType(item, served.APIVersion(), served.Kind)
+	if err != nil {
+		return nil, err
+	}
+	request, err := work.RequestFor(served, engine.Create, object)
+	if err != nil {
+		return nil, err
+	}
+	results := r.env.Evaluate(ctx, (*engine.Set).Scan, request, engine.Options{})
+	for i := range results {
+		entries = append(entries, newEntry(&results[i], object, fromScan))
+	}
+	return overlay(nil, entries), ctx.Err()
+}
+
+func (r *Reporter) isInstalled() bool {
+	catalog := r.env.Discovery.Current()
+	return catalog != nil && slices.ContainsFunc(catalog.Served, func(s kube.Served) bool { return s.Resource == namespacedReports })
+}
+
+// IsScanned reports whether a scan gives the result, so that it need not be noted.
+func (r *Reporter) IsScanned(result *engine.RuleResult) bool {
+	record, _ := r.env.Policies.Record(result.Policy.ID())
+	return isScanned(&record, result.Type)
+}
+
+func isScanned(record *store.Record, ruleType engine.RuleType) bool {
+	return record.Demand != nil && slices.ContainsFunc(record.Demand.Scanned, func(t engine.Trigger) bool { return t.Type == ruleType && !kindmatch.IsWildcard(t) })
+}

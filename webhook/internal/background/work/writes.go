@@ -1,0 +1,110 @@
+package work
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"sync"
+
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+)
+
+// rememberedWrites outlasts any lag of a watch that is not broken.
+const rememberedWrites = 4096
+
+// Writer writes objects for policies, and can tell its own writes when a watch shows them.
+// It goes by the version that a write gave, since anyone can take a field manager's name.
+type Writer struct {
+	client *kube.Client
+	wait   func(context.Context) error
+
+	mu       sync.Mutex
+	underWay map[Place]chan struct{}
+	versions map[version]bool
+	order    []version
+}
+
+// Place is where an object is, in any version of its resource.
+type Place struct {
+	Group, Resource string
+	kube.Key
+}
+
+// PlaceOf returns an object's place.
+func PlaceOf(resource kube.Resource, key kube.Key) Place {
+	return Place{resource.Group, resource.Name, key}
+}
+
+type version struct{ uid, resourceVersion string }
+
+// NewWriter takes a client that does not wait by itself, and the wait for a write's turn.
+func NewWriter(client *kube.Client, wait func(context.Context) error) *Writer {
+	return &Writer{client: client, wait: wait, underWay: map[Place]chan struct{}{}, versions: map[version]bool{}}
+}
+
+// Write creates (POST), replaces (PUT) or applies (PATCH) an object, and returns its metadata.
+func (w *Writer) Write(ctx context.Context, method string, resource kube.Resource, key kube.Key, subresource string, object []byte) (*kube.Meta, error) {
+	call := kube.Call{Method: method, Path: resource.Path(key.Namespace, key.Name), Body: object}
+	if method == http.MethodPost {
+		call.Path = resource.Path(key.Namespace, "")
+	} else if subresource != "" {
+		call.Path += "/" + url.PathEscape(subresource)
+	}
+	if call.Path += "?fieldManager=" + kube.Manager; method == http.MethodPatch {
+		call.Path, call.ContentType = call.Path+"&force=true", "application/apply-patch+yaml"
+	}
+	if err := w.wait(ctx); err != nil {
+		return nil, err
+	}
+	defer w.begin(PlaceOf(resource, key))()
+	var written kube.Object
+	answer, err := w.client.Do(ctx, call)
+	if err == nil {
+		err = json.Unmarshal(answer, &written)
+		w.remember(version{written.Meta.UID, written.Meta.ResourceVersion})
+	}
+	return &written.Meta, err
+}
+
+// begin lets one write to a place run at a time.
+func (w *Writer) begin(place Place) (end func()) {
+	for done := make(chan struct{}); ; {
+		w.mu.Lock()
+		other := w.underWay[place]
+		if other == nil {
+			w.underWay[place] = done
+		}
+		if w.mu.Unlock(); other == nil {
+			return func() {
+				w.mu.Lock()
+				defer w.mu.Unlock()
+				delete(w.underWay, place)
+				close(done)
+			}
+		}
+		<-other
+	}
+}
+
+func (w *Writer) remember(v version) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.order, w.versions[v] = append(w.order, v), true; len(w.order) > rememberedWrites {
+		delete(w.versions, w.order[0])
+		w.order = w.order[1:]
+	}
+}
+
+// Wrote reports whether this version of an object is the writer's. A watch can
+// show a write before its answer has come, so it waits for one that is under way.
+func (w *Writer) Wrote(resource kube.Resource, meta *kube.Meta) bool {
+	w.mu.Lock()
+	underWay := w.underWay[PlaceOf(resource, meta.Key())]
+	if w.mu.Unlock(); underWay != nil {
+		<-underWay
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.versions[version{meta.UID, meta.ResourceVersion}]
+}

@@ -1,0 +1,122 @@
+package commands
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/cli/formats"
+	"github.com/stile-policy/stile/webhook/internal/cli/offline"
+	"github.com/stile-policy/stile/webhook/internal/cli/parallel"
+	"github.com/stile-policy/stile/webhook/internal/cli/printer"
+)
+
+type applyOptions struct {
+	input        applyInput
+	output       applyOutput
+	auditWarn    bool
+	warnExitCode int
+	warnNoPass   bool
+}
+
+func newApplyCommand() *cobra.Command {
+	var o applyOptions
+	command := &cobra.Command{
+		Use:   "apply POLICY... --resource FILE",
+		Short: "Judge and mutate resources by policies",
+		Long: `Apply mutates each resource by the policies and validates what comes out, as a
+cluster would. Policies and resources are files, folders, or - for standard input.
+
+It exits with 1 if a rule fails, a rule gives an error, or an input is broken.`,
+		Example: `  stile apply policies/ --resource deployment.yaml
+  helm template ./chart | stile apply policies/ --resource -
+  stile apply policy.yaml -r pod.yaml --set request.operation=UPDATE --explain
+  stile apply policies/ --cluster --namespace shop
+  stile apply policies/ -r manifests/ --output-format sarif > stile.sarif
+  stile apply policies/ -r pod.yaml --stdin | kubectl apply -f -`,
+		ValidArgsFunction: manifestFiles,
+		RunE:              o.run,
+	}
+	o.input.register(command)
+	o.output.register(command)
+	flags := command.Flags()
+	flags.BoolVar(&o.auditWarn, "audit-warn", false, "count a failure of an Audit rule as a warning")
+	flags.IntVar(&o.warnExitCode, "warn-exit-code", 0, "the exit `status` if there are warnings but no failures or errors")
+	flags.BoolVar(&o.warnNoPass, "warn-no-pass", false, "exit with --warn-exit-code if no rule passed")
+	complete(command, "warn-exit-code", cobra.NoFileCompletions)
+	alwaysOn(command, "continue-on-fail", "continue-on-error")
+	acceptLogFlags(command)
+	refuseFor(command, "tuning kyverno's own reading of a cluster", []string{"show-performance"}, []string{"batch-size", "concurrent"})
+	refuseFor(command, "reading a Git repository; clone it first", nil, []string{"git-branch,b", "password", "username"})
+	refuseFor(command, "reading an image registry", []string{"registry"}, nil)
+	refuseFor(command, "the Envoy and HTTP modes", nil, []string{"envoy-payload", "http-payload"})
+	return command
+}
+
+func (o *applyOptions) run(command *cobra.Command, policyPaths []string) error {
+	o.input.policies = policyPaths
+	if err := checkRefused(command); err != nil {
+		return err
+	}
+	if err := errors.Join(o.input.check(), o.output.check(), o.check()); err != nil {
+		return err
+	}
+	progress := printer.StartProgress(command.ErrOrStderr(), "Reading files", 0)
+	work := o.input.load(command.Context(), command.InOrStdin())
+	progress.Stop()
+	if err := o.output.printDiagnostics(command, work.diagnostics); err != nil {
+		return err
+	}
+
+	work.config.AuditWarn, work.config.GenerateWarns, work.config.Explain = o.auditWarn, true, o.output.explain
+	outcomes := judge(command, work)
+	if err := command.Context().Err(); err != nil {
+		return err
+	}
+	run := formats.Run{Outcomes: outcomes, Diagnostics: work.diagnostics}
+	if err := o.output.printResults(command, run, len(work.config.Policies)); err != nil {
+		return err
+	}
+	switch broken := work.diagnostics.Err() != nil; {
+	case broken && len(outcomes) > 0: // Writing would lose a resource or a mutation.
+		return errors.New("an input is broken, so the results are incomplete")
+	case broken:
+		return exitError{1}
+	}
+	if err := o.output.writeObjects(command.OutOrStdout(), outcomes); err != nil {
+		return err
+	}
+	return o.exitStatus(offline.Count(outcomes))
+}
+
+func judge(command *cobra.Command, work applyWork) []*offline.Outcome {
+	evaluator := offline.NewEvaluator(work.config)
+	progress := printer.StartProgress(command.ErrOrStderr(), "Judging resources", len(work.resources))
+	defer progress.Stop()
+	return parallel.Map(work.resources, func(resource *offline.Resource) *offline.Outcome {
+		defer progress.Advance()
+		if command.Context().Err() != nil {
+			return nil
+		}
+		return evaluator.Evaluate(command.Context(), resource, "")
+	})
+}
+
+func (o *applyOptions) check() error {
+	if o.warnExitCode < 0 || o.warnExitCode > 255 {
+		return errors.New("--warn-exit-code must be from 0 to 255")
+	}
+	return nil
+}
+
+func (o *applyOptions) exitStatus(counts offline.Counts) error {
+	warned := counts[offline.StatusWarn] > 0 || o.warnNoPass && counts[engine.StatusPass] == 0
+	switch {
+	case counts[engine.StatusFail]+counts[engine.StatusError] > 0:
+		return exitError{1}
+	case warned && o.warnExitCode != 0:
+		return exitError{o.warnExitCode}
+	}
+	return nil
+}

@@ -1,0 +1,82 @@
+package commands
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/cli/offline"
+	"github.com/stile-policy/stile/webhook/internal/cluster/inventory"
+	"github.com/stile-policy/stile/webhook/internal/cluster/lookup"
+	"github.com/stile-policy/stile/webhook/internal/input/files"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+)
+
+// applyCluster is the cluster that apply reads, if any.
+type applyCluster struct {
+	enabled    bool
+	connection connectionFlags
+	scope      inventory.Scope
+}
+
+func (c *applyCluster) register(command *cobra.Command) {
+	flags := command.Flags()
+	c.connection.register(flags)
+	flags.BoolVarP(&c.enabled, "cluster", "c", false, "answer look-ups from a cluster and, unless --resource names files, judge its objects")
+	flags.StringVarP(&c.scope.Namespace, "namespace", "n", "", "with --cluster, judge only this `namespace`")
+	flags.BoolVar(&c.scope.ClusterWide, "cluster-wide-resources", false, "with --cluster, judge only cluster-scoped objects")
+}
+
+func (c *applyCluster) check() error {
+	if !c.enabled && (c.connection != connectionFlags{} || c.scope != inventory.Scope{}) {
+		return errors.New("--kubeconfig, --context, --namespace and --cluster-wide-resources go with --cluster")
+	}
+	return nil
+}
+
+// load gives config the cluster's look-ups, and returns the resources. As for
+// kyverno, an item of wanted that is no file is the name of an object.
+func (c *applyCluster) load(ctx context.Context, loader *offline.Loader, config *offline.Config, wanted []string) []*offline.Resource {
+	client, err := c.connection.connect()
+	if err != nil {
+		loader.Report(offline.Diagnose(err)...)
+		return nil
+	}
+	discovery := kube.NewDiscovery(client)
+	config.Cluster.Live = lookup.ForCommand(ctx, client, discovery, offline.QueriesOf(config.Policies))
+	var triggers []engine.Trigger
+	for _, policy := range config.Policies {
+		triggers = append(triggers, policy.Triggers()...)
+	}
+
+	var paths, names []string
+	for _, item := range wanted {
+		if _, err := os.Stat(item); err == nil || item == files.Stdin {
+			paths = append(paths, item)
+		} else {
+			names = append(names, item)
+		}
+	}
+	resources := loader.Resources(paths...)
+	if paths != nil && names == nil {
+		return resources
+	}
+	found := map[string]bool{}
+	err = inventory.Objects(ctx, client, discovery, triggers, c.scope, func(meta *kube.Meta, object []byte) {
+		if names == nil || slices.Contains(names, meta.Name) {
+			resources, found[meta.Name] = append(resources, loader.StoredResource(object)...), true
+		}
+	})
+	for _, name := range names {
+		if !found[name] && err == nil {
+			err = fmt.Errorf("%s is neither a file nor the name of an object that the policies match", name)
+		}
+	}
+	loader.Report(offline.Diagnose(err)...)
+	return resources
+}

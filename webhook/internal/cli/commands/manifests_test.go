@@ -1,0 +1,33 @@
+package commands
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestManifestsFlags(t *testing.T) {
+	for flags, want := range map[string]string{
+		"-n guard":                          "---\napiVersion: v1\nkind: Namespace\nmetadata:\n  name: \"guard\"\n",
+		"--service-account robot":           `serviceAccountName: "robot"`,
+		"--image a/b:1":                     `image: "a/b:1"`,
+		"--set exceptionNamespaces={a,b}":   "--exception-namespace=b",
+		"--set replica=3":                   `stile: the chart has no value "replica"`,
+		"--set shadow=yes":                  "stile: the value shadow must be of type boolean, not string",
+		"--set port=80":                     "stile: the value port must be from 1024 to 65535",
+		"--set port=8000":                   "stile: port and metrics.port must differ",
+		"--set metrics=null":                "stile: the value metrics is required",
+		"--set exceptionNamespaces={a:b}":   "stile: the value exceptionNamespaces[0] must match",
+		"--set shadow":                      "it must be like key=value",
+		"--set shadow=true,port=1":          "give each key its own --set",
+		"--set extraArgs[0]=a":              "an index is not supported",
+		"--values manifests_test.go":        "stile: manifests_test.go: ",
+		"--name " + strings.Repeat("a", 54): "stile: the name must be at most 53 characters",
+	} {
+		var out strings.Builder
+		code := Run(t.Context(), strings.Fields("manifests "+flags), nil, &out, &out)
+		assert.Contains(t, out.String(), want, flags)
+		assert.Equal(t, strings.HasPrefix(out.String(), "stile: "), code != 0, flags)
+	}
+}

@@ -1,0 +1,66 @@
+package commands
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+	"slices"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/input/files"
+	"github.com/stile-policy/stile/webhook/internal/serving/certs"
+	"github.com/stile-policy/stile/webhook/internal/serving/metrics"
+	"github.com/stile-policy/stile/webhook/internal/serving/policyfiles"
+	"github.com/stile-policy/stile/webhook/internal/serving/server"
+)
+
+func (o *serveOptions) openFiles(ctx context.Context, _ net.Addr, _ *metrics.Metrics, log *slog.Logger) (backing, error) {
+	policies, err := policyfiles.Load(o.policies, log)
+	if err != nil {
+		return backing{}, err
+	}
+	warnOfLookups(policies.Current(), log)
+	certificate, err := o.localCertificate(ctx, log)
+	return backing{
+		rulebook:    func() server.Rulebook { return server.Rulebook{Policies: policies.Current()} },
+		certificate: certificate, run: policies.Watch,
+	}, err
+}
+
+// warnOfLookups names the policies that cannot be judged without a cluster.
+func warnOfLookups(policies *engine.Set, log *slog.Logger) {
+	var needy []string
+	for policy := range policies.All() {
+		if policy.Queries() != nil {
+			needy = append(needy, policy.ID().String())
+		}
+	}
+	if slices.Sort(needy); needy != nil {
+		log.Warn("without a cluster, each rule that needs a look-up ends in an error", "count", len(needy), "policies", needy[:min(len(needy), 20)])
+	}
+}
+
+// localCertificate returns the source of the server's certificate, which is kept fresh until ctx ends.
+func (o *serveOptions) localCertificate(ctx context.Context, log *slog.Logger) (func() *tls.Certificate, error) {
+	if o.tlsCert != "" {
+		pair, err := certs.LoadFiles(o.tlsCert, o.tlsKey, "")
+		if err != nil {
+			return nil, err
+		}
+		go pair.Watch(ctx, log)
+		return pair.Current, nil
+	}
+	host, _, _ := net.SplitHostPort(o.listen) // It has been checked.
+	own, ca, err := certs.SelfSigned(host)
+	if err != nil {
+		return nil, err
+	}
+	if o.writeCA != "" {
+		if err := files.Write(o.writeCA, ca, 0o644); err != nil {
+			return nil, fmt.Errorf("--write-ca: %w", err)
+		}
+	}
+	return func() *tls.Certificate { return own }, nil
+}

@@ -1,0 +1,62 @@
+package formats
+
+import (
+	"io"
+	"strings"
+
+	"github.com/stile-policy/stile/engine/lint"
+	"github.com/stile-policy/stile/webhook/internal/cli/offline"
+)
+
+// lintVersion changes only when a field of the JSON changes its meaning or goes.
+const lintVersion = 1
+
+type lintFinding struct {
+	ID       string `json:"id"`
+	Severity string `json:"severity"`
+	File     string `json:"file"`
+	Line     int    `json:"line,omitempty"`
+	Column   int    `json:"column,omitempty"`
+	Pointer  string `json:"pointer,omitempty"`
+	Kind     string `json:"kind,omitempty"`
+	Policy   string `json:"policy,omitempty"`
+	Reason   string `json:"reason"`
+	Fix      string `json:"fix"`
+	Fixable  bool   `json:"fixable"`
+}
+
+// LintJSON writes the findings as one object. fixed counts the edits that were made.
+func LintJSON(out io.Writer, found lint.Report, fixed int) error {
+	findings := []lintFinding{}
+	for _, f := range found.Findings {
+		findings = append(findings, lintFinding{
+			f.ID, severityOf(f.Diagnostic), f.Position.File, f.Position.Line, f.Position.Column, f.Pointer,
+			f.Policy.Kind, f.Policy.String(), f.Message, f.Suggestion, f.IsFixable(),
+		})
+	}
+	return WriteJSON(out, struct {
+		Version   int           `json:"version"`
+		Policies  int           `json:"policies"`
+		Fixed     int           `json:"fixed"`
+		Unchecked []string      `json:"uncheckedKinds"`
+		Findings  []lintFinding `json:"findings"`
+	}{lintVersion, found.Policies, fixed, append([]string{}, found.Unchecked...), findings})
+}
+
+// LintSARIF writes SARIF 2.1.0, with a rule for each sort of finding.
+func LintSARIF(out io.Writer, found lint.Report) error {
+	s := newSARIFRun()
+	for _, f := range found.Findings {
+		index, known := s.ruleIndex[f.ID]
+		if !known {
+			index = len(s.Tool.Driver.Rules)
+			s.ruleIndex[f.ID], s.Tool.Driver.Rules = index, append(s.Tool.Driver.Rules, sarifRule{ID: f.ID, Short: sarifText{f.ID}})
+		}
+		note := newSARIFNote(severityOf(f.Diagnostic), f.Message+" ("+f.Suggestion+")", f.Position)
+		if strings.HasPrefix(f.Position.File, offline.InCluster) {
+			note.Locations = []sarifLocation{{Logical: []sarifName{{f.Policy.Kind + " " + f.Policy.String() + " " + f.Pointer, "resource"}}}}
+		}
+		s.Results = append(s.Results, sarifResult{f.ID, index, note})
+	}
+	return s.write(out)
+}

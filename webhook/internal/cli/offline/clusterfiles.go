@@ -1,0 +1,99 @@
+package offline
+
+import (
+	"encoding/json"
+	"errors"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/input/decode"
+)
+
+// customKind is what a CustomResourceDefinition says of its kind.
+type customKind struct {
+	plural        string
+	clusterScoped bool
+}
+
+// CRDs adds the CustomResourceDefinitions under paths to a cluster. Read them
+// before any resources: those of a cluster-scoped kind then get no namespace.
+func (l *Loader) CRDs(cluster *Cluster, paths ...string) {
+	if l.kinds == nil {
+		l.kinds = map[groupKind]customKind{}
+	}
+	cluster.kinds = l.kinds
+	for _, resource := range l.Resources(paths...) {
+		var crd crdFields
+		err := json.Unmarshal(resource.JSON, &crd)
+		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && resource.ID.Kind == "CustomResourceDefinition" {
+			l.Report(resource.Doc.Errorf("/spec", "%s of %s cannot be a JSON %s", wrong.Field, resource.ID, wrong.Value))
+			continue
+		}
+		if resource.ID.Kind != "CustomResourceDefinition" || err != nil || crd.Spec.Names.Kind == "" {
+			l.Report(resource.Doc.Errorf("", "%s is not a CustomResourceDefinition with spec.names.kind", resource.ID))
+			continue
+		}
+		l.kinds[groupKind{crd.Spec.Group, crd.Spec.Names.Kind}] = customKind{crd.Spec.Names.Plural, crd.Spec.Scope == "Cluster"}
+		cluster.Objects = append(cluster.Objects, resource)
+	}
+}
+
+// Context adds the resources of a context file to a cluster.
+func (l *Loader) Context(cluster *Cluster, path string) {
+	var file struct {
+		Header
+		Spec struct {
+			Resources []map[string]any   `json:"resources"`
+			Images    decode.Unsupported `json:"images"`
+		} `json:"spec"`
+	}
+	if doc, ok := l.decodeOne(path, &file); ok {
+		l.addObjects(cluster, doc, file.Spec.Resources)
+	}
+}
+
+// ClusterResources adds a ClusterResource file to a cluster, which is then
+// complete. resolve gives the path of a CRD file that it names.
+func (l *Loader) ClusterResources(cluster *Cluster, path string, resolve func(string) string) {
+	var file struct {
+		Header
+		Spec struct {
+			CRDs      []string         `json:"crds"`
+			Resources []map[string]any `json:"resources"`
+		} `json:"spec"`
+	}
+	cluster.Complete = true
+	if doc, ok := l.decodeOne(path, &file); ok {
+		for i, crds := range file.Spec.CRDs {
+			l.Blaming(doc, decode.Item("/spec/crds", i), func() { l.CRDs(cluster, resolve(crds)) })
+		}
+		l.addObjects(cluster, doc, file.Spec.Resources)
+	}
+}
+
+// Blaming calls load, and places its problems that have no file of their own,
+// such as a file that cannot be read, at pointer in doc.
+func (l *Loader) Blaming(doc engine.Document, pointer string, load func()) {
+	before := len(l.Diagnostics)
+	load()
+	for i := before; i < len(l.Diagnostics); i++ {
+		if problem := l.Diagnostics[i]; problem.Position.File == "" {
+			l.Diagnostics[i] = doc.Errorf(pointer, "%s", problem.Message)
+		}
+	}
+}
+
+// addObjects adds the objects that are written in doc under spec.resources.
+func (l *Loader) addObjects(cluster *Cluster, doc engine.Document, objects []map[string]any) {
+	for i, object := range objects {
+		pointer, id := decode.Item("/spec/resources", i), IDOf(object)
+		text, err := json.Marshal(object)
+		if err != nil || id.APIVersion == "" || id.Kind == "" {
+			l.Report(doc.Errorf(pointer, "this resource has no apiVersion or no kind"))
+			continue
+		}
+		resource, found := l.newResource(doc, pointer, id, text)
+		if l.Report(found...); resource != nil {
+			cluster.Objects = append(cluster.Objects, resource)
+		}
+	}
+}

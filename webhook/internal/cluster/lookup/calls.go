@@ -1,0 +1,122 @@
+package lookup
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+)
+
+const (
+	// callTimeout is a webhook's longest timeout. A request waits only until its own deadline.
+	callTimeout    = 30 * time.Second
+	maxAnswerBytes = 8 << 20
+	// maxCallsInFlight is for one API group, or one service's host.
+	maxCallsInFlight = 8
+	// Services and namespaced policies have shares of their own, so that neither can hold up the rest.
+	maxAPICalls, maxServiceCalls, maxTenantCalls = 12, 24, 4
+)
+
+// caller makes the calls of apiCall entries. It keeps no answer, so a policy
+// that counts objects is behind by at most the time of one call.
+type caller struct {
+	client                              *kube.Client
+	services                            services
+	flights                             flights
+	apiCalls, serviceCalls, tenantCalls share
+}
+
+// share is what one sort of call may take.
+type share struct {
+	*turns
+	longAnswers chan struct{}
+}
+
+func newCaller(config Config) *caller {
+	return &caller{
+		client: config.Client, services: services{tokenFile: config.ServiceTokenFile},
+		apiCalls:     share{newTurns(maxAPICalls, maxCallsInFlight), make(chan struct{}, maxLongAnswers)},
+		serviceCalls: share{newTurns(maxServiceCalls, maxCallsInFlight), make(chan struct{}, maxLongAnswers)},
+		tenantCalls:  share{newTurns(maxTenantCalls, maxTenantCalls), make(chan struct{}, 1)},
+	}
+}
+
+func (c *caller) get(ctx context.Context, path string) (engine.Data, error) {
+	return c.call(ctx, engine.Query{Type: engine.QueryAPICall, URL: path})
+}
+
+// call shares a GET with the requests that want the same at the same time.
+func (c *caller) call(ctx context.Context, query engine.Query) (engine.Data, error) {
+	ctx, cancel := leavingTime(ctx)
+	defer cancel()
+	if query.Method = cmp.Or(query.Method, http.MethodGet); query.Method != http.MethodGet {
+		return c.send(ctx, query)
+	}
+	key := fmt.Sprintf("%s %t %q %q %q", query.Type, query.Policy.Namespace == "", query.URL, query.Headers, query.CABundle)
+	return c.flights.share(ctx, key, func(ctx context.Context) (engine.Data, error) { return c.send(ctx, query) })
+}
+
+func (c *caller) send(ctx context.Context, query engine.Query) (engine.Data, error) {
+	share, do := c.apiCalls, c.askAPIServer
+	if query.Type == engine.QueryService {
+		share, do = c.serviceCalls, c.services.ask
+	} else if query.Policy.Namespace != "" {
+		share = c.tenantCalls
+	}
+	in := &intake{ctx: ctx, places: share.longAnswers}
+	defer in.leave()
+	var answer []byte
+	err := share.run(ctx, destinationOf(query), func() (err error) { answer, err = do(ctx, query, in); return })
+	if err != nil {
+		return engine.Data{}, err
+	}
+	data, err := engine.ParseData(answer)
+	if err != nil {
+		return data, fmt.Errorf("the answer is not JSON: %w", err)
+	}
+	return data, nil
+}
+
+// destinationOf is what can hang by itself: a service's host, or an API group, which another server may stand behind.
+func destinationOf(query engine.Query) string {
+	if query.Type != engine.QueryService {
+		rest, isGroup := strings.CutPrefix(strings.TrimLeft(query.URL, "/"), "apis/")
+		if group, _, _ := strings.Cut(rest, "/"); isGroup {
+			return group
+		}
+	} else if address, err := url.Parse(query.URL); err == nil {
+		return address.Host
+	}
+	return ""
+}
+
+func (c *caller) askAPIServer(ctx context.Context, query engine.Query, in *intake) ([]byte, error) {
+	path, err := escapeAPIPath(query.URL)
+	if err != nil {
+		return nil, err
+	}
+	return c.client.Do(ctx, kube.Call{Method: query.Method, Path: path, Body: query.Body, MaxBytes: maxAnswerBytes, Through: in.through})
+}
+
+// escapeAPIPath accepts a path as policies write it, such as with the spaces of a label selector.
+func escapeAPIPath(written string) (string, error) {
+	path, rawQuery, _ := strings.Cut(written, "?")
+	query, err := url.ParseQuery(rawQuery)
+	if err != nil {
+		return "", fmt.Errorf("the query is not valid: %w", err)
+	}
+	if query.Has("watch") || query.Has("follow") {
+		return "", fmt.Errorf("%s asks for a stream, which never ends", path)
+	}
+	address := url.URL{RawPath: "/" + strings.TrimLeft(path, "/"), RawQuery: query.Encode()}
+	if address.Path, err = url.PathUnescape(address.RawPath); err != nil {
+		return "", fmt.Errorf("the path is not valid: %w", err)
+	}
+	return address.RequestURI(), nil
+}

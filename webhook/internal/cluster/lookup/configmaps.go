@@ -1,0 +1,122 @@
+package lookup
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+)
+
+const (
+	maxConfigMaps     = 128
+	maxConfigMapBytes = 16 << 20
+	// configMapIdle is how long one that is not asked for keeps its place when another wants it.
+	configMapIdle = 5 * time.Minute
+)
+
+// configMaps watches, one by one, those that were asked for lately. A cluster
+// may have many thousands that no policy reads.
+type configMaps struct {
+	host *Host
+
+	mu      sync.Mutex
+	needed  bool
+	watched map[kube.Key]*configMap
+	bytes   int
+}
+
+type configMap struct {
+	watch *watch
+	asked time.Time
+	data  engine.Data
+	// bytes is 0 if it does not exist, or did not fit.
+	bytes int
+}
+
+var errNoConfigMap = errors.New("it does not exist")
+
+func (c *configMaps) need(needed bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.needed = needed; !needed {
+		c.evict(time.Now())
+	}
+}
+
+func (c *configMaps) evict(askedBefore time.Time) {
+	for key, entry := range c.watched {
+		if !entry.asked.After(askedBefore) {
+			entry.watch.stop()
+			c.bytes -= entry.bytes
+			delete(c.watched, key)
+		}
+	}
+}
+
+// get believes the watch only about a ConfigMap that it has: a missing one may have just been made.
+func (c *configMaps) get(ctx context.Context, key kube.Key) (engine.Data, error) {
+	c.mu.Lock()
+	var cached configMap
+	if entry := c.watched[key]; entry != nil {
+		entry.asked = time.Now()
+		cached = *entry
+	}
+	c.mu.Unlock()
+	if cached.bytes > 0 && cached.watch.current.Load() {
+		return cached.data, nil
+	}
+	if key.Name == "" {
+		return engine.Data{}, errNoConfigMap // The path would be that of the list.
+	}
+	data, err := c.host.calls.get(ctx, kube.ConfigMaps.Path(key.Namespace, key.Name))
+	if kube.IsNotFound(err) {
+		return data, errNoConfigMap
+	}
+	if err == nil && cached.watch == nil {
+		c.follow(key)
+	}
+	return data, err
+}
+
+func (c *configMaps) follow(key kube.Key) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.evict(time.Now().Add(-configMapIdle))
+	if !c.needed || c.watched[key] != nil {
+		return
+	}
+	if len(c.watched) >= maxConfigMaps {
+		c.host.config.Dropped("configmaps")
+		return
+	}
+	if c.watched == nil {
+		c.watched = map[kube.Key]*configMap{}
+	}
+	entry := &configMap{asked: time.Now()}
+	c.watched[key] = entry
+	entry.watch = c.host.startWatch(c.host.lifetime, kube.Selection{Resource: kube.ConfigMaps, Namespace: key.Namespace, Name: key.Name}, kube.Handler{
+		Upsert: func(_ *kube.Meta, object json.RawMessage) { c.store(key, entry, object) },
+		Delete: func(kube.Key) { c.store(key, entry, nil) },
+	})
+}
+
+func (c *configMaps) store(key kube.Key, entry *configMap, object []byte) {
+	data, err := engine.ParseData(object)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.watched[key] != entry {
+		return
+	}
+	c.bytes -= entry.bytes
+	entry.data, entry.bytes = engine.Data{}, 0
+	if c.bytes+len(object) > maxConfigMapBytes {
+		c.host.config.Dropped("configmaps")
+	} else if err == nil {
+		entry.data, entry.bytes = data, len(object)
+		c.bytes += len(object)
+	}
+}

@@ -1,0 +1,114 @@
+package policycheck
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+)
+
+// Admitter answers the reviews of policies that are being created or changed.
+type Admitter struct {
+	ExceptionNamespaces Namespaces
+	// CheckEntry checks a GlobalContextEntry.
+	CheckEntry func(object []byte) error
+	// CheckWebhook returns what the cluster has against a policy's webhook:
+	// an error refuses it, and the rest are warnings.
+	CheckWebhook func(context.Context, engine.Webhook) (warnings []string, err error)
+	// Catalog gives the cluster's kinds, or nil.
+	Catalog func() *kube.Catalog
+	// Client reads the definitions of the custom kinds that a policy matches.
+	Client *kube.Client
+	// Shadow refuses nothing, and warns in its place.
+	Shadow bool
+}
+
+type storedObject struct {
+	Kind string          `json:"kind"`
+	Meta kube.Meta       `json:"metadata"`
+	Spec json.RawMessage `json:"spec"`
+}
+
+type review struct {
+	APIVersion string    `json:"apiVersion"`
+	Kind       string    `json:"kind"`
+	Request    *request  `json:"request,omitempty"`
+	Response   *response `json:"response,omitempty"`
+}
+
+type request struct {
+	UID       string          `json:"uid"`
+	Object    json.RawMessage `json:"object"`
+	OldObject *storedObject   `json:"oldObject"`
+}
+
+type response struct {
+	UID      string            `json:"uid"`
+	Allowed  bool              `json:"allowed"`
+	Status   *kube.StatusError `json:"status,omitempty"`
+	Warnings []string          `json:"warnings,omitempty"`
+}
+
+// Review returns the reply to an AdmissionReview, or says why it is malformed.
+func (a *Admitter) Review(ctx context.Context, body []byte) ([]byte, error) {
+	var in review
+	var object storedObject
+	if err := json.Unmarshal(body, &in); err != nil {
+		return nil, err
+	}
+	if in.Request == nil || in.Request.UID == "" || json.Unmarshal(in.Request.Object, &object) != nil || object.Kind == "" {
+		return nil, errors.New("the review has no request with a uid and an object")
+	}
+	var reasons, warnings []string
+	// A policy that is already stored must stay free to lose a finalizer or gain a label.
+	if old := in.Request.OldObject; old == nil || !bytes.Equal(old.Spec, object.Spec) {
+		reasons, warnings = a.judge(ctx, &object, in.Request.Object)
+		if old != nil && reasons == nil {
+			var more []string
+			reasons, more = checkEdit(old.Spec, object.Spec)
+			warnings = append(warnings, more...)
+		}
+	}
+	out := response{UID: in.Request.UID, Allowed: len(reasons) == 0 || a.Shadow}
+	for i := 0; a.Shadow && i < len(reasons); i++ {
+		warnings = append(warnings, "Stile would refuse this: "+reasons[i])
+	}
+	if !out.Allowed {
+		out.Status = &kube.StatusError{Code: 400, Message: strings.Join(reasons, "\n")}
+	}
+	for _, warning := range warnings {
+		out.Warnings = append(out.Warnings, strings.Join(strings.FieldsFunc(warning, unicode.IsControl), " "))
+	}
+	return json.Marshal(review{APIVersion: "admission.k8s.io/v1", Kind: "AdmissionReview", Response: &out})
+}
+
+func (a *Admitter) judge(ctx context.Context, object *storedObject, text []byte) (reasons, warnings []string) {
+	if object.Kind == "GlobalContextEntry" {
+		if err := a.CheckEntry(text); err != nil {
+			return []string{err.Error()}, nil
+		}
+		return nil, nil
+	}
+	checked := Compile(text)
+	if reasons, warnings = checked.Reasons(), checked.Warnings; len(reasons) > 0 {
+		return reasons, warnings
+	}
+	if object.Kind == "PolicyException" && !a.ExceptionNamespaces.Has(object.Meta.Namespace) {
+		warnings = append(warnings, fmt.Sprintf("this exception has no effect: Stile's --exception-namespace does not name %s", object.Meta.Namespace))
+	}
+	more, err := a.CheckWebhook(ctx, checked.Policy.Webhook())
+	if catalog := a.Catalog(); err == nil && catalog != nil {
+		err = checkScopes(object.Spec, checked.Policy.ID().Namespace != "", catalog)
+	}
+	if err != nil {
+		reasons = []string{err.Error()}
+	}
+	return reasons, slices.Concat(warnings, more, warningsOf(checked.Policy), a.lint(ctx, text, &checked))
+}

@@ -1,0 +1,78 @@
+package policycheck
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+)
+
+// blueprint is what a generate rule, or one of its loops, says of where objects are.
+type blueprint struct {
+	APIVersion, Kind, Namespace string
+	Clone                       struct{ Namespace, Name string }
+	CloneList                   struct {
+		Namespace string
+		Kinds     []string
+	}
+	ForEach []blueprint
+}
+
+// checkScopes refuses a generate rule that puts a kind in a scope which the cluster does not give it.
+func checkScopes(spec json.RawMessage, isNamespaced bool, catalog *kube.Catalog) error {
+	var parsed struct {
+		Rules []struct {
+			Name     string
+			Generate blueprint
+		}
+	}
+	_ = json.Unmarshal(spec, &parsed) // It has compiled.
+	for _, rule := range parsed.Rules {
+		for _, b := range append(rule.Generate.ForEach, rule.Generate) {
+			if err := b.check(isNamespaced, catalog); err != nil {
+				return fmt.Errorf("rule %q: %w", rule.Name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (b *blueprint) check(isNamespaced bool, catalog *kube.Catalog) error {
+	fits := func(apiVersion, kind, field, namespace string) error {
+		switch found := catalog.Find(apiVersion, kind); {
+		case len(found) != 1:
+		case !found[0].Namespaced && isNamespaced:
+			return fmt.Errorf("a namespaced policy cannot generate the cluster-scoped kind %s", kind)
+		case !found[0].Namespaced && namespace != "":
+			return fmt.Errorf("%s is cluster-scoped, so %s must be empty", kind, field)
+		case found[0].Namespaced && namespace == "":
+			return fmt.Errorf("%s is namespaced, so %s is required", kind, field)
+		}
+		return nil
+	}
+	var err error
+	for _, written := range b.CloneList.Kinds {
+		split := strings.LastIndex(written, "/")
+		err = cmp.Or(err, fits(written[:max(split, 0)], written[split+1:], "cloneList.namespace", b.CloneList.Namespace))
+	}
+	if b.CloneList.Kinds == nil {
+		err = fits(b.APIVersion, b.Kind, "namespace", b.Namespace)
+	}
+	if b.Clone.Name != "" {
+		err = cmp.Or(err, fits(b.APIVersion, b.Kind, "clone.namespace", b.Clone.Namespace))
+	}
+	return err
+}
+
+// warningsOf says what a policy's jobs will not do.
+func warningsOf(policy *engine.Policy) (warnings []string) {
+	for _, job := range policy.Background().Jobs {
+		if job.Synchronize && job.ReadsRequest {
+			warnings = append(warnings, fmt.Sprintf("%s reads the user or the old object, so an edit of what it generates is not undone", cmp.Or(job.Name, policy.ID().Name)))
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,107 @@
+package policystatus
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/base/clip"
+	"github.com/stile-policy/stile/webhook/internal/cluster/rbac"
+	"github.com/stile-policy/stile/webhook/internal/cluster/registration"
+	"github.com/stile-policy/stile/webhook/internal/cluster/store"
+)
+
+func conditionOf(record *store.Record, covered registration.Covered, lack *rbac.Lack) store.Condition {
+	c := store.Condition{Type: "Ready", Status: "False", ObservedGeneration: record.Generation}
+	switch {
+	case record.Problem != nil:
+		c.Reason, c.Message = record.Problem.Reason, record.Problem.Message
+	case covered.Disarmed:
+		c.Reason, c.Message = "Disarmed", "Stile has no webhooks until `stile arm`"
+	case covered.InvalidConditions != nil:
+		c.Reason, c.Message = "Failed", clip.Message(covered.InvalidConditions.Error())
+	case covered.NoKind:
+		c.Reason, c.Message = "KindNotFound", clip.Message("the cluster has no kind "+strings.Join(covered.MissingKinds, ", "))
+	case lack.Work != nil:
+		c.Reason, c.Message = "MissingPermissions", clip.Message("Stile lacks permissions: "+lack.Advice())
+	case record.Source.Resource.Group == store.CELGroup:
+		c.Status, c.Reason, c.Message = "True", "Succeeded", store.WebhookConfigured
+	case lack.Reads != nil:
+		c.Status, c.Reason, c.Message = "True", "Succeeded", clip.Message("Ready, but Stile cannot follow or report on all its objects: "+lack.Advice())
+	default:
+		c.Status, c.Reason, c.Message = "True", "Succeeded", "Ready"
+	}
+	return c
+}
+
+// permissionOf gives the second condition of the CEL kinds, and the zero one for the others.
+func permissionOf(record *store.Record, ready store.Condition, lack *rbac.Lack) store.Condition {
+	if record.Source.Resource.Group != store.CELGroup {
+		return store.Condition{}
+	}
+	const notReady = "Policy is not ready for reporting"
+	c := ready
+	switch c.Type = "RBACPermissionsGranted"; {
+	case ready.Status != "True":
+	case lack.Reads != nil:
+		c.Status, c.Reason, c.Message = "False", "Failed", clip.Message(notReady+", missing permissions: "+lack.Advice())
+	case subresourceOf(record) != "" && record.Demand.Jobs == nil:
+		c.Status, c.Reason, c.Message = "False", "Failed", clip.Message(notReady+": the subresource "+subresourceOf(record)+" cannot be listed.")
+	default:
+		c.Message = "Policy is ready for reporting."
+	}
+	return c
+}
+
+// lacks works out what each demand lacks, once for a round of writes.
+type lacks struct {
+	check *rbac.Check
+	known sync.Map
+}
+
+func (l *lacks) of(id engine.PolicyID, demand *store.Demand) *rbac.Lack {
+	if l.check == nil || demand == nil {
+		return new(rbac.Lack)
+	}
+	lack, isKnown := l.known.Load(demand)
+	if !isKnown {
+		lack = new(l.check.Of(demand.Jobs, demand.Scanned))
+		l.known.Store(demand, lack)
+	}
+	stated, refused := lack.(*rbac.Lack), l.check.Own.Missing(l.check.Refused(id))
+	return &rbac.Lack{Work: slices.Concat(stated.Work, refused.Work), Reads: slices.Concat(stated.Reads, refused.Reads), Deletes: stated.Deletes}
+}
+
+type stamped struct {
+	store.Condition
+	Time string `json:"lastTransitionTime"`
+}
+
+// statusOf has the shape, and the words, that tools written for Kyverno wait for.
+func statusOf(demand *store.Demand, ready, permitted store.Condition) map[string]any {
+	now := time.Now().UTC().Format(time.RFC3339)
+	if permitted.Type == "" {
+		return map[string]any{"conditions": []stamped{{ready, now}}}
+	}
+	ready.Type = "WebhookConfigured"
+	conditions := []stamped{{ready, now}, {permitted, now}}
+	if ready.Status == "True" && demand != nil && demand.Jobs == nil && demand.Webhook.Triggers == nil {
+		conditions = conditions[1:] // A policy that is only for scans has no webhook.
+	}
+	return map[string]any{"conditionStatus": map[string]any{"ready": ready.Status == "True", "conditions": conditions}}
+}
+
+// subresourceOf names one subresource that the policy matches, if there is any.
+func subresourceOf(record *store.Record) string {
+	if record.Demand == nil {
+		return ""
+	}
+	for _, trigger := range record.Demand.Webhook.Triggers {
+		if trigger.Subresource != "" && trigger.Subresource != "*" {
+			return trigger.Resource + "/" + trigger.Subresource
+		}
+	}
+	return ""
+}

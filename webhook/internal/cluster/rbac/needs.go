@@ -1,0 +1,152 @@
+package rbac
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kindmatch"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+)
+
+// Lack is the rules that would give a policy what it needs.
+type Lack struct {
+	// Work is what its rules cannot do without.
+	Work []Rule
+	// Reads is what reports need, and what lets Stile follow objects without polling.
+	Reads []Rule
+	// Deletes is set if the rules are for the identity that cleans up.
+	Deletes bool
+}
+
+// Advice names the rules, and how Stile gets them.
+func (l *Lack) Advice() string {
+	var merged []Rule
+	for _, rule := range slices.Concat(l.Work, l.Reads) {
+		merged = including(merged, rule.Groups[0], rule.Resources[0], rule.Verbs)
+	}
+	var rules []string
+	for _, rule := range merged {
+		rules = append(rules, rule.String())
+	}
+	label := "rbac.stile-policy.io/aggregate-to-stile"
+	if l.Deletes {
+		label += "-cleanup"
+	}
+	return "add to a ClusterRole with the label " + label + `: "true" the rules [` + strings.Join(rules, ", ") + "]"
+}
+
+// Check compares what jobs and scans need with what is granted.
+type Check struct {
+	Catalog *kube.Catalog
+	// Own is Stile's, and Cleanup that of the identity that cleans up.
+	Own, Cleanup *Granted
+	// Refused gives what only running a policy has shown it to need.
+	Refused func(engine.PolicyID) []Need
+}
+
+// Need is some verbs on a resource.
+type Need struct {
+	Group, Resource string
+	Verbs           []string
+}
+
+// Equal compares two needs.
+func (n Need) Equal(other Need) bool {
+	return n.Group == other.Group && n.Resource == other.Resource && slices.Equal(n.Verbs, other.Verbs)
+}
+
+// Missing returns those of the needs that are not granted. A nil Granted has nothing.
+func (g *Granted) Missing(needs []Need) (lack Lack) {
+	for _, need := range needs {
+		for _, verb := range cmp.Or(g, new(Granted)).Lacks(need.Group, need.Resource, need.Verbs...) {
+			rules := &lack.Work
+			if verb == "watch" {
+				rules = &lack.Reads
+			}
+			*rules = including(*rules, need.Group, need.Resource, []string{verb})
+		}
+	}
+	return lack
+}
+
+// VerbsToGenerate lists all that a job does with the objects that it makes.
+func VerbsToGenerate(job engine.Job) []string {
+	verbs := append([]string{"get"}, writeVerbs(job)...)
+	if job.Synchronize {
+		verbs = append(verbs, "list", "watch")
+	}
+	return verbs
+}
+
+// Of returns what is lacking for some jobs, and for scanning some kinds.
+func (c Check) Of(jobs []engine.Job, scanned []engine.Trigger) (lack Lack) {
+	for _, job := range jobs {
+		triggers := kindmatch.Resources(slices.DeleteFunc(slices.Clone(job.Triggers), kindmatch.IsWildcard), c.Catalog)
+		if job.Type == engine.RuleCleanup {
+			lack.Work, lack.Deletes = c.Cleanup.add(lack.Work, triggers, "", "list", "delete"), true
+			continue
+		}
+		lack.Work = c.Own.add(lack.Work, triggers, "", "get")
+		watched := kindmatch.Resources(kindmatch.Watched(job), c.Catalog)
+		lack.Work = c.Own.add(lack.Work, watched, "", "list")
+		if job.Existing {
+			lack.Work = c.Own.add(lack.Work, triggers, "", "list")
+		}
+		if lack.Reads = c.Own.add(lack.Reads, watched, "", "watch"); job.Synchronize {
+			lack.Reads = c.Own.add(lack.Reads, triggers, "", "list", "watch")
+		}
+		lack.Work = c.Own.add(lack.Work, kindmatch.Resources(job.Reads, c.Catalog), "", "get")
+		for _, written := range job.Writes {
+			subresource := written.Subresource
+			written.Subresource = ""
+			resources := kindmatch.Resources([]engine.Trigger{written}, c.Catalog)
+			lack.Work = c.Own.add(c.Own.add(lack.Work, resources, "", "get"), resources, subresource, writeVerbs(job)...)
+			if job.Synchronize {
+				lack.Reads = c.Own.add(lack.Reads, resources, "", "list", "watch")
+			}
+		}
+	}
+	lack.Reads = c.Own.add(lack.Reads, kindmatch.Scanned(scanned, c.Catalog), "", "get", "list", "watch")
+	return lack
+}
+
+func writeVerbs(job engine.Job) []string {
+	verbs := []string{"create"}
+	switch {
+	case job.Type == engine.RuleMutateExisting:
+		return []string{"update"}
+	case job.ServerSideApply:
+		verbs = append(verbs, "patch")
+	case job.Synchronize:
+		verbs = append(verbs, "update")
+	}
+	if job.Synchronize {
+		verbs = append(verbs, "delete")
+	}
+	return verbs
+}
+
+// add adds those of the verbs that are not granted.
+func (g *Granted) add(rules []Rule, resources []kube.Served, subresource string, verbs ...string) []Rule {
+	for _, served := range resources {
+		name := strings.TrimSuffix(served.Name+"/"+subresource, "/")
+		rules = including(rules, served.Group, name, g.Lacks(served.Group, name, verbs...))
+	}
+	return rules
+}
+
+// including keeps one rule for each resource.
+func including(rules []Rule, group, resource string, verbs []string) []Rule {
+	for _, verb := range verbs {
+		i := slices.IndexFunc(rules, func(r Rule) bool { return r.Groups[0] == group && r.Resources[0] == resource })
+		if i < 0 {
+			i, rules = len(rules), append(rules, Rule{Groups: []string{group}, Resources: []string{resource}})
+		}
+		if !slices.Contains(rules[i].Verbs, verb) {
+			rules[i].Verbs = append(rules[i].Verbs, verb)
+		}
+	}
+	return rules
+}

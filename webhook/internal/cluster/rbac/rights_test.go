@@ -1,0 +1,28 @@
+package rbac
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+)
+
+func TestWhatIsLackingIsOneRuleForEachResource(t *testing.T) {
+	verbs := []string{"list", "watch"}
+	granted := &Granted{Rules: []Rule{
+		{Groups: []string{"*"}, Resources: []string{"namespaces"}, Verbs: []string{"*"}},
+		{Groups: []string{""}, Resources: []string{"secrets"}, Verbs: []string{"get"}},
+		{Groups: []string{""}, Resources: []string{"secrets"}, Verbs: []string{"create"}, Names: []string{"one"}},
+	}}
+	check := Check{Catalog: &kube.Catalog{Served: []kube.Served{{Resource: kube.Namespaces, Kind: "Namespace", Verbs: verbs}, {Resource: kube.Secrets, Kind: "Secret", Verbs: verbs}}}, Own: granted, Cleanup: new(Granted)}
+	namespaces := []engine.Trigger{{Operation: engine.Create, Group: "*", Version: "*", Kind: "Namespace"}}
+	job := engine.Job{Rule: engine.Rule{Type: engine.RuleGenerate}, Triggers: namespaces, Writes: []engine.Trigger{{Version: "v1", Kind: "Secret"}}, Synchronize: true}
+	lack := check.Of([]engine.Job{job}, namespaces)
+	assert.Contains(t, lack.Advice(), `the rules [{apiGroups: [""], resources: [secrets], verbs: [create, update, delete, list, watch]}]`)
+
+	lack = check.Of([]engine.Job{{Rule: engine.Rule{Type: engine.RuleCleanup}, Triggers: namespaces}}, nil)
+	assert.Contains(t, lack.Advice(), `aggregate-to-stile-cleanup: "true" the rules [{apiGroups: [""], resources: [namespaces], verbs: [list, delete]}]`)
+	assert.Zero(t, check.Of(nil, namespaces))
+}

@@ -1,0 +1,36 @@
+package registration
+
+import "github.com/stile-policy/stile/webhook/internal/k8s/kube"
+
+// ChallengeRoute is the path, after its secret, of the webhook that shows a replica where the API servers' calls come from.
+const ChallengeRoute = "/challenge"
+
+// ChallengeLabels are those of the Leases, in Stile's namespace, that this webhook selects.
+func (t Target) ChallengeLabels() map[string]string {
+	return map[string]string{"stile-policy.io/challenge": t.Name}
+}
+
+// ownWebhooks are those that do not depend on the policies.
+func (p *plan) ownWebhooks() []webhook { return []webhook{p.policyWebhook(), p.challengeWebhook()} }
+
+// policyWebhook also takes the kinds that Stile does not run, to refuse them by name.
+func (p *plan) policyWebhook() webhook {
+	hook := p.newWebhook("validate-policy."+p.target.Name+".svc", "/policyvalidate", "Fail")
+	writes := []string{"CREATE", "UPDATE"}
+	hook.Rules = []rule{
+		{writes, []string{"kyverno.io"}, []string{"*"}, []string{
+			"cleanuppolicies", "clustercleanuppolicies", "clusterpolicies", "globalcontextentries", "policies", "policyexceptions",
+		}, "*"},
+		{writes, []string{"policies.kyverno.io"}, []string{"*"}, []string{"*"}, "*"},
+	}
+	return hook
+}
+
+func (p *plan) challengeWebhook() webhook {
+	hook := p.newWebhook("challenge."+p.target.Name+".svc", ChallengeRoute, "Ignore")
+	hook.Rules = []rule{{[]string{"CREATE"}, []string{kube.Leases.Group}, []string{kube.Leases.Version}, []string{kube.Leases.Name}, "Namespaced"}}
+	hook.NamespaceSelector.MatchLabels = map[string]string{namespaceNameLabel: p.target.Namespace}
+	hook.ObjectSelector.MatchLabels = p.target.ChallengeLabels()
+	hook.TimeoutSeconds = 2
+	return hook
+}

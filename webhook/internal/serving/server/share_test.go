@@ -1,0 +1,63 @@
+package server
+
+import (
+	"bytes"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/serving/inflight"
+	"github.com/stile-policy/stile/webhook/internal/testenv/reviews"
+)
+
+const slowPolicy = `
+apiVersion: kyverno.io/v1
+kind: Policy
+metadata: {name: slow, namespace: slow}
+spec:
+  validationFailureAction: Enforce
+  rules:
+  - name: search
+    match: {any: [{resources: {kinds: [Pod]}}]}
+    validate: {pattern: {text: "*%sb*"}}
+`
+
+func TestAnOrdinaryReviewDoesNotWaitBehindSlowOnes(t *testing.T) {
+	policies, diagnostics := engine.Load("slow.yaml", fmt.Appendf(nil, slowPolicy, strings.Repeat("a?", 1000)))
+	require.NoError(t, diagnostics.Err())
+	set := engine.NewSet(policies...)
+	synctest.Test(t, func(t *testing.T) {
+		s := New(Config{
+			Rulebook:     func() Rulebook { return Rulebook{Policies: set} },
+			MaxBodyBytes: 1 << 20, MaxInFlightBytes: 1 << 20, Log: slog.New(slog.DiscardHandler),
+		})
+		s.slowLane = inflight.NewLane(0) // As if it were always taken.
+		post := func(namespace string) string {
+			review := reviews.CreatePod("u", namespace, "web", []byte(`{"text":"`+strings.Repeat("a", 10_000)+`"}`))
+			reply := httptest.NewRecorder()
+			s.ServeHTTP(reply, httptest.NewRequest(http.MethodPost, "/validate", bytes.NewReader(review)))
+			return reply.Body.String()
+		}
+		start := time.Now()
+		var slow sync.WaitGroup
+		for range 200 { // Together they would hold four times the memory.
+			slow.Go(func() {
+				assert.Regexp(t, `evaluation stopped: .*(behind other slow requests|all the memory)`, post("slow"))
+			})
+			synctest.Wait()
+		}
+		assert.Contains(t, post("shop"), `"allowed":true`)
+		assert.Zero(t, time.Since(start))
+		slow.Wait()
+	})
+}

@@ -1,0 +1,85 @@
+package server
+
+import (
+	"bufio"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stile-policy/stile/webhook/internal/serving/certs"
+	"github.com/stile-policy/stile/webhook/internal/testenv/reviews"
+)
+
+// pipes is a listener without sockets, which would keep synctest's clock from moving.
+type pipes chan net.Conn
+
+func (p pipes) Accept() (net.Conn, error) {
+	if conn, isOpen := <-p; isOpen {
+		return conn, nil
+	}
+	return nil, net.ErrClosed
+}
+
+func (p pipes) Close() error { close(p); return nil }
+
+func (pipes) Addr() net.Addr { return new(net.TCPAddr) }
+
+// dialNewServer returns a connection whose handshake has not begun.
+func dialNewServer(t *testing.T) *tls.Conn {
+	pair, ca, err := certs.SelfSigned("")
+	require.NoError(t, err)
+	s := New(Config{Certificate: func() *tls.Certificate { return pair }, MaxConnections: 1, Log: slog.New(slog.DiscardHandler)})
+	listener := make(pipes)
+	go func() { assert.NoError(t, s.Serve(listener)) }()
+	near, far := net.Pipe()
+	listener <- far
+	t.Cleanup(func() {
+		assert.NoError(t, near.Close())
+		assert.NoError(t, s.http.Close())
+	})
+	config := reviews.NewClient(ca).Transport.(*http.Transport).TLSClientConfig
+	config.ServerName = "127.0.0.1"
+	return tls.Client(near, config)
+}
+
+func TestAClientThatStallsIsServedUpToTheLimitAndNoLater(t *testing.T) {
+	const begun, ended = "GET /livez HTTP/1.1\r\n", "Host: stile\r\n\r\n"
+	for name, c := range map[string]struct {
+		before, after string
+		readsFirst    bool
+		limit         time.Duration
+	}{
+		"before the handshake": {after: begun + ended, limit: 10 * time.Second},
+		"in the headers":       {before: begun, after: ended, limit: 10 * time.Second},
+		"before the reply":     {before: begun + ended, limit: 30 * time.Second},
+		"between requests":     {before: begun + ended, readsFirst: true, after: begun + ended, limit: 2 * time.Minute},
+	} {
+		for pause, want := range map[time.Duration]bool{c.limit - time.Second: true, c.limit + 7*time.Second: false} {
+			synctest.Test(t, func(t *testing.T) {
+				conn := dialNewServer(t)
+				replies := bufio.NewReader(conn)
+				isServed := func() bool {
+					response, err := http.ReadResponse(replies, nil)
+					return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
+				}
+				if c.before != "" {
+					fmt.Fprint(conn, c.before)
+				}
+				require.True(t, !c.readsFirst || isServed(), name)
+				time.Sleep(pause)
+				if c.after != "" {
+					fmt.Fprint(conn, c.after)
+				}
+				assert.Equal(t, want, isServed(), "%s, for %s", name, pause)
+			})
+		}
+	}
+}
