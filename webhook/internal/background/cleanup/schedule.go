@@ -52,10 +52,10 @@ func (s *Scheduler) Lead(ctx context.Context) {
 	}
 	due.Run(ctx, 2, func(ctx context.Context, id engine.PolicyID, lastRun time.Time) {
 		record, _ := s.Env.Policies.Record(id)
-		if record.Demand == nil || record.Demand.Jobs == nil || record.Demand.Jobs[0].Type != engine.RuleCleanup {
+		if record.Requirement == nil || record.Requirement.Jobs == nil || record.Requirement.Jobs[0].Type != engine.RuleCleanup {
 			return
 		}
-		job := record.Demand.Jobs[0]
+		job := record.Requirement.Jobs[0]
 		schedule, err := cron.ParseStandard(job.Schedule)
 		if err != nil {
 			return // It would not have compiled.
@@ -142,7 +142,7 @@ func (s *Scheduler) judge(ctx context.Context, record *store.Record, job engine.
 	if err != nil || s.Env.IsFiltered(ctx, request) {
 		return nil, err
 	}
-	host := work.Wary{Host: s.Env.Host}
+	host := work.FailureRecorder{Host: s.Env.Host}
 	switch results := s.Env.Evaluate(ctx, (*engine.Set).Plan, request, engine.Options{Only: record.Policy.ID(), Host: &host}); {
 	case len(results) == 1 && results[0].Status == engine.StatusPass && host.Failure != nil:
 		return nil, fmt.Errorf("%s is kept, because a look-up failed: %w", served.Reference(object.Meta.Key(), ""), host.Failure)

@@ -31,8 +31,8 @@ type Reaper struct {
 	// Deleter watches and deletes, and Granted is what it may do.
 	Deleter *kube.Client
 	Granted func() *rbac.Granted
-	// Stirred is to be raised when the cluster's kinds or the permissions change.
-	Stirred loop.Signal
+	// Changed is to be raised when the cluster's kinds or the permissions change.
+	Changed loop.Signal
 }
 
 type expiring struct {
@@ -54,7 +54,7 @@ func (r *Reaper) Lead(ctx context.Context) {
 	})
 	var watches metawatch.Group[expiring]
 	defer watches.Stop()
-	for r.Stirred.Raise(); r.Stirred.Wait(ctx); {
+	for r.Changed.Raise(); r.Changed.Wait(ctx); {
 		watches.Keep(ctx, r.kinds(), func(ctx context.Context, kind expiring) {
 			for ctx.Err() == nil {
 				r.watch(ctx, kind, waiting)
@@ -71,7 +71,7 @@ func (r *Reaper) kinds() (kinds []expiring) {
 			return other.resource.Group == served.Group && other.resource.Name == served.Name
 		}
 		can := func(verb string) bool {
-			return slices.Contains(served.Verbs, verb) && len(granted.Lacks(served.Group, served.Name, verb)) == 0
+			return slices.Contains(served.Verbs, verb) && len(granted.MissingVerbs(served.Group, served.Name, verb)) == 0
 		}
 		// The other group of Events has the same objects.
 		if can("list") && can("delete") && slices.Contains(served.Verbs, "watch") && served.Group != "events.k8s.io" && !slices.ContainsFunc(kinds, isListed) {

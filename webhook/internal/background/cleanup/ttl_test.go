@@ -39,7 +39,7 @@ func TestObjectsThatDoNotFitAreListedAgain(t *testing.T) {
 			require.NoError(t, err)
 			reaper := Reaper{
 				Env:     &work.Env{Discovery: discovery, Dropped: func(what string) { dropped <- what }, Log: slog.New(slog.DiscardHandler)},
-				Deleter: client, Stirred: loop.NewSignal(),
+				Deleter: client, Changed: loop.NewSignal(),
 				Granted: func() *rbac.Granted {
 					return &rbac.Granted{Rules: []rbac.Rule{{Groups: all, Resources: all, Verbs: all}}}
 				},

@@ -23,13 +23,13 @@ var ErrNotOwned = errors.New("it exists, and this rule did not generate it")
 type Generator struct {
 	Env    *work.Env
 	Writer *work.Writer
-	Exists Owns
+	Exists RuleExists
 	// Index is nil on a replica that does not lead.
 	Index *Index
 }
 
-// Order says how to treat the objects that a rule asks for, for one trigger.
-type Order struct {
+// Options says how to treat the objects that a rule asks for, for one trigger.
+type Options struct {
 	Owner   Owner
 	Trigger kube.Reference
 	// Update changes an object that is there, and Claim does so even if another of the rule's triggers made it.
@@ -41,8 +41,8 @@ type Order struct {
 	OnlyKnown bool
 }
 
-// Made is an object that a rule asks for.
-type Made struct {
+// Wanted is an object that a rule asks for.
+type Wanted struct {
 	kube.Reference
 	Place work.Place
 	// IsNew is set if it was not there.
@@ -52,50 +52,50 @@ type Made struct {
 var contentSeed = maphash.MakeSeed()
 
 // Ensure makes one object be there. It names the object even with an error, once it can.
-func (g *Generator) Ensure(ctx context.Context, order *Order, text []byte, source engine.Origin) (made Made, err error) {
-	var wanted object
+func (g *Generator) Ensure(ctx context.Context, options *Options, text []byte, source engine.Origin) (made Wanted, err error) {
+	var wanted manifest
 	if err := decode.JSON(text, &wanted); err != nil {
 		return made, err
 	}
-	served, err := g.place(ctx, order.Owner, wanted)
+	served, err := g.place(ctx, options.Owner, wanted)
 	if err != nil {
 		return made, err
 	}
-	if wanted.relabel(labelsFor(order.Owner, order.Trigger, source)); source.UID != "" {
+	if wanted.relabel(labelsFor(options.Owner, options.Trigger, source)); source.UID != "" {
 		delete(wanted, "status")
 		for _, key := range []string{"deletionTimestamp", "deletionGracePeriodSeconds"} {
 			delete(wanted.part("metadata"), key)
 		}
 	}
-	made = Made{Reference: served.Reference(wanted.key(), ""), Place: work.PlaceOf(served.Resource, wanted.key())}
-	known, isKnown := g.Index.find(order, made.Place)
-	if order.OnlyKnown && !isKnown {
+	made = Wanted{Reference: served.Reference(wanted.key(), ""), Place: work.PlaceOf(served.Resource, wanted.key())}
+	known, isKnown := g.Index.find(options, made.Place)
+	if options.OnlyKnown && !isKnown {
 		return made, nil
 	}
 	content := maphash.Bytes(contentSeed, wanted.json())
 	var meta *kube.Meta
 	switch live, readErr := g.Env.Client.Do(ctx, kube.Call{Path: served.Path(made.Namespace, made.Name)}); {
 	case kube.IsAbsent(readErr):
-		meta, err = g.create(ctx, order, served.Resource, wanted)
+		meta, err = g.create(ctx, options, served.Resource, wanted)
 		made.IsNew = err == nil
 	case readErr != nil:
 		err = readErr
 	default:
-		meta, err = g.update(ctx, order, served.Resource, wanted, live, func(live *kube.Meta) (isOurs, isCurrent bool) {
+		meta, err = g.update(ctx, options, served.Resource, wanted, live, func(live *kube.Meta) (isOurs, isCurrent bool) {
 			return known.UID == live.UID, known.UID == live.UID && known.Version == live.ResourceVersion && known.content == content
 		})
 	}
 	if err != nil {
 		return made, fmt.Errorf("%s: %w", made.Reference, err)
 	}
-	if made.UID = meta.UID; order.Synchronize {
-		g.Index.settle(order, served.Resource, meta, content)
+	if made.UID = meta.UID; options.Synchronize {
+		g.Index.settle(options, served.Resource, meta, content)
 	}
 	return made, nil
 }
 
 // place finds an object's resource, and holds a namespaced policy to its namespace.
-func (g *Generator) place(ctx context.Context, owner Owner, wanted object) (*kube.Served, error) {
+func (g *Generator) place(ctx context.Context, owner Owner, wanted manifest) (*kube.Served, error) {
 	served, err := g.Env.Served(ctx, wanted.text("apiVersion"), wanted.text("kind"))
 	if err != nil {
 		return nil, err
@@ -112,8 +112,8 @@ func (g *Generator) place(ctx context.Context, owner Owner, wanted object) (*kub
 	return served, nil
 }
 
-func (g *Generator) create(ctx context.Context, order *Order, resource kube.Resource, wanted object) (*kube.Meta, error) {
-	if !order.ServerSideApply {
+func (g *Generator) create(ctx context.Context, options *Options, resource kube.Resource, wanted manifest) (*kube.Meta, error) {
+	if !options.ServerSideApply {
 		return g.Writer.Write(ctx, http.MethodPost, resource, wanted.key(), "", wanted.json())
 	}
 	// No object has this version, so the apply fails if someone else has just made one.
@@ -121,31 +121,31 @@ func (g *Generator) create(ctx context.Context, order *Order, resource kube.Reso
 	return g.Writer.Write(ctx, http.MethodPatch, resource, wanted.key(), "", wanted.json())
 }
 
-func (g *Generator) update(ctx context.Context, order *Order, resource kube.Resource, wanted object, text []byte, recall func(*kube.Meta) (isOurs, isCurrent bool)) (*kube.Meta, error) {
+func (g *Generator) update(ctx context.Context, options *Options, resource kube.Resource, wanted manifest, text []byte, recall func(*kube.Meta) (isOurs, isCurrent bool)) (*kube.Meta, error) {
 	var stored kube.Object
-	var live object
+	var live manifest
 	if err := errors.Join(json.Unmarshal(text, &stored), decode.JSON(text, &live)); err != nil {
 		return nil, err
 	}
 	meta := &stored.Meta
 	wasOurs, isCurrent := recall(meta)
-	member, isGenerated := g.Exists.memberOf(resource, meta)
+	member, isGenerated := g.Exists.parse(resource, meta)
 	// A rule that has been renamed leaves its objects to the policy's other rules.
-	isHeir := member.Owner.Namespace == order.Owner.Namespace && member.Owner.Policy == order.Owner.Policy &&
-		(member.Owner.Rule == "") == (order.Owner.Rule == "") && !g.Exists(member.Owner)
-	switch isOwned := isGenerated && (member.Owner == order.Owner || isHeir); {
+	isHeir := member.Owner.Namespace == options.Owner.Namespace && member.Owner.Policy == options.Owner.Policy &&
+		(member.Owner.Rule == "") == (options.Owner.Rule == "") && !g.Exists(member.Owner)
+	switch isOwned := isGenerated && (member.Owner == options.Owner || isHeir); {
 	case !isOwned && !wasOurs:
 		return nil, ErrNotOwned
-	case !order.Update, isCurrent, meta.DeletionTimestamp != "":
+	case !options.Update, isCurrent, meta.DeletionTimestamp != "":
 		return meta, nil
-	case isOwned && member.Trigger.UID != order.Trigger.UID && member.Trigger.UID != "" && !order.Claim && !isHeir && !wasOurs:
+	case isOwned && member.Trigger.UID != options.Trigger.UID && member.Trigger.UID != "" && !options.Claim && !isHeir && !wasOurs:
 		return meta, nil
 	}
-	write := func(method string, o object) (*kube.Meta, error) {
+	write := func(method string, o manifest) (*kube.Meta, error) {
 		o.part("metadata")["resourceVersion"] = meta.ResourceVersion
 		return g.Writer.Write(ctx, method, resource, meta.Key(), "", o.json())
 	}
-	if order.ServerSideApply {
+	if options.ServerSideApply {
 		return write(http.MethodPatch, wanted)
 	}
 	next := wanted.replacing(live)
@@ -157,7 +157,7 @@ func (g *Generator) update(ctx context.Context, order *Order, resource kube.Reso
 		return written, err
 	}
 	// The cluster has filled in fields that cannot change, such as a Job's selector.
-	merged := object(overlaid(map[string]any(live), map[string]any(wanted)).(map[string]any))
+	merged := manifest(overlaid(map[string]any(live), map[string]any(wanted)).(map[string]any))
 	if merged.equals(live) {
 		return meta, nil
 	}

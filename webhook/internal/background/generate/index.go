@@ -16,10 +16,10 @@ import (
 type IndexConfig struct {
 	Client *kube.Client
 	Writer *work.Writer
-	Exists Owns
-	// Disturbed hears of a member that someone else has written or deleted, and reports whether
+	Exists RuleExists
+	// Drifted hears of a member that someone else has written or deleted, and reports whether
 	// its rule synchronizes. It may block.
-	Disturbed func(context.Context, Member) bool
+	Drifted func(context.Context, Object) bool
 	// Listed is called when the index first has a resource's objects, and Learned when it was given one of a new resource.
 	Listed, Learned func()
 	Log             *slog.Logger
@@ -39,7 +39,7 @@ type Index struct {
 
 // entry stays in byTrigger after its object has gone, until that is mended.
 type entry struct {
-	Member
+	Object
 	// content is the hash of what was asked for when the object was last found right.
 	content uint64
 }
@@ -49,8 +49,8 @@ func NewIndex(config IndexConfig, learned []kube.Resource) *Index {
 	return &Index{config: config, byPlace: map[work.Place]*entry{}, byTrigger: map[string]map[*entry]bool{}, learned: learned}
 }
 
-// Follow watches these resources and no others. Only one goroutine may call it and [Index.Stop].
-func (x *Index) Follow(ctx context.Context, resources []kube.Resource) {
+// Watch watches these resources and no others. Only one goroutine may call it and [Index.Stop].
+func (x *Index) Watch(ctx context.Context, resources []kube.Resource) {
 	x.watches.Keep(ctx, resources, x.watch)
 }
 
@@ -60,7 +60,7 @@ func (x *Index) Stop() { x.watches.Stop() }
 func (x *Index) watch(ctx context.Context, resource kube.Resource) {
 	isListed := false
 	disturb := func(e *entry) {
-		if e != nil && (!isListed || !x.config.Disturbed(ctx, e.Member)) {
+		if e != nil && (!isListed || !x.config.Drifted(ctx, e.Object)) {
 			x.forgetIfLost(e)
 		}
 	}
@@ -82,14 +82,14 @@ func (x *Index) watch(ctx context.Context, resource kube.Resource) {
 			}
 		},
 	}, x.config.Log)
-	for _, m := range x.Where(func(m *Member) bool { return m.Resource == resource }) {
+	for _, m := range x.Where(func(m *Object) bool { return m.Resource == resource }) {
 		x.Forget(m)
 	}
 }
 
 // put records an object. displaced is what its place held for another rule or trigger.
 func (x *Index) put(resource kube.Resource, meta *kube.Meta) (current, displaced *entry) {
-	m, isGenerated := x.config.Exists.memberOf(resource, meta)
+	m, isGenerated := x.config.Exists.parse(resource, meta)
 	place := work.PlaceOf(resource, m.Key)
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -97,7 +97,7 @@ func (x *Index) put(resource kube.Resource, meta *kube.Meta) (current, displaced
 	if delete(x.byPlace, place); !isGenerated || m.Trigger.UID == "" {
 		return nil, displaced
 	}
-	current = &entry{Member: m}
+	current = &entry{Object: m}
 	if same := x.entryAt(m.Owner, m.Trigger.UID, place, displaced); same != nil {
 		if x.unlink(same); same.Version == m.Version {
 			current.content = same.content
@@ -127,7 +127,7 @@ func (x *Index) entryAt(owner Owner, triggerUID string, place work.Place, likely
 }
 
 // Place is where the member is.
-func (m *Member) Place() work.Place { return work.PlaceOf(m.Resource, m.Key) }
+func (m *Object) Place() work.Place { return work.PlaceOf(m.Resource, m.Key) }
 
 func (x *Index) unlink(e *entry) {
 	if delete(x.byTrigger[e.Trigger.UID], e); len(x.byTrigger[e.Trigger.UID]) == 0 {
@@ -155,12 +155,12 @@ func (x *Index) forgetIfLost(e *entry) {
 }
 
 // Forget drops a member whose object has been deleted for good.
-func (x *Index) Forget(m Member) {
+func (x *Index) Forget(m Object) {
 	x.withEntry(m.Owner, m.Trigger.UID, m.Place(), func(e *entry) { x.unlink(e) })
 }
 
 // Release drops a member if its object is gone, since nothing is going to bring that back.
-func (x *Index) Release(m Member) {
+func (x *Index) Release(m Object) {
 	x.withEntry(m.Owner, m.Trigger.UID, m.Place(), func(e *entry) {
 		if x.byPlace[m.Place()] != e {
 			x.unlink(e)
@@ -179,13 +179,13 @@ func (x *Index) withEntry(owner Owner, triggerUID string, place work.Place, use 
 	}
 }
 
-func (x *Index) find(order *Order, place work.Place) (found entry, ok bool) {
-	x.withEntry(order.Owner, order.Trigger.UID, place, func(e *entry) { found, ok = *e, true })
+func (x *Index) find(options *Options, place work.Place) (found entry, ok bool) {
+	x.withEntry(options.Owner, options.Trigger.UID, place, func(e *entry) { found, ok = *e, true })
 	return found, ok
 }
 
 // settle records an object that is as it should be, ahead of the watch.
-func (x *Index) settle(order *Order, resource kube.Resource, meta *kube.Meta, content uint64) {
+func (x *Index) settle(options *Options, resource kube.Resource, meta *kube.Meta, content uint64) {
 	if x == nil {
 		return
 	}
@@ -200,7 +200,7 @@ func (x *Index) settle(order *Order, resource kube.Resource, meta *kube.Meta, co
 	}
 	_, displaced := x.put(resource, meta)
 	x.forgetIfLost(displaced)
-	x.withEntry(order.Owner, order.Trigger.UID, work.PlaceOf(resource, meta.Key()), func(e *entry) { e.content = content })
+	x.withEntry(options.Owner, options.Trigger.UID, work.PlaceOf(resource, meta.Key()), func(e *entry) { e.content = content })
 }
 
 // Learned lists the resources of which synchronized objects were generated. Expressions can decide those.
@@ -211,23 +211,23 @@ func (x *Index) Learned() []kube.Resource {
 }
 
 // Of returns the members that one trigger has.
-func (x *Index) Of(triggerUID string) (members []Member) {
+func (x *Index) Of(triggerUID string) (members []Object) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for e := range x.byTrigger[triggerUID] {
-		members = append(members, e.Member)
+		members = append(members, e.Object)
 	}
 	return members
 }
 
 // Where returns the members that keep accepts. keep must not use the index.
-func (x *Index) Where(keep func(*Member) bool) (members []Member) {
+func (x *Index) Where(keep func(*Object) bool) (members []Object) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for _, entries := range x.byTrigger {
 		for e := range entries {
-			if keep(&e.Member) {
-				members = append(members, e.Member)
+			if keep(&e.Object) {
+				members = append(members, e.Object)
 			}
 		}
 	}

@@ -45,8 +45,8 @@ func labelValue(name string) string {
 	return fmt.Sprintf("sha256-%.16x", sha256.Sum256([]byte(name)))
 }
 
-// Member is a generated object, as its labels describe it.
-type Member struct {
+// Object is a generated object, as its labels describe it.
+type Object struct {
 	Resource     kube.Resource
 	Key          kube.Key
 	UID, Version string
@@ -60,13 +60,13 @@ type Member struct {
 	isOrphan                   bool
 }
 
-// Owns says whether a rule exists.
-type Owns func(Owner) bool
+// RuleExists says whether a rule exists.
+type RuleExists func(Owner) bool
 
-// memberOf is false for an object that no rule can have generated.
-func (exists Owns) memberOf(resource kube.Resource, meta *kube.Meta) (Member, bool) {
+// parse is false for an object that no rule can have generated.
+func (exists RuleExists) parse(resource kube.Resource, meta *kube.Meta) (Object, bool) {
 	labels := meta.Labels
-	m := Member{
+	m := Object{
 		Resource: resource, Key: meta.Key(), UID: meta.UID, Version: meta.ResourceVersion, Created: meta.Created.Unix(),
 		Owner: Owner{labels[policyNamespaceLabel], labels[policyLabel], labels[ruleLabel]},
 		Trigger: kube.Reference{

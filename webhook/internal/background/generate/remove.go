@@ -10,10 +10,10 @@ import (
 )
 
 // Delete deletes a member, if the object is still the same one and is not another trigger's by now.
-func (g *Generator) Delete(ctx context.Context, m Member) error {
+func (g *Generator) Delete(ctx context.Context, m Object) error {
 	meta, err := g.Env.Client.GetMeta(ctx, m.Resource, m.Key)
 	if err == nil && meta.UID == m.UID && meta.DeletionTimestamp == "" {
-		if now, isGenerated := g.Exists.memberOf(m.Resource, meta); isGenerated && now.Owner == m.Owner && now.Trigger == m.Trigger {
+		if now, isGenerated := g.Exists.parse(m.Resource, meta); isGenerated && now.Owner == m.Owner && now.Trigger == m.Trigger {
 			err = g.Env.Client.DeleteExactly(ctx, m.Resource, meta, "Background")
 		}
 	}
@@ -25,10 +25,10 @@ func (g *Generator) Delete(ctx context.Context, m Member) error {
 }
 
 // Orphan leaves a member where it is for good, unless its rule asks for it again.
-func (g *Generator) Orphan(ctx context.Context, m Member) error {
+func (g *Generator) Orphan(ctx context.Context, m Object) error {
 	text, meta, err := g.Env.Fetch(ctx, m.Resource, m.Key, m.UID)
 	if text != nil && err == nil {
-		var live object
+		var live manifest
 		if err = decode.JSON(text, &live); err == nil {
 			live.part("metadata").part("labels")[orphanLabel] = "true"
 			_, err = g.Writer.Write(ctx, http.MethodPut, m.Resource, meta.Key(), "", live.json())
@@ -41,7 +41,7 @@ func (g *Generator) Orphan(ctx context.Context, m Member) error {
 }
 
 // HasLostSource reports whether the API server says that what a member is a copy of is gone.
-func (g *Generator) HasLostSource(ctx context.Context, m Member) (bool, error) {
+func (g *Generator) HasLostSource(ctx context.Context, m Object) (bool, error) {
 	if m.SourceUID == "" || m.SourceNamespace == "" && m.Key.Namespace != "" {
 		return false, nil
 	}
@@ -52,10 +52,10 @@ func (g *Generator) HasLostSource(ctx context.Context, m Member) (bool, error) {
 // DeleteAll deletes what a rule that is gone has generated of one resource.
 // It stops as soon as the rule is back.
 func (g *Generator) DeleteAll(ctx context.Context, owner Owner, resource kube.Resource, keepCopies bool) error {
-	wasThere := Owns(func(o Owner) bool { return o == owner || g.Exists(o) })
+	wasThere := RuleExists(func(o Owner) bool { return o == owner || g.Exists(o) })
 	selection := kube.Selection{Resource: resource, Namespace: owner.Namespace, LabelSelector: policyLabel + "=" + owner.Policy}
 	found, err := g.Env.Client.ListMeta(ctx, selection, func(meta *kube.Meta) bool {
-		m, isGenerated := wasThere.memberOf(resource, meta)
+		m, isGenerated := wasThere.parse(resource, meta)
 		return isGenerated && m.Owner == owner && !m.isOrphan && meta.DeletionTimestamp == "" && (!keepCopies || m.SourceUID == "")
 	})
 	if kube.IsNotFound(err) {

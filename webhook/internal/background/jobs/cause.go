@@ -20,7 +20,7 @@ const (
 	takeover
 	// The rest only keep synchronized objects in step.
 	recheck
-	disturbed
+	drifted
 	sourceChanged
 	policyChanged
 )

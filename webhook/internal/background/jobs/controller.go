@@ -69,7 +69,7 @@ func (c *Controller) Replaced(id engine.PolicyID) {
 // ClusterChanged says that the cluster's kinds or Stile's permissions have changed. It never blocks.
 func (c *Controller) ClusterChanged() {
 	if l := c.leader.Load(); l != nil {
-		l.parked.Hurry()
+		l.delayed.Hurry()
 		l.sweeps.Hurry()
 		l.removals.Hurry()
 		l.replan()
@@ -80,7 +80,7 @@ func (c *Controller) ClusterChanged() {
 func (c *Controller) Len() int {
 	count := c.requests.Len()
 	if l := c.leader.Load(); l != nil {
-		count += l.tasks.Len() + l.parked.Len() + l.sweeps.Len() + l.removals.Len()
+		count += l.tasks.Len() + l.delayed.Len() + l.sweeps.Len() + l.removals.Len()
 	}
 	return count
 }

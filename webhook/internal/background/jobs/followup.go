@@ -193,7 +193,7 @@ func (r *run) follow(ctx context.Context, request engine.RequestSummary, isOwn b
 		case j.Type == engine.RuleMutateExisting:
 			failure = r.mutate(ctx, j, results)
 		case results[0].Status != engine.StatusSkip || results[0].Exceptions != nil:
-			_, failure = r.generate(ctx, j, &results[0], generate.Order{Update: j.Synchronize || r.policy.isInCEL(), Claim: true})
+			_, failure = r.generate(ctx, j, &results[0], generate.Options{Update: j.Synchronize || r.policy.isInCEL(), Claim: true})
 		}
 		err = cmp.Or(err, r.finish(ctx, j, failure))
 	}

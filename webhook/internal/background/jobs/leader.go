@@ -17,8 +17,8 @@ import (
 
 const (
 	// A full queue of tasks holds up the watches, which lose nothing by waiting.
-	maxTasks  = 2000
-	maxParked = 5000
+	maxTasks   = 2000
+	maxDelayed = 5000
 	// maxPolicies is far above what a cluster holds.
 	maxPolicies = 100_000
 )
@@ -26,18 +26,18 @@ const (
 // leader is the state of one term of leadership. All of it is derived from the cluster.
 type leader struct {
 	*Controller
-	feed    *metawatch.Feed
-	index   *generate.Index
-	sources sources
-	plan    plan
+	triggers *metawatch.Watcher
+	index    *generate.Index
+	sources  sources
+	plan     plan
 
 	tasks *queue.Queue[taskKey, task]
-	// parked has the tasks that have failed, until their next try.
-	parked   *queue.Queue[taskKey, task]
+	// delayed has the tasks that have failed, until their next try.
+	delayed  *queue.Queue[taskKey, task]
 	sweeps   *queue.Queue[engine.PolicyID, sweep]
 	removals *queue.Queue[generate.Owner, removalTask]
 	// restores damps the mending of an object, and echoes what its own writes set off.
-	restores, echoes damper
+	restores, echoes throttle
 }
 
 // Lead follows the triggers and the generated objects until ctx ends. Each note is an earlier leader's [Controller.Note].
@@ -48,12 +48,12 @@ func (c *Controller) Lead(ctx context.Context, notes []string) {
 	}
 	l := &leader{
 		Controller: c, sources: sources{readers: map[taskKey]reader{}, counts: map[source]int{}}, plan: newPlan(inherited.DoneUntil),
-		tasks: queue.New[taskKey](maxTasks, mergeTasks), parked: queue.New[taskKey](maxParked, mergeTasks),
+		tasks: queue.New[taskKey](maxTasks, mergeTasks), delayed: queue.New[taskKey](maxDelayed, mergeTasks),
 		sweeps: queue.New[engine.PolicyID](maxPolicies, mergeSweeps), removals: queue.New[generate.Owner, removalTask](maxRemovals, nil),
 	}
-	l.feed = metawatch.New(c.Env.Client, metawatch.Handler{Changed: l.triggerChanged, Gone: l.triggerGone, Listed: func(kube.Resource) { l.replan() }}, c.Env.Log)
+	l.triggers = metawatch.New(c.Env.Client, metawatch.Handler{Changed: l.triggerChanged, Gone: l.triggerGone, Listed: func(kube.Resource) { l.replan() }}, c.Env.Log)
 	l.index = generate.NewIndex(generate.IndexConfig{
-		Client: c.Env.Client, Writer: c.Writer, Exists: c.table.exists, Disturbed: l.disturbed, Listed: l.membersListed, Learned: l.replan, Log: c.Env.Log,
+		Client: c.Env.Client, Writer: c.Writer, Exists: c.table.exists, Drifted: l.drifted, Listed: l.generatedListed, Learned: l.replan, Log: c.Env.Log,
 	}, inherited.resources())
 	c.leader.Store(l)
 	defer c.leader.Store(nil)
@@ -62,7 +62,7 @@ func (c *Controller) Lead(ctx context.Context, notes []string) {
 	defer group.Wait()
 	group.Go(func() { l.tasks.Run(ctx, workers, l.work) })
 	group.Go(func() {
-		l.parked.Run(ctx, 1, func(ctx context.Context, key taskKey, t task) { l.tasks.PutLast(ctx, key, t) })
+		l.delayed.Run(ctx, 1, func(ctx context.Context, key taskKey, t task) { l.tasks.PutLast(ctx, key, t) })
 	})
 	group.Go(func() { l.sweeps.Run(ctx, 2, l.sweep) })
 	group.Go(func() { l.removals.Run(ctx, 1, l.remove) })
@@ -119,22 +119,22 @@ func (l *leader) synchronizedBy(triggerUID string) (ids []engine.PolicyID) {
 	return ids
 }
 
-func (l *leader) disturbed(ctx context.Context, m generate.Member) bool {
+func (l *leader) drifted(ctx context.Context, m generate.Object) bool {
 	p := l.table.synchronizing(m.Owner)
 	if p == nil {
 		return false
 	}
-	l.putAfter(ctx, l.restores.delay(m.Place()), taskKey{p.id, m.Trigger.UID}, task{trigger: m.Trigger, causes: disturbed})
+	l.putAfter(ctx, l.restores.delay(m.Place()), taskKey{p.id, m.Trigger.UID}, task{trigger: m.Trigger, causes: drifted})
 	return true
 }
 
 func (l *leader) putAfter(ctx context.Context, delay time.Duration, key taskKey, t task) {
-	if delay == 0 || !l.parked.Offer(key, t, delay) {
+	if delay == 0 || !l.delayed.Offer(key, t, delay) {
 		l.tasks.Put(ctx, key, t)
 	}
 }
 
-func (l *leader) membersListed() {
+func (l *leader) generatedListed() {
 	for _, p := range l.table.list() {
 		if slices.ContainsFunc(p.jobs, func(j job) bool { return j.Synchronize }) {
 			l.sweeps.Offer(p.id, sweep{causes: recheck}, 0)

@@ -88,7 +88,7 @@ func TestTriggersThatCannotWaitForAnotherTryAreLeftToASweep(t *testing.T) {
 
 		l.see(most)
 		synctest.Wait()
-		assert.Equal(t, most, l.parked.Len())
+		assert.Equal(t, most, l.delayed.Len())
 		require.Len(t, l.dropped, 1)
 		assert.Equal(t, "retries", <-l.dropped)
 		var sweeps []sweep

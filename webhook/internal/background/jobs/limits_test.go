@@ -40,7 +40,7 @@ func TestOnlyWhatTheClusterCanMendIsTriedForEver(t *testing.T) {
 
 func TestAFightOverOneObjectIsDamped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var d damper
+		var d throttle
 		fought := work.Place{Resource: "secrets"}
 		for range 10 {
 			require.Zero(t, d.delay(fought))

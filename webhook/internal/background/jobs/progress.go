@@ -88,7 +88,7 @@ func (c *Controller) Note() string {
 // permission does not count: the policy's status tells the next leader of that.
 func (l *leader) advance() time.Time {
 	plan := &l.plan
-	oldest := kube.StampAt(l.feed.CurrentUntil())
+	oldest := kube.StampAt(l.triggers.CurrentUntil())
 	plan.mu.Lock()
 	defer plan.mu.Unlock()
 	for _, p := range l.table.list() {
@@ -109,7 +109,7 @@ func (l *leader) advance() time.Time {
 	}
 	// Work moves from each of these to the next before it leaves the one, and a failed task comes back.
 	l.sweeps.Each(func(s sweep) { hold(s.since, s.failures, s.isBlocked) })
-	for _, tasks := range []*queue.Queue[taskKey, task]{l.parked, l.tasks, l.parked} {
+	for _, tasks := range []*queue.Queue[taskKey, task]{l.delayed, l.tasks, l.delayed} {
 		tasks.Each(func(t task) { hold(t.since, t.failures, t.isBlocked) })
 	}
 	if until := oldest.Time().Add(-clockSlack).UTC(); plan.isStarted && until.After(plan.doneUntil) && until.After(plan.floor) {

@@ -30,7 +30,7 @@ type run struct {
 	generator *generate.Generator
 	// request gives the trigger as a request, and host notes what the rules read.
 	request func(engine.Operation) (*engine.Request, error)
-	host    witness
+	host    readRecorder
 	plans   map[engine.Operation][]engine.RuleResult
 	// done has the rules, and the targets of rules, that an earlier try has finished.
 	done map[string]bool
@@ -43,7 +43,7 @@ func (c *Controller) newRun(p *policy, trigger kube.Reference, done map[string]b
 	}
 	return &run{
 		Controller: c, policy: p, trigger: trigger, generator: generator, done: done,
-		host: witness{Wary: work.Wary{Host: c.Env.Host}, env: c.Env, followsCalls: p.isInCEL()}, plans: map[engine.Operation][]engine.RuleResult{},
+		host: readRecorder{FailureRecorder: work.FailureRecorder{Host: c.Env.Host}, env: c.Env, followsCalls: p.isInCEL()}, plans: map[engine.Operation][]engine.RuleResult{},
 	}
 }
 
@@ -90,7 +90,7 @@ func (e *ruleError) Unwrap() error { return e.cause }
 
 // generate carries out a generate rule's result, and returns the objects that it asks for.
 // An object that fails does not hold up the others.
-func (r *run) generate(ctx context.Context, j *job, result *engine.RuleResult, order generate.Order) (wanted []generate.Made, err error) {
+func (r *run) generate(ctx context.Context, j *job, result *engine.RuleResult, order generate.Options) (wanted []generate.Wanted, err error) {
 	order.Owner, order.Trigger, order.Synchronize, order.ServerSideApply = j.owner, r.trigger, j.Synchronize, j.ServerSideApply
 	entry := policyreport.EntryOf(result)
 	if result.Status == engine.StatusError {
@@ -201,8 +201,8 @@ func (r *run) topic(j *job, about kube.Reference, reason, action string) events.
 // complain tells the policy's author, since no request is there to be refused.
 func (r *run) complain(j *job, err error) {
 	message := fmt.Sprintf("policy %s, for %s: %v", strings.TrimSuffix(r.policy.id.String()+"/"+j.Name, "/"), r.trigger, err)
-	if lack := r.Env.Granted().Missing(r.Needs(r.policy.id)); kube.IsUnauthorized(err) && lack.Work != nil {
-		message += "; " + lack.Advice()
+	if missing := r.Env.Granted().Missing(r.Needs(r.policy.id)); kube.IsUnauthorized(err) && missing.Work != nil {
+		message += "; " + missing.Advice()
 	}
 	r.Env.Events.Record(r.topic(j, r.policy.reference, events.Failed, events.NoAction), r.trigger, message)
 	r.complaints.Do(func() { r.Env.Log.Warn("a rule's work failed", "error", message) })

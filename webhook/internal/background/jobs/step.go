@@ -16,9 +16,9 @@ import (
 // step is one job's part in a task.
 type step struct {
 	*run
-	job     *job
-	causes  cause
-	members []generate.Member
+	job       *job
+	causes    cause
+	generated []generate.Object
 	// isKept is set once the job is known to keep objects in step for the trigger.
 	isKept bool
 }
@@ -32,7 +32,7 @@ func (s *step) firing(served *kube.Served) (operations []engine.Operation) {
 		return slices.ContainsFunc(j.watched, func(t engine.Trigger) bool { return t.Operation == operation && kindmatch.Names(t, served) })
 	}
 	isRoutine := s.has(routine) && j.Type == engine.RuleMutateExisting || s.has(routine|takeover) && j.Synchronize && !j.Varies
-	asOlder := j.Existing && (s.has(existing) || isRoutine) && (!j.Varies || len(s.members) == 0)
+	asOlder := j.Existing && (s.has(existing) || isRoutine) && (!j.Varies || len(s.generated) == 0)
 	asYoung := j.Synchronize && (isRoutine && s.has(young) || s.has(sourceChanged))
 	if asOlder || watches(engine.Create) && (asYoung || s.has(created) || s.has(createdByJob) && j.SeesOwnWrites) {
 		operations = append(operations, engine.Create)
@@ -45,7 +45,7 @@ func (s *step) firing(served *kube.Served) (operations []engine.Operation) {
 
 func (s *step) carryOut(ctx context.Context, served *kube.Served) error {
 	j, fired := s.job, s.firing(served)
-	keeps := j.Synchronize && !j.ReadsRequest && len(s.members) > 0
+	keeps := j.Synchronize && !j.ReadsRequest && len(s.generated) > 0
 	// What varies would come out differently at each check, though nothing has changed.
 	onlyLooks := j.Varies && !s.has(^(existing | routine | takeover | young | recheck))
 	operations, matches := fired, false
@@ -69,7 +69,7 @@ func (s *step) carryOut(ctx context.Context, served *kube.Served) error {
 	}
 	// The rule does not apply. Only a change of the trigger, or of a policy in CEL, makes that a reason to delete.
 	hasChanged := s.has(updated|updatedByJob) || s.has(policyChanged) && s.policy.isInCEL()
-	return s.prune(ctx, nil, func(m generate.Member) (bool, error) {
+	return s.prune(ctx, nil, func(m generate.Object) (bool, error) {
 		// A label that was removed during a break leaves no time behind. But a trigger
 		// that this very policy generated for, and that no longer matches, must have changed.
 		hasLeft := !matches && m.Created >= s.policy.created.Second
@@ -80,22 +80,22 @@ func (s *step) carryOut(ctx context.Context, served *kube.Served) error {
 func (s *step) generateAndPrune(ctx context.Context, result *engine.RuleResult, isFired bool) error {
 	j, isLive := s.job, s.has(created|updated|createdByJob|updatedByJob) && isFired
 	s.isKept = j.Synchronize && result.Exceptions == nil
-	wanted, err := s.generate(ctx, j, result, generate.Order{
+	wanted, err := s.generate(ctx, j, result, generate.Options{
 		Update: j.Synchronize || isLive && s.policy.isInCEL(), Claim: isLive,
 		// Only a request could show that this trigger is one that the rule is for.
 		OnlyKnown: !isFired && j.watched == nil,
 	})
-	hasLostSource := func(m generate.Member) (bool, error) { return s.generator.HasLostSource(ctx, m) }
+	hasLostSource := func(m generate.Object) (bool, error) { return s.generator.HasLostSource(ctx, m) }
 	switch {
 	case !s.isKept:
-		return cmp.Or(err, s.prune(ctx, wanted, func(generate.Member) (bool, error) { return false, nil }))
+		return cmp.Or(err, s.prune(ctx, wanted, func(generate.Object) (bool, error) { return false, nil }))
 	case result.Status == engine.StatusError && s.host.sawAbsence && s.host.Failure == nil:
 		s.complain(j, err)
 		return s.prune(ctx, nil, hasLostSource) // The source is watched, so there is no need to try again.
 	case err != nil:
 		return err
 	}
-	return s.prune(ctx, wanted, func(m generate.Member) (bool, error) {
+	return s.prune(ctx, wanted, func(m generate.Object) (bool, error) {
 		if s.policy.isInCEL() && !j.Varies || m.SourceUID != "" && s.has(sourceChanged) && s.wouldCopy(m) {
 			return true, nil
 		}
@@ -108,19 +108,19 @@ func (s *step) generateAndPrune(ctx context.Context, result *engine.RuleResult, 
 
 // wouldCopy reports whether a member's source is among those that the rule has just read, so
 // that it is no longer selected. A copy from before an edit of the rule's sources is left alone.
-func (s *step) wouldCopy(m generate.Member) bool {
+func (s *step) wouldCopy(m generate.Object) bool {
 	return slices.ContainsFunc(s.host.sources, func(read source) bool {
 		return read.Key.Name == "" && read.covers(m.Resource, kube.Key{Namespace: m.SourceNamespace})
 	})
 }
 
-// prune deletes, of the members that are not wanted, those for which goes says so.
-func (s *step) prune(ctx context.Context, wanted []generate.Made, goes func(generate.Member) (bool, error)) (err error) {
+// prune deletes, of the generated that are not wanted, those for which goes says so.
+func (s *step) prune(ctx context.Context, wanted []generate.Wanted, goes func(generate.Object) (bool, error)) (err error) {
 	isWanted := map[work.Place]bool{}
 	for _, made := range wanted {
 		isWanted[made.Place] = true
 	}
-	for _, m := range s.members {
+	for _, m := range s.generated {
 		var isToGo bool
 		var failure error
 		if !isWanted[m.Place()] {

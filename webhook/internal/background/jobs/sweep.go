@@ -42,7 +42,7 @@ func (l *leader) sweep(ctx context.Context, id engine.PolicyID, s sweep) {
 		l.complaints.Do(func() { l.Env.Log.Warn("a policy's triggers cannot be listed", "policy", id.String(), "error", err) })
 		return
 	}
-	isKept := func(m *generate.Member) bool {
+	isKept := func(m *generate.Object) bool {
 		return slices.ContainsFunc(p.jobs, func(j job) bool { return j.owner == m.Owner && j.Synchronize })
 	}
 	for _, m := range l.index.Where(isKept) {

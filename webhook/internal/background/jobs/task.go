@@ -62,7 +62,7 @@ func (l *leader) work(ctx context.Context, key taskKey, t task) {
 	switch delay := retryDelay(err, t.failures); {
 	case delay == 0:
 		l.Env.Dropped("failed_jobs")
-	case !l.parked.Offer(key, t, delay):
+	case !l.delayed.Offer(key, t, delay):
 		l.Env.Dropped("retries") // A sweep finds the trigger again.
 		l.sweeps.Offer(key.policy, sweep{causes: t.causes&(existing|routine|takeover) | recheck, since: t.since, catchesUp: t.causes&(created|updated) != 0, isBlocked: t.isBlocked}, time.Minute)
 	}
@@ -74,7 +74,7 @@ func (l *leader) reconcile(ctx context.Context, p *policy, key taskKey, t *task)
 	if err != nil {
 		return err
 	}
-	members := l.index.Of(key.triggerUID)
+	generated := l.index.Of(key.triggerUID)
 	object, meta, err := l.fetch(ctx, served, t.trigger)
 	if err != nil {
 		return err
@@ -82,7 +82,7 @@ func (l *leader) reconcile(ctx context.Context, p *policy, key taskKey, t *task)
 	r := l.newRun(p, t.trigger, t.done)
 	if object == nil {
 		l.noteSources(key, t.trigger, nil)
-		return r.outlive(ctx, members)
+		return r.outlive(ctx, generated)
 	}
 	r.trigger = served.Reference(meta.Key(), meta.UID)
 	r.request = func(operation engine.Operation) (*engine.Request, error) {
@@ -93,7 +93,7 @@ func (l *leader) reconcile(ctx context.Context, p *policy, key taskKey, t *task)
 	case err != nil:
 		return err
 	case isLeftOut:
-		causes &= recheck | disturbed | sourceChanged | policyChanged
+		causes &= recheck | drifted | sourceChanged | policyChanged
 	case generate.IsMadeBy(meta, p.id):
 		causes = causes.forOwnObject()
 	}
@@ -103,14 +103,14 @@ func (l *leader) reconcile(ctx context.Context, p *policy, key taskKey, t *task)
 		if r.done[j.Name] {
 			continue
 		}
-		s := step{run: r, job: j, causes: causes, members: slices.DeleteFunc(slices.Clone(members), func(m generate.Member) bool { return m.Owner != j.owner })}
+		s := step{run: r, job: j, causes: causes, generated: slices.DeleteFunc(slices.Clone(generated), func(m generate.Object) bool { return m.Owner != j.owner })}
 		err = cmp.Or(err, r.finish(ctx, j, s.carryOut(ctx, served)))
 		isKept = isKept || s.isKept
 	}
 	if isKept {
 		isNewReader := !l.sources.has(key, r.host.sources)
 		if l.noteSources(key, r.trigger, r.host.sources); isNewReader && l.sources.changes.Load() != changesBefore {
-			l.parked.Offer(key, task{trigger: r.trigger, causes: sourceChanged}, 0) // The change may have come between the read and the note.
+			l.delayed.Offer(key, task{trigger: r.trigger, causes: sourceChanged}, 0) // The change may have come between the read and the note.
 		}
 	} else if t.failures == 0 && causes&(updated|policyChanged) != 0 {
 		l.noteSources(key, r.trigger, nil)
@@ -132,7 +132,7 @@ func (l *leader) fetch(ctx context.Context, served *kube.Served, trigger kube.Re
 	}
 	if key.Name == "" {
 		var isKnown bool
-		if key, isKnown = l.feed.Find(served.Resource, trigger.UID); !isKnown {
+		if key, isKnown = l.triggers.Find(served.Resource, trigger.UID); !isKnown {
 			selection := kube.Selection{Resource: served.Resource}
 			if served.Namespaced {
 				selection.Namespace = trigger.Namespace
@@ -176,11 +176,11 @@ func (l *leader) isLeftOut(ctx context.Context, served *kube.Served, meta *kube.
 }
 
 // outlive deletes the synchronized objects of a trigger that is gone.
-func (r *run) outlive(ctx context.Context, members []generate.Member) (err error) {
+func (r *run) outlive(ctx context.Context, generated []generate.Object) (err error) {
 	for i := range r.policy.jobs {
 		j := &r.policy.jobs[i]
 		var failure error
-		for _, m := range members {
+		for _, m := range generated {
 			// Only the labels that were checked may be trusted to mean the trigger that is gone.
 			isOfTrigger := m.Trigger.Kind == r.trigger.Kind && m.Trigger.Group() == r.trigger.Group() && m.Trigger.Namespace == r.trigger.Namespace
 			switch {

@@ -46,7 +46,7 @@ type Options struct {
 	CleanupAs string
 }
 
-// Config is what a [Service] needs.
+// Config is what a [Manager] needs.
 type Config struct {
 	Options
 	Client    *kube.Client
@@ -62,8 +62,8 @@ type Config struct {
 	Log                       *slog.Logger
 }
 
-// Service is safe for concurrent use.
-type Service struct {
+// Manager is safe for concurrent use.
+type Manager struct {
 	env                   *work.Env
 	client                *kube.Client
 	own, deleter          *rbac.Reviewer
@@ -76,71 +76,71 @@ type Service struct {
 }
 
 // New makes no call.
-func New(config Config) *Service {
+func New(config Config) *Manager {
 	// A write takes a few reads, and the budget is what is to hold the work back.
 	const callsPerWrite, leastCalls = 6, 100
 	calls := max(callsPerWrite*config.WritesPerSecond, leastCalls)
 	client, writes := config.Client.WithRate(float64(calls), calls), writerate.New(config.WritesPerSecond)
-	s := &Service{client: config.Client, own: rbac.NewReviewer(config.Client)}
-	if s.deleter = s.own; config.CleanupAs != "" {
-		s.deleter = rbac.NewReviewer(config.Client.As(config.CleanupAs))
+	m := &Manager{client: config.Client, own: rbac.NewReviewer(config.Client)}
+	if m.deleter = m.own; config.CleanupAs != "" {
+		m.deleter = rbac.NewReviewer(config.Client.As(config.CleanupAs))
 	}
-	s.env = &work.Env{
+	m.env = &work.Env{
 		Client: client.WithWriteTurns(writes.Wait), Discovery: config.Discovery, Policies: config.Policies, Settings: config.Settings,
-		Granted: s.own.Current, Host: config.Host.Apart(client), Dropped: config.Metrics.Dropped, Log: config.Log,
+		Granted: m.own.Current, Host: config.Host.Apart(client), Dropped: config.Metrics.Dropped, Log: config.Log,
 	}
 	spare := config.Client.WithRate(float64(calls), calls).WithWriteTurns(writes.WaitSpare)
 	if config.Events {
-		s.env.Events = events.New(events.Config{
-			Client: spare, Name: config.Name, Instance: config.Identity, WantsSuccess: s.wantsSuccess, Dropped: config.Metrics.Dropped, Log: config.Log,
+		m.env.Events = events.New(events.Config{
+			Client: spare, Name: config.Name, Instance: config.Identity, WantsSuccess: m.wantsSuccess, Dropped: config.Metrics.Dropped, Log: config.Log,
 		})
 	}
 	if config.Reports != ReportNone {
-		env := *s.env
+		env := *m.env
 		env.Client, env.Host = spare, config.Host.Apart(spare.WithWriteTurns(nil))
-		s.reports = policyreport.New(&env, policyreport.Config{MinAge: config.ReportMinAge, Interval: config.ScanInterval, FailuresOnly: config.Reports == ReportFailures})
-		s.notes = newNotes(&env, s.reports.Note)
+		m.reports = policyreport.New(&env, policyreport.Config{MinAge: config.ReportMinAge, Interval: config.ScanInterval, FailuresOnly: config.Reports == ReportFailures})
+		m.notes = newNotes(&env, m.reports.Note)
 	}
-	s.jobs = jobs.New(jobs.Config{
-		Env: s.env, Writer: work.NewWriter(client, writes.Wait), Reports: s.reports,
+	m.jobs = jobs.New(jobs.Config{
+		Env: m.env, Writer: work.NewWriter(client, writes.Wait), Reports: m.reports,
 		Namespace: config.Namespace, Interval: config.ScanInterval, NeedsChanged: config.NeedsChanged,
 	})
-	deleter := s.env.Client.As(config.CleanupAs)
-	s.scheduler = &cleanup.Scheduler{Env: s.env, Deleter: deleter}
-	s.reaper = &cleanup.Reaper{Env: s.env, Deleter: deleter, Granted: s.deleter.Current, Stirred: loop.NewSignal()}
+	deleter := m.env.Client.As(config.CleanupAs)
+	m.scheduler = &cleanup.Scheduler{Env: m.env, Deleter: deleter}
+	m.reaper = &cleanup.Reaper{Env: m.env, Deleter: deleter, Granted: m.deleter.Current, Changed: loop.NewSignal()}
 
-	config.Metrics.Gauge("waiting_jobs", "Triggers, sweeps and requests whose generate or mutate rules are still to run.", s.jobs.Len)
-	config.Metrics.Gauge("waiting_reports", "Objects whose reports are still to be looked at.", s.reports.Len)
-	config.Metrics.Gauge("waiting_events", "Events that are still to be written.", s.env.Events.Len)
-	config.Metrics.Gauge("scans", "Scans that this replica has finished.", s.reports.Scans)
-	return s
+	config.Metrics.Gauge("waiting_jobs", "Triggers, sweeps and requests whose generate or mutate rules are still to run.", m.jobs.Len)
+	config.Metrics.Gauge("waiting_reports", "Objects whose reports are still to be looked at.", m.reports.Len)
+	config.Metrics.Gauge("waiting_events", "Events that are still to be written.", m.env.Events.Len)
+	config.Metrics.Gauge("scans", "Scans that this replica has finished.", m.reports.Scans)
+	return m
 }
 
-func (s *Service) wantsSuccess(action string) bool {
-	current := s.env.Settings()
+func (m *Manager) wantsSuccess(action string) bool {
+	current := m.env.Settings()
 	return current.GenerateSuccessEvents && (current.SuccessEventActions == nil || slices.Contains(current.SuccessEventActions, action))
 }
 
 // Replaced takes a policy's new version. It never blocks.
-func (s *Service) Replaced(id engine.PolicyID, old, next *engine.Policy) {
-	record, _ := s.env.Policies.Record(id)
-	s.unscanned.set(id, record.Demand != nil && hasUnscannedValidation(record.Demand))
-	s.exceptions.set(id, next != nil && record.Source != nil && record.Source.IsException())
-	s.jobs.Replaced(id)
-	s.scheduler.Replaced(id)
-	s.reports.Replaced(old, next)
+func (m *Manager) Replaced(id engine.PolicyID, old, next *engine.Policy) {
+	record, _ := m.env.Policies.Record(id)
+	m.unscanned.set(id, record.Requirement != nil && hasUnscannedValidation(record.Requirement))
+	m.exceptions.set(id, next != nil && record.Source != nil && record.Source.IsException())
+	m.jobs.Replaced(id)
+	m.scheduler.Replaced(id)
+	m.reports.Replaced(old, next)
 }
 
 // ClusterChanged says that the cluster's kinds or Stile's permissions have changed. It never blocks.
-func (s *Service) ClusterChanged() {
-	s.jobs.ClusterChanged()
-	s.reports.ClusterChanged()
-	s.reaper.Stirred.Raise()
+func (m *Manager) ClusterChanged() {
+	m.jobs.ClusterChanged()
+	m.reports.ClusterChanged()
+	m.reaper.Changed.Raise()
 }
 
 // Rights is nil while the cluster's kinds or Stile's permissions are not known.
-func (s *Service) Rights() *rbac.Check {
-	check := &rbac.Check{Catalog: s.env.Discovery.Current(), Own: s.own.Current(), Cleanup: s.deleter.Current(), Refused: s.jobs.Needs}
+func (m *Manager) Rights() *rbac.Check {
+	check := &rbac.Check{Catalog: m.env.Discovery.Current(), Own: m.own.Current(), Cleanup: m.deleter.Current(), Refused: m.jobs.Needs}
 	if check.Catalog == nil || check.Own == nil {
 		return nil
 	}
@@ -149,31 +149,31 @@ func (s *Service) Rights() *rbac.Check {
 }
 
 // FollowRights reads Stile's permissions, and returns the function that keeps them current until ctx ends.
-func (s *Service) FollowRights(ctx context.Context, changed func()) (follow func()) {
-	reviewers := slices.Compact([]*rbac.Reviewer{s.own, s.deleter})
+func (m *Manager) FollowRights(ctx context.Context, changed func()) (follow func()) {
+	reviewers := slices.Compact([]*rbac.Reviewer{m.own, m.deleter})
 	for _, reviewer := range reviewers {
 		_, _ = reviewer.Refresh(ctx) // Follow tries again, and logs.
 	}
 	return func() {
-		rbac.Follow(ctx, s.client, reviewers, func() {
-			s.ClusterChanged()
+		rbac.Follow(ctx, m.client, reviewers, func() {
+			m.ClusterChanged()
 			changed()
-		}, s.env.Log)
+		}, m.env.Log)
 	}
 }
 
 // Run does what every replica must, for the requests that it serves, until ctx ends.
-func (s *Service) Run(ctx context.Context) {
-	together(ctx, s.jobs.Run, s.notes.run, s.reports.Run, s.env.Events.Run)
+func (m *Manager) Run(ctx context.Context) {
+	together(ctx, m.jobs.Run, m.notes.run, m.reports.Run, m.env.Events.Run)
 }
 
-// Lead does all that can be derived from the cluster, until ctx ends. Each note is an earlier leader's [Service.Note].
-func (s *Service) Lead(ctx context.Context, notes ...string) {
-	together(ctx, func(ctx context.Context) { s.jobs.Lead(ctx, notes) }, s.reports.Lead, s.scheduler.Lead, s.reaper.Lead)
+// Lead does all that can be derived from the cluster, until ctx ends. Each note is an earlier leader's [Manager.Note].
+func (m *Manager) Lead(ctx context.Context, notes ...string) {
+	together(ctx, func(ctx context.Context) { m.jobs.Lead(ctx, notes) }, m.reports.Lead, m.scheduler.Lead, m.reaper.Lead)
 }
 
 // Note is what the next leader must know, or "" if there is nothing new.
-func (s *Service) Note() string { return s.jobs.Note() }
+func (m *Manager) Note() string { return m.jobs.Note() }
 
 func together(ctx context.Context, runs ...func(context.Context)) {
 	var group sync.WaitGroup

@@ -19,15 +19,15 @@ import (
 
 // Decided implements [server.Observer]. It writes nothing, and waits only where [jobs.Controller.Heard] does.
 // A request that passes only rules which a scan also runs costs it no allocation.
-func (s *Service) Decided(d server.Decision) {
+func (m *Manager) Decided(d server.Decision) {
 	if d.Outcome == server.Exempt {
 		return
 	}
 	if d.Phase == server.Validating && d.Outcome == server.Allowed {
-		s.jobs.Heard(d)
+		m.jobs.Heard(d)
 	}
-	isForEvents := s.env.Events != nil && (d.HasFailures || s.env.Settings().GenerateSuccessEvents || s.exceptions.count.Load() > 0 && d.Result.Count(engine.StatusSkip) > 0)
-	isForReports := s.reports != nil && (d.Outcome == server.Mutated || d.Outcome == server.Allowed && d.Phase == server.Validating && s.unscanned.count.Load() > 0)
+	isForEvents := m.env.Events != nil && (d.HasFailures || m.env.Settings().GenerateSuccessEvents || m.exceptions.count.Load() > 0 && d.Result.Count(engine.StatusSkip) > 0)
+	isForReports := m.reports != nil && (d.Outcome == server.Mutated || d.Outcome == server.Allowed && d.Phase == server.Validating && m.unscanned.count.Load() > 0)
 	if !isForEvents && !isForReports {
 		return
 	}
@@ -39,18 +39,18 @@ func (s *Service) Decided(d server.Decision) {
 	object := kube.Reference{APIVersion: named.APIVersion, Kind: request.Kind, Namespace: named.Namespace, Name: cmp.Or(named.Name, request.Name), UID: named.UID}
 	results := d.Result.Rules()
 	if isForEvents {
-		s.recordEvents(object, d.Outcome == server.Denied, results)
+		m.recordEvents(object, d.Outcome == server.Denied, results)
 	}
 	if isForReports && request.Subresource == "" && request.Operation != engine.Delete {
-		s.noteResults(d, object, results)
+		m.noteResults(d, object, results)
 	}
 }
 
 // Refused implements [server.Observer].
-func (*Service) Refused(int) {}
+func (*Manager) Refused(int) {}
 
 // recordEvents speaks of the policies, since the object may never be stored.
-func (s *Service) recordEvents(object kube.Reference, isDenied bool, results []engine.RuleResult) {
+func (m *Manager) recordEvents(object kube.Reference, isDenied bool, results []engine.RuleResult) {
 	troubled := map[*engine.Policy]bool{}
 	for _, result := range results {
 		troubled[result.Policy] = troubled[result.Policy] || result.Status == engine.StatusFail || result.Status == engine.StatusError
@@ -65,58 +65,58 @@ func (s *Service) recordEvents(object kube.Reference, isDenied bool, results []e
 			continue
 		case result.Status == engine.StatusSkip:
 			if result.Exceptions != nil {
-				s.recordExemption(object, result)
+				m.recordExemption(object, result)
 			}
 			continue
 		case result.Status == engine.StatusPass:
 			if topic.Reason = events.Applied; result.Type == engine.RuleMutate {
 				topic.Action = events.Mutated
 			}
-			if troubled[result.Policy] || !s.env.Events.Wants(topic.Action) {
+			if troubled[result.Policy] || !m.env.Events.Wants(topic.Action) {
 				continue
 			}
 		}
 		if result.Status == engine.StatusError {
 			topic.Reason = events.Failed
 		}
-		if record, exists := s.env.Policies.Record(result.Policy.ID()); exists {
+		if record, exists := m.env.Policies.Record(result.Policy.ID()); exists {
 			topic.About = record.Reference()
-			s.env.Events.Record(topic, object, events.Verdict(object, result.Rule, string(result.Status), result.PublicMessage()))
+			m.env.Events.Record(topic, object, events.Verdict(object, result.Rule, string(result.Status), result.PublicMessage()))
 		}
 	}
 }
 
 // recordExemption tells the policy, and each exception, that a rule was skipped.
-func (s *Service) recordExemption(object kube.Reference, result *engine.RuleResult) {
+func (m *Manager) recordExemption(object kube.Reference, result *engine.RuleResult) {
 	message := fmt.Sprintf("%s was exempted from %s by the exception %s", object, path.Join(result.Policy.ID().String(), result.Rule), result.Exceptions[0])
 	for _, id := range append([]engine.PolicyID{result.Policy.ID()}, result.Exceptions...) {
-		if record, exists := s.env.Policies.Record(id); exists {
+		if record, exists := m.env.Policies.Record(id); exists {
 			topic := events.Topic{About: record.Reference(), Component: "admission", Reason: events.Skipped, Action: events.Passed, Rule: result.Rule}
-			s.env.Events.Record(topic, object, message)
+			m.env.Events.Record(topic, object, message)
 		}
 	}
 }
 
-func (s *Service) noteResults(d server.Decision, object kube.Reference, results []engine.RuleResult) {
+func (m *Manager) noteResults(d server.Decision, object kube.Reference, results []engine.RuleResult) {
 	var entries []policyreport.Entry
 	for i := range results {
 		// A mutation that changes nothing now may be the one that an earlier request made.
-		if result := &results[i]; (result.Type != engine.RuleMutate || result.Status == engine.StatusPass) && !s.reports.IsScanned(result) {
+		if result := &results[i]; (result.Type != engine.RuleMutate || result.Status == engine.StatusPass) && !m.reports.IsScanned(result) {
 			entries = append(entries, policyreport.EntryOf(result))
 		}
 	}
 	switch {
 	case entries == nil:
 	case object.Name == "" && d.Outcome == server.Mutated:
-		s.reports.NoteUnnamed(object, d.Request.GenerateName(), d.Result.Patch(), entries)
+		m.reports.NoteUnnamed(object, d.Request.GenerateName(), d.Result.Patch(), entries)
 	case object.Name != "" && kindmatch.IsReported(object.Group(), object.Kind):
-		s.notes.add(&note{object: object, entries: entries, review: d.Review, isMutation: d.Phase != server.Validating})
+		m.notes.add(&note{object: object, entries: entries, review: d.Review, isMutation: d.Phase != server.Validating})
 	}
 }
 
-func hasUnscannedValidation(demand *store.Demand) bool {
-	return slices.ContainsFunc(demand.Webhook.Triggers, func(t engine.Trigger) bool {
-		return t.Type == engine.RuleValidate && (demand.Scanned == nil || kindmatch.IsWildcard(t))
+func hasUnscannedValidation(requirement *store.Requirement) bool {
+	return slices.ContainsFunc(requirement.Webhook.Triggers, func(t engine.Trigger) bool {
+		return t.Type == engine.RuleValidate && (requirement.Scanned == nil || kindmatch.IsWildcard(t))
 	})
 }
 

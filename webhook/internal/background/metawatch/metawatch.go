@@ -14,7 +14,7 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
-// Object is all that a feed keeps of one.
+// Object is all that a watcher keeps of one.
 type Object struct {
 	Key kube.Key
 	UID string
@@ -27,12 +27,12 @@ type Handler struct {
 	Changed func(ctx context.Context, served *kube.Served, object Object, meta *kube.Meta, isNew bool)
 	// Gone also hears of an object that has begun to be deleted.
 	Gone func(ctx context.Context, served *kube.Served, object Object)
-	// Listed is called once for a resource, when the feed has the objects that were there first.
+	// Listed is called once for a resource, when the watcher has the objects that were there first.
 	Listed func(kube.Resource)
 }
 
-// Feed is safe for concurrent use, but only one goroutine may call [Feed.Follow] and [Feed.Stop].
-type Feed struct {
+// Watcher is safe for concurrent use, but only one goroutine may call [Watcher.Watch] and [Watcher.Stop].
+type Watcher struct {
 	client  *kube.Client
 	handler Handler
 	log     *slog.Logger
@@ -51,57 +51,57 @@ type kind struct {
 }
 
 // New follows nothing yet.
-func New(client *kube.Client, handler Handler, log *slog.Logger) *Feed {
-	return &Feed{client: client, handler: handler, log: log, kinds: map[kube.Resource]*kind{}}
+func New(client *kube.Client, handler Handler, log *slog.Logger) *Watcher {
+	return &Watcher{client: client, handler: handler, log: log, kinds: map[kube.Resource]*kind{}}
 }
 
-// Follow watches these resources and no others.
-func (f *Feed) Follow(ctx context.Context, wanted []kube.Served) {
+// Watch watches these resources and no others.
+func (w *Watcher) Watch(ctx context.Context, wanted []kube.Served) {
 	var resources []kube.Resource
 	for _, served := range wanted {
 		if slices.Contains(served.Verbs, "watch") {
 			resources = append(resources, served.Resource)
 		}
 	}
-	f.watches.Keep(ctx, resources, func(ctx context.Context, resource kube.Resource) {
+	w.watches.Keep(ctx, resources, func(ctx context.Context, resource kube.Resource) {
 		served := wanted[slices.IndexFunc(wanted, func(s kube.Served) bool { return s.Resource == resource })]
-		f.watch(ctx, &served)
+		w.watch(ctx, &served)
 	})
 }
 
 // Stop ends every watch.
-func (f *Feed) Stop() { f.watches.Stop() }
+func (w *Watcher) Stop() { w.watches.Stop() }
 
-func (f *Feed) locked(change func()) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+func (w *Watcher) locked(change func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	change()
 }
 
-func (f *Feed) watch(ctx context.Context, served *kube.Served) {
+func (w *Watcher) watch(ctx context.Context, served *kube.Served) {
 	k := &kind{byUID: map[string]Object{}, uids: map[kube.Key]string{}}
-	f.locked(func() { f.kinds[served.Resource] = k })
-	defer f.locked(func() { delete(f.kinds, served.Resource) })
-	f.client.Watch(ctx, kube.Selection{Resource: served.Resource, MetadataOnly: true}, kube.Handler{
-		Upsert: func(meta *kube.Meta, object json.RawMessage) { f.upsert(ctx, served, k, meta, object) },
-		Delete: func(key kube.Key) { f.remove(ctx, served, k, key) },
+	w.locked(func() { w.kinds[served.Resource] = k })
+	defer w.locked(func() { delete(w.kinds, served.Resource) })
+	w.client.Watch(ctx, kube.Selection{Resource: served.Resource, MetadataOnly: true}, kube.Handler{
+		Upsert: func(meta *kube.Meta, object json.RawMessage) { w.upsert(ctx, served, k, meta, object) },
+		Delete: func(key kube.Key) { w.remove(ctx, served, k, key) },
 		Synced: func() {
 			wasListed := k.isListed
-			if f.locked(func() { k.isListed, k.behindSince = true, time.Time{} }); !wasListed {
-				f.handler.Listed(served.Resource)
+			if w.locked(func() { k.isListed, k.behindSince = true, time.Time{} }); !wasListed {
+				w.handler.Listed(served.Resource)
 			}
 		},
 		Failed: func(error) {
 			if k.behindSince.IsZero() {
-				f.locked(func() { k.behindSince = time.Now() })
+				w.locked(func() { k.behindSince = time.Now() })
 			}
 		},
-	}, f.log)
+	}, w.log)
 }
 
-func (f *Feed) upsert(ctx context.Context, served *kube.Served, k *kind, meta *kube.Meta, text json.RawMessage) {
+func (w *Watcher) upsert(ctx context.Context, served *kube.Served, k *kind, meta *kube.Meta, text json.RawMessage) {
 	if k.uids[meta.Key()] != meta.UID || meta.DeletionTimestamp != "" {
-		f.remove(ctx, served, k, meta.Key()) // After a break in the watch, another object may have the name.
+		w.remove(ctx, served, k, meta.Key()) // After a break in the watch, another object may have the name.
 	}
 	if meta.DeletionTimestamp != "" {
 		return
@@ -113,26 +113,26 @@ func (f *Feed) upsert(ctx context.Context, served *kube.Served, k *kind, meta *k
 			return
 		}
 	}
-	if f.locked(func() { k.byUID[object.UID], k.uids[object.Key] = object, object.UID }); k.isListed {
-		f.handler.Changed(ctx, served, object, meta, !isKnown)
+	if w.locked(func() { k.byUID[object.UID], k.uids[object.Key] = object, object.UID }); k.isListed {
+		w.handler.Changed(ctx, served, object, meta, !isKnown)
 	}
 }
 
-func (f *Feed) remove(ctx context.Context, served *kube.Served, k *kind, key kube.Key) {
+func (w *Watcher) remove(ctx context.Context, served *kube.Served, k *kind, key kube.Key) {
 	if object, isKnown := k.byUID[k.uids[key]]; isKnown {
-		f.locked(func() {
+		w.locked(func() {
 			delete(k.byUID, object.UID)
 			delete(k.uids, key)
 		})
-		f.handler.Gone(ctx, served, object)
+		w.handler.Gone(ctx, served, object)
 	}
 }
 
 // WrittenAfter returns a resource's objects that were written after a time. ok is false until it is listed.
-func (f *Feed) WrittenAfter(resource kube.Resource, since kube.Stamp) (objects []Object, ok bool) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	k := f.kinds[resource]
+func (w *Watcher) WrittenAfter(resource kube.Resource, since kube.Stamp) (objects []Object, ok bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	k := w.kinds[resource]
 	if k == nil || !k.isListed {
 		return nil, false
 	}
@@ -145,10 +145,10 @@ func (f *Feed) WrittenAfter(resource kube.Resource, since kube.Stamp) (objects [
 }
 
 // Find returns the key of the object with a uid.
-func (f *Feed) Find(resource kube.Resource, uid string) (key kube.Key, ok bool) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if k := f.kinds[resource]; k != nil {
+func (w *Watcher) Find(resource kube.Resource, uid string) (key kube.Key, ok bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if k := w.kinds[resource]; k != nil {
 		object, ok := k.byUID[uid]
 		return object.Key, ok
 	}
@@ -156,11 +156,11 @@ func (f *Feed) Find(resource kube.Resource, uid string) (key kube.Key, ok bool) 
 }
 
 // CurrentUntil is now, or else when the first of the failing watches broke.
-func (f *Feed) CurrentUntil() time.Time {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+func (w *Watcher) CurrentUntil() time.Time {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	until := time.Now()
-	for _, k := range f.kinds {
+	for _, k := range w.kinds {
 		if k.isListed && !k.behindSince.IsZero() && k.behindSince.Before(until) {
 			until = k.behindSince
 		}

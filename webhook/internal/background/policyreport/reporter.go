@@ -226,5 +226,5 @@ func (r *Reporter) IsScanned(result *engine.RuleResult) bool {
 }
 
 func isScanned(record *store.Record, ruleType engine.RuleType) bool {
-	return record.Demand != nil && slices.ContainsFunc(record.Demand.Scanned, func(t engine.Trigger) bool { return t.Type == ruleType && !kindmatch.IsWildcard(t) })
+	return record.Requirement != nil && slices.ContainsFunc(record.Requirement.Scanned, func(t engine.Trigger) bool { return t.Type == ruleType && !kindmatch.IsWildcard(t) })
 }

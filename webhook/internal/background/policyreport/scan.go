@@ -27,7 +27,7 @@ const (
 type scanner struct {
 	*Reporter
 	namespaces *work.Pending[string]
-	feed       *metawatch.Feed
+	watcher    *metawatch.Watcher
 }
 
 // ask is for a scan of some namespaces, or without any, of all. A nil scanner does none.
@@ -67,7 +67,7 @@ func (r *Reporter) Lead(ctx context.Context) {
 		return
 	}
 	s := &scanner{Reporter: r, namespaces: work.NewPending[string]()}
-	s.feed = metawatch.New(r.env.Client, metawatch.Handler{
+	s.watcher = metawatch.New(r.env.Client, metawatch.Handler{
 		Changed: func(_ context.Context, served *kube.Served, object metawatch.Object, _ *kube.Meta, _ bool) {
 			r.later(update{object: served.Reference(object.Key, object.UID)}, max(settle, r.untilOldEnough(object.Created.Time())))
 		},
@@ -76,7 +76,7 @@ func (r *Reporter) Lead(ctx context.Context) {
 		},
 		Listed: func(kube.Resource) { s.ask() },
 	}, r.env.Log)
-	defer s.feed.Stop()
+	defer s.watcher.Stop()
 	r.scanner.Store(s)
 	defer r.scanner.Store(nil)
 	s.run(ctx)
@@ -86,10 +86,10 @@ func (s *scanner) run(ctx context.Context) {
 	periodic := time.AfterFunc(0, func() { s.ask() })
 	defer periodic.Stop()
 	for s.namespaces.Wait(ctx) {
-		s.feed.Follow(ctx, s.kinds())
+		s.watcher.Watch(ctx, s.kinds())
 		s.awaitQuiet(ctx)
 		kinds := s.kinds()
-		s.feed.Follow(ctx, kinds)
+		s.watcher.Watch(ctx, kinds)
 		if !s.isInstalled() {
 			continue
 		}
@@ -129,8 +129,8 @@ func (s *scanner) kinds() []kube.Served {
 		return nil
 	}
 	var triggers []engine.Trigger
-	for _, demand := range s.env.Policies.Demands() {
-		triggers = append(triggers, demand.Scanned...)
+	for _, requirement := range s.env.Policies.Requirements() {
+		triggers = append(triggers, requirement.Scanned...)
 	}
 	return s.env.Listable(kindmatch.Scanned(triggers, s.env.Discovery.Current()))
 }

@@ -10,36 +10,36 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/base/loop"
 )
 
-// Budget is a bucket that holds one second's writes. It is safe for concurrent use.
-type Budget struct {
+// Limiter is a bucket that holds one second's writes. It is safe for concurrent use.
+type Limiter struct {
 	limiter *rate.Limiter
 	// spare admits one caller at a time, so that they are served in order.
 	spare chan struct{}
 }
 
 // New returns a full budget.
-func New(writesPerSecond int) *Budget {
-	return &Budget{rate.NewLimiter(rate.Limit(writesPerSecond), max(writesPerSecond, 2)), make(chan struct{}, 1)}
+func New(writesPerSecond int) *Limiter {
+	return &Limiter{rate.NewLimiter(rate.Limit(writesPerSecond), max(writesPerSecond, 2)), make(chan struct{}, 1)}
 }
 
 // Wait takes a turn for a write that a policy asks for.
-func (b *Budget) Wait(ctx context.Context) error { return b.limiter.Wait(ctx) }
+func (l *Limiter) Wait(ctx context.Context) error { return l.limiter.Wait(ctx) }
 
 // WaitSpare takes a turn for a report or an Event. Those draw only on the upper
 // half of the bucket, so they get what the other writes leave, and never delay one.
-func (b *Budget) WaitSpare(ctx context.Context) error {
+func (l *Limiter) WaitSpare(ctx context.Context) error {
 	select {
-	case b.spare <- struct{}{}:
-		defer func() { <-b.spare }()
+	case l.spare <- struct{}{}:
+		defer func() { <-l.spare }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 	for {
-		lacking := float64(b.limiter.Burst()/2) + 1 - b.limiter.Tokens()
-		if lacking <= 0 && b.limiter.Allow() {
+		lacking := float64(l.limiter.Burst()/2) + 1 - l.limiter.Tokens()
+		if lacking <= 0 && l.limiter.Allow() {
 			return nil
 		}
-		if !loop.Sleep(ctx, max(time.Millisecond, time.Duration(lacking/float64(b.limiter.Limit())*float64(time.Second)))) {
+		if !loop.Sleep(ctx, max(time.Millisecond, time.Duration(lacking/float64(l.limiter.Limit())*float64(time.Second)))) {
 			return ctx.Err()
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/cluster/store"
 )
 
-func conditionOf(record *store.Record, covered registration.Covered, lack *rbac.Lack) store.Condition {
+func conditionOf(record *store.Record, covered registration.Covered, missing *rbac.Missing) store.Condition {
 	c := store.Condition{Type: "Ready", Status: "False", ObservedGeneration: record.Generation}
 	switch {
 	case record.Problem != nil:
@@ -24,12 +24,12 @@ func conditionOf(record *store.Record, covered registration.Covered, lack *rbac.
 		c.Reason, c.Message = "Failed", clip.Message(covered.InvalidConditions.Error())
 	case covered.NoKind:
 		c.Reason, c.Message = "KindNotFound", clip.Message("the cluster has no kind "+strings.Join(covered.MissingKinds, ", "))
-	case lack.Work != nil:
-		c.Reason, c.Message = "MissingPermissions", clip.Message("Stile lacks permissions: "+lack.Advice())
+	case missing.Work != nil:
+		c.Reason, c.Message = "MissingPermissions", clip.Message("Stile lacks permissions: "+missing.Advice())
 	case record.Source.Resource.Group == store.CELGroup:
 		c.Status, c.Reason, c.Message = "True", "Succeeded", store.WebhookConfigured
-	case lack.Reads != nil:
-		c.Status, c.Reason, c.Message = "True", "Succeeded", clip.Message("Ready, but Stile cannot follow or report on all its objects: "+lack.Advice())
+	case missing.Reads != nil:
+		c.Status, c.Reason, c.Message = "True", "Succeeded", clip.Message("Ready, but Stile cannot follow or report on all its objects: "+missing.Advice())
 	default:
 		c.Status, c.Reason, c.Message = "True", "Succeeded", "Ready"
 	}
@@ -37,7 +37,7 @@ func conditionOf(record *store.Record, covered registration.Covered, lack *rbac.
 }
 
 // permissionOf gives the second condition of the CEL kinds, and the zero one for the others.
-func permissionOf(record *store.Record, ready store.Condition, lack *rbac.Lack) store.Condition {
+func permissionOf(record *store.Record, ready store.Condition, missing *rbac.Missing) store.Condition {
 	if record.Source.Resource.Group != store.CELGroup {
 		return store.Condition{}
 	}
@@ -45,9 +45,9 @@ func permissionOf(record *store.Record, ready store.Condition, lack *rbac.Lack) 
 	c := ready
 	switch c.Type = "RBACPermissionsGranted"; {
 	case ready.Status != "True":
-	case lack.Reads != nil:
-		c.Status, c.Reason, c.Message = "False", "Failed", clip.Message(notReady+", missing permissions: "+lack.Advice())
-	case subresourceOf(record) != "" && record.Demand.Jobs == nil:
+	case missing.Reads != nil:
+		c.Status, c.Reason, c.Message = "False", "Failed", clip.Message(notReady+", missing permissions: "+missing.Advice())
+	case subresourceOf(record) != "" && record.Requirement.Jobs == nil:
 		c.Status, c.Reason, c.Message = "False", "Failed", clip.Message(notReady+": the subresource "+subresourceOf(record)+" cannot be listed.")
 	default:
 		c.Message = "Policy is ready for reporting."
@@ -55,23 +55,23 @@ func permissionOf(record *store.Record, ready store.Condition, lack *rbac.Lack) 
 	return c
 }
 
-// lacks works out what each demand lacks, once for a round of writes.
-type lacks struct {
+// missingCache works out the permissions that each requirement is missing, once for a round of writes.
+type missingCache struct {
 	check *rbac.Check
 	known sync.Map
 }
 
-func (l *lacks) of(id engine.PolicyID, demand *store.Demand) *rbac.Lack {
-	if l.check == nil || demand == nil {
-		return new(rbac.Lack)
+func (l *missingCache) of(id engine.PolicyID, requirement *store.Requirement) *rbac.Missing {
+	if l.check == nil || requirement == nil {
+		return new(rbac.Missing)
 	}
-	lack, isKnown := l.known.Load(demand)
+	missing, isKnown := l.known.Load(requirement)
 	if !isKnown {
-		lack = new(l.check.Of(demand.Jobs, demand.Scanned))
-		l.known.Store(demand, lack)
+		missing = new(l.check.Of(requirement.Jobs, requirement.Scanned))
+		l.known.Store(requirement, missing)
 	}
-	stated, refused := lack.(*rbac.Lack), l.check.Own.Missing(l.check.Refused(id))
-	return &rbac.Lack{Work: slices.Concat(stated.Work, refused.Work), Reads: slices.Concat(stated.Reads, refused.Reads), Deletes: stated.Deletes}
+	stated, refused := missing.(*rbac.Missing), l.check.Own.Missing(l.check.Refused(id))
+	return &rbac.Missing{Work: slices.Concat(stated.Work, refused.Work), Reads: slices.Concat(stated.Reads, refused.Reads), Deletes: stated.Deletes}
 }
 
 type stamped struct {
@@ -80,14 +80,14 @@ type stamped struct {
 }
 
 // statusOf has the shape, and the words, that tools written for Kyverno wait for.
-func statusOf(demand *store.Demand, ready, permitted store.Condition) map[string]any {
+func statusOf(requirement *store.Requirement, ready, permitted store.Condition) map[string]any {
 	now := time.Now().UTC().Format(time.RFC3339)
 	if permitted.Type == "" {
 		return map[string]any{"conditions": []stamped{{ready, now}}}
 	}
 	ready.Type = "WebhookConfigured"
 	conditions := []stamped{{ready, now}, {permitted, now}}
-	if ready.Status == "True" && demand != nil && demand.Jobs == nil && demand.Webhook.Triggers == nil {
+	if ready.Status == "True" && requirement != nil && requirement.Jobs == nil && requirement.Webhook.Triggers == nil {
 		conditions = conditions[1:] // A policy that is only for scans has no webhook.
 	}
 	return map[string]any{"conditionStatus": map[string]any{"ready": ready.Status == "True", "conditions": conditions}}
@@ -95,10 +95,10 @@ func statusOf(demand *store.Demand, ready, permitted store.Condition) map[string
 
 // subresourceOf names one subresource that the policy matches, if there is any.
 func subresourceOf(record *store.Record) string {
-	if record.Demand == nil {
+	if record.Requirement == nil {
 		return ""
 	}
-	for _, trigger := range record.Demand.Webhook.Triggers {
+	for _, trigger := range record.Requirement.Webhook.Triggers {
 		if trigger.Subresource != "" && trigger.Subresource != "*" {
 			return trigger.Resource + "/" + trigger.Subresource
 		}

@@ -106,13 +106,13 @@ func (w *Writer) take(policies *store.Store) ([]engine.PolicyID, registration.Co
 // writeAll stops at a few failures, and leaves the rest for the next round.
 func (w *Writer) writeAll(ctx context.Context, policies *store.Store, ids []engine.PolicyID, coverage registration.Coverage) error {
 	failures := make([]error, workers)
-	lacks := &lacks{check: w.check()}
+	cache := &missingCache{check: w.check()}
 	var group sync.WaitGroup
 	for worker := range min(workers, len(ids)) {
 		group.Go(func() {
 			for i := worker; i < len(ids); i += workers {
 				if failures[worker] == nil {
-					failures[worker] = w.write(ctx, policies, ids[i], coverage, lacks)
+					failures[worker] = w.write(ctx, policies, ids[i], coverage, cache)
 				}
 				if failures[worker] != nil {
 					w.Changed(ids[i])
@@ -127,27 +127,27 @@ func (w *Writer) writeAll(ctx context.Context, policies *store.Store, ids []engi
 	return nil
 }
 
-func (w *Writer) write(ctx context.Context, policies *store.Store, id engine.PolicyID, coverage registration.Coverage, lacks *lacks) error {
+func (w *Writer) write(ctx context.Context, policies *store.Store, id engine.PolicyID, coverage registration.Coverage, cache *missingCache) error {
 	record, exists := policies.Record(id)
 	if !exists || record.Source.IsException() {
 		w.stopWaiting(id)
 		return nil
 	}
-	covered, isCovered := coverage[record.Demand]
-	if !isCovered && record.Demand != nil {
+	covered, isCovered := coverage[record.Requirement]
+	if !isCovered && record.Requirement != nil {
 		return nil // The registration is still to come, and will bring it up again.
 	}
-	lack := lacks.of(id, record.Demand)
-	ready, isSettled := w.forEveryReplica(id, &record, conditionOf(&record, covered, lack))
+	missing := cache.of(id, record.Requirement)
+	ready, isSettled := w.forEveryReplica(id, &record, conditionOf(&record, covered, missing))
 	if !isSettled {
 		return nil
 	}
-	permitted := permissionOf(&record, ready, lack)
+	permitted := permissionOf(&record, ready, missing)
 	if ready == record.Ready && permitted.Message == record.Permitted || covered.Disarmed && record.Ready.ObservedGeneration == record.Generation {
 		return nil // An emergency is no time to rewrite every policy.
 	}
 	// The uid is the precondition: a policy of the same name may have taken this one's place.
-	patch := map[string]any{"metadata": kube.Meta{UID: record.UID}, "status": statusOf(record.Demand, ready, permitted)}
+	patch := map[string]any{"metadata": kube.Meta{UID: record.UID}, "status": statusOf(record.Requirement, ready, permitted)}
 	err := w.client.Send(ctx, http.MethodPatch, record.Path()+"/status", patch, nil)
 	if err == nil {
 		policies.Wrote(id, record.UID, ready, permitted.Message)

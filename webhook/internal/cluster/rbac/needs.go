@@ -10,8 +10,8 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
-// Lack is the rules that would give a policy what it needs.
-type Lack struct {
+// Missing is the rules that would give a policy what it needs.
+type Missing struct {
 	// Work is what its rules cannot do without.
 	Work []Rule
 	// Reads is what reports need, and what lets Stile follow objects without polling.
@@ -21,7 +21,7 @@ type Lack struct {
 }
 
 // Advice names the rules, and how Stile gets them.
-func (l *Lack) Advice() string {
+func (l *Missing) Advice() string {
 	var merged []Rule
 	for _, rule := range slices.Concat(l.Work, l.Reads) {
 		merged = including(merged, rule.Groups[0], rule.Resources[0], rule.Verbs)
@@ -58,17 +58,17 @@ func (n Need) Equal(other Need) bool {
 }
 
 // Missing returns those of the needs that are not granted. A nil Granted has nothing.
-func (g *Granted) Missing(needs []Need) (lack Lack) {
+func (g *Granted) Missing(needs []Need) (missing Missing) {
 	for _, need := range needs {
-		for _, verb := range cmp.Or(g, new(Granted)).Lacks(need.Group, need.Resource, need.Verbs...) {
-			rules := &lack.Work
+		for _, verb := range cmp.Or(g, new(Granted)).MissingVerbs(need.Group, need.Resource, need.Verbs...) {
+			rules := &missing.Work
 			if verb == "watch" {
-				rules = &lack.Reads
+				rules = &missing.Reads
 			}
 			*rules = including(*rules, need.Group, need.Resource, []string{verb})
 		}
 	}
-	return lack
+	return missing
 }
 
 // VerbsToGenerate lists all that a job does with the objects that it makes.
@@ -81,35 +81,35 @@ func VerbsToGenerate(job engine.Job) []string {
 }
 
 // Of returns what is lacking for some jobs, and for scanning some kinds.
-func (c Check) Of(jobs []engine.Job, scanned []engine.Trigger) (lack Lack) {
+func (c Check) Of(jobs []engine.Job, scanned []engine.Trigger) (missing Missing) {
 	for _, job := range jobs {
 		triggers := kindmatch.Resources(slices.DeleteFunc(slices.Clone(job.Triggers), kindmatch.IsWildcard), c.Catalog)
 		if job.Type == engine.RuleCleanup {
-			lack.Work, lack.Deletes = c.Cleanup.add(lack.Work, triggers, "", "list", "delete"), true
+			missing.Work, missing.Deletes = c.Cleanup.add(missing.Work, triggers, "", "list", "delete"), true
 			continue
 		}
-		lack.Work = c.Own.add(lack.Work, triggers, "", "get")
+		missing.Work = c.Own.add(missing.Work, triggers, "", "get")
 		watched := kindmatch.Resources(kindmatch.Watched(job), c.Catalog)
-		lack.Work = c.Own.add(lack.Work, watched, "", "list")
+		missing.Work = c.Own.add(missing.Work, watched, "", "list")
 		if job.Existing {
-			lack.Work = c.Own.add(lack.Work, triggers, "", "list")
+			missing.Work = c.Own.add(missing.Work, triggers, "", "list")
 		}
-		if lack.Reads = c.Own.add(lack.Reads, watched, "", "watch"); job.Synchronize {
-			lack.Reads = c.Own.add(lack.Reads, triggers, "", "list", "watch")
+		if missing.Reads = c.Own.add(missing.Reads, watched, "", "watch"); job.Synchronize {
+			missing.Reads = c.Own.add(missing.Reads, triggers, "", "list", "watch")
 		}
-		lack.Work = c.Own.add(lack.Work, kindmatch.Resources(job.Reads, c.Catalog), "", "get")
+		missing.Work = c.Own.add(missing.Work, kindmatch.Resources(job.Reads, c.Catalog), "", "get")
 		for _, written := range job.Writes {
 			subresource := written.Subresource
 			written.Subresource = ""
 			resources := kindmatch.Resources([]engine.Trigger{written}, c.Catalog)
-			lack.Work = c.Own.add(c.Own.add(lack.Work, resources, "", "get"), resources, subresource, writeVerbs(job)...)
+			missing.Work = c.Own.add(c.Own.add(missing.Work, resources, "", "get"), resources, subresource, writeVerbs(job)...)
 			if job.Synchronize {
-				lack.Reads = c.Own.add(lack.Reads, resources, "", "list", "watch")
+				missing.Reads = c.Own.add(missing.Reads, resources, "", "list", "watch")
 			}
 		}
 	}
-	lack.Reads = c.Own.add(lack.Reads, kindmatch.Scanned(scanned, c.Catalog), "", "get", "list", "watch")
-	return lack
+	missing.Reads = c.Own.add(missing.Reads, kindmatch.Scanned(scanned, c.Catalog), "", "get", "list", "watch")
+	return missing
 }
 
 func writeVerbs(job engine.Job) []string {
@@ -132,7 +132,7 @@ func writeVerbs(job engine.Job) []string {
 func (g *Granted) add(rules []Rule, resources []kube.Served, subresource string, verbs ...string) []Rule {
 	for _, served := range resources {
 		name := strings.TrimSuffix(served.Name+"/"+subresource, "/")
-		rules = including(rules, served.Group, name, g.Lacks(served.Group, name, verbs...))
+		rules = including(rules, served.Group, name, g.MissingVerbs(served.Group, name, verbs...))
 	}
 	return rules
 }

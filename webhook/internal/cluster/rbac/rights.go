@@ -41,11 +41,11 @@ type Granted struct {
 
 // Forbids reports whether a verb is sure to be refused. A nil Granted is sure of nothing.
 func (g *Granted) Forbids(resource kube.Resource, verb string) bool {
-	return g != nil && !g.Incomplete && len(g.Lacks(resource.Group, resource.Name, verb)) > 0
+	return g != nil && !g.Incomplete && len(g.MissingVerbs(resource.Group, resource.Name, verb)) > 0
 }
 
-// Lacks returns the verbs that are not granted on a resource, which may be "name/subresource".
-func (g *Granted) Lacks(group, resource string, verbs ...string) []string {
+// MissingVerbs returns the verbs that are not granted on a resource, which may be "name/subresource".
+func (g *Granted) MissingVerbs(group, resource string, verbs ...string) []string {
 	has := func(list []string, name string) bool {
 		return slices.Contains(list, name) || slices.Contains(list, "*")
 	}

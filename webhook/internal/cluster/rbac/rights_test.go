@@ -19,10 +19,10 @@ func TestWhatIsLackingIsOneRuleForEachResource(t *testing.T) {
 	check := Check{Catalog: &kube.Catalog{Served: []kube.Served{{Resource: kube.Namespaces, Kind: "Namespace", Verbs: verbs}, {Resource: kube.Secrets, Kind: "Secret", Verbs: verbs}}}, Own: granted, Cleanup: new(Granted)}
 	namespaces := []engine.Trigger{{Operation: engine.Create, Group: "*", Version: "*", Kind: "Namespace"}}
 	job := engine.Job{Rule: engine.Rule{Type: engine.RuleGenerate}, Triggers: namespaces, Writes: []engine.Trigger{{Version: "v1", Kind: "Secret"}}, Synchronize: true}
-	lack := check.Of([]engine.Job{job}, namespaces)
-	assert.Contains(t, lack.Advice(), `the rules [{apiGroups: [""], resources: [secrets], verbs: [create, update, delete, list, watch]}]`)
+	missing := check.Of([]engine.Job{job}, namespaces)
+	assert.Contains(t, missing.Advice(), `the rules [{apiGroups: [""], resources: [secrets], verbs: [create, update, delete, list, watch]}]`)
 
-	lack = check.Of([]engine.Job{{Rule: engine.Rule{Type: engine.RuleCleanup}, Triggers: namespaces}}, nil)
-	assert.Contains(t, lack.Advice(), `aggregate-to-stile-cleanup: "true" the rules [{apiGroups: [""], resources: [namespaces], verbs: [list, delete]}]`)
+	missing = check.Of([]engine.Job{{Rule: engine.Rule{Type: engine.RuleCleanup}, Triggers: namespaces}}, nil)
+	assert.Contains(t, missing.Advice(), `aggregate-to-stile-cleanup: "true" the rules [{apiGroups: [""], resources: [namespaces], verbs: [list, delete]}]`)
 	assert.Zero(t, check.Of(nil, namespaces))
 }

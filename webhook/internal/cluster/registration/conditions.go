@@ -47,10 +47,10 @@ func (r *Registrar) checkConditions(ctx context.Context, p *plan) error {
 		r.config.Log.Error("the ConfigMap's matchConditions are left out", "error", objection)
 		p.scope.MatchConditions = nil
 	}
-	p.invalid = map[*store.Demand]error{}
-	for i := 0; i < len(p.demands) && err == nil; i++ {
-		if demand := p.demands[i]; demand.Webhook.MatchConditions != nil {
-			p.invalid[demand], err = objectionTo(conditionsOf(demand.Webhook))
+	p.invalid = map[*store.Requirement]error{}
+	for i := 0; i < len(p.requirements) && err == nil; i++ {
+		if requirement := p.requirements[i]; requirement.Webhook.MatchConditions != nil {
+			p.invalid[requirement], err = objectionTo(conditionsOf(requirement.Webhook))
 		}
 	}
 	if err == nil {

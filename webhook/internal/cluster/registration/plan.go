@@ -29,11 +29,11 @@ type Scope struct {
 
 // plan is all that the webhooks follow from.
 type plan struct {
-	target  Target
-	scope   Scope
-	catalog *kube.Catalog
-	demands []*store.Demand
-	invalid map[*store.Demand]error // match conditions that the API server refuses
+	target       Target
+	scope        Scope
+	catalog      *kube.Catalog
+	requirements []*store.Requirement
+	invalid      map[*store.Requirement]error // match conditions that the API server refuses
 	// crowded are the namespaces, and "" for the cluster, whose policies with match conditions share a webhook.
 	crowded   map[string]bool
 	seenMoves string
@@ -59,23 +59,23 @@ type slot struct {
 	only       engine.PolicyID
 }
 
-func (p *plan) slotOf(ruleType engine.RuleType, demand *store.Demand) slot {
-	s := slot{ruleType: ruleType, group: demand.Group, ignores: demand.Webhook.FailurePolicy == engine.FailurePolicyIgnore}
-	if ruleType == engine.RuleMutate && demand.Group == store.CELGroup {
+func (p *plan) slotOf(ruleType engine.RuleType, requirement *store.Requirement) slot {
+	s := slot{ruleType: ruleType, group: requirement.Group, ignores: requirement.Webhook.FailurePolicy == engine.FailurePolicyIgnore}
+	if ruleType == engine.RuleMutate && requirement.Group == store.CELGroup {
 		s.reinvocation = "if-needed"
-		if demand.Webhook.MutatesOnce {
+		if requirement.Webhook.MutatesOnce {
 			s.reinvocation = "never"
 		}
 	}
-	if demand.Only.Name == "" {
+	if requirement.Only.Name == "" {
 		return s
 	}
 	s.conditions = "cluster"
-	if demand.Only.Namespace != "" {
+	if requirement.Only.Namespace != "" {
 		s.conditions = "namespaced"
 	}
-	if !p.crowded[demand.Only.Namespace] {
-		s.only = demand.Only
+	if !p.crowded[requirement.Only.Namespace] {
+		s.only = requirement.Only
 	}
 	return s
 }
@@ -83,7 +83,7 @@ func (p *plan) slotOf(ruleType engine.RuleType, demand *store.Demand) slot {
 // draft is a slot's webhook, while its rules are being collected.
 type draft struct {
 	slot
-	first       *store.Demand
+	first       *store.Requirement
 	timeout     int
 	intercepted endpoints
 }
@@ -91,23 +91,23 @@ type draft struct {
 // resourceWebhooks makes a webhook for each slot in use, and more where its policies name different versions.
 func (p *plan) resourceWebhooks(ruleType engine.RuleType, live []webhook) []webhook {
 	drafts := map[slot]*draft{}
-	for _, demand := range p.demands {
-		if p.invalid[demand] != nil && demand.Webhook.OnlyAudits {
+	for _, requirement := range p.requirements {
+		if p.invalid[requirement] != nil && requirement.Webhook.OnlyAudits {
 			continue
 		}
-		s := p.slotOf(ruleType, demand)
-		for _, trigger := range demand.Webhook.Triggers {
+		s := p.slotOf(ruleType, requirement)
+		for _, trigger := range requirement.Webhook.Triggers {
 			// The rules that write objects hear of a request once it is past mutation.
 			if (trigger.Type == engine.RuleMutate) != (ruleType == engine.RuleMutate) {
 				continue
 			}
 			if drafts[s] == nil {
-				drafts[s] = &draft{slot: s, first: demand, intercepted: endpoints{}}
+				drafts[s] = &draft{slot: s, first: requirement, intercepted: endpoints{}}
 			}
 			// A shared webhook waits as long as its most patient policy.
-			drafts[s].timeout = max(drafts[s].timeout, cmp.Or(demand.Webhook.TimeoutSeconds, defaultTimeoutSeconds))
+			drafts[s].timeout = max(drafts[s].timeout, cmp.Or(requirement.Webhook.TimeoutSeconds, defaultTimeoutSeconds))
 			drafts[s].intercepted.add(trigger, p.catalog, func(served *kube.Served, resource string) bool {
-				return (served.Namespaced || !demand.Namespaced) && (resource != served.Name || !slices.Contains(p.scope.FilteredKinds, served.Kind))
+				return (served.Namespaced || !requirement.Namespaced) && (resource != served.Name || !slices.Contains(p.scope.FilteredKinds, served.Kind))
 			})
 		}
 	}

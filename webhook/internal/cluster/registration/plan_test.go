@@ -24,8 +24,8 @@ func served(group, name, kind string, namespaced bool, subresources ...kube.Subr
 func planFor(operation engine.Operation, kind, subresource string) *plan {
 	trigger := engine.Trigger{Type: engine.RuleValidate, Operation: operation, Group: "*", Version: "*", Kind: kind, Subresource: subresource}
 	return &plan{
-		target:  Target{Name: "stile", Namespace: "stile-system", Service: "stile", ServicePort: 443},
-		demands: []*store.Demand{{Webhook: engine.Webhook{Triggers: []engine.Trigger{trigger}}}},
+		target:       Target{Name: "stile", Namespace: "stile-system", Service: "stile", ServicePort: 443},
+		requirements: []*store.Requirement{{Webhook: engine.Webhook{Triggers: []engine.Trigger{trigger}}}},
 		catalog: &kube.Catalog{Served: []kube.Served{
 			served("", "pods", "Pod", true, kube.Subresource{Name: "ephemeralcontainers", Kind: "Pod"}, kube.Subresource{Name: "exec", Kind: "PodExecOptions"}),
 			served("", "nodes", "Node", false), served("", "events", "Event", true), served("coordination.k8s.io", "leases", "Lease", true),
@@ -53,18 +53,18 @@ func TestRulesAreAsNarrowAsTheKinds(t *testing.T) {
 
 	wildcard := planFor(engine.Create, "*", "")
 	assert.Equal(t, []string{"nodes", "pods", "deployments"}, resources(wildcard))
-	wildcard.demands[0].Namespaced, wildcard.scope.FilteredKinds = true, []string{"Deployment"}
+	wildcard.requirements[0].Namespaced, wildcard.scope.FilteredKinds = true, []string{"Deployment"}
 	assert.Equal(t, []string{"pods"}, resources(wildcard))
 }
 
 func TestPoliciesThatDoNotFitShareAWebhook(t *testing.T) {
 	p := planFor(engine.Create, "Pod", "")
-	shared := *p.demands[0]
+	shared := *p.requirements[0]
 	add := func(namespace string, created int64, size int) {
 		own := shared
-		own.Only, own.Created = engine.PolicyID{Namespace: namespace, Name: fmt.Sprint(len(p.demands))}, kube.Stamp{Second: created}
+		own.Only, own.Created = engine.PolicyID{Namespace: namespace, Name: fmt.Sprint(len(p.requirements))}, kube.Stamp{Second: created}
 		own.Webhook.MatchConditions = []engine.MatchCondition{{Name: "c", Expression: strings.Repeat(" ", size)}}
-		p.demands = append(p.demands, &own)
+		p.requirements = append(p.requirements, &own)
 	}
 	// calls counts the webhooks for match conditions that select a namespace.
 	calls := func(namespace string) (own, crowded int) {
@@ -85,12 +85,12 @@ func TestPoliciesThatDoNotFitShareAWebhook(t *testing.T) {
 	add("greedy", 2, namespaceWebhooksBytes/2)
 	for _, newcomers := range []int{20, maxCrowdedNames} {
 		for range newcomers {
-			add(fmt.Sprint("a", len(p.demands)), 3, namespaceWebhooksBytes/2)
+			add(fmt.Sprint("a", len(p.requirements)), 3, namespaceWebhooksBytes/2)
 		}
 		p.ration()
-		for _, demand := range p.demands[1:] {
-			own, crowded := calls(demand.Only.Namespace)
-			require.Equal(t, 1, own+crowded, demand.Only)
+		for _, requirement := range p.requirements[1:] {
+			own, crowded := calls(requirement.Only.Namespace)
+			require.Equal(t, 1, own+crowded, requirement.Only)
 		}
 		own, _ := calls("old")
 		assert.Equal(t, 1, own, "a newcomer must not take an older policy's place")
@@ -117,11 +117,11 @@ func TestVersionsGetWebhooksOnlyWhereTheyDiffer(t *testing.T) {
 			p.catalog.Served = append(p.catalog.Served, widgets)
 		}
 		p.catalog.Served = append(p.catalog.Served, served("events.k8s.io", "events", "Event", true))
-		trigger := p.demands[0].Webhook.Triggers[0]
-		p.demands = nil
+		trigger := p.requirements[0].Webhook.Triggers[0]
+		p.requirements = nil
 		for _, apiVersion := range apiVersions {
 			trigger.Group, trigger.Version, _ = strings.Cut(apiVersion, "/")
-			p.demands = append(p.demands, &store.Demand{Webhook: engine.Webhook{Triggers: []engine.Trigger{trigger}}})
+			p.requirements = append(p.requirements, &store.Requirement{Webhook: engine.Webhook{Triggers: []engine.Trigger{trigger}}})
 		}
 		return p
 	}

@@ -29,18 +29,18 @@ const (
 // ration notes which namespaces do not fit. Those with the oldest policies come first.
 func (p *plan) ration() {
 	p.crowded = map[string]bool{}
-	own := slices.DeleteFunc(slices.Clone(p.demands), func(d *store.Demand) bool { return d.Only.Name == "" })
-	slices.SortFunc(own, func(a, b *store.Demand) int {
+	own := slices.DeleteFunc(slices.Clone(p.requirements), func(d *store.Requirement) bool { return d.Only.Name == "" })
+	slices.SortFunc(own, func(a, b *store.Requirement) int {
 		return cmp.Or(cmp.Compare(a.Created.Second, b.Created.Second), cmp.Compare(a.Only.Namespace, b.Only.Namespace))
 	})
 	var namespaces []string
 	sizes := map[string]int{}
-	for _, demand := range own {
-		namespace := demand.Only.Namespace
+	for _, requirement := range own {
+		namespace := requirement.Only.Namespace
 		if sizes[namespace] == 0 && namespace != "" {
 			namespaces = append(namespaces, namespace)
 		}
-		sizes[namespace] += p.sizeOfOwn(demand)
+		sizes[namespace] += p.sizeOfOwn(requirement)
 	}
 	if sizes[""] > clusterWebhooksBytes {
 		p.crowded[""] = true
@@ -55,9 +55,9 @@ func (p *plan) ration() {
 	}
 }
 
-func (p *plan) sizeOfOwn(demand *store.Demand) int {
+func (p *plan) sizeOfOwn(requirement *store.Requirement) int {
 	alone := *p
-	alone.demands = []*store.Demand{demand}
+	alone.requirements = []*store.Requirement{requirement}
 	text, _ := json.Marshal([][]webhook{alone.resourceWebhooks(engine.RuleValidate, nil), alone.resourceWebhooks(engine.RuleMutate, nil)}) // These types always encode.
 	return len(text)
 }
@@ -70,8 +70,8 @@ func (p *plan) crowdedNamespaces() []kube.Requirement {
 		return []kube.Requirement{{Key: namespaceNameLabel, Operator: "In", Values: crowded}}
 	}
 	served := map[string]bool{}
-	for _, demand := range p.demands {
-		if namespace := demand.Only.Namespace; namespace != "" && !p.crowded[namespace] {
+	for _, requirement := range p.requirements {
+		if namespace := requirement.Only.Namespace; namespace != "" && !p.crowded[namespace] {
 			served[namespace] = true
 		}
 	}

@@ -13,12 +13,12 @@ import (
 
 func TestClusterPoliciesCannotFillTheConfiguration(t *testing.T) {
 	p := planFor(engine.Create, "Pod", "")
-	shared := p.demands[0]
+	shared := p.requirements[0]
 	add := func() []webhook {
 		own := *shared
-		own.Only = engine.PolicyID{Name: fmt.Sprint(len(p.demands))}
+		own.Only = engine.PolicyID{Name: fmt.Sprint(len(p.requirements))}
 		own.Webhook.MatchConditions = []engine.MatchCondition{{Name: "c", Expression: strings.Repeat(" ", 190<<10)}}
-		p.demands = append(p.demands, &own)
+		p.requirements = append(p.requirements, &own)
 		p.ration()
 		return p.resourceWebhooks(engine.RuleValidate, nil)
 	}

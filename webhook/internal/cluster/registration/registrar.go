@@ -36,9 +36,9 @@ type Config struct {
 	Client    *kube.Client
 	Discovery *kube.Discovery
 	Target    Target
-	// Demands also gives the text that tells a replica which edits a mutating webhook has seen.
-	Demands func() (demands []*store.Demand, seenMoves string)
-	Scope   func() Scope
+	// Requirements also gives the text that tells a replica which edits a mutating webhook has seen.
+	Requirements func() (requirements []*store.Requirement, seenMoves string)
+	Scope        func() Scope
 	// Prefix gives the secret that starts each path. While there is none that every replica takes, it gives false,
 	// nothing is registered, and [Registrar.Changed] must be called when that may be over.
 	Prefix func() (prefix string, ok bool)
@@ -48,15 +48,15 @@ type Config struct {
 	Owner string
 	// Shadow registers every webhook with Ignore.
 	Shadow bool
-	// Applied hears of each demand that the cluster's rules now cover, and of their CA.
+	// Applied hears of each requirement that the cluster's rules now cover, and of their CA.
 	Applied func(coverage Coverage, caBundle []byte)
 	Log     *slog.Logger
 }
 
-// Coverage says how the registered rules serve each demand. It does not change.
-type Coverage map[*store.Demand]Covered
+// Coverage says how the registered rules serve each requirement. It does not change.
+type Coverage map[*store.Requirement]Covered
 
-// Covered is how the rules serve one demand.
+// Covered is how the rules serve one requirement.
 type Covered struct {
 	// MissingKinds are not in the cluster; they apply once they are.
 	MissingKinds []string
@@ -118,15 +118,15 @@ var errNoPrefix = errors.New("there is no path that every replica takes")
 func (r *Registrar) reconcile(ctx context.Context) error {
 	c := &r.config
 	p := &plan{target: c.Target, scope: c.Scope(), caBundle: c.CABundle(), shadow: c.Shadow}
-	p.demands, p.seenMoves = c.Demands()
+	p.requirements, p.seenMoves = c.Requirements()
 	coverage := Coverage{}
 	disarmed, err := isDisarmed(ctx, c.Client, c.Target)
 	if err != nil {
 		return err
 	}
 	if disarmed {
-		for _, demand := range p.demands {
-			coverage[demand] = Covered{Disarmed: true}
+		for _, requirement := range p.requirements {
+			coverage[requirement] = Covered{Disarmed: true}
 		}
 		c.Applied(coverage, p.caBundle)
 		return Remove(ctx, c.Client, c.Target)
@@ -135,7 +135,7 @@ func (r *Registrar) reconcile(ctx context.Context) error {
 	if p.prefix, hasPrefix = c.Prefix(); !hasPrefix {
 		return errNoPrefix
 	}
-	if p.catalog, err = r.catalogFor(ctx, p.demands); err != nil {
+	if p.catalog, err = r.catalogFor(ctx, p.requirements); err != nil {
 		return err
 	}
 	if err := r.checkConditions(ctx, p); err != nil {
@@ -156,20 +156,20 @@ func (r *Registrar) reconcile(ctx context.Context) error {
 	if wroteAny && !loop.Sleep(ctx, settle) {
 		return ctx.Err()
 	}
-	for _, demand := range p.demands {
-		missing, anyFound := missingKinds(demand.Webhook.Triggers, p.catalog)
-		coverage[demand] = Covered{MissingKinds: missing, NoKind: missing != nil && !anyFound, InvalidConditions: p.invalid[demand]}
+	for _, requirement := range p.requirements {
+		missing, anyFound := missingKinds(requirement.Webhook.Triggers, p.catalog)
+		coverage[requirement] = Covered{MissingKinds: missing, NoKind: missing != nil && !anyFound, InvalidConditions: p.invalid[requirement]}
 	}
 	c.Applied(coverage, p.caBundle)
 	return nil
 }
 
 // catalogFor reads discovery anew if a kind is unknown, since its CRD may be new.
-func (r *Registrar) catalogFor(ctx context.Context, demands []*store.Demand) (*kube.Catalog, error) {
+func (r *Registrar) catalogFor(ctx context.Context, requirements []*store.Requirement) (*kube.Catalog, error) {
 	catalog := r.config.Discovery.Current()
 	stale := catalog == nil
-	for i := 0; i < len(demands) && !stale; i++ {
-		missing, _ := missingKinds(demands[i].Webhook.Triggers, catalog)
+	for i := 0; i < len(requirements) && !stale; i++ {
+		missing, _ := missingKinds(requirements[i].Webhook.Triggers, catalog)
 		stale = missing != nil
 	}
 	if stale {

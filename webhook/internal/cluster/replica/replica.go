@@ -75,7 +75,7 @@ type Replica struct {
 	registrar  *registration.Registrar
 	statuses   *policystatus.Writer
 	admitter   policycheck.Admitter
-	background *manager.Service
+	background *manager.Manager
 
 	paths     *pathsecret.Keeper
 	prefix    *prefixChoice
@@ -109,7 +109,7 @@ func New(ctx context.Context, config Config) *Replica {
 	r.settings = &settings.Source{Client: tracked, ConfigMap: kube.Key{Namespace: config.Target.Namespace, Name: config.ConfigMap}, Changed: changed, Log: log}
 	r.policies = store.New(store.Config{
 		Client: tracked, ExceptionNamespaces: config.ExceptionNamespaces, NoStatuses: config.Shadow,
-		DemandsChanged: changed, RecordChanged: r.statuses.Changed, Log: log,
+		RequirementsChanged: changed, RecordChanged: r.statuses.Changed, Log: log,
 		Replaced: func(id engine.PolicyID, old, next *engine.Policy) { r.background.Replaced(id, old, next) },
 	})
 	r.background = manager.New(manager.Config{
@@ -126,7 +126,7 @@ func New(ctx context.Context, config Config) *Replica {
 	}
 	r.registrar = registration.New(registration.Config{
 		Client: client, Discovery: r.discovery, Target: config.Target, Owner: config.OwnerClusterRole, Shadow: config.Shadow,
-		Demands: r.policies.Registration, Scope: func() registration.Scope { return r.settings.Current().Scope },
+		Requirements: r.policies.Registration, Scope: func() registration.Scope { return r.settings.Current().Scope },
 		Prefix: r.prefix.choose, CABundle: r.caBundle, Applied: r.applied, Log: log,
 	})
 	r.admitter = policycheck.Admitter{
@@ -156,8 +156,8 @@ func (r *Replica) Run(ctx context.Context) {
 			continue
 		}
 		queries := slices.Clone(r.settings.Current().Queries)
-		for _, demand := range r.policies.Demands() {
-			queries = append(queries, demand.Queries...)
+		for _, requirement := range r.policies.Requirements() {
+			queries = append(queries, requirement.Queries...)
 		}
 		r.host.Need(queries)
 		if r.readyAt.IsZero() {

@@ -39,7 +39,7 @@ func (s *Store) upsert(source *Source, meta *kube.Meta, object json.RawMessage) 
 	}
 	s.mu.Unlock()
 	if hasArrived {
-		s.config.DemandsChanged()
+		s.config.RequirementsChanged()
 	}
 	if unchanged {
 		s.config.RecordChanged(id)
@@ -93,9 +93,9 @@ func (r *Record) readStatus(object json.RawMessage) {
 // replace puts a record in place or, with nil, removes one.
 func (s *Store) replace(id engine.PolicyID, record *Record, meta *kube.Meta) {
 	var policy, oldPolicy *engine.Policy
-	var demand Demand
+	var requirement Requirement
 	if record != nil && record.Policy != nil {
-		policy, demand = record.Policy, demandOf(record.Policy, record.Created)
+		policy, requirement = record.Policy, requirementOf(record.Policy, record.Created)
 	}
 	s.mu.Lock()
 	old, wasMoving := s.records[id], s.moves[id] != nil
@@ -108,17 +108,17 @@ func (s *Store) replace(id engine.PolicyID, record *Record, meta *kube.Meta) {
 		s.all = s.all.Without(id)
 	} else {
 		if !record.hasArrived() {
-			s.noteMove(id, old, &demand, meta)
+			s.noteMove(id, old, &requirement, meta)
 		}
 		if s.moves[id] != nil {
-			// No earlier registration covers this demand, so the status waits for one that has seen the move.
-			demand.key += fmt.Sprint(id, meta.ResourceVersion)
+			// No earlier registration covers this requirement, so the status waits for one that has seen the move.
+			requirement.key += fmt.Sprint(id, meta.ResourceVersion)
 		}
 		s.all = s.all.With(policy)
-		record.Demand, added = s.demands.add(demand)
+		record.Requirement, added = s.requirements.add(requirement)
 	}
-	if old != nil && old.Demand != nil {
-		oldPolicy, removed = old.Policy, s.demands.remove(old.Demand)
+	if old != nil && old.Requirement != nil {
+		oldPolicy, removed = old.Policy, s.requirements.remove(old.Requirement)
 	}
 	if s.records[id] = record; record == nil {
 		delete(s.records, id)
@@ -127,7 +127,7 @@ func (s *Store) replace(id engine.PolicyID, record *Record, meta *kube.Meta) {
 	s.mu.Unlock()
 
 	if added || removed || wasMoving {
-		s.config.DemandsChanged()
+		s.config.RequirementsChanged()
 	}
 	s.config.Replaced(id, oldPolicy, policy)
 	s.config.RecordChanged(id)

@@ -74,8 +74,8 @@ type Record struct {
 	Generation int64
 	// SeenAt is the resourceVersion at which this replica compiled it. A replica whose watch has come that far has it too.
 	SeenAt uint64
-	// Demand is nil if nothing of the policy can run.
-	Demand *Demand
+	// Requirement is nil if nothing of the policy can run.
+	Requirement *Requirement
 	// Problem is set if the policy does not run in full.
 	Problem *policycheck.Problem
 	// Ready is the condition as the cluster has it.
@@ -130,10 +130,10 @@ type Config struct {
 	ExceptionNamespaces policycheck.Namespaces
 	// NoStatuses is set if nothing writes the policies' statuses.
 	NoStatuses bool
-	// DemandsChanged is called when [Store.Demands] would give something else,
+	// RequirementsChanged is called when [Store.Requirements] would give something else,
 	// and RecordChanged when a policy's status may be out of date. Neither may block.
-	DemandsChanged func()
-	RecordChanged  func(engine.PolicyID)
+	RequirementsChanged func()
+	RecordChanged       func(engine.PolicyID)
 	// Replaced hears of each new version, once [Store.Current] has it. Either policy may be nil. It may not block.
 	Replaced func(id engine.PolicyID, old, next *engine.Policy)
 	Log      *slog.Logger
@@ -144,21 +144,21 @@ type Store struct {
 	config    Config
 	published atomic.Pointer[Sets]
 
-	mu        sync.Mutex
-	all       *engine.Set
-	moves     moves
-	seenMoves seenMoves
-	views     map[view]*engine.Set // made from all and moves
-	records   map[engine.PolicyID]*Record
-	demands   demands
-	unsynced  map[*Source]bool
-	stale     map[*Source]bool
+	mu           sync.Mutex
+	all          *engine.Set
+	moves        moves
+	seenMoves    seenMoves
+	views        map[view]*engine.Set // made from all and moves
+	records      map[engine.PolicyID]*Record
+	requirements requirements
+	unsynced     map[*Source]bool
+	stale        map[*Source]bool
 }
 
 // New returns a store that is empty until it runs.
 func New(config Config) *Store {
 	s := &Store{
-		config: config, all: engine.NewSet(), moves: moves{}, views: map[view]*engine.Set{}, records: map[engine.PolicyID]*Record{}, demands: demands{},
+		config: config, all: engine.NewSet(), moves: moves{}, views: map[view]*engine.Set{}, records: map[engine.PolicyID]*Record{}, requirements: requirements{},
 		unsynced: map[*Source]bool{&ClusterPolicies: true, &Policies: true}, stale: map[*Source]bool{},
 	}
 	for _, source := range otherPolicies {
@@ -189,11 +189,11 @@ func (s *Store) Run(ctx context.Context) {
 // Current returns the policies, or nil until all of them are loaded.
 func (s *Store) Current() *Sets { return s.published.Load() }
 
-// Demands returns what the policies ask of the cluster, each distinct demand once.
-func (s *Store) Demands() []*Demand {
+// Requirements returns what the policies ask of the cluster, each distinct requirement once.
+func (s *Store) Requirements() []*Requirement {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.demands.list()
+	return s.requirements.list()
 }
 
 // Record returns a copy of a policy's record.
@@ -274,7 +274,7 @@ func (s *Store) synced(source *Source) {
 	s.mu.Unlock()
 	if wasLast {
 		s.config.Log.Info("the policies are loaded", "policies", count)
-		s.config.DemandsChanged()
+		s.config.RequirementsChanged()
 	}
 }
 

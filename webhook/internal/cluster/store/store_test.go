@@ -19,7 +19,7 @@ import (
 
 func newStore(client *kube.Client) *Store {
 	return New(Config{
-		Client: client, DemandsChanged: func() {}, RecordChanged: func(engine.PolicyID) {},
+		Client: client, RequirementsChanged: func() {}, RecordChanged: func(engine.PolicyID) {},
 		Replaced: func(engine.PolicyID, *engine.Policy, *engine.Policy) {}, Log: slog.New(slog.DiscardHandler),
 	})
 }
@@ -46,8 +46,8 @@ func TestAMovingPolicyRunsAsItsWebhookWasRegistered(t *testing.T) {
 	write(s, 1, 1, "Fail")
 	_, beforeAny := s.Registration()
 	write(s, 2, 1, "Ignore")
-	demands, afterFirst := s.Registration()
-	assert.Len(t, demands, 2, "the webhook that it leaves stays registered")
+	requirements, afterFirst := s.Registration()
+	assert.Len(t, requirements, 2, "the webhook that it leaves stays registered")
 	assert.Equal(t, "1", generationOn(s, engine.FailurePolicyFail, ""))
 	assert.Equal(t, "2", generationOn(s, engine.FailurePolicyIgnore, ""))
 
@@ -59,9 +59,9 @@ func TestAMovingPolicyRunsAsItsWebhookWasRegistered(t *testing.T) {
 	}
 
 	write(s, 3, 3, "Fail")
-	demands, settled := s.Registration()
+	requirements, settled := s.Registration()
 	assert.Nil(t, s.Current().OnRoute)
-	assert.Len(t, demands, 1)
+	assert.Len(t, requirements, 1)
 	assert.Equal(t, afterSecond, settled, "a replica that has not seen the status must keep to the new version")
 }
 
@@ -70,12 +70,12 @@ func TestEarlierVersionsHaveABound(t *testing.T) {
 	for generation := range int64(20) {
 		write(s, generation+1, 1, []string{"Fail", "Ignore"}[generation%2])
 	}
-	demands, _ := s.Registration()
-	assert.Len(t, demands, maxEarlier+1)
+	requirements, _ := s.Registration()
+	assert.Len(t, requirements, maxEarlier+1)
 
 	s.replace(ClusterPolicies.id(kube.Key{Name: "p"}), nil, nil)
-	demands, _ = s.Registration()
-	assert.Empty(t, demands)
+	requirements, _ = s.Registration()
+	assert.Empty(t, requirements)
 }
 
 func TestAForbiddenKindIsEmptyOnlyIfItIsNotInstalled(t *testing.T) {

@@ -7,14 +7,14 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/background/work"
 )
 
-// damper keeps a fight with another controller over one object, or a loop of policies, from using up the budget.
-type damper struct {
+// throttle keeps a fight with another controller over one object, or a loop of policies, from using up the budget.
+type throttle struct {
 	mu     sync.Mutex
 	since  time.Time
 	counts map[work.Place]int
 }
 
-func (d *damper) delay(place work.Place) time.Duration {
+func (d *throttle) delay(place work.Place) time.Duration {
 	const freePerMinute, pause = 10, 30 * time.Second
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -24,8 +24,8 @@ func TestAMoveLastsWhileAReplicaIsBehind(t *testing.T) {
 		webhooks int
 	}{{ReplicaBehind, 2}, {ReplicaBehind, 2}, {"Succeeded", 1}} {
 		writeEdit(s, 20+i, step.reason)
-		demands, _ := s.Registration()
-		assert.Len(t, demands, step.webhooks, "step %d", i)
+		requirements, _ := s.Registration()
+		assert.Len(t, requirements, step.webhooks, "step %d", i)
 		record, _ := s.Record(ClusterPolicies.id(kube.Key{Name: "p"}))
 		assert.EqualValues(t, 20, record.SeenAt, "a status must not raise what the other replicas have to reach")
 	}

@@ -93,7 +93,7 @@ func newTable() *table {
 // replace reports whether either version has jobs. record is nil if the policy is gone.
 func (t *table) replace(id engine.PolicyID, record *store.Record) bool {
 	next := &policy{}
-	if record != nil && record.Demand != nil && record.Demand.Jobs != nil {
+	if record != nil && record.Requirement != nil && record.Requirement.Jobs != nil {
 		next = newPolicy(record.Policy, record)
 	}
 	t.mu.Lock()

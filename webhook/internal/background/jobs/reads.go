@@ -25,9 +25,9 @@ func (s source) covers(resource kube.Resource, key kube.Key) bool {
 	return s.Resource == resource && (s.Key.Namespace == "" || s.Key.Namespace == key.Namespace) && (s.Key.Name == "" || s.Key.Name == key.Name)
 }
 
-// witness is a host that notes what was read, so that a copy can follow its source.
-type witness struct {
-	work.Wary
+// readRecorder is a host that notes what was read, so that a copy can follow its source.
+type readRecorder struct {
+	work.FailureRecorder
 	env *work.Env
 	// followsCalls is set for CEL, in which any call may be for a source.
 	followsCalls bool
@@ -42,8 +42,8 @@ type witness struct {
 }
 
 // Lookup implements [engine.Host].
-func (w *witness) Lookup(ctx context.Context, query engine.Query) (engine.Data, error) {
-	data, err := w.Wary.Lookup(ctx, query)
+func (w *readRecorder) Lookup(ctx context.Context, query engine.Query) (engine.Data, error) {
+	data, err := w.FailureRecorder.Lookup(ctx, query)
 	switch {
 	case query.Type == engine.QueryResources && err == nil:
 		w.sawObjects(query, data)
@@ -60,7 +60,7 @@ func (w *witness) Lookup(ctx context.Context, query engine.Query) (engine.Data, 
 	return data, err
 }
 
-func (w *witness) sawObjects(query engine.Query, data engine.Data) {
+func (w *readRecorder) sawObjects(query engine.Query, data engine.Data) {
 	var objects []kube.Object
 	if query.Name != "" || query.Subresource != "" {
 		_ = json.Unmarshal(data.JSON(), &objects) // The host made it from objects.
@@ -81,7 +81,7 @@ func (w *witness) sawObjects(query engine.Query, data engine.Data) {
 	}
 }
 
-func (w *witness) saw(read source) {
+func (w *readRecorder) saw(read source) {
 	if !slices.Contains(w.sources, read) {
 		w.sources = append(w.sources, read)
 	}

@@ -50,8 +50,8 @@ func parseSeenMoves(text string) (m seenMoves) {
 
 // earlier is a version of a policy that an edit has moved.
 type earlier struct {
-	policy *engine.Policy
-	demand *Demand
+	policy      *engine.Policy
+	requirement *Requirement
 	// until is the resourceVersion of that edit.
 	until uint64
 }
@@ -62,8 +62,8 @@ const maxEarlier = 4
 // moves has the earlier versions of each moving policy, the oldest first.
 type moves map[engine.PolicyID][]earlier
 
-// isMove reports whether the webhooks for one demand would not serve the other.
-func isMove(old, next *Demand) bool {
+// isMove reports whether the webhooks for one requirement would not serve the other.
+func isMove(old, next *Requirement) bool {
 	a, b := &old.Webhook, &next.Webhook
 	if a.FailurePolicy != b.FailurePolicy || a.MutatesOnce != b.MutatesOnce || old.Only != next.Only {
 		return true
@@ -78,13 +78,13 @@ func isMove(old, next *Demand) bool {
 	})
 }
 
-func mutates(demand *Demand) bool {
-	return slices.ContainsFunc(demand.Webhook.Triggers, func(t engine.Trigger) bool { return t.Type == engine.RuleMutate })
+func mutates(requirement *Requirement) bool {
+	return slices.ContainsFunc(requirement.Webhook.Triggers, func(t engine.Trigger) bool { return t.Type == engine.RuleMutate })
 }
 
 // noteMove keeps old, if the edit that replaces it is a move.
-func (s *Store) noteMove(id engine.PolicyID, old *Record, next *Demand, meta *kube.Meta) {
-	if old == nil || old.Demand == nil || old.UID != meta.UID || s.config.NoStatuses || !isMove(old.Demand, next) {
+func (s *Store) noteMove(id engine.PolicyID, old *Record, next *Requirement, meta *kube.Meta) {
+	if old == nil || old.Requirement == nil || old.UID != meta.UID || s.config.NoStatuses || !isMove(old.Requirement, next) {
 		return
 	}
 	version := kube.VersionNumber(meta.ResourceVersion) // With 0, the new version runs at once.
@@ -92,31 +92,31 @@ func (s *Store) noteMove(id engine.PolicyID, old *Record, next *Demand, meta *ku
 	if len(kept) == maxEarlier {
 		kept = kept[:maxEarlier-1]
 	}
-	s.moves[id] = append(kept, earlier{old.Policy, old.Demand, version})
-	if kind := slices.Index(mutatingKinds[:], id.Kind); kind >= 0 && (mutates(old.Demand) || mutates(next)) {
+	s.moves[id] = append(kept, earlier{old.Policy, old.Requirement, version})
+	if kind := slices.Index(mutatingKinds[:], id.Kind); kind >= 0 && (mutates(old.Requirement) || mutates(next)) {
 		s.seenMoves[kind] = version
 	}
 }
 
-// endMove forgets a policy's earlier versions, and lets it share its demand again.
+// endMove forgets a policy's earlier versions, and lets it share its requirement again.
 func (s *Store) endMove(id engine.PolicyID, record *Record) {
 	delete(s.moves, id)
-	s.demands.remove(record.Demand)
-	record.Demand, _ = s.demands.add(demandOf(record.Policy, record.Created))
+	s.requirements.remove(record.Requirement)
+	record.Requirement, _ = s.requirements.add(requirementOf(record.Policy, record.Created))
 }
 
-// Registration returns the demands that the webhooks must serve, and the text for the mutating ones' paths.
-func (s *Store) Registration() (demands []*Demand, seenMoves string) {
+// Registration returns the requirements that the webhooks must serve, and the text for the mutating ones' paths.
+func (s *Store) Registration() (requirements []*Requirement, seenMoves string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var left []*Demand
+	var left []*Requirement
 	for _, versions := range s.moves {
 		for _, version := range versions {
-			left = append(left, version.demand)
+			left = append(left, version.requirement)
 		}
 	}
 	slices.SortFunc(left, byKey)
-	return slices.Concat(s.demands.list(), slices.Compact(left)), s.seenMoves.String()
+	return slices.Concat(s.requirements.list(), slices.Compact(left)), s.seenMoves.String()
 }
 
 // view is all that chooses among the versions of a moving policy.
@@ -143,7 +143,7 @@ func (s *Store) onRoute(options engine.Options, seenMoves string) *engine.Set {
 			if seenMoves != "" {
 				return kind >= 0 && e.until > seen[kind]
 			}
-			return e.demand.Webhook.FailurePolicy == v.failurePolicy && (e.demand.Only.Name != "") == v.hasConditions
+			return e.requirement.Webhook.FailurePolicy == v.failurePolicy && (e.requirement.Only.Name != "") == v.hasConditions
 		}
 		if i := slices.IndexFunc(versions, isInForce); i >= 0 {
 			set = set.With(versions[i].policy)

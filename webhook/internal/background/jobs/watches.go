@@ -15,7 +15,7 @@ import (
 
 // plan says which watches the leader runs for which policies.
 type plan struct {
-	stirred loop.Signal
+	changed loop.Signal
 	// inherited is the time up to which the last leader had done everything, or zero.
 	inherited time.Time
 	// floor keeps a first leader from claiming, for the next one, a past that another engine has dealt with.
@@ -41,13 +41,13 @@ func newPlan(inherited time.Time) plan {
 	if floor.IsZero() {
 		floor = time.Now().Add(-2 * clockSlack)
 	}
-	return plan{stirred: loop.NewSignal(), inherited: inherited, floor: floor, doneUntil: inherited, policies: map[engine.PolicyID]*planned{}}
+	return plan{changed: loop.NewSignal(), inherited: inherited, floor: floor, doneUntil: inherited, policies: map[engine.PolicyID]*planned{}}
 }
 
 // replan never blocks. A nil leader has no plan.
 func (l *leader) replan() {
 	if l != nil {
-		l.plan.stirred.Raise()
+		l.plan.changed.Raise()
 	}
 }
 
@@ -61,9 +61,9 @@ func (l *leader) keepPlanning(ctx context.Context) {
 	var sourceWatches metawatch.Group[source]
 	defer sourceWatches.Stop()
 	defer l.index.Stop()
-	defer l.feed.Stop()
+	defer l.triggers.Stop()
 	const gather = 20 * time.Millisecond
-	for l.replan(); l.plan.stirred.Wait(ctx); loop.Sleep(ctx, gather) {
+	for l.replan(); l.plan.changed.Wait(ctx); loop.Sleep(ctx, gather) {
 		catalog := l.Env.Discovery.Current()
 		if catalog == nil {
 			continue
@@ -76,8 +76,8 @@ func (l *leader) keepPlanning(ctx context.Context) {
 		for key, trigger := range l.sources.readersWhere(func(key taskKey, _ []source) bool { return l.table.get(key.policy) == nil }) {
 			l.sources.set(key, trigger, nil)
 		}
-		l.feed.Follow(ctx, triggers)
-		l.index.Follow(ctx, l.synchronized(policies, catalog))
+		l.triggers.Watch(ctx, triggers)
+		l.index.Watch(ctx, l.synchronized(policies, catalog))
 		sourceWatches.Keep(ctx, l.sources.toWatch(), l.watchSource)
 		l.catchUp(ctx, triggers)
 	}
@@ -164,7 +164,7 @@ func (l *leader) catchUp(ctx context.Context, watched []kube.Served) {
 				continue
 			}
 			l.plan.mu.Lock()
-			objects, isListed := l.feed.WrittenAfter(served.Resource, since)
+			objects, isListed := l.triggers.WrittenAfter(served.Resource, since)
 			state.attached[served.Resource] = state.attached[served.Resource] || isListed
 			if l.plan.mu.Unlock(); !isListed {
 				continue

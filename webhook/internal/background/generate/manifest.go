@@ -12,42 +12,42 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
-// object is a Kubernetes object of any kind.
-type object map[string]any
+// manifest is a Kubernetes object of any kind.
+type manifest map[string]any
 
-func (o object) text(key string) string {
-	text, _ := o[key].(string)
+func (m manifest) text(key string) string {
+	text, _ := m[key].(string)
 	return text
 }
 
 // part returns a member that is an object, which it adds if there is none.
-func (o object) part(key string) object {
-	part, isObject := o[key].(map[string]any)
+func (m manifest) part(key string) manifest {
+	part, isObject := m[key].(map[string]any)
 	if !isObject {
 		part = map[string]any{}
-		o[key] = part
+		m[key] = part
 	}
 	return part
 }
 
-func (o object) key() kube.Key {
-	return kube.Key{Namespace: o.part("metadata").text("namespace"), Name: o.part("metadata").text("name")}
+func (m manifest) key() kube.Key {
+	return kube.Key{Namespace: m.part("metadata").text("namespace"), Name: m.part("metadata").text("name")}
 }
 
-func (o object) json() []byte {
-	text, _ := json.Marshal(o) // It came from JSON.
+func (m manifest) json() []byte {
+	text, _ := json.Marshal(m) // It came from JSON.
 	return text
 }
 
 // relabel replaces what a copy's source says of its own making.
-func (o object) relabel(with map[string]string) {
-	labels := o.part("metadata").part("labels")
+func (m manifest) relabel(with map[string]string) {
+	labels := m.part("metadata").part("labels")
 	maps.DeleteFunc(labels, func(key string, _ any) bool { return strings.HasPrefix(key, prefix) || key == orphanLabel })
 	for key, value := range with {
 		labels[key] = value
 	}
 	// A variable keeps its type, but these can hold only text.
-	for _, pairs := range []object{labels, o.part("metadata").part("annotations")} {
+	for _, pairs := range []manifest{labels, m.part("metadata").part("annotations")} {
 		for key, value := range pairs {
 			switch value.(type) {
 			case json.Number, bool:
@@ -59,8 +59,8 @@ func (o object) relabel(with map[string]string) {
 
 // replacing returns what to put in the place of live. Whatever else was added to its content
 // or its labels goes. What other controllers keep on it stays, or they and Stile would never rest.
-func (o object) replacing(live object) object {
-	next, own, kept := maps.Clone(o), o.part("metadata"), maps.Clone(live.part("metadata"))
+func (m manifest) replacing(live manifest) manifest {
+	next, own, kept := maps.Clone(m), m.part("metadata"), maps.Clone(live.part("metadata"))
 	annotations := maps.Clone(kept.part("annotations"))
 	for _, key := range annotationsWritten(kept["managedFields"]) {
 		delete(annotations, key)
@@ -98,10 +98,10 @@ func annotationsWritten(managedFields any) (keys []string) {
 }
 
 // equals does not tell an empty map of annotations from none.
-func (o object) equals(other object) bool {
-	o.part("metadata").part("annotations")
+func (m manifest) equals(other manifest) bool {
+	m.part("metadata").part("annotations")
 	other.part("metadata").part("annotations")
-	return bytes.Equal(o.json(), other.json())
+	return bytes.Equal(m.json(), other.json())
 }
 
 // includes reports whether all has everything that part says.
