@@ -126,9 +126,6 @@ func (x *Index) entryAt(owner Owner, triggerUID string, place work.Place, likely
 	return nil
 }
 
-// Place is where the member is.
-func (m *Object) Place() work.Place { return work.PlaceOf(m.Resource, m.Key) }
-
 func (x *Index) unlink(e *entry) {
 	if delete(x.byTrigger[e.Trigger.UID], e); len(x.byTrigger[e.Trigger.UID]) == 0 {
 		delete(x.byTrigger, e.Trigger.UID)
@@ -159,8 +156,8 @@ func (x *Index) Forget(m Object) {
 	x.withEntry(m.Owner, m.Trigger.UID, m.Place(), func(e *entry) { x.unlink(e) })
 }
 
-// Release drops a member if its object is gone, since nothing is going to bring that back.
-func (x *Index) Release(m Object) {
+// ForgetIfDeleted drops a member if its object is gone, since nothing is going to bring that back.
+func (x *Index) ForgetIfDeleted(m Object) {
 	x.withEntry(m.Owner, m.Trigger.UID, m.Place(), func(e *entry) {
 		if x.byPlace[m.Place()] != e {
 			x.unlink(e)

@@ -60,29 +60,37 @@ type Object struct {
 	isOrphan                   bool
 }
 
+// Place is where the object is.
+func (o *Object) Place() work.Place { return work.PlaceOf(o.Resource, o.Key) }
+
+// IsFor reports whether the labels name the trigger's kind and namespace.
+func (o *Object) IsFor(trigger kube.Reference) bool {
+	return o.Trigger.Kind == trigger.Kind && o.Trigger.Group() == trigger.Group() && o.Trigger.Namespace == trigger.Namespace
+}
+
 // RuleExists says whether a rule exists.
 type RuleExists func(Owner) bool
 
-// parse is false for an object that no rule can have generated.
+// parse reads the labels. It gives false for an object that no rule can have generated.
 func (exists RuleExists) parse(resource kube.Resource, meta *kube.Meta) (Object, bool) {
 	labels := meta.Labels
-	m := Object{
+	o := Object{
 		Resource: resource, Key: meta.Key(), UID: meta.UID, Version: meta.ResourceVersion, Created: meta.Created.Unix(),
 		Owner: Owner{labels[policyNamespaceLabel], labels[policyLabel], labels[ruleLabel]},
 		Trigger: kube.Reference{
 			APIVersion: path.Join(labels[prefix+"trigger-group"], path.Base(labels[prefix+"trigger-version"])),
 			Kind:       labels[prefix+"trigger-kind"], Namespace: labels[prefix+"trigger-namespace"], UID: labels[triggerUIDLabel],
 		},
-		SourceUID: labels[sourceUIDLabel], SourceNamespace: labels[sourceNamespaceLabel],
+		SourceUID: labels[sourceUIDLabel], SourceNamespace: labels[sourceNamespaceLabel], isOrphan: labels[orphanLabel] != "",
 	}
-	if m.isOrphan = labels[orphanLabel] != ""; m.isOrphan {
-		m.Trigger = kube.Reference{}
+	if o.isOrphan {
+		o.Trigger = kube.Reference{}
 	}
 	// Kyverno does not say which namespace a NamespacedGeneratingPolicy is in. It can only be the object's.
-	if _, isSaid := labels[policyNamespaceLabel]; !isSaid && !exists(m.Owner) && exists(Owner{meta.Namespace, m.Owner.Policy, m.Owner.Rule}) {
-		m.Owner.Namespace = meta.Namespace
+	if _, isSaid := labels[policyNamespaceLabel]; !isSaid && !exists(o.Owner) && exists(Owner{meta.Namespace, o.Owner.Policy, o.Owner.Rule}) {
+		o.Owner.Namespace = meta.Namespace
 	}
-	return m, m.Owner.Policy != "" && (m.Owner.Namespace == "" || m.Owner.Namespace == meta.Namespace)
+	return o, o.Owner.Policy != "" && (o.Owner.Namespace == "" || o.Owner.Namespace == meta.Namespace)
 }
 
 // IsMadeBy reports whether an object has the labels of one that the policy generated.
@@ -102,7 +110,8 @@ func labelsFor(owner Owner, trigger kube.Reference, source engine.Origin) map[st
 			labels[prefix+role+"-"+key] = labelValue(value)
 		}
 	}
-	if describe("trigger", trigger); source.UID != "" {
+	describe("trigger", trigger)
+	if source.UID != "" {
 		describe("source", kube.Reference{APIVersion: source.APIVersion, Kind: source.Kind, Namespace: source.Namespace, UID: source.UID})
 	}
 	return labels

@@ -3,6 +3,9 @@
 // The leader runs them for what its watches show of stored objects, and so can
 // derive all of that again. What only a request shows, such as a deletion or
 // the user, is run by the replica that served the request.
+//
+// A job is one such rule. A task is the need to run one policy for one trigger, a run is one try
+// at a task, and a step is one job's part in a run. A sweep makes a task for each of a policy's triggers.
 package jobs
 
 import (
@@ -37,9 +40,9 @@ type Config struct {
 // Controller is safe for concurrent use.
 type Controller struct {
 	Config
-	table      *table
-	leader     atomic.Pointer[leader]
-	complaints rate.Sometimes
+	table    *table
+	leader   atomic.Pointer[leader]
+	warnings rate.Sometimes
 
 	requests     *queue.Queue[string, *followUp]
 	requestBytes atomic.Int64
@@ -49,19 +52,15 @@ type Controller struct {
 // New returns a controller that writes nothing until it runs.
 func New(config Config) *Controller {
 	return &Controller{
-		Config: config, table: newTable(), complaints: rate.Sometimes{First: 100, Interval: 10 * time.Second},
+		Config: config, table: newTable(), warnings: rate.Sometimes{First: 100, Interval: 10 * time.Second},
 		requests: queue.New[string, *followUp](maxFollowUps, nil),
 	}
 }
 
 // Replaced takes a policy's new version. It never blocks.
 func (c *Controller) Replaced(id engine.PolicyID) {
-	record, exists := c.Env.Policies.Record(id)
-	current := &record
-	if !exists {
-		current = nil
-	}
-	if c.table.replace(id, current) {
+	record, _ := c.Env.Policies.Record(id)
+	if c.table.replace(id, &record) {
 		c.leader.Load().replan()
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/stile-policy/stile/engine"
-	"github.com/stile-policy/stile/webhook/internal/background/generate"
 	"github.com/stile-policy/stile/webhook/internal/background/work"
 	"github.com/stile-policy/stile/webhook/internal/input/decode"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
@@ -25,6 +24,8 @@ const (
 	maxFollowUpBytes = 16 << 20
 	followUpLifetime = 10 * time.Minute
 )
+
+var errTooMany = errors.New("too many requests are waiting")
 
 // followUp is a request that sets some policies off, if the API server carries it out.
 type followUp struct {
@@ -39,9 +40,9 @@ type followUp struct {
 	done        map[engine.PolicyID]map[string]bool
 }
 
-// Heard takes a request that validation has let pass. It costs nothing unless some rule needs requests.
+// Admitted takes a request that validation has let pass. It costs nothing unless some rule needs requests.
 // For a deletion or a subresource that such a rule matches, it waits a moment to read the object.
-func (c *Controller) Heard(d server.Decision) {
+func (c *Controller) Admitted(d server.Decision) {
 	set := c.table.byRequest.Load()
 	if set == nil {
 		return
@@ -56,8 +57,8 @@ func (c *Controller) Heard(d server.Decision) {
 	var ids []engine.PolicyID
 	for _, result := range c.Env.EvaluateBy(context.Background(), set, (*engine.Set).Match, d.Request, options) {
 		id := result.Policy.ID()
-		hears := func(j job) bool { return j.gave(&result) && j.hears(summary) }
-		if p := c.table.get(id); p != nil && slices.ContainsFunc(p.jobs, hears) && !slices.Contains(ids, id) {
+		isSetOff := func(j job) bool { return j.gave(&result) && j.isSetOffBy(summary) }
+		if p := c.table.get(id); p != nil && slices.ContainsFunc(p.jobs, isSetOff) && !slices.Contains(ids, id) {
 			ids = append(ids, id)
 		}
 	}
@@ -76,9 +77,10 @@ func (c *Controller) await(summary engine.RequestSummary, review []byte, ids []e
 		return
 	}
 	size := int64(len(review))
-	if c.requestBytes.Add(size) > maxFollowUpBytes || !c.requests.Offer(fmt.Sprint(summary.UID, ids), &followUp{review: bytes.Clone(review), policies: ids, came: time.Now(), prior: prior}, work.FirstLook) {
+	total := c.requestBytes.Add(size)
+	if total > maxFollowUpBytes || !c.requests.Offer(fmt.Sprint(summary.UID, ids), &followUp{review: bytes.Clone(review), policies: ids, came: time.Now(), prior: prior}, work.FirstLook) {
 		c.requestBytes.Add(-size)
-		c.lose(summary, errors.New("too many requests are waiting"))
+		c.lose(summary, errTooMany)
 	}
 }
 
@@ -88,7 +90,7 @@ func (noHost) Lookup(context.Context, engine.Query) (engine.Data, error) {
 	return engine.Data{}, errors.ErrUnsupported
 }
 
-func (j *job) hears(request engine.RequestSummary) bool {
+func (j *job) isSetOffBy(request engine.RequestSummary) bool {
 	return slices.ContainsFunc(j.Requests, func(t engine.Trigger) bool {
 		return t.Operation == request.Operation && (t.Subresource == "" || t.Subresource == "*" || request.Subresource != "")
 	})
@@ -96,7 +98,7 @@ func (j *job) hears(request engine.RequestSummary) bool {
 
 func (c *Controller) lose(request engine.RequestSummary, why error) {
 	c.Env.Dropped("requests")
-	c.complaints.Do(func() {
+	c.warnings.Do(func() {
 		c.Env.Log.Error("the work that a request sets off is lost", "kind", request.Kind, "namespace", request.Namespace, "name", request.Name, "error", why)
 	})
 }
@@ -117,8 +119,9 @@ func (c *Controller) Run(ctx context.Context) {
 		if delay > 0 && c.requests.Offer(key, f, delay) {
 			return
 		}
-		if c.requestBytes.Add(-int64(len(f.review))); err != nil || delay > 0 {
-			c.lose(request.Summary(), cmp.Or(err, errors.New("too many requests are waiting")))
+		c.requestBytes.Add(-int64(len(f.review)))
+		if err != nil || delay > 0 {
+			c.lose(request.Summary(), cmp.Or(err, errTooMany))
 		}
 	})
 }
@@ -184,7 +187,7 @@ func triggerOf(request engine.RequestSummary) kube.Reference {
 func (r *run) follow(ctx context.Context, request engine.RequestSummary, isOwn bool) (err error) {
 	for i := range r.policy.jobs {
 		j := &r.policy.jobs[i]
-		if r.done[j.Name] || !j.hears(request) || isOwn && !j.SeesOwnWrites {
+		if r.done[j.Name] || !j.isSetOffBy(request) || (isOwn && !j.SeesOwnWrites) {
 			continue
 		}
 		results, failure := r.resultsOf(ctx, j, request.Operation)
@@ -192,8 +195,8 @@ func (r *run) follow(ctx context.Context, request engine.RequestSummary, isOwn b
 		case failure != nil || len(results) == 0:
 		case j.Type == engine.RuleMutateExisting:
 			failure = r.mutate(ctx, j, results)
-		case results[0].Status != engine.StatusSkip || results[0].Exceptions != nil:
-			_, failure = r.generate(ctx, j, &results[0], generate.Options{Update: j.Synchronize || r.policy.isInCEL(), Claim: true})
+		case applies(results[0]):
+			_, failure = r.generate(ctx, j, &results[0], written, true)
 		}
 		err = cmp.Or(err, r.finish(ctx, j, failure))
 	}

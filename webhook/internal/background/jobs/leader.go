@@ -29,27 +29,27 @@ type leader struct {
 	triggers *metawatch.Watcher
 	index    *generate.Index
 	sources  sources
-	plan     plan
+	plan     watchPlan
 
 	tasks *queue.Queue[taskKey, task]
-	// delayed has the tasks that have failed, until their next try.
+	// delayed has the tasks that have failed or are throttled, until their time comes.
 	delayed  *queue.Queue[taskKey, task]
 	sweeps   *queue.Queue[engine.PolicyID, sweep]
-	removals *queue.Queue[generate.Owner, removalTask]
-	// restores damps the mending of an object, and echoes what its own writes set off.
-	restores, echoes throttle
+	removals *queue.Queue[generate.Owner, removal]
+	// restores throttles the restoring of an object, and ownWrites what the jobs' own writes to one set off.
+	restores, ownWrites throttle
 }
 
-// Lead follows the triggers and the generated objects until ctx ends. Each note is an earlier leader's [Controller.Note].
+// Lead follows the triggers and the generated objects until ctx ends. Each note is an earlier leader's [Controller.Progress].
 func (c *Controller) Lead(ctx context.Context, notes []string) {
 	inherited, err := inherit(notes, time.Now())
 	if err != nil {
 		c.Env.Log.Warn("an earlier leader's progress cannot be read, so triggers from before now may not be caught up with", "error", err)
 	}
 	l := &leader{
-		Controller: c, sources: sources{readers: map[taskKey]reader{}, counts: map[source]int{}}, plan: newPlan(inherited.DoneUntil),
+		Controller: c, sources: sources{readers: map[taskKey]reader{}, counts: map[source]int{}}, plan: newWatchPlan(inherited.DoneUntil),
 		tasks: queue.New[taskKey](maxTasks, mergeTasks), delayed: queue.New[taskKey](maxDelayed, mergeTasks),
-		sweeps: queue.New[engine.PolicyID](maxPolicies, mergeSweeps), removals: queue.New[generate.Owner, removalTask](maxRemovals, nil),
+		sweeps: queue.New[engine.PolicyID](maxPolicies, mergeSweeps), removals: queue.New[generate.Owner, removal](maxRemovals, nil),
 	}
 	l.triggers = metawatch.New(c.Env.Client, metawatch.Handler{Changed: l.triggerChanged, Gone: l.triggerGone, Listed: func(kube.Resource) { l.replan() }}, c.Env.Log)
 	l.index = generate.NewIndex(generate.IndexConfig{
@@ -69,13 +69,14 @@ func (c *Controller) Lead(ctx context.Context, notes []string) {
 	group.Go(func() {
 		for loop.Sleep(ctx, c.Interval) {
 			for _, p := range c.table.list() {
-				l.sweeps.Offer(p.id, sweep{causes: routine | recheck}, 0)
+				l.sweeps.Offer(p.id, sweep{causes: periodic | recheck}, 0)
 			}
 		}
 	})
 	l.keepPlanning(ctx)
 }
 
+// triggerChanged queues a task for each policy that matches the object, or has generated for it.
 func (l *leader) triggerChanged(ctx context.Context, served *kube.Served, object metawatch.Object, meta *kube.Meta, isNew bool) {
 	defer l.Env.Recover()
 	operation, why, whyIfOwn := engine.Update, updated, updatedByJob
@@ -84,7 +85,7 @@ func (l *leader) triggerChanged(ctx context.Context, served *kube.Served, object
 	}
 	var delay time.Duration
 	if l.Writer.Wrote(served.Resource, meta) {
-		why, delay = whyIfOwn, l.echoes.delay(work.PlaceOf(served.Resource, object.Key))
+		why, delay = whyIfOwn, l.ownWrites.delay(work.PlaceOf(served.Resource, object.Key))
 	}
 	ids := l.synchronizedBy(object.UID)
 	if request, err := work.RequestFor(served, operation, work.Outline(served, meta)); err == nil {
@@ -93,7 +94,7 @@ func (l *leader) triggerChanged(ctx context.Context, served *kube.Served, object
 		}
 	}
 	for i, id := range ids {
-		if !slices.Contains(ids[:i], id) && l.plan.isAttached(id, served.Resource) {
+		if !slices.Contains(ids[:i], id) && l.plan.isTriggeredBy(id, served.Resource) {
 			l.putAfter(ctx, delay, taskKey{id, object.UID}, task{trigger: served.Reference(object.Key, object.UID), causes: why, since: object.Written})
 		}
 	}

@@ -17,7 +17,8 @@ func (c *Controller) refused(p *policy, need rbac.Need) {
 	if isNew {
 		p.needs = append(p.needs, need)
 	}
-	if p.mu.Unlock(); isNew {
+	p.mu.Unlock()
+	if isNew {
 		c.NeedsChanged(p.id)
 	}
 }

@@ -30,6 +30,7 @@ type policy struct {
 	needs []rbac.Need
 }
 
+// job is a rule that generates or mutates existing objects.
 type job struct {
 	engine.Job
 	owner generate.Owner
@@ -37,41 +38,37 @@ type job struct {
 	watched []engine.Trigger
 	// hasStoredTriggers is set if each trigger is an object for as long as it matters.
 	hasStoredTriggers bool
+	// isCEL is set for a GeneratingPolicy or a MutatingPolicy, each of which is one job.
+	isCEL bool
 }
 
-func newPolicy(compiled *engine.Policy, record *store.Record) *policy {
-	background := compiled.Background()
-	p := &policy{id: compiled.ID(), compiled: compiled, reference: record.Reference(), created: record.Created, changed: record.Changed, namespaces: background.Namespaces}
+func newPolicy(record *store.Record) *policy {
+	id, background := record.Policy.ID(), record.Policy.Background()
+	p := &policy{id: id, compiled: record.Policy, reference: record.Reference(), created: record.Created, changed: record.Changed, namespaces: background.Namespaces}
+	isNotStored := func(t engine.Trigger) bool { return t.Operation == engine.Delete || t.Subresource != "" }
 	for _, described := range background.Jobs {
 		if described.Type != engine.RuleCleanup {
-			isPassing := func(t engine.Trigger) bool { return t.Operation == engine.Delete || t.Subresource != "" }
-			p.jobs = append(p.jobs, job{described, generate.OwnerOf(p.id, described.Name), kindmatch.Watched(described), !slices.ContainsFunc(described.Triggers, isPassing)})
+			p.jobs = append(p.jobs, job{
+				Job: described, owner: generate.OwnerOf(id, described.Name), watched: kindmatch.Watched(described),
+				hasStoredTriggers: !slices.ContainsFunc(described.Triggers, isNotStored), isCEL: id.Group == store.CELGroup,
+			})
 		}
 	}
 	return p
 }
 
-func (p *policy) isInCEL() bool { return p.id.Group == store.CELGroup }
+// synchronizes reports whether a rule is the policy's, and keeps its objects in step.
+func (p *policy) synchronizes(owner generate.Owner) bool {
+	return slices.ContainsFunc(p.jobs, func(j job) bool { return j.owner == owner && j.Synchronize })
+}
 
-// triggersOf joins the triggers of the jobs that keep accepts.
-func (p *policy) triggersOf(keep func(*job) []engine.Trigger) (triggers []engine.Trigger) {
+// triggersOf joins the triggers that choose gives for each job, without wildcards.
+func (p *policy) triggersOf(choose func(*job) []engine.Trigger) (triggers []engine.Trigger) {
 	for i := range p.jobs {
-		triggers = append(triggers, keep(&p.jobs[i])...)
+		triggers = append(triggers, choose(&p.jobs[i])...)
 	}
 	return slices.DeleteFunc(triggers, kindmatch.IsWildcard)
 }
-
-// removal is a rule that has gone, and whose synchronized objects are to follow.
-type removal struct {
-	job job
-	at  time.Time
-}
-
-const (
-	maxRemovals = 10_000
-	// A replica remembers a removal for long enough to finish it for a leader that dies.
-	removalMemory = 10 * time.Minute
-)
 
 // table has the policies with jobs. Every replica keeps it.
 type table struct {
@@ -90,31 +87,32 @@ func newTable() *table {
 	return t
 }
 
-// replace reports whether either version has jobs. record is nil if the policy is gone.
+// replace reports whether either version has jobs. record is the zero one if the policy is gone.
 func (t *table) replace(id engine.PolicyID, record *store.Record) bool {
 	next := &policy{}
-	if record != nil && record.Requirement != nil && record.Requirement.Jobs != nil {
-		next = newPolicy(record.Policy, record)
+	if record.Requirement != nil && record.Requirement.Jobs != nil {
+		next = newPolicy(record)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	old := t.policies[id]
-	if old == nil && next.jobs == nil {
+	old := cmp.Or(t.policies[id], &policy{})
+	if t.policies[id] == nil && next.jobs == nil {
 		return false
 	}
 	maps.DeleteFunc(t.removals, func(_ generate.Owner, r removal) bool { return time.Since(r.at) > removalMemory })
-	for i := 0; old != nil && i < len(old.jobs); i++ {
-		// A policy that does not compile has not lost its rules.
-		j, isBroken := old.jobs[i], record != nil && record.Problem != nil
+	for _, j := range old.jobs {
 		if j.Type != engine.RuleGenerate {
 			continue // A MutatingPolicy may have the name of a GeneratingPolicy, and so its labels.
 		}
-		if delete(t.owners, j.owner); j.Synchronize && !j.Orphan && !isBroken && len(t.removals) < maxRemovals {
-			t.removals[j.owner] = removal{j, time.Now()}
+		delete(t.owners, j.owner)
+		// A policy that does not compile has not lost its rules. Those that the new version has are taken back below.
+		if record.Problem == nil && fateOf(situation{job: &j, outcome: ruleDeleted}) == remove && len(t.removals) < maxRemovals {
+			t.removals[j.owner] = removal{job: j, at: time.Now()}
 		}
 	}
+	delete(t.policies, id)
 	all, byRequest := t.all.Load().Without(id), cmp.Or(t.byRequest.Load(), new(engine.Set)).Without(id)
-	if delete(t.policies, id); next.jobs != nil {
+	if next.jobs != nil {
 		t.policies[id], all = next, all.With(record.Policy)
 	}
 	for _, j := range next.jobs {
@@ -156,20 +154,16 @@ func (t *table) exists(owner generate.Owner) bool {
 func (t *table) synchronizing(owner generate.Owner) *policy {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	if p := t.owners[owner]; p != nil && slices.ContainsFunc(p.jobs, func(j job) bool { return j.owner == owner && j.Synchronize }) {
+	if p := t.owners[owner]; p != nil && p.synchronizes(owner) {
 		return p
 	}
 	return nil
 }
 
-func (t *table) takeRemovals() (taken []job) {
+func (t *table) takeRemovals() []removal {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, r := range t.removals {
-		if time.Since(r.at) <= removalMemory {
-			taken = append(taken, r.job)
-		}
-	}
+	taken := slices.Collect(maps.Values(t.removals))
 	clear(t.removals)
-	return taken
+	return slices.DeleteFunc(taken, func(r removal) bool { return time.Since(r.at) > removalMemory })
 }

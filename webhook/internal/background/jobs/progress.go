@@ -35,11 +35,11 @@ func parseProgress(note string) (p progress, err error) {
 	if note == "" {
 		return p, nil
 	}
-	if err = json.Unmarshal([]byte(note), &p); err == nil && p.Version != progressVersion {
-		err = fmt.Errorf("it has version %d, and this release reads %d", p.Version, progressVersion)
-	}
-	if err != nil {
+	if err := json.Unmarshal([]byte(note), &p); err != nil {
 		return progress{}, err
+	}
+	if p.Version != progressVersion {
+		return progress{}, fmt.Errorf("it has version %d, and this release reads %d", p.Version, progressVersion)
 	}
 	return p, nil
 }
@@ -48,7 +48,8 @@ func parseProgress(note string) (p progress, err error) {
 func inherit(notes []string, now time.Time) (furthest progress, err error) {
 	for _, note := range notes {
 		p, failure := parseProgress(note)
-		if err = cmp.Or(err, failure); p.DoneUntil.After(furthest.DoneUntil) {
+		err = cmp.Or(err, failure)
+		if p.DoneUntil.After(furthest.DoneUntil) {
 			furthest = p
 		}
 	}
@@ -67,8 +68,8 @@ func (p *progress) resources() (resources []kube.Resource) {
 	return resources
 }
 
-// Note says how far the leader has come, or is "" if that is no further than the last note says.
-func (c *Controller) Note() string {
+// Progress says how far the leader has come, or is "" if that is no further than the last note says.
+func (c *Controller) Progress() string {
 	l := c.leader.Load()
 	if l == nil {
 		return ""
@@ -84,7 +85,7 @@ func (c *Controller) Note() string {
 	return string(text)
 }
 
-// advance moves doneUntil up to the oldest write that is still owed something. What waits for a
+// advance moves doneUntil up to the oldest write whose work is not done. What waits for a
 // permission does not count: the policy's status tells the next leader of that.
 func (l *leader) advance() time.Time {
 	plan := &l.plan
@@ -96,7 +97,7 @@ func (l *leader) advance() time.Time {
 		if state == nil || state.policy != p {
 			return plan.doneUntil
 		}
-		for resource, since := range state.owed {
+		for resource, since := range state.behind {
 			if !l.Env.Granted().Forbids(resource, "list") {
 				oldest = earlier(oldest, since)
 			}

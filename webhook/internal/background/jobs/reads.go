@@ -42,47 +42,52 @@ type readRecorder struct {
 }
 
 // Lookup implements [engine.Host].
-func (w *readRecorder) Lookup(ctx context.Context, query engine.Query) (engine.Data, error) {
-	data, err := w.FailureRecorder.Lookup(ctx, query)
+func (r *readRecorder) Lookup(ctx context.Context, query engine.Query) (engine.Data, error) {
+	data, err := r.FailureRecorder.Lookup(ctx, query)
 	switch {
 	case query.Type == engine.QueryResources && err == nil:
-		w.sawObjects(query, data)
-	case query.Type == engine.QueryAPICall && w.followsCalls && query.Method == http.MethodGet:
+		r.sawObjects(query, data)
+	case query.Type == engine.QueryAPICall && r.followsCalls && query.Method == http.MethodGet:
 		address, _, _ := strings.Cut(query.URL, "?")
 		if p, ok := apipath.Parse(address); ok {
 			resource := kube.Resource{Group: kube.Reference{APIVersion: p.APIVersion}.Group(), Version: path.Base(p.APIVersion), Name: p.Resource}
-			w.saw(source{resource, kube.Key{Namespace: p.Namespace, Name: p.Name}})
-			if w.sawAbsence = w.sawAbsence || kube.IsAbsent(err); kube.IsUnauthorized(err) {
-				w.refusals = append(w.refusals, rbac.Need{Group: resource.Group, Resource: resource.Name, Verbs: []string{"get", "list", "watch"}})
+			r.saw(source{resource, kube.Key{Namespace: p.Namespace, Name: p.Name}})
+			r.sawAbsence = r.sawAbsence || kube.IsAbsent(err)
+			if kube.IsUnauthorized(err) {
+				r.refusals = append(r.refusals, rbac.Need{Group: resource.Group, Resource: resource.Name, Verbs: []string{"get", "list", "watch"}})
 			}
 		}
 	}
 	return data, err
 }
 
-func (w *readRecorder) sawObjects(query engine.Query, data engine.Data) {
+func (r *readRecorder) sawObjects(query engine.Query, data engine.Data) {
 	var objects []kube.Object
 	if query.Name != "" || query.Subresource != "" {
 		_ = json.Unmarshal(data.JSON(), &objects) // The host made it from objects.
-		w.sawAbsence = w.sawAbsence || query.Name != "" && len(objects) == 0
+		r.sawAbsence = r.sawAbsence || (query.Name != "" && len(objects) == 0)
 	}
-	for _, served := range w.env.Discovery.Current().Find(query.APIVersion, query.Kind) {
+	for _, served := range r.env.Discovery.Current().Find(query.APIVersion, query.Kind) {
 		read := source{served.Resource, kube.Key{Name: query.Name}}
 		if served.Namespaced {
 			read.Key.Namespace = query.Namespace
 		}
-		w.saw(read)
+		r.saw(read)
 		for i := 0; i < len(objects) && query.Subresource != ""; i++ {
-			if w.parents == nil {
-				w.parents = map[string]*kube.Served{}
-			}
-			w.parents[objects[i].Meta.UID] = &served
+			r.parents[objects[i].Meta.UID] = &served
 		}
 	}
 }
 
-func (w *readRecorder) saw(read source) {
-	if !slices.Contains(w.sources, read) {
-		w.sources = append(w.sources, read)
+func (r *readRecorder) saw(read source) {
+	if !slices.Contains(r.sources, read) {
+		r.sources = append(r.sources, read)
 	}
+}
+
+// hasListed reports whether the rules have read a resource's objects in a namespace by a selector, and not by name.
+func (r *readRecorder) hasListed(resource kube.Resource, namespace string) bool {
+	return slices.ContainsFunc(r.sources, func(read source) bool {
+		return read.Key.Name == "" && read.covers(resource, kube.Key{Namespace: namespace})
+	})
 }

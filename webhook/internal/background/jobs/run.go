@@ -1,10 +1,8 @@
 package jobs
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -19,10 +17,11 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/background/work"
 	"github.com/stile-policy/stile/webhook/internal/base/clip"
 	"github.com/stile-policy/stile/webhook/internal/cluster/rbac"
+	"github.com/stile-policy/stile/webhook/internal/cluster/store"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
-// run is one policy's work for one trigger.
+// run is one try at one policy's work for one trigger.
 type run struct {
 	*Controller
 	policy    *policy
@@ -31,7 +30,8 @@ type run struct {
 	// request gives the trigger as a request, and host notes what the rules read.
 	request func(engine.Operation) (*engine.Request, error)
 	host    readRecorder
-	plans   map[engine.Operation][]engine.RuleResult
+	// results are those of all the policy's jobs, once it has been evaluated.
+	results map[engine.Operation][]engine.RuleResult
 	// done has the rules, and the targets of rules, that an earlier try has finished.
 	done map[string]bool
 }
@@ -43,7 +43,8 @@ func (c *Controller) newRun(p *policy, trigger kube.Reference, done map[string]b
 	}
 	return &run{
 		Controller: c, policy: p, trigger: trigger, generator: generator, done: done,
-		host: readRecorder{FailureRecorder: work.FailureRecorder{Host: c.Env.Host}, env: c.Env, followsCalls: p.isInCEL()}, plans: map[engine.Operation][]engine.RuleResult{},
+		host:    readRecorder{FailureRecorder: work.FailureRecorder{Host: c.Env.Host}, env: c.Env, followsCalls: p.id.Group == store.CELGroup, parents: map[string]*kube.Served{}},
+		results: map[engine.Operation][]engine.RuleResult{},
 	}
 }
 
@@ -52,33 +53,29 @@ var errSuperseded = &kube.StatusError{Code: http.StatusConflict, Message: "the p
 
 // resultsOf evaluates the policy once for all its jobs.
 func (r *run) resultsOf(ctx context.Context, j *job, operation engine.Operation) ([]engine.RuleResult, error) {
-	plan, isKnown := r.plans[operation]
+	results, isKnown := r.results[operation]
 	if !isKnown {
 		request, err := r.request(operation)
 		if err != nil {
 			return nil, err
 		}
-		plan = r.Env.Evaluate(ctx, (*engine.Set).Plan, request, engine.Options{Only: r.policy.id, Host: &r.host})
+		results = r.Env.Evaluate(ctx, (*engine.Set).Plan, request, engine.Options{Only: r.policy.id, Host: &r.host})
 		if record, _ := r.Env.Policies.Record(r.policy.id); record.Policy != r.policy.compiled {
 			return nil, errSuperseded
 		}
 		for _, need := range r.host.refusals {
 			r.refused(r.policy, need)
 		}
-		r.plans[operation] = plan
+		r.results[operation] = results
 	}
-	return slices.DeleteFunc(slices.Clone(plan), func(result engine.RuleResult) bool { return !j.gave(&result) }), ctx.Err()
+	return slices.DeleteFunc(slices.Clone(results), func(result engine.RuleResult) bool { return !j.gave(&result) }), ctx.Err()
 }
 
 func (j *job) gave(result *engine.RuleResult) bool {
 	return slices.Contains([]string{j.Name, "autogen-" + j.Name, "autogen-cronjob-" + j.Name}, result.Rule)
 }
 
-// errorOf keeps the cause of a failed look-up, which decides whether to try again.
-func (r *run) errorOf(result *engine.RuleResult) error {
-	return &ruleError{result.PublicMessage(), r.host.Failure}
-}
-
+// ruleError is a rule's message with the failed look-up behind it, which decides whether to try again.
 type ruleError struct {
 	message string
 	cause   error
@@ -90,25 +87,37 @@ func (e *ruleError) Unwrap() error { return e.cause }
 
 // generate carries out a generate rule's result, and returns the objects that it asks for.
 // An object that fails does not hold up the others.
-func (r *run) generate(ctx context.Context, j *job, result *engine.RuleResult, order generate.Options) (wanted []generate.Wanted, err error) {
-	order.Owner, order.Trigger, order.Synchronize, order.ServerSideApply = j.owner, r.trigger, j.Synchronize, j.ServerSideApply
+func (r *run) generate(ctx context.Context, j *job, result *engine.RuleResult, causes cause, isFired bool) (wanted []generate.Wanted, err error) {
+	options := generate.Options{
+		Owner: j.owner, Trigger: r.trigger, Synchronize: j.Synchronize, ServerSideApply: j.ServerSideApply,
+		Update: fateOf(situation{job: j, outcome: stillWanted, causes: causes, isFired: isFired}) == rewrite,
+		Claim:  isFired && causes.has(written),
+		// Only a request could show that this trigger is one that the rule is for.
+		OnlyKnown: !isFired && j.watched == nil,
+	}
 	entry := policyreport.EntryOf(result)
 	if result.Status == engine.StatusError {
-		err = r.errorOf(result)
+		err = &ruleError{result.PublicMessage(), r.host.Failure}
 	}
 	var described []string
-	for i, object := range result.Generated {
-		made, failure := r.generator.Ensure(ctx, &order, object, result.Origins[i])
-		if wanted = append(wanted, made); errors.Is(failure, generate.ErrNotOwned) {
-			r.complain(j, failure)
+	for i, text := range result.Generated {
+		object, failure := r.generator.Ensure(ctx, &options, text, result.Origins[i])
+		wanted = append(wanted, object)
+		switch {
+		case errors.Is(failure, generate.ErrNotOwned):
+			r.warn(j, failure)
 			entry.Result, entry.Message = engine.StatusSkip, failure.Error()
-		} else if failure != nil {
-			if err = cmp.Or(err, failure); kube.IsUnauthorized(failure) && j.Writes == nil {
-				r.refused(r.policy, rbac.Need{Group: made.Place.Group, Resource: made.Place.Resource, Verbs: rbac.VerbsToGenerate(j.Job)})
-			}
-		} else if described = append(described, describe(made.Reference)); made.IsNew && r.Env.Events.Wants(events.Generated) {
-			r.Env.Events.Record(r.topic(j, r.policy.reference, events.Applied, events.Generated), made.Reference, "resource generated")
-			r.Env.Events.Record(r.topic(j, made.Reference, events.Applied, events.NoAction), kube.Reference{}, "generated by the policy "+r.policy.id.String())
+		case failure != nil:
+			err = cmp.Or(err, failure)
+		default:
+			described = append(described, describe(object.Reference))
+		}
+		if kube.IsUnauthorized(failure) && j.Writes == nil {
+			r.refused(r.policy, rbac.Need{Group: object.Place.Group, Resource: object.Place.Resource, Verbs: rbac.VerbsToGenerate(j.Job)})
+		}
+		if object.IsNew && r.Env.Events.Wants(events.Generated) {
+			r.Env.Events.Record(r.topic(j, r.policy.reference, events.Applied, events.Generated), object.Reference, "resource generated")
+			r.Env.Events.Record(r.topic(j, object.Reference, events.Applied, events.NoAction), kube.Reference{}, "generated by the policy "+r.policy.id.String())
 		}
 	}
 	if described != nil {
@@ -132,64 +141,6 @@ func describe(object kube.Reference) string {
 	return text
 }
 
-// mutate writes each target that a rule changes, once. A target that has changed since it was read is a conflict.
-func (r *run) mutate(ctx context.Context, j *job, results []engine.RuleResult) (err error) {
-	for i := range results {
-		switch result := &results[i]; {
-		case result.Status == engine.StatusError:
-			err = cmp.Or(err, r.errorOf(result))
-		case result.Status == engine.StatusPass && !bytes.Equal(result.Target, result.PatchedTarget):
-			if key := fmt.Sprintf("%s %v", j.Name, result.Origins[0]); !r.done[key] {
-				failure := r.writeTarget(ctx, j, result)
-				r.done[key], err = failure == nil, cmp.Or(err, failure)
-				clear(r.plans) // The next rule must see the change.
-			}
-		}
-	}
-	return err
-}
-
-func (r *run) writeTarget(ctx context.Context, j *job, result *engine.RuleResult) error {
-	origin := result.Origins[0]
-	target := kube.Reference{APIVersion: origin.APIVersion, Kind: origin.Kind, Namespace: origin.Namespace, Name: origin.Name, UID: origin.UID}
-	served, err := r.servedOf(ctx, origin)
-	if err != nil {
-		return err
-	}
-	var before, after kube.Object
-	switch err := errors.Join(json.Unmarshal(result.Target, &before), json.Unmarshal(result.PatchedTarget, &after)); {
-	case err != nil:
-		return fmt.Errorf("%s: %w", target, err)
-	case r.policy.id.Namespace != "" && (!served.Namespaced || target.Namespace != r.policy.id.Namespace):
-		return fmt.Errorf("%s is outside the policy's namespace", target)
-	case before.Meta.ResourceVersion == "" || before.Meta.ResourceVersion != after.Meta.ResourceVersion || before.Meta.UID != after.Meta.UID:
-		return fmt.Errorf("%s: a target must keep its uid and its resourceVersion", target)
-	}
-	if _, err = r.Writer.Write(ctx, http.MethodPut, served.Resource, target.Key(), origin.Subresource, result.PatchedTarget); kube.IsAbsent(err) {
-		return nil
-	} else if err != nil {
-		return fmt.Errorf("%s: %w", target, err)
-	}
-	target = served.Reference(target.Key(), target.UID)
-	if r.Env.Events.Wants(events.Mutated) {
-		r.Env.Events.Record(r.topic(j, target, events.Applied, events.Mutated), r.trigger, "mutated by the policy "+r.policy.id.String())
-	}
-	if !r.policy.isInCEL() { // A scan reports on the others.
-		entry := policyreport.EntryOf(result)
-		entry.Properties["patched-target"] = describe(target)
-		r.Reports.Note(target, before.Meta.ResourceVersion, []policyreport.Entry{entry})
-	}
-	return nil
-}
-
-// servedOf finds the resource of a target, which for a Scale is the one that the rule names.
-func (r *run) servedOf(ctx context.Context, origin engine.Origin) (*kube.Served, error) {
-	if served, isPart := r.host.parents[origin.UID]; isPart && origin.Subresource != "" {
-		return served, nil
-	}
-	return r.Env.Served(ctx, origin.APIVersion, origin.Kind)
-}
-
 func (r *run) topic(j *job, about kube.Reference, reason, action string) events.Topic {
 	topic := events.Topic{About: about, Component: "generate", Reason: reason, Action: action, Rule: r.policy.id.String() + "/" + j.Name}
 	if j.Type == engine.RuleMutateExisting {
@@ -198,20 +149,21 @@ func (r *run) topic(j *job, about kube.Reference, reason, action string) events.
 	return topic
 }
 
-// complain tells the policy's author, since no request is there to be refused.
-func (r *run) complain(j *job, err error) {
+// warn tells the policy's author, since no request is there to be refused.
+func (r *run) warn(j *job, err error) {
 	message := fmt.Sprintf("policy %s, for %s: %v", strings.TrimSuffix(r.policy.id.String()+"/"+j.Name, "/"), r.trigger, err)
 	if missing := r.Env.Granted().Missing(r.Needs(r.policy.id)); kube.IsUnauthorized(err) && missing.Work != nil {
 		message += "; " + missing.Advice()
 	}
 	r.Env.Events.Record(r.topic(j, r.policy.reference, events.Failed, events.NoAction), r.trigger, message)
-	r.complaints.Do(func() { r.Env.Log.Warn("a rule's work failed", "error", message) })
+	r.warnings.Do(func() { r.Env.Log.Warn("a rule's work failed", "error", message) })
 }
 
-// finish notes how a job ended. Only a failure that may last is worth a complaint.
+// finish notes how a job ended. Only a failure that may last is worth a warning.
 func (r *run) finish(ctx context.Context, j *job, err error) error {
-	if r.done[j.Name] = err == nil; err != nil && ctx.Err() == nil && !kube.IsConflict(err) {
-		r.complain(j, err)
+	r.done[j.Name] = err == nil
+	if err != nil && ctx.Err() == nil && !kube.IsConflict(err) {
+		r.warn(j, err)
 	}
 	return err
 }

@@ -38,12 +38,14 @@ func (s *sources) set(key taskKey, trigger kube.Reference, read []source) (chang
 		changed = changed || s.counts[each] == 1
 	}
 	for _, each := range s.readers[key].read {
-		if s.counts[each]--; s.counts[each] == 0 {
+		s.counts[each]--
+		if s.counts[each] == 0 {
 			delete(s.counts, each)
 			changed = true
 		}
 	}
-	if delete(s.readers, key); read != nil {
+	delete(s.readers, key)
+	if read != nil {
 		s.readers[key] = reader{trigger, read}
 	}
 	return changed
@@ -53,8 +55,7 @@ func (s *sources) set(key taskKey, trigger kube.Reference, read []source) (chang
 func (s *sources) has(key taskKey, read []source) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	known := s.readers[key].read
-	return slices.Equal(known, read) || len(read) == 0
+	return slices.Equal(s.readers[key].read, read) || len(read) == 0
 }
 
 func (s *sources) readersWhere(keep func(taskKey, []source) bool) map[taskKey]kube.Reference {
@@ -85,7 +86,7 @@ func (s *sources) toWatch() []source {
 }
 
 func (l *leader) watchSource(ctx context.Context, watched source) {
-	stir := func(affects func(source) bool) {
+	rerun := func(affects func(source) bool) {
 		for key, trigger := range l.sources.readersWhere(func(_ taskKey, read []source) bool { return slices.ContainsFunc(read, affects) }) {
 			l.tasks.PutLast(ctx, key, task{trigger: trigger, causes: sourceChanged})
 		}
@@ -94,7 +95,7 @@ func (l *leader) watchSource(ctx context.Context, watched source) {
 	changed := func(key kube.Key) {
 		if isListed {
 			l.sources.changes.Add(1)
-			stir(func(read source) bool { return read.covers(watched.Resource, key) })
+			rerun(func(read source) bool { return read.covers(watched.Resource, key) })
 		}
 	}
 	selection := kube.Selection{Resource: watched.Resource, Namespace: watched.Key.Namespace, Name: watched.Key.Name, MetadataOnly: true}
@@ -104,7 +105,7 @@ func (l *leader) watchSource(ctx context.Context, watched source) {
 		Synced: func() {
 			if !isListed { // A source may have changed between its reading and now.
 				isListed = true
-				stir(func(read source) bool { return watched.covers(read.Resource, read.Key) })
+				rerun(func(read source) bool { return watched.covers(read.Resource, read.Key) })
 			}
 		},
 	}, l.Env.Log)

@@ -9,132 +9,114 @@ import (
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/background/generate"
 	"github.com/stile-policy/stile/webhook/internal/background/work"
-	"github.com/stile-policy/stile/webhook/internal/k8s/kindmatch"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
-// step is one job's part in a task.
+// step is one job's part in a task: it evaluates the rule, and makes the generated objects agree with the result.
 type step struct {
 	*run
-	job       *job
-	causes    cause
+	job    *job
+	causes cause
+	// generated are the objects that the job has made for the trigger so far.
 	generated []generate.Object
-	// isKept is set once the job is known to keep objects in step for the trigger.
-	isKept bool
+	// followsSources is set once the job is known to synchronize objects for the trigger.
+	followsSources bool
 }
 
-func (s *step) has(causes cause) bool { return s.causes&causes != 0 }
-
-// firing lists the operations as which the trigger sets the job off.
-func (s *step) firing(served *kube.Served) (operations []engine.Operation) {
-	j := s.job
-	watches := func(operation engine.Operation) bool {
-		return slices.ContainsFunc(j.watched, func(t engine.Trigger) bool { return t.Operation == operation && kindmatch.Names(t, served) })
-	}
-	isRoutine := s.has(routine) && j.Type == engine.RuleMutateExisting || s.has(routine|takeover) && j.Synchronize && !j.Varies
-	asOlder := j.Existing && (s.has(existing) || isRoutine) && (!j.Varies || len(s.generated) == 0)
-	asYoung := j.Synchronize && (isRoutine && s.has(young) || s.has(sourceChanged))
-	if asOlder || watches(engine.Create) && (asYoung || s.has(created) || s.has(createdByJob) && j.SeesOwnWrites) {
-		operations = append(operations, engine.Create)
-	}
-	if asOlder && s.policy.isInCEL() || watches(engine.Update) && (s.has(updated) || s.has(updatedByJob) && j.SeesOwnWrites) {
-		operations = append(operations, engine.Update)
-	}
-	return operations
+func (r *run) newStep(j *job, causes cause, generated []generate.Object) *step {
+	own := slices.DeleteFunc(slices.Clone(generated), func(o generate.Object) bool { return o.Owner != j.owner })
+	return &step{run: r, job: j, causes: causes, generated: own}
 }
 
 func (s *step) carryOut(ctx context.Context, served *kube.Served) error {
-	j, fired := s.job, s.firing(served)
-	keeps := j.Synchronize && !j.ReadsRequest && len(s.generated) > 0
-	// What varies would come out differently at each check, though nothing has changed.
-	onlyLooks := j.Varies && !s.has(^(existing | routine | takeover | young | recheck))
-	operations, matches := fired, false
-	if keeps {
+	j := s.job
+	fired := j.firedAs(s.causes, served, len(s.generated) > 0)
+	operations := fired
+	if j.Synchronize && !j.ReadsRequest && len(s.generated) > 0 { // Its objects are checked, whatever set it off.
 		operations = append(slices.Clone(fired), engine.Create, engine.Update)
 	}
+	outcome := unmatched
 	for _, operation := range operations {
 		results, err := s.resultsOf(ctx, j, operation)
-		switch matches = matches || len(results) > 0; {
+		isFired := slices.Contains(fired, operation)
+		switch {
 		case err != nil:
 			return err
-		case !slices.ContainsFunc(results, func(r engine.RuleResult) bool { return r.Status != engine.StatusSkip || r.Exceptions != nil }):
+		case len(results) == 0:
+		case !slices.ContainsFunc(results, applies):
+			outcome = skipped
 		case j.Type == engine.RuleMutateExisting:
 			return s.mutate(ctx, j, results)
-		case onlyLooks && !slices.Contains(fired, operation):
-			s.isKept = results[0].Exceptions == nil // Its sources must still be watched.
+		case j.Varies && !isFired && !s.causes.has(^checks):
+			// It would come out differently at each check, though nothing has changed.
+			s.followsSources = results[0].Exceptions == nil
 			return nil
 		default:
-			return s.generateAndPrune(ctx, &results[0], slices.Contains(fired, operation))
+			return s.generateAndPrune(ctx, &results[0], isFired)
 		}
 	}
-	// The rule does not apply. Only a change of the trigger, or of a policy in CEL, makes that a reason to delete.
-	hasChanged := s.has(updated|updatedByJob) || s.has(policyChanged) && s.policy.isInCEL()
-	return s.prune(ctx, nil, func(m generate.Object) (bool, error) {
-		// A label that was removed during a break leaves no time behind. But a trigger
-		// that this very policy generated for, and that no longer matches, must have changed.
-		hasLeft := !matches && m.Created >= s.policy.created.Second
-		return keeps && j.hasStoredTriggers && (hasChanged || hasLeft), nil
-	})
+	return s.prune(ctx, outcome, nil)
+}
+
+// applies is false for a rule that its preconditions have skipped. One that an exception has skipped is still reported.
+func applies(result engine.RuleResult) bool {
+	return result.Status != engine.StatusSkip || result.Exceptions != nil
 }
 
 func (s *step) generateAndPrune(ctx context.Context, result *engine.RuleResult, isFired bool) error {
-	j, isLive := s.job, s.has(created|updated|createdByJob|updatedByJob) && isFired
-	s.isKept = j.Synchronize && result.Exceptions == nil
-	wanted, err := s.generate(ctx, j, result, generate.Options{
-		Update: j.Synchronize || isLive && s.policy.isInCEL(), Claim: isLive,
-		// Only a request could show that this trigger is one that the rule is for.
-		OnlyKnown: !isFired && j.watched == nil,
-	})
-	hasLostSource := func(m generate.Object) (bool, error) { return s.generator.HasLostSource(ctx, m) }
+	j := s.job
+	s.followsSources = j.Synchronize && result.Exceptions == nil
+	wanted, err := s.generate(ctx, j, result, s.causes, isFired)
 	switch {
-	case !s.isKept:
-		return cmp.Or(err, s.prune(ctx, wanted, func(generate.Object) (bool, error) { return false, nil }))
+	case !j.Synchronize:
+		return cmp.Or(err, s.prune(ctx, othersWanted, wanted))
+	case result.Exceptions != nil:
+		return cmp.Or(err, s.prune(ctx, excepted, wanted))
 	case result.Status == engine.StatusError && s.host.sawAbsence && s.host.Failure == nil:
-		s.complain(j, err)
-		return s.prune(ctx, nil, hasLostSource) // The source is watched, so there is no need to try again.
+		s.warn(j, err) // The source is watched, so there is no need to try again.
+		return s.prune(ctx, sourceMissing, nil)
 	case err != nil:
 		return err
 	}
-	return s.prune(ctx, wanted, func(m generate.Object) (bool, error) {
-		if s.policy.isInCEL() && !j.Varies || m.SourceUID != "" && s.has(sourceChanged) && s.wouldCopy(m) {
-			return true, nil
-		}
-		if s.has(policyChanged) && !j.Varies { // As in Kyverno, a rule that has a new target leaves the old one.
-			return false, s.generator.Orphan(ctx, m)
-		}
-		return hasLostSource(m)
-	})
+	return s.prune(ctx, othersWanted, wanted)
 }
 
-// wouldCopy reports whether a member's source is among those that the rule has just read, so
-// that it is no longer selected. A copy from before an edit of the rule's sources is left alone.
-func (s *step) wouldCopy(m generate.Object) bool {
-	return slices.ContainsFunc(s.host.sources, func(read source) bool {
-		return read.Key.Name == "" && read.covers(m.Resource, kube.Key{Namespace: m.SourceNamespace})
-	})
-}
-
-// prune deletes, of the generated that are not wanted, those for which goes says so.
-func (s *step) prune(ctx context.Context, wanted []generate.Wanted, goes func(generate.Object) (bool, error)) (err error) {
+// prune gives each of the job's objects that is not wanted its fate.
+func (s *step) prune(ctx context.Context, outcome outcome, wanted []generate.Wanted) (err error) {
 	isWanted := map[work.Place]bool{}
-	for _, made := range wanted {
-		isWanted[made.Place] = true
+	for _, w := range wanted {
+		isWanted[w.Place] = true
 	}
-	for _, m := range s.generated {
-		var isToGo bool
-		var failure error
-		if !isWanted[m.Place()] {
-			isToGo, failure = goes(m)
+	for _, o := range s.generated {
+		fate := keep
+		// A trigger's absence proves nothing about an object whose labels name another kind or namespace.
+		if !isWanted[o.Place()] && (outcome != triggerDeleted || o.IsFor(s.trigger)) {
+			fate = fateOf(situation{
+				job: s.job, outcome: outcome, causes: s.causes,
+				isCopy: o.SourceUID != "", isDeselected: s.host.hasListed(o.Resource, o.SourceNamespace), isOlderThanPolicy: o.Created < s.policy.created.Second,
+			})
 		}
-		switch {
-		case isToGo && s.host.Failure != nil:
-			failure = fmt.Errorf("%s is kept, because a look-up failed: %w", m.Key, s.host.Failure)
-		case isToGo:
-			failure = s.generator.Delete(ctx, m)
-		case failure == nil:
-			s.generator.Index.Release(m)
-		}
-		err = cmp.Or(err, failure)
+		err = cmp.Or(err, s.apply(ctx, fate, o))
 	}
 	return err
+}
+
+func (s *step) apply(ctx context.Context, fate fate, o generate.Object) (err error) {
+	isToGo := fate == remove
+	switch fate {
+	case orphan:
+		return s.generator.Orphan(ctx, o)
+	case removeIfSourceIsGone:
+		isToGo, err = s.generator.HasLostSource(ctx, o)
+	}
+	switch {
+	case err != nil:
+		return err
+	case !isToGo:
+		s.generator.Index.ForgetIfDeleted(o)
+		return nil
+	case s.host.Failure != nil:
+		return fmt.Errorf("%s is kept, because a look-up failed: %w", o.Key, s.host.Failure)
+	}
+	return s.generator.Delete(ctx, o)
 }

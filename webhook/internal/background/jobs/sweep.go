@@ -39,13 +39,10 @@ func (l *leader) sweep(ctx context.Context, id engine.PolicyID, s sweep) {
 		if delay := retryDelay(err, s.failures); delay > 0 {
 			l.sweeps.Offer(id, s, delay)
 		}
-		l.complaints.Do(func() { l.Env.Log.Warn("a policy's triggers cannot be listed", "policy", id.String(), "error", err) })
+		l.warnings.Do(func() { l.Env.Log.Warn("a policy's triggers cannot be listed", "policy", id.String(), "error", err) })
 		return
 	}
-	isKept := func(m *generate.Object) bool {
-		return slices.ContainsFunc(p.jobs, func(j job) bool { return j.owner == m.Owner && j.Synchronize })
-	}
-	for _, m := range l.index.Where(isKept) {
+	for _, m := range l.index.Where(func(o *generate.Object) bool { return p.synchronizes(o.Owner) }) {
 		t, isFound := tasks[m.Trigger.UID]
 		if !isFound {
 			t.trigger = m.Trigger
@@ -63,9 +60,9 @@ func (l *leader) sweep(ctx context.Context, id engine.PolicyID, s sweep) {
 func (l *leader) findTriggers(ctx context.Context, p *policy, s sweep, tasks map[string]task) error {
 	triggers := p.triggersOf(func(j *job) []engine.Trigger {
 		switch {
-		case j.Existing && s.causes&(existing|routine|takeover) != 0:
+		case j.Existing && s.causes.has(existing|periodic|takeover):
 			return j.Triggers
-		case s.catchesUp || j.Synchronize && s.causes&(routine|takeover) != 0:
+		case s.catchesUp || (j.Synchronize && s.causes.has(periodic|takeover)):
 			return j.watched
 		}
 		return nil

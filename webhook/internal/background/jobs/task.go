@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"slices"
 	"time"
 
 	"github.com/stile-policy/stile/engine"
@@ -18,11 +17,13 @@ type taskKey struct {
 	triggerUID string
 }
 
+// task is the need to run one policy for one trigger.
 type task struct {
 	// trigger has no name if a generated object's labels are all that is known of it.
 	trigger kube.Reference
 	causes  cause
-	// since is the write that must not be lost, or zero if the next leader would find the work by itself.
+	// since is the write behind the task. The leader's progress may not pass it until the task is done.
+	// It is zero if the next leader would find the work by itself.
 	since    kube.Stamp
 	failures int
 	// isBlocked is set while it waits for a permission.
@@ -38,13 +39,15 @@ func mergeTasks(a, b task) task {
 	return task{trigger: b.trigger, causes: a.causes | b.causes, since: earlier(a.since, b.since), failures: min(a.failures, b.failures)}
 }
 
+// earlier takes the zero stamp for none.
 func earlier(a, b kube.Stamp) kube.Stamp {
-	if a == (kube.Stamp{}) || b != (kube.Stamp{}) && a.After(b) {
+	if a == (kube.Stamp{}) || (b != (kube.Stamp{}) && a.After(b)) {
 		return b
 	}
 	return a
 }
 
+// work runs a task, and after a failure queues it for another try.
 func (l *leader) work(ctx context.Context, key taskKey, t task) {
 	defer l.Env.Recover()
 	p := l.table.get(key.policy)
@@ -59,12 +62,12 @@ func (l *leader) work(ctx context.Context, key taskKey, t task) {
 		return
 	}
 	t.failures, t.isBlocked = t.failures+1, kube.IsUnauthorized(err)
-	switch delay := retryDelay(err, t.failures); {
-	case delay == 0:
+	delay := retryDelay(err, t.failures)
+	if delay == 0 {
 		l.Env.Dropped("failed_jobs")
-	case !l.delayed.Offer(key, t, delay):
+	} else if isQueued := l.delayed.Offer(key, t, delay); !isQueued {
 		l.Env.Dropped("retries") // A sweep finds the trigger again.
-		l.sweeps.Offer(key.policy, sweep{causes: t.causes&(existing|routine|takeover) | recheck, since: t.since, catchesUp: t.causes&(created|updated) != 0, isBlocked: t.isBlocked}, time.Minute)
+		l.sweeps.Offer(key.policy, sweep{causes: t.causes&(existing|periodic|takeover) | recheck, since: t.since, catchesUp: t.causes.has(created | updated), isBlocked: t.isBlocked}, time.Minute)
 	}
 }
 
@@ -82,14 +85,19 @@ func (l *leader) reconcile(ctx context.Context, p *policy, key taskKey, t *task)
 	r := l.newRun(p, t.trigger, t.done)
 	if object == nil {
 		l.noteSources(key, t.trigger, nil)
-		return r.outlive(ctx, generated)
+		for i := range p.jobs {
+			s := r.newStep(&p.jobs[i], t.causes, generated)
+			err = cmp.Or(err, r.finish(ctx, s.job, s.prune(ctx, triggerDeleted, nil)))
+		}
+		return err
 	}
 	r.trigger = served.Reference(meta.Key(), meta.UID)
 	r.request = func(operation engine.Operation) (*engine.Request, error) {
 		return work.RequestFor(served, operation, object)
 	}
 	causes := t.causes
-	switch isLeftOut, err := l.isLeftOut(ctx, served, meta); {
+	isLeftOut, err := l.isLeftOut(ctx, served, meta)
+	switch {
 	case err != nil:
 		return err
 	case isLeftOut:
@@ -97,22 +105,21 @@ func (l *leader) reconcile(ctx context.Context, p *policy, key taskKey, t *task)
 	case generate.IsMadeBy(meta, p.id):
 		causes = causes.forOwnObject()
 	}
-	isKept, changesBefore := false, l.sources.changes.Load()
+	followsSources, changesBefore := false, l.sources.changes.Load()
 	for i := range p.jobs {
-		j := &p.jobs[i]
-		if r.done[j.Name] {
-			continue
+		if j := &p.jobs[i]; !r.done[j.Name] {
+			s := r.newStep(j, causes, generated)
+			err = cmp.Or(err, r.finish(ctx, j, s.carryOut(ctx, served)))
+			followsSources = followsSources || s.followsSources
 		}
-		s := step{run: r, job: j, causes: causes, generated: slices.DeleteFunc(slices.Clone(generated), func(m generate.Object) bool { return m.Owner != j.owner })}
-		err = cmp.Or(err, r.finish(ctx, j, s.carryOut(ctx, served)))
-		isKept = isKept || s.isKept
 	}
-	if isKept {
+	if followsSources {
 		isNewReader := !l.sources.has(key, r.host.sources)
-		if l.noteSources(key, r.trigger, r.host.sources); isNewReader && l.sources.changes.Load() != changesBefore {
-			l.delayed.Offer(key, task{trigger: r.trigger, causes: sourceChanged}, 0) // The change may have come between the read and the note.
+		l.noteSources(key, r.trigger, r.host.sources)
+		if isNewReader && l.sources.changes.Load() != changesBefore { // A source may have changed after it was read, but before that was noted.
+			l.delayed.Offer(key, task{trigger: r.trigger, causes: sourceChanged}, 0)
 		}
-	} else if t.failures == 0 && causes&(updated|policyChanged) != 0 {
+	} else if t.failures == 0 && causes.has(updated|policyChanged) {
 		l.noteSources(key, r.trigger, nil)
 	}
 	return err
@@ -132,7 +139,8 @@ func (l *leader) fetch(ctx context.Context, served *kube.Served, trigger kube.Re
 	}
 	if key.Name == "" {
 		var isKnown bool
-		if key, isKnown = l.triggers.Find(served.Resource, trigger.UID); !isKnown {
+		key, isKnown = l.triggers.Find(served.Resource, trigger.UID)
+		if !isKnown {
 			selection := kube.Selection{Resource: served.Resource}
 			if served.Namespaced {
 				selection.Namespace = trigger.Namespace
@@ -168,30 +176,9 @@ func (l *leader) isLeftOut(ctx context.Context, served *kube.Served, meta *kube.
 	if !isNamespace {
 		labels = nil
 		data, err := l.Env.Host.Lookup(ctx, engine.Query{Type: engine.QueryNamespaceLabels, Namespace: namespace})
-		if err = cmp.Or(err, json.Unmarshal(data.JSON(), &labels)); err != nil {
+		if err := cmp.Or(err, json.Unmarshal(data.JSON(), &labels)); err != nil {
 			return true, err
 		}
 	}
 	return !scope.NamespaceSelector.Selects(labels), nil
-}
-
-// outlive deletes the synchronized objects of a trigger that is gone.
-func (r *run) outlive(ctx context.Context, generated []generate.Object) (err error) {
-	for i := range r.policy.jobs {
-		j := &r.policy.jobs[i]
-		var failure error
-		for _, m := range generated {
-			// Only the labels that were checked may be trusted to mean the trigger that is gone.
-			isOfTrigger := m.Trigger.Kind == r.trigger.Kind && m.Trigger.Group() == r.trigger.Group() && m.Trigger.Namespace == r.trigger.Namespace
-			switch {
-			case m.Owner != j.owner:
-			case j.Synchronize && j.hasStoredTriggers && isOfTrigger:
-				failure = cmp.Or(failure, r.generator.Delete(ctx, m))
-			default:
-				r.generator.Index.Release(m)
-			}
-		}
-		err = cmp.Or(err, r.finish(ctx, j, failure))
-	}
-	return err
 }

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -13,8 +14,8 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
-// plan says which watches the leader runs for which policies.
-type plan struct {
+// watchPlan says which watches the leader runs for which policies.
+type watchPlan struct {
 	changed loop.Signal
 	// inherited is the time up to which the last leader had done everything, or zero.
 	inherited time.Time
@@ -32,16 +33,16 @@ type planned struct {
 	policy *policy
 	// attached are the resources whose changes set the policy off.
 	attached map[kube.Resource]bool
-	// owed are those whose objects are still to be searched for writes after a time.
-	owed map[kube.Resource]kube.Stamp
+	// behind are those whose objects are still to be searched for the writes since a time, which no watch has shown to the policy.
+	behind map[kube.Resource]kube.Stamp
 }
 
-func newPlan(inherited time.Time) plan {
+func newWatchPlan(inherited time.Time) watchPlan {
 	floor := inherited
 	if floor.IsZero() {
 		floor = time.Now().Add(-2 * clockSlack)
 	}
-	return plan{changed: loop.NewSignal(), inherited: inherited, floor: floor, doneUntil: inherited, policies: map[engine.PolicyID]*planned{}}
+	return watchPlan{changed: loop.NewSignal(), inherited: inherited, floor: floor, doneUntil: inherited, policies: map[engine.PolicyID]*planned{}}
 }
 
 // replan never blocks. A nil leader has no plan.
@@ -51,27 +52,29 @@ func (l *leader) replan() {
 	}
 }
 
-func (p *plan) isAttached(id engine.PolicyID, resource kube.Resource) bool {
+func (p *watchPlan) isTriggeredBy(id engine.PolicyID, resource kube.Resource) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.policies[id] != nil && p.policies[id].attached[resource]
 }
 
+// keepPlanning starts and stops the watches of triggers, generated objects and sources as the policies change.
 func (l *leader) keepPlanning(ctx context.Context) {
 	var sourceWatches metawatch.Group[source]
 	defer sourceWatches.Stop()
 	defer l.index.Stop()
 	defer l.triggers.Stop()
-	const gather = 20 * time.Millisecond
-	for l.replan(); l.plan.changed.Wait(ctx); loop.Sleep(ctx, gather) {
+	l.replan()
+	for l.plan.changed.Wait(ctx) {
 		catalog := l.Env.Discovery.Current()
 		if catalog == nil {
-			continue
+			continue // ClusterChanged tells of the first one.
 		}
 		policies := l.table.list()
 		triggers := l.adopt(policies, catalog)
-		for _, j := range l.table.takeRemovals() {
-			l.removals.Offer(j.owner, removalTask{job: j, resources: l.resourcesOf(&j, catalog)}, 0)
+		for _, r := range l.table.takeRemovals() {
+			r.resources = l.resourcesOf(&r.job, catalog)
+			l.removals.Offer(r.job.owner, r, 0)
 		}
 		for key, trigger := range l.sources.readersWhere(func(key taskKey, _ []source) bool { return l.table.get(key.policy) == nil }) {
 			l.sources.set(key, trigger, nil)
@@ -80,32 +83,31 @@ func (l *leader) keepPlanning(ctx context.Context) {
 		l.index.Watch(ctx, l.synchronized(policies, catalog))
 		sourceWatches.Keep(ctx, l.sources.toWatch(), l.watchSource)
 		l.catchUp(ctx, triggers)
+		loop.Sleep(ctx, 20*time.Millisecond) // A burst of changes becomes one more round.
 	}
 }
 
-// adopt notes what each new version of a policy is owed, and returns the resources to watch for triggers.
+// adopt notes what each new version of a policy must catch up with, and returns the resources to watch for triggers.
 func (l *leader) adopt(policies []*policy, catalog *kube.Catalog) (watched []kube.Served) {
 	plan := &l.plan
 	plan.mu.Lock()
 	defer plan.mu.Unlock()
 	next := make(map[engine.PolicyID]*planned, len(policies))
 	for _, p := range policies {
-		old, state := plan.policies[p.id], &planned{p, map[kube.Resource]bool{}, map[kube.Resource]kube.Stamp{}}
-		if old == nil {
-			old = new(planned)
-		}
-		// A kind that has only now come within reach can have had no objects before the work was last all done.
+		old := cmp.Or(plan.policies[p.id], new(planned))
+		state := &planned{p, map[kube.Resource]bool{}, map[kube.Resource]kube.Stamp{}}
+		// A kind that has only now been installed can have had no objects before the work was last all done.
 		since := later(p.changed, later(kube.StampAt(plan.doneUntil), kube.StampAt(plan.floor)))
 		if old.policy != p {
 			since = l.begin(p)
 		}
 		for _, served := range kindmatch.Resources(p.triggersOf((*job).followed), catalog) {
 			resource := served.Resource
-			owed, isOwed := old.owed[resource]
-			if state.attached[resource] = old.attached[resource]; isOwed {
-				state.owed[resource] = owed
+			state.attached[resource] = old.attached[resource]
+			if oldSince, isBehind := old.behind[resource]; isBehind {
+				state.behind[resource] = oldSince
 			} else if old.policy != p || !old.attached[resource] {
-				state.owed[resource] = since
+				state.behind[resource] = since
 			}
 			if !slices.ContainsFunc(watched, func(s kube.Served) bool { return s.Resource == resource }) {
 				watched = append(watched, served)
@@ -135,13 +137,13 @@ func (l *leader) begin(p *policy) kube.Stamp {
 		l.sweeps.Offer(p.id, sweep{causes: existing | policyChanged, since: p.changed}, 0)
 		return p.changed
 	case record.Ready.Status != "True": // No leader has yet been able to carry it out.
-		l.sweeps.Offer(p.id, sweep{causes: existing | routine | recheck, since: p.changed}, 0)
+		l.sweeps.Offer(p.id, sweep{causes: existing | periodic | recheck, since: p.changed}, 0)
 		return later(p.changed, kube.StampAt(time.Now().Add(-longestCatchUp)))
-	case plan.inherited.IsZero(): // Another engine has, up to now.
-		l.sweeps.Offer(p.id, sweep{causes: existing | routine | recheck, since: p.changed}, 0)
+	case plan.inherited.IsZero(): // There was no earlier leader, so another engine has carried it out up to now.
+		l.sweeps.Offer(p.id, sweep{causes: existing | periodic | recheck, since: p.changed}, 0)
 		return later(p.changed, kube.StampAt(time.Now().Add(-clockSlack)))
 	case p.changed.After(done):
-		l.sweeps.Offer(p.id, sweep{causes: existing | routine | policyChanged, since: p.changed}, 0)
+		l.sweeps.Offer(p.id, sweep{causes: existing | periodic | policyChanged, since: p.changed}, 0)
 	default:
 		l.sweeps.Offer(p.id, sweep{causes: takeover | recheck}, 0)
 	}
@@ -159,19 +161,20 @@ func later(a, b kube.Stamp) kube.Stamp {
 func (l *leader) catchUp(ctx context.Context, watched []kube.Served) {
 	for id, state := range l.plan.policies { // Only this goroutine replaces the map.
 		for _, served := range watched {
-			since, isOwed := state.owed[served.Resource]
-			if !isOwed {
+			since, isBehind := state.behind[served.Resource]
+			if !isBehind {
 				continue
 			}
 			l.plan.mu.Lock()
 			objects, isListed := l.triggers.WrittenAfter(served.Resource, since)
 			state.attached[served.Resource] = state.attached[served.Resource] || isListed
-			if l.plan.mu.Unlock(); !isListed {
+			l.plan.mu.Unlock()
+			if !isListed {
 				continue
 			}
 			l.putMissed(ctx, state.policy, &served, objects, since)
 			l.plan.mu.Lock()
-			delete(l.plan.policies[id].owed, served.Resource)
+			delete(l.plan.policies[id].behind, served.Resource)
 			l.plan.mu.Unlock()
 		}
 	}
@@ -179,13 +182,15 @@ func (l *leader) catchUp(ctx context.Context, watched []kube.Served) {
 
 func (l *leader) putMissed(ctx context.Context, p *policy, served *kube.Served, objects []metawatch.Object, since kube.Stamp) {
 	for _, object := range objects {
-		t := task{trigger: served.Reference(object.Key, object.UID), causes: updated, since: object.Written}
-		if object.Created.After(since) {
-			if t.causes, t.since = created, object.Created; object.Written.Second > object.Created.Second {
-				t.causes |= updated
-			}
+		t := task{trigger: served.Reference(object.Key, object.UID), causes: missed, since: object.Written}
+		isNew := object.Created.After(since)
+		if isNew {
+			t.causes, t.since = missed|created, object.Created
 		}
-		if t.causes |= missed; p.namespaces == nil || !served.Namespaced || slices.Contains(p.namespaces, object.Key.Namespace) {
+		if !isNew || object.Written.Second > object.Created.Second {
+			t.causes |= updated
+		}
+		if p.namespaces == nil || !served.Namespaced || slices.Contains(p.namespaces, object.Key.Namespace) {
 			l.tasks.Put(ctx, taskKey{p.id, object.UID}, t)
 		}
 	}

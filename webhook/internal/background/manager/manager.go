@@ -167,13 +167,13 @@ func (m *Manager) Run(ctx context.Context) {
 	together(ctx, m.jobs.Run, m.notes.run, m.reports.Run, m.env.Events.Run)
 }
 
-// Lead does all that can be derived from the cluster, until ctx ends. Each note is an earlier leader's [Manager.Note].
+// Lead does all that can be derived from the cluster, until ctx ends. Each note is an earlier leader's [Manager.Progress].
 func (m *Manager) Lead(ctx context.Context, notes ...string) {
 	together(ctx, func(ctx context.Context) { m.jobs.Lead(ctx, notes) }, m.reports.Lead, m.scheduler.Lead, m.reaper.Lead)
 }
 
-// Note is what the next leader must know, or "" if there is nothing new.
-func (m *Manager) Note() string { return m.jobs.Note() }
+// Progress is what the next leader must know, or "" if there is nothing new.
+func (m *Manager) Progress() string { return m.jobs.Progress() }
 
 func together(ctx context.Context, runs ...func(context.Context)) {
 	var group sync.WaitGroup

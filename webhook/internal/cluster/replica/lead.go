@@ -21,7 +21,7 @@ func (r *Replica) elect(ctx context.Context) {
 		r.makeNamespace(ctx)
 	}
 	lease, _ := r.leases()
-	election := kube.Election{Client: r.config.Client.WithRate(5, 10), Lease: lease, Identity: r.config.Identity, Note: r.background.Note, Log: r.config.Log}
+	election := kube.Election{Client: r.config.Client.WithRate(5, 10), Lease: lease, Identity: r.config.Identity, Note: r.background.Progress, Log: r.config.Log}
 	election.Run(ctx, r.lead)
 }
 
