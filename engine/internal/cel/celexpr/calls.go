@@ -24,6 +24,7 @@ type function struct {
 	isMember, generates bool
 	// decodes is set if it parses a text, whose numbers are then doubles.
 	decodes bool
+	varies  bool // it reads the clock or makes random text
 	needs   program.Needs
 	refused string
 	call    func(f *Frame, args []value.Value) (value.Value, error)

@@ -34,6 +34,7 @@ type Expression struct {
 	result          *cel.Type
 	needs           program.Needs
 	readsParamItems bool
+	reads           cursor.Reads
 	size            int32 // what it adds to its policy's
 	// variables are the names that it reads from "variables", and extras the functions of Kyverno's that it calls.
 	variables, extras []mention
@@ -119,6 +120,7 @@ func (s *Scope) CompileText(n cursor.Node, source string, want Want) *Expression
 	}
 	s.checkNames(n, x)
 	s.checkFields(n, x)
+	n.Report().Reads.Add(x.reads)
 	s.Needs, s.ReadsParamItems = s.Needs|x.needs, s.ReadsParamItems || x.readsParamItems
 	return x
 }
@@ -190,6 +192,7 @@ func build(n cursor.Node, source string) *Expression {
 	}
 	x, checked := &Expression{source: source, result: tree.OutputType(), size: int32(size)}, tree.NativeRep()
 	x.survey(checked)
+	x.reads.Request = needsRequest(checked)
 	if err := x.link(checked); err != nil {
 		n.ValueErrorf("%v", err)
 		return nil
@@ -230,6 +233,7 @@ func (x *Expression) survey(tree *ast.AST) {
 			call := e.AsCall()
 			if function, ok := functionFor(call.FunctionName(), len(call.Args())); ok {
 				x.extras, x.needs = append(x.extras, mentionOf(call.FunctionName(), e)), x.needs|function.needs
+				x.reads.Varies = x.reads.Varies || function.varies
 			} else if call.FunctionName() == operators.OptSelect && isVariables(call.Args()[0]) {
 				x.variables = append(x.variables, mentionOf(fmt.Sprint(call.Args()[1].AsLiteral()), call.Args()[0]))
 			}

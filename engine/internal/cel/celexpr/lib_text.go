@@ -20,7 +20,7 @@ import (
 func byJMESPath(signatures string, result *cel.Type, text string) function {
 	expression, err := jmespath.Compile(text)
 	mustWork(err)
-	return function{signatures: signatures, result: result, call: func(f *Frame, args []value.Value) (value.Value, error) {
+	return function{signatures: signatures, result: result, varies: expression.Reads().Varies, call: func(f *Frame, args []value.Value) (value.Value, error) {
 		return expression.Search(&f.session.Env().Machine, value.OfItems(args))
 	}}
 }

@@ -44,7 +44,7 @@ func compileMutating(spec cursor.Node, p *program.Policy) {
 	mutatesExisting := isEnabled(evaluation.Field("mutateExisting"), false)
 	m := newMutating(spec, p)
 	if !p.Admission && !mutatesExisting && !m.forPayloads {
-		evaluation.Unfitf("admission and mutateExisting are both disabled, so the policy would never mutate").Suggest("enable one of them")
+		evaluation.ClusterErrorf("admission and mutateExisting are both disabled, so the policy would never mutate").Suggest("enable one of them")
 	}
 	if targets := spec.Field("targetMatchConstraints"); targets.Value.Get("resourceRules").Len() > 0 || targets.Value.Get("expression").Str() != "" {
 		t := compileTargets(spec, m)

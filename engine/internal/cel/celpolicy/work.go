@@ -2,7 +2,6 @@ package celpolicy
 
 import (
 	"github.com/stile-policy/stile/engine/internal/input/cursor"
-	"github.com/stile-policy/stile/engine/internal/policy/compile"
 	"github.com/stile-policy/stile/engine/internal/policy/program"
 )
 
@@ -10,7 +9,7 @@ import (
 func describeWork(spec cursor.Node, p *program.Policy, work program.Work) {
 	skipsOwn := spec.Value.At("evaluation", "skipBackgroundRequests")
 	work.SeesOwnWrites, work.OnlyExisting = !skipsOwn.IsNil() && !skipsOwn.IsTrue(), work.OnlyExisting || !p.Admission
-	work.ReadsRequest, work.Varies = compile.MentionsRequest(spec.Value), compile.MentionsClock(spec.Value)
+	work.ReadsRequest, work.Varies = spec.Report().Reads.Request, spec.Report().Reads.Varies
 	work.NeedsRequest = work.ReadsRequest
 	p.Rules[len(p.Rules)-1].Work = &work
 }

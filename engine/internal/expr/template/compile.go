@@ -40,6 +40,8 @@ type compiler struct {
 	at      cursor.Node
 	site    Site
 	lenient bool
+	// isFilter is set for an expression that runs on a given value, and so names no variables.
+	isFilter bool
 }
 
 func (c compiler) text(written string) *Text {
@@ -77,6 +79,7 @@ func (c compiler) variable(variable segment) part {
 	for i, segment := range inside {
 		if segment.inside != nil {
 			c.noteLeadingUse(source)
+			c.noteReads(readsOfBuilt(inside))
 			return part{built: c.segments(inside)}
 		}
 		inside[i].text = strings.ReplaceAll(segment.text, `\{{`, "{{")
@@ -102,8 +105,12 @@ func (c compiler) expression(source string) (*jmespath.Expression, error) {
 		return nil, &Error{intern.String(source), err}
 	}
 	c.at.Spend(expression.PatternSize() * cursor.InstructionSize)
-	report := c.at.Report()
-	for _, path := range expression.Paths() {
+	report, reads := c.at.Report(), expression.Reads()
+	c.noteReads(reads)
+	if c.isFilter {
+		return expression, nil
+	}
+	for _, path := range reads.Paths {
 		report.Uses = append(report.Uses, cursor.Use{At: c.at, Path: path})
 	}
 	return expression, nil
@@ -166,28 +173,23 @@ type Query struct {
 
 // CompileQuery compiles an expression over the rule's variables. It returns
 // nil for a missing or empty one.
-func CompileQuery(n cursor.Node) *Query {
-	c := compiler{at: n}
-	source := strings.TrimSpace(n.String())
+func CompileQuery(n cursor.Node) *Query { return compiler{at: n}.query() }
+
+// CompileFilter is CompileQuery for an expression that runs on a given value.
+func CompileFilter(n cursor.Node) *Query { return compiler{at: n, isFilter: true}.query() }
+
+func (c compiler) query() *Query {
+	source := strings.TrimSpace(c.at.String())
 	switch {
 	case source == "":
 		return nil
 	case HasVariables(source):
-		return &Query{built: c.text(source)}
+		segments, _ := scan(source)
+		c.noteReads(readsOfBuilt(segments))
+		return &Query{built: compiler{at: c.at}.text(source)}
 	}
 	expression, _ := c.expression(strings.ReplaceAll(source, `\{{`, "{{")) // An error is in the report.
 	return &Query{expression: expression}
-}
-
-// CompileFilter is CompileQuery for an expression that runs on a given value,
-// and so names no variables.
-func CompileFilter(n cursor.Node) *Query {
-	uses := len(n.Report().Uses)
-	query := CompileQuery(n)
-	if query != nil && query.built == nil {
-		n.Report().Uses = n.Report().Uses[:uses]
-	}
-	return query
 }
 
 // Eval evaluates the query on the rule's variables.

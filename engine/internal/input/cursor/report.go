@@ -16,15 +16,29 @@ const maxProblems = 200
 
 // Report collects what compiling one document finds.
 type Report struct {
-	problems []*Problem
-	count    int
-	size     int // see Spend
-	failed   bool
-	unfit    bool // a cluster would refuse the policy
+	problems       []*Problem
+	count          int
+	size           int // see Spend
+	failed         bool
+	clusterRefuses bool
 	// Uses lists the variables that expressions read, in the order compiled.
 	Uses []Use
+	// Reads is what the expressions of the rule that is being compiled depend on.
+	Reads Reads
 	// Own collects the memory that is made for this policy, and not shared with an earlier one.
 	Own prefetch.Lines
+}
+
+// Reads is what expressions depend on, beyond the object and their look-ups.
+type Reads struct {
+	Request bool // what only a request has, such as the user or the old object
+	Varies  bool // the clock, or random text
+}
+
+// Add joins other to r.
+func (r *Reads) Add(other Reads) {
+	r.Request = r.Request || other.Request
+	r.Varies = r.Varies || other.Varies
 }
 
 // Use is one reading of a variable.
@@ -97,15 +111,15 @@ func (n Node) Warnf(format string, args ...any) *Problem {
 	return n.add(source.AtKey, true, fmt.Sprintf(format, args...))
 }
 
-// Unfitf reports a problem that lets the policy run from a file, but for which
+// ClusterErrorf reports a problem that lets the policy run from a file, but for which
 // a cluster refuses it.
-func (n Node) Unfitf(format string, args ...any) *Problem {
+func (n Node) ClusterErrorf(format string, args ...any) *Problem {
 	r, problem := n.report, n.Warnf(format, args...)
-	if r.count > maxProblems && !r.unfit { // The first is kept, as an error is.
+	if r.count > maxProblems && !r.clusterRefuses { // The first is kept, as an error is.
 		problem.diagnostic = diag.Diagnostic{Pointer: n.Pointer(), Message: fmt.Sprintf(format, args...), Warning: true}
 		r.problems = append(r.problems, problem)
 	}
-	r.unfit, problem.diagnostic.ClusterRefuses = true, true
+	r.clusterRefuses, problem.diagnostic.ClusterRefuses = true, true
 	return problem
 }
 

@@ -16,13 +16,13 @@ func checkContext(rule cursor.Node) {
 	for _, entry := range rule.Field("context").Items() {
 		v := entry.Value
 		if name, _, _ := strings.Cut(v.Get("name").Str(), "."); slices.Contains(reservedNames, name) {
-			entry.Field("name").Unfitf("%q is a built-in variable, so a context entry cannot take its name", name).Suggest("choose another name")
+			entry.Field("name").ClusterErrorf("%q is a built-in variable, so a context entry cannot take its name", name).Suggest("choose another name")
 		}
 		if !v.Get("configMap").IsNil() && v.At("configMap", "namespace").Str() == "" {
-			entry.Field("configMap").Unfitf(`"configMap" needs "namespace"`).Suggest("name the ConfigMap's namespace")
+			entry.Field("configMap").ClusterErrorf(`"configMap" needs "namespace"`).Suggest("name the ConfigMap's namespace")
 		}
 		if !v.At("variable", "default").IsNil() && v.At("variable", "jmesPath").Str() == "" {
-			entry.Field("variable").Field("default").Unfitf(`"default" needs "jmesPath"`).Suggest("write the default into the value, after ||")
+			entry.Field("variable").Field("default").ClusterErrorf(`"default" needs "jmesPath"`).Suggest("write the default into the value, after ||")
 		}
 	}
 }
@@ -41,7 +41,7 @@ func checkConditions(holder cursor.Node, key string) {
 		for _, item := range list.Items() {
 			switch key := item.Value.Get("key"); {
 			case key.IsNil() || item.Value.Get("value").IsNil():
-				item.Unfitf(`a condition needs "key" and "value"`).Suggest(`write value: "" to compare with an empty string`)
+				item.ClusterErrorf(`a condition needs "key" and "value"`).Suggest(`write value: "" to compare with an empty string`)
 			case strings.ReplaceAll(key.Str(), " ", "") == "{{request.operation}}":
 				checkOperations(item.Field("value"))
 			}
@@ -56,7 +56,7 @@ func checkOperations(n cursor.Node) {
 	}
 	for _, item := range items {
 		if written := item.Value.Str(); !slices.Contains(admission.OperationNames, written) && !template.HasVariables(written) {
-			item.Unfitf("%s is not an operation", item.Value).Suggest("the operations are %s", strings.Join(admission.OperationNames, ", "))
+			item.ClusterErrorf("%s is not an operation", item.Value).Suggest("the operations are %s", strings.Join(admission.OperationNames, ", "))
 		}
 	}
 }
@@ -80,7 +80,7 @@ func (c *checker) checkGeneration(rule cursor.Node) {
 	}
 	kind := generate.Field("kind")
 	if slices.ContainsFunc(rule.Value.At("match", "resources", "kinds").Items(), func(v value.Value) bool { return value.Equal(v, kind.Value) }) {
-		kind.Unfitf("the rule generates the kind that it matches, so it could set itself off").Suggest("narrow match under any")
+		kind.ClusterErrorf("the rule generates the kind that it matches, so it could set itself off").Suggest("narrow match under any")
 	}
 	checkNoAnchors(generate.Field("data"))
 }
@@ -98,10 +98,10 @@ func (c *checker) checkBlueprint(n cursor.Node) {
 		}
 	}
 	if n.Value.Get("cloneList").IsNil() && n.Value.Get("apiVersion").Str() == "" {
-		n.Unfitf(`%s needs "apiVersion"`, n.Name()).Suggest("name the API version of the object to generate")
+		n.ClusterErrorf(`%s needs "apiVersion"`, n.Name()).Suggest("name the API version of the object to generate")
 	}
 	if selector := n.Field("cloneList").Field("selector"); selector.IsSet() && !template.Varies(selector.Value) && wildcard.Has(selector.Value.String()) {
-		selector.Unfitf("the selector of cloneList cannot have wildcards").Suggest("use matchExpressions with Exists")
+		selector.ClusterErrorf("the selector of cloneList cannot have wildcards").Suggest("use matchExpressions with Exists")
 	}
 }
 
@@ -113,7 +113,7 @@ func (c *checker) checkOwnNamespace(n cursor.Node, verb string) {
 	// A file that names no namespace may be applied to any.
 	own, written := c.root.Value.At("metadata", "namespace").Str(), n.Value.Get("namespace").Str()
 	if written == "" || own != "" && written != own || template.HasVariables(written) {
-		n.Field("namespace").Unfitf("a namespaced policy can %s only its own namespace, and must name it", verb).
+		n.Field("namespace").ClusterErrorf("a namespaced policy can %s only its own namespace, and must name it", verb).
 			Suggest("write namespace: %s, or use a ClusterPolicy", c.policy.ID.Namespace)
 	}
 }
@@ -127,7 +127,7 @@ func checkNoAnchors(n cursor.Node) {
 	case value.Object:
 		for _, member := range n.Members() {
 			if anchor, key := cursor.ParseAnchor(member.Key()); anchor != cursor.NoAnchor {
-				member.Unfitf("an anchor means nothing in generated data").Suggest("write %s", key)
+				member.ClusterErrorf("an anchor means nothing in generated data").Suggest("write %s", key)
 			}
 			checkNoAnchors(member)
 		}

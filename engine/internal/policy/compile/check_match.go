@@ -41,7 +41,7 @@ func (c *checker) checkSelection(rule checkedRule) {
 		}
 		kinds := filter.Field("resources").Field("kinds")
 		if i < len(matches) && kinds.Value.Len() == 0 {
-			filter.Unfitf("each part of match needs kinds").Suggest("name some under resources.kinds")
+			filter.ClusterErrorf("each part of match needs kinds").Suggest("name some under resources.kinds")
 		}
 		for _, kind := range kinds.Items() {
 			c.checkKind(rule, kind, kinds.Value.Len())
@@ -53,18 +53,18 @@ func (c *checker) checkSelection(rule checkedRule) {
 func checkFilter(filter cursor.Node, namespaced bool) {
 	resources := filter.Field("resources")
 	if resources.Value.Get("name").Str() != "" && resources.Value.Get("names").Len() > 0 {
-		resources.Field("name").Unfitf(`"name" and "names" cannot be used together`).Suggest("move the name into names")
+		resources.Field("name").ClusterErrorf(`"name" and "names" cannot be used together`).Suggest("move the name into names")
 	}
 	if selector := resources.Value.Get("selector"); !selector.IsNil() && selector.Get("matchLabels").Len()+selector.Get("matchExpressions").Len() == 0 {
-		resources.Field("selector").Unfitf("this selector is empty, so it selects everything").Suggest("remove it, or add matchLabels")
+		resources.Field("selector").ClusterErrorf("this selector is empty, so it selects everything").Suggest("remove it, or add matchLabels")
 	}
 	if namespaced && resources.Value.Get("namespaces").Len() > 0 {
-		resources.Field("namespaces").Unfitf("a namespaced policy applies to its own namespace, so it cannot name namespaces").
+		resources.Field("namespaces").ClusterErrorf("a namespaced policy applies to its own namespace, so it cannot name namespaces").
 			Suggest("remove namespaces, or use a ClusterPolicy")
 	}
 	for _, role := range filter.Field("roles").Items() {
 		if strings.Count(role.Value.Str(), ":") != 1 {
-			role.Unfitf("%q is not a role", role.Value.Str()).Suggest("write namespace:name, or use clusterRoles")
+			role.ClusterErrorf("%q is not a role", role.Value.Str()).Suggest("write namespace:name, or use clusterRoles")
 		}
 	}
 }
@@ -72,7 +72,7 @@ func checkFilter(filter cursor.Node, namespaced bool) {
 func checkNoUser(filter cursor.Node) {
 	for _, key := range [...]string{"subjects", "roles", "clusterRoles"} {
 		if filter.Value.Get(key).Len() > 0 {
-			filter.Field(key).Unfitf("invalid variable used: no user takes part in a background scan, so it cannot match %s", key).Suggest(turnBackgroundOff)
+			filter.Field(key).ClusterErrorf("invalid variable used: no user takes part in a background scan, so it cannot match %s", key).Suggest(turnBackgroundOff)
 		}
 	}
 }
@@ -82,17 +82,17 @@ func (c *checker) checkKind(rule checkedRule, n cursor.Node, count int) {
 	switch written := n.Value.Str(); {
 	case written != "*":
 		if c.policy.Background && rule.Type == program.Validate && isSubresource(written) {
-			n.Unfitf("%s is a subresource, which a background scan cannot list", written).Suggest(turnBackgroundOff)
+			n.ClusterErrorf("%s is a subresource, which a background scan cannot list", written).Suggest(turnBackgroundOff)
 		}
 	case c.policy.Background:
-		n.Unfitf(`a background scan cannot list the kind "*"`).Suggest("name the kinds, or " + turnBackgroundOff)
+		n.ClusterErrorf(`a background scan cannot list the kind "*"`).Suggest("name the kinds, or " + turnBackgroundOff)
 	case count > 1:
-		n.Unfitf(`the kind "*" cannot be listed with other kinds`).Suggest("remove the others, which it includes")
+		n.ClusterErrorf(`the kind "*" cannot be listed with other kinds`).Suggest("remove the others, which it includes")
 	case rule.Type == program.Generate, rule.Validation != nil && rule.Validation.ForEach != nil:
-		n.Unfitf(`a rule for the kind "*" cannot have generate or validate.foreach`).Suggest("name the kinds")
+		n.ClusterErrorf(`a rule for the kind "*" cannot have generate or validate.foreach`).Suggest("name the kinds")
 	default:
 		if key := keyBeyondMetadata(rule.node.Value); key != "" {
-			n.Unfitf(`a rule for the kind "*" can deal only with metadata, not with %q`, key).Suggest("name the kinds")
+			n.ClusterErrorf(`a rule for the kind "*" can deal only with metadata, not with %q`, key).Suggest("name the kinds")
 		}
 	}
 }
@@ -125,7 +125,7 @@ func checkCancellation(rule cursor.Node) {
 		return
 	}
 	if matched.Get("any").Len()+matched.Get("all").Len() == 0 && covers(excluded, matched) {
-		rule.Field("exclude").Unfitf("exclude covers all that match selects, so the rule matches an empty set").Suggest("narrow exclude")
+		rule.Field("exclude").ClusterErrorf("exclude covers all that match selects, so the rule matches an empty set").Suggest("narrow exclude")
 	}
 	items := matched.Get("any").Items()
 	if len(items)*excluded.Get("any").Len() > maxComparisons {
@@ -133,7 +133,7 @@ func checkCancellation(rule cursor.Node) {
 	}
 	for _, filter := range rule.Field("exclude").Field("any").Items() {
 		if slices.ContainsFunc(items, func(item value.Value) bool { return value.Equal(item, filter.Value) }) {
-			filter.Unfitf("this item of exclude is also an item of match, which so matches an empty set").Suggest("remove it from both")
+			filter.ClusterErrorf("this item of exclude is also an item of match, which so matches an empty set").Suggest("remove it from both")
 		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 // The check_ files find what is wrong with a policy that compiles. None of it
 // stops the policy from running from a file. What Kyverno refuses on creation
-// is unfit for a cluster; what it lets through is at most a plain warning, so
+// is a ClusterErrorf; what it lets through is at most a plain warning, so
 // that a policy which is in a cluster today can stay there.
 
 // maxComparisons bounds a check that compares each item of a list with each of another.
@@ -70,31 +70,31 @@ func (c *checker) run() {
 func checkName(root cursor.Node) {
 	const longestLabelValue = 63
 	if len(root.Value.At("metadata", "name").Str()) > longestLabelValue {
-		root.Field("metadata").Field("name").Unfitf("a policy's name can have at most %d bytes", longestLabelValue)
+		root.Field("metadata").Field("name").ClusterErrorf("a policy's name can have at most %d bytes", longestLabelValue)
 	}
 }
 
 func (c *checker) checkSettings() {
 	spec := c.spec
 	if !c.policy.Admission && !c.policy.Background {
-		spec.Field("admission").Unfitf("admission and background are both false, so the policy would never run").Suggest("set one of them to true")
+		spec.Field("admission").ClusterErrorf("admission and background are both false, so the policy would never run").Suggest("set one of them to true")
 	}
 	if !spec.Value.Get("generateExistingOnPolicyUpdate").IsNil() {
-		spec.Field("generateExistingOnPolicyUpdate").Unfitf("generateExistingOnPolicyUpdate is no longer read").
+		spec.Field("generateExistingOnPolicyUpdate").ClusterErrorf("generateExistingOnPolicyUpdate is no longer read").
 			Suggest("write generateExisting under generate")
 	}
 	for _, keys := range [...][2]string{{"failurePolicy", "failurePolicy"}, {"webhookTimeoutSeconds", "timeoutSeconds"}} {
 		if !spec.Value.Get(keys[0]).IsNil() && !spec.Value.At("webhookConfiguration", keys[1]).IsNil() {
-			spec.Field(keys[0]).Unfitf("%s is deprecated, and webhookConfiguration.%s overrules it", keys[0], keys[1]).Suggest("remove it")
+			spec.Field(keys[0]).ClusterErrorf("%s is deprecated, and webhookConfiguration.%s overrules it", keys[0], keys[1]).Suggest("remove it")
 		}
 	}
 	if c.root.Value.At("metadata", "annotations", controllersAnnotation).Str() == "all" {
 		c.root.Field("metadata").Field("annotations").Field(controllersAnnotation).
-			Unfitf(`"all" is no longer a value of this annotation`).Suggest("remove the annotation: all controllers are the default")
+			ClusterErrorf(`"all" is no longer a value of this annotation`).Suggest("remove the annotation: all controllers are the default")
 	}
 	overrides := spec.Field("validationFailureActionOverrides")
 	if c.policy.ID.Namespace != "" && overrides.Value.Len() > 0 {
-		overrides.Unfitf("a namespaced policy has only one namespace, so it cannot have overrides").Suggest("set failureAction, or use a ClusterPolicy")
+		overrides.ClusterErrorf("a namespaced policy has only one namespace, so it cannot have overrides").Suggest("set failureAction, or use a ClusterPolicy")
 	}
 	checkOverrides(overrides, c.policy.Action)
 }
@@ -102,7 +102,7 @@ func (c *checker) checkSettings() {
 // checkMode checks that the policy runs at the times that the rule needs.
 func (c *checker) checkMode(rule checkedRule) {
 	if !c.policy.Admission && c.policy.Background && rule.Type != program.Validate {
-		rule.node.Field("name").Unfitf("only a validate rule can run with admission set to false").Suggest("remove admission: false")
+		rule.node.Field("name").ClusterErrorf("only a validate rule can run with admission set to false").Suggest("remove admission: false")
 	}
 	if rule.Work != nil && rule.Work.Existing && c.policy.MatchConditions != nil {
 		rule.Work.Existing = false
@@ -110,7 +110,7 @@ func (c *checker) checkMode(rule checkedRule) {
 	}
 	const onUpdate = "mutateExistingOnPolicyUpdate"
 	if rule.Type == program.Mutate && (c.spec.Value.Get(onUpdate).IsTrue() || rule.node.Value.At("mutate", onUpdate).IsTrue()) {
-		rule.node.Field("mutate").Unfitf("%s needs targets", onUpdate).Suggest("list the objects to mutate under targets")
+		rule.node.Field("mutate").ClusterErrorf("%s needs targets", onUpdate).Suggest("list the objects to mutate under targets")
 	}
 }
 
@@ -128,7 +128,7 @@ func checkOverrides(n cursor.Node, action program.Action) {
 			}
 			overlaps := func(other string) bool { return wildcard.Match(other, namespace) || wildcard.Match(namespace, other) }
 			if at := slices.IndexFunc(opposed, overlaps); at >= 0 {
-				n.Items()[i].Field("namespaces").Unfitf("%q conflicts with %q, which an earlier override gives the other action", namespace, opposed[at]).
+				n.Items()[i].Field("namespaces").ClusterErrorf("%q conflicts with %q, which an earlier override gives the other action", namespace, opposed[at]).
 					Suggest("name each namespace under one action")
 				return
 			}
@@ -161,7 +161,7 @@ func checkCleanup(root cursor.Node, p *program.Policy) {
 	checkCancellation(spec)
 	for _, entry := range spec.Field("context").Items() {
 		if configMap := entry.Field("configMap"); configMap.IsSet() {
-			configMap.Unfitf("a cleanup policy cannot have a configMap in its context").Suggest("read the ConfigMap with an apiCall")
+			configMap.ClusterErrorf("a cleanup policy cannot have a configMap in its context").Suggest("read the ConfigMap with an apiCall")
 		}
 	}
 	scopes := scopes{rule: spec, ruleType: program.Cleanup}

@@ -30,7 +30,7 @@ func (c *checker) checkVariables(rule checkedRule) {
 		if name := userVariable(use.Path); name != "" && c.policy.Background && !c.hasTargets {
 			const format = "no user takes part in a background scan, so it has no %s"
 			if template.HasVariables(use.At.Value.Str()) {
-				use.At.Unfitf("variable {{%s}} is not allowed: "+format, strings.Join(use.Path, "."), name).Near(name).Suggest(turnBackgroundOff)
+				use.At.ClusterErrorf("variable {{%s}} is not allowed: "+format, strings.Join(use.Path, "."), name).Near(name).Suggest(turnBackgroundOff)
 			} else if rule.Type == program.Validate {
 				use.At.Warnf(format, name).Near(name).Suggest(turnBackgroundOff)
 			}
@@ -84,7 +84,7 @@ func (s *scopes) check(use cursor.Use) {
 	s.reported++
 	report := use.At.Warnf
 	if s.kyvernoRefuses(use, path) {
-		report = use.At.Unfitf
+		report = use.At.ClusterErrorf
 	}
 	switch {
 	case slices.Contains(s.names, name):

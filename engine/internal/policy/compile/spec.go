@@ -41,9 +41,10 @@ func compileRules(root cursor.Node, p *program.Policy) {
 	checks := newChecker(root, p)
 	for i, n := range nodes {
 		firstUse := len(n.Report().Uses)
+		n.Report().Reads = cursor.Reads{}
 		p.Rules[i] = compileRule(n)
 		if rule := &p.Rules[i]; rule.Type > program.Validate {
-			rule.Work = workOf(spec.Value, n.Value, rule, p, n.Report().Uses[firstUse:])
+			rule.Work = workOf(spec.Value, n.Value, rule, p, n.Report().Reads)
 		}
 		KeepOwn(n.Report(), p, &p.Rules[i])
 		checks.add(n, &p.Rules[i], firstUse)

@@ -1,7 +1,6 @@
 package compile
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/stile-policy/stile/engine/internal/data/value"
@@ -13,7 +12,7 @@ import (
 )
 
 // workOf describes a generate rule or one with targets. Its fields have been checked.
-func workOf(spec, written value.Value, rule *program.Rule, p *program.Policy, uses []cursor.Use) *program.Work {
+func workOf(spec, written value.Value, rule *program.Rule, p *program.Policy, reads cursor.Reads) *program.Work {
 	// The rule's setting, if it has one, overrules the policy's.
 	setting := func(body value.Value, key string) bool {
 		return body.Get(key).IsTrue() || body.Get(key).IsNil() && spec.Get(key).IsTrue()
@@ -21,8 +20,8 @@ func workOf(spec, written value.Value, rule *program.Rule, p *program.Policy, us
 	skipsOwn := written.Get("skipBackgroundRequests")
 	work := &program.Work{
 		SeesOwnWrites: !skipsOwn.IsNil() && !skipsOwn.IsTrue(),
-		ReadsRequest:  slices.ContainsFunc(uses, readsRequest),
-		Varies:        mentions(written, "random(", "time_now", "time_since("),
+		ReadsRequest:  reads.Request,
+		Varies:        reads.Varies,
 	}
 	work.NeedsRequest = work.ReadsRequest || rule.Match.NeedsUser() || rule.Exclude.NeedsUser() || p.MatchConditions != nil
 	if rule.Type == program.MutateExisting {
@@ -71,25 +70,4 @@ func appendKind(kinds []match.Kind, object value.Value) []match.Kind {
 		kind.Group, kind.Version = "*", "*"
 	}
 	return append(kinds, kind)
-}
-
-func readsRequest(use cursor.Use) bool {
-	if len(use.Path) > 0 && strings.HasPrefix(use.Path[0], "serviceAccountName") {
-		return true
-	}
-	stored := []string{"object", "name", "namespace", "operation", "kind", "requestKind", "resource", "requestResource", "dryRun"}
-	return len(use.Path) > 0 && use.Path[0] == "request" && (len(use.Path) == 1 || !slices.Contains(stored, use.Path[1]))
-}
-
-// MentionsRequest reports whether CEL expressions may read what only a request has.
-func MentionsRequest(expressions value.Value) bool {
-	return mentions(expressions, "oldObject", "userInfo", "authorizer", "request.uid", "request.options")
-}
-
-// MentionsClock reports whether CEL expressions may read the clock or make random text.
-func MentionsClock(expressions value.Value) bool { return mentions(expressions, "random(", "time.now") }
-
-func mentions(v value.Value, words ...string) bool {
-	text := v.String()
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
 }
