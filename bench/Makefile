@@ -8,14 +8,13 @@ RUNS      ?= 1
 .PHONY: targets smoke gate gate-proof versus budgets go-bench peers cluster incidents programs
 
 GATE = $(GO) run ./cmd/gate --go $(GO)
-WITH_PLANE = ../tools/scripts/with-tools etcd kube-apiserver kube-controller-manager kubectl --
-CLUSTER = $(WITH_PLANE) $(BIN)/cluster --stile $(BIN)/stile
+CLUSTER = ../tools/scripts/with-tools etcd kube-apiserver kube-controller-manager kubectl -- $(BIN)/cluster --stile $(BIN)/stile
 
-# Measure Stile against its targets, and fail if one is missed.
+# Measure Stile against its targets, into docs/performance.md, and fail if one is missed.
 targets: programs
-	$(BIN)/targets --stile $(BIN)/stile --floor $(BIN)/floor $(TARGETS_FLAGS)
+	$(BIN)/targets --stile $(BIN)/stile --floor $(BIN)/floor --write $(TARGETS_FLAGS)
 
-# The same in a few seconds, with rough figures.
+# The same in a few seconds, with rough figures that go into no page.
 smoke: TARGETS_FLAGS = --effort smoke
 smoke: targets
 
@@ -35,7 +34,7 @@ versus: programs
 	git -C .. archive '$(BASE)' | tar -x -C $(BIN)/.base
 	CGO_ENABLED=0 $(MAKE) -C $(BIN)/.base build
 	mv $(BIN)/.base/bin/stile $(BIN)/base-stile && rm -rf $(BIN)/.base
-	$(WITH_PLANE) $(BIN)/versus --stile $(BIN)/stile --base $(BIN)/base-stile $(VERSUS_FLAGS)
+	$(CLUSTER) --base $(BIN)/base-stile $(VERSUS_FLAGS)
 
 # Set budgets.txt to what each request allocates now.
 budgets:
@@ -47,16 +46,16 @@ go-bench:
 
 # Stile beside its peers, into docs/performance.md. WITHOUT lists peers to leave out.
 peers: programs
-	../tools/scripts/with-tools $(filter-out $(WITHOUT),opa kyverno) -- $(BIN)/peers --page ../docs/performance.md \
+	../tools/scripts/with-tools $(filter-out $(WITHOUT),opa kyverno) -- $(BIN)/peers --write \
 		--stile $(BIN)/stile --floor $(BIN)/floor --psa $(BIN)/psa-webhook $(WITHOUT:%=--without %) $(PEERS_FLAGS)
 
-# The targets that need a real control plane.
+# The targets that need a real control plane, into docs/performance.md and docs/reliability.md.
 cluster: programs
-	$(CLUSTER) $(CLUSTER_FLAGS)
+	$(CLUSTER) --write $(CLUSTER_FLAGS)
 
-# Replay the reported incidents, and print what was reported beside what Stile does.
+# Those of them that replay a reported incident.
 incidents: programs
-	$(WITH_PLANE) $(BIN)/incidents --stile $(BIN)/stile $(INCIDENTS_FLAGS)
+	$(CLUSTER) --write --incidents $(INCIDENTS_FLAGS)
 
 # Stile and the floor are built alike, so that only their code differs.
 programs:

@@ -11,11 +11,12 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"os/signal"
-	"syscall"
+	"slices"
 	"time"
 
+	"github.com/stile-policy/stile/bench/internal/drive/program"
 	"github.com/stile-policy/stile/bench/internal/figures/stats"
+	"github.com/stile-policy/stile/bench/internal/input/workload"
 )
 
 const target = 30
@@ -34,43 +35,34 @@ func main() {
 	flag.IntVar(&c.rounds, "rounds", 3, "how often to run all the cases in one process")
 	flag.IntVar(&c.sample, "sample", 40, "how many cases, evenly spread, to run in a process each")
 	flag.DurationVar(&c.timeout, "timeout", 10*time.Minute, "the limit on the whole comparison")
-	flag.Parse()
-	switch met, err := c.run(); {
-	case err != nil:
-		fmt.Fprintln(os.Stderr, "clispeed:", err)
-		os.Exit(2)
-	case !met:
-		os.Exit(1)
-	}
+	program.Main("clispeed", c.run)
 }
 
-func (c *comparison) run() (met bool, err error) {
+func (c *comparison) run(ctx context.Context, _ *workload.Sources, _ string) error {
 	if c.rounds < 1 || c.sample < 1 {
-		return false, errors.New("--rounds and --sample must be at least 1")
+		return errors.New("--rounds and --sample must be at least 1")
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	folders, err := c.cases(ctx)
 	if err != nil {
-		return false, err
+		return err
 	}
 
-	var together, apart [][]string
-	for range c.rounds {
-		together = append(together, folders)
-	}
+	var apart [][]string
 	sample := min(c.sample, len(folders))
 	for i := range sample {
 		apart = append(apart, []string{folders[i*len(folders)/sample]})
 	}
-	metTogether, err := c.compare(ctx, fmt.Sprintf("%d cases in one process", len(folders)), together)
+	metTogether, err := c.compare(ctx, fmt.Sprintf("%d cases in one process", len(folders)), slices.Repeat([][]string{folders}, c.rounds))
 	if err != nil {
-		return false, err
+		return err
 	}
 	metApart, err := c.compare(ctx, fmt.Sprintf("%d cases, a process each", sample), apart)
-	return metTogether && metApart, err
+	if err == nil && (!metTogether || !metApart) {
+		return program.ErrMissed
+	}
+	return err
 }
 
 // compare has the programs take turns on each list of folders, and prints the

@@ -8,10 +8,10 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/stile-policy/stile/bench/internal/drive/loadgen"
+	"github.com/stile-policy/stile/bench/internal/drive/program"
 	"github.com/stile-policy/stile/bench/internal/drive/server"
 	"github.com/stile-policy/stile/bench/internal/figures/proc"
 	"github.com/stile-policy/stile/bench/internal/figures/stats"
@@ -40,18 +40,14 @@ func main() {
 	flag.IntVar(&o.warmUp, "warm-up", 500, "the number of requests to send first, unmeasured")
 	flag.Float64Var(&o.plan.Rate, "rate", 0, "requests each second; 0 is a closed loop")
 	flag.DurationVar(&o.plan.Timeout, "timeout", time.Minute, "fail if the warm-up or the run takes longer")
-	flag.Parse()
-	if err := o.run(context.Background()); err != nil {
-		fmt.Fprintln(os.Stderr, "loadgen:", err)
-		os.Exit(1)
-	}
+	program.Main("loadgen", o.run)
 }
 
-func (o *options) run(ctx context.Context) error {
-	if o.target.URL == "" || flag.NArg() > 0 {
-		return errors.New("give the webhook as --url, and no other argument; --help lists the flags")
+func (o *options) run(ctx context.Context, sources *workload.Sources, _ string) error {
+	if o.target.URL == "" {
+		return errors.New("give the webhook as --url; --help lists the flags")
 	}
-	w, err := chooseWorkload(workload.Decision(o.want))
+	w, err := chooseWorkload(sources, workload.Decision(o.want))
 	if err != nil {
 		return err
 	}
@@ -76,11 +72,7 @@ func (o *options) run(ctx context.Context) error {
 	return o.print(report)
 }
 
-func chooseWorkload(want workload.Decision) (workload.Workload, error) {
-	sources, err := workload.Open()
-	if err != nil {
-		return workload.Workload{}, err
-	}
+func chooseWorkload(sources *workload.Sources, want workload.Decision) (workload.Workload, error) {
 	switch want {
 	case workload.Allowed, workload.Denied:
 		return sources.PSS(workload.TypicalPod, want)
@@ -123,6 +115,6 @@ func (o *options) print(report loadgen.Report) error {
 		return err
 	}
 	fmt.Printf("CPU      %s for each review\n", report.CPUPerReview().Round(100*time.Nanosecond))
-	fmt.Printf("memory   %.1f MiB resident, %.1f MiB at its peak\n", float64(memory.Resident)/proc.MiB, float64(memory.Peak)/proc.MiB)
+	fmt.Printf("memory   %.1f MiB resident, %.1f MiB at its peak\n", memory.Resident, memory.Peak)
 	return nil
 }

@@ -8,46 +8,37 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 
+	"github.com/stile-policy/stile/bench/internal/drive/program"
 	"github.com/stile-policy/stile/bench/internal/input/workload"
 	"github.com/stile-policy/stile/bench/internal/suite/peers"
 )
 
 func main() {
 	o, err := parseOptions(os.Args[1:], os.Stderr)
+	if errors.Is(err, flag.ErrHelp) {
+		return
+	}
 	if err == nil {
-		err = o.run()
+		err = program.Run(o.run)
 	}
-	if err != nil && !errors.Is(err, flag.ErrHelp) {
-		fmt.Fprintln(os.Stderr, "peers:", err)
-		os.Exit(1)
-	}
+	program.Exit("peers", err)
 }
 
-func (o *options) run() (err error) {
-	if o.page != "" {
-		if err := peers.CheckPage(o.page); err != nil {
+func (o *options) run(ctx context.Context, sources *workload.Sources, scratch string) error {
+	if o.write {
+		if err := peers.CheckPage(sources.Root); err != nil {
 			return err
 		}
 	}
-	if o.Sources, err = workload.Open(); err != nil {
-		return err
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	if o.Scratch, err = os.MkdirTemp("", "stile-peers-"); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(o.Scratch)) }()
+	o.Sources, o.Scratch = sources, scratch
 	results, err := o.Run(ctx)
 	if err != nil {
 		return err
 	}
 	fmt.Print(results)
-	if o.page == "" {
+	if !o.write {
 		return nil
 	}
-	return results.WritePage(o.page)
+	return results.WritePage(sources.Root)
 }

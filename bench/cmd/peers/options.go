@@ -13,12 +13,14 @@ import (
 	"strings"
 
 	"github.com/stile-policy/stile/bench/internal/drive/server"
+	"github.com/stile-policy/stile/bench/internal/figures/page"
 	"github.com/stile-policy/stile/bench/internal/suite/peers"
 )
 
 type options struct {
 	peers.Comparison
-	page string
+	// write is true if the figures go into the docs.
+	write bool
 }
 
 // named is a flag given as NAME=VALUE, once for each name.
@@ -59,7 +61,7 @@ func parseOptions(args []string, stderr io.Writer) (*options, error) {
 	flags.Func("webhook-ca", "`NAME=FILE` with the PEM certificate to trust for it", cas.set)
 	flags.BoolVar(&o.AllowRemote, "allow-remote", false, "let a webhook be off loopback; it is sent all the load that it can take")
 	flags.Float64Var(&o.Rate, "rate", 0, "the fixed rate, in reviews a second; 0 is half the slowest server's top rate")
-	flags.StringVar(&o.page, "page", "", "the Markdown `file` whose tables and charts to rewrite")
+	flags.BoolVar(&o.write, "write", false, "rewrite the tables and charts of "+page.Performance+", unless the run is a smoke run or lacks a peer")
 	smoke := flags.Bool("smoke", false, "measure only enough to see that it works")
 	if err := flags.Parse(args); err != nil {
 		return nil, err
@@ -73,6 +75,7 @@ func parseOptions(args []string, stderr io.Writer) (*options, error) {
 	if *smoke {
 		o.Effort = peers.Smoke
 	}
+	o.write = o.write && !*smoke && len(without) == 0
 	var err error
 	if o.Webhooks, err = webhooks(urls, pids, cas); err != nil {
 		return nil, err

@@ -27,6 +27,16 @@ func TestOptions(t *testing.T) {
 	assert.False(t, o.AllowRemote)
 }
 
+func TestOnlyAFullRunIsWritten(t *testing.T) {
+	self, err := os.Executable()
+	require.NoError(t, err)
+	for line, want := range map[string]bool{"--write": true, "": false, "--write --smoke": false, "--write --without opa": false} {
+		o, err := parse(t, "--psa "+self+" --opa "+self+" --kyverno "+self+" "+line)
+		require.NoError(t, err)
+		assert.Equal(t, want, o.write, line)
+	}
+}
+
 func TestBadOptions(t *testing.T) {
 	for line, want := range map[string]string{
 		"--without psa --without opa":       "conda-forge kyverno-cli' or leave it out with --without kyverno",

@@ -96,6 +96,17 @@ func New(target Target) (*Generator, error) {
 	return g, nil
 }
 
+// Send runs one plan over new connections, for the sake of its checks alone.
+func Send(ctx context.Context, target Target, plan Plan) error {
+	generator, err := New(target)
+	if err != nil {
+		return err
+	}
+	defer generator.Close()
+	_, err = generator.Run(ctx, plan)
+	return err
+}
+
 // Close closes the connections.
 func (g *Generator) Close() {
 	for _, c := range g.clients {

@@ -50,17 +50,21 @@ func Calibrate(operation Operation, turn time.Duration) (int, error) {
 	}
 }
 
-// Interleave calls each contender once in each round. The first to go changes
-// from round to round, so that none always inherits another's caches.
-func Interleave(rounds int, contenders ...func() error) error {
+// TakeTurns gives each contender a turn in each round, and returns each one's samples. The
+// first to go changes from round to round, so that none always inherits another's caches.
+func TakeTurns[C, S any](rounds int, contenders []C, turn func(C) (S, error)) ([][]S, error) {
+	samples := make([][]S, len(contenders))
 	for round := range rounds {
-		for i := range contenders {
-			if err := contenders[(round+i)%len(contenders)](); err != nil {
-				return err
+		for place := range contenders {
+			i := (round + place) % len(contenders)
+			sample, err := turn(contenders[i])
+			if err != nil {
+				return nil, err
 			}
+			samples[i] = append(samples[i], sample)
 		}
 	}
-	return nil
+	return samples, nil
 }
 
 // Allocated is what one call of an operation allocates, on average.

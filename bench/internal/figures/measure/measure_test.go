@@ -41,11 +41,13 @@ func TestAWrongOutcomeIsNotMeasured(t *testing.T) {
 	assert.ErrorIs(t, err, io.EOF)
 }
 
-func TestInterleaveRotatesTheOrder(t *testing.T) {
+func TestTakeTurnsRotatesTheOrder(t *testing.T) {
 	var order string
-	contender := func(name string) func() error {
-		return func() error { order += name; return nil }
-	}
-	require.NoError(t, Interleave(3, contender("a"), contender("b"), contender("c")))
+	samples, err := TakeTurns(3, []string{"a", "b", "c"}, func(name string) (int, error) {
+		order += name
+		return len(order), nil
+	})
+	require.NoError(t, err)
 	assert.Equal(t, "abc"+"bca"+"cab", order)
+	assert.Equal(t, [][]int{{1, 6, 8}, {2, 4, 9}, {3, 5, 7}}, samples)
 }

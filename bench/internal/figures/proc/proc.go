@@ -2,12 +2,9 @@
 // returns [errors.ErrUnsupported] elsewhere.
 package proc
 
-// MiB is the number of bytes in a mebibyte.
-const MiB = 1 << 20
-
-// Memory is a process's resident memory, in bytes.
+// Memory is a process's resident memory, in MiB.
 type Memory struct {
-	Resident int64
+	Resident float64
 	// Peak is the most that has been resident since the program started.
-	Peak int64
+	Peak float64
 }

@@ -30,17 +30,17 @@ func ReadMemory(pid int) (Memory, error) {
 		return Memory{}, err
 	}
 	var memory Memory
-	for field, bytes := range map[string]*int64{"VmRSS": &memory.Resident, "VmHWM": &memory.Peak} {
+	for field, size := range map[string]*float64{"VmRSS": &memory.Resident, "VmHWM": &memory.Peak} {
 		_, rest, _ := strings.Cut(string(status), "\n"+field+":")
-		if _, err := fmt.Sscanf(rest, "%d kB", bytes); err != nil {
+		if _, err := fmt.Sscanf(rest, "%f kB", size); err != nil {
 			return Memory{}, fmt.Errorf("%s has no %s: %w", path, field, err)
 		}
-		*bytes *= 1024
+		*size /= 1024
 	}
 	return memory, nil
 }
 
-// PeakOf returns the most bytes that were resident in a process that has ended.
-func PeakOf(state *os.ProcessState) (int64, error) {
-	return state.SysUsage().(*syscall.Rusage).Maxrss << 10, nil
+// PeakOf returns the most MiB that were resident in a process that has ended.
+func PeakOf(state *os.ProcessState) (float64, error) {
+	return float64(state.SysUsage().(*syscall.Rusage).Maxrss) / 1024, nil
 }

@@ -26,7 +26,7 @@ func TestCPUAgreesWithRusage(t *testing.T) {
 }
 
 func TestPeakOutlastsTheMemory(t *testing.T) {
-	block, err := syscall.Mmap(-1, 0, 64*MiB, syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE|syscall.MAP_POPULATE)
+	block, err := syscall.Mmap(-1, 0, 64<<20, syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE|syscall.MAP_POPULATE)
 	require.NoError(t, err)
 	holding, err := ReadMemory(os.Getpid())
 	require.NoError(t, err)
@@ -34,6 +34,6 @@ func TestPeakOutlastsTheMemory(t *testing.T) {
 	released, err := ReadMemory(os.Getpid())
 	require.NoError(t, err)
 
-	assert.InDelta(t, 64*MiB, holding.Resident-released.Resident, 8*MiB)
-	assert.InDelta(t, holding.Resident, released.Peak, 8*MiB)
+	assert.InDelta(t, 64, holding.Resident-released.Resident, 8)
+	assert.InDelta(t, holding.Resident, released.Peak, 8)
 }

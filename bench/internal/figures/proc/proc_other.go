@@ -18,4 +18,4 @@ func CPU(int) (time.Duration, error) { return 0, errNotLinux }
 func ReadMemory(int) (Memory, error) { return Memory{}, errNotLinux }
 
 // PeakOf is not supported.
-func PeakOf(*os.ProcessState) (int64, error) { return 0, errNotLinux }
+func PeakOf(*os.ProcessState) (float64, error) { return 0, errNotLinux }

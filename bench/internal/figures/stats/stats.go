@@ -6,6 +6,15 @@ import (
 	"time"
 )
 
+// Each reads one figure from each sample.
+func Each[S, T any](samples []S, read func(S) T) []T {
+	values := make([]T, len(samples))
+	for i, sample := range samples {
+		values[i] = read(sample)
+	}
+	return values
+}
+
 // Median returns the median of samples, of which there must be at least one.
 func Median(samples []float64) float64 {
 	sorted := slices.Sorted(slices.Values(samples))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/stile-policy/stile/bench/internal/figures/proc"
 	"github.com/stile-policy/stile/bench/internal/input/workload"
 	"github.com/stile-policy/stile/bench/internal/suite/target"
 )
@@ -44,14 +45,14 @@ type churn struct {
 
 func (c *churn) measure(ctx context.Context, count int) ([]target.Row, error) {
 	var early, late, reports, reviews, events float64
-	var used memory
+	var used proc.Memory
 	err := inOrder(ctx, c.install,
 		func(ctx context.Context) error { return c.awaitReports(ctx, standing) },
 		func(ctx context.Context) error { return c.cycle(ctx, 0, count/10) },
 		func(ctx context.Context) (err error) { early, err = c.stile.LiveHeapMiB(ctx); return },
 		func(ctx context.Context) error { return c.cycle(ctx, count/10, count) },
 		func(ctx context.Context) (err error) { late, err = c.stile.LiveHeapMiB(ctx); return },
-		func(context.Context) (err error) { used, err = readMemory(c.stile.PID()); return },
+		func(context.Context) (err error) { used, err = proc.ReadMemory(c.stile.PID()); return },
 		func(ctx context.Context) (err error) {
 			reviews, err = c.stile.Metric(ctx, "stile_reviews_total")
 			return
@@ -64,9 +65,9 @@ func (c *churn) measure(ctx context.Context, count int) ([]target.Row, error) {
 		err = fmt.Errorf("stile saw %.0f reviews of %d Jobs, and %.0f Events were written", reviews, count, events)
 	}
 	return []target.Row{
-		atMost("peak resident memory", used.peak, " MiB", maxResidentMiB, ""),
-		atMost("live heap, over that after the first tenth", late-early, " MiB", maxHeapGrowthMiB, fmt.Sprintf("from %.1f to %.1f MiB", early, late)),
-		atMost("reports written for those Jobs", reports-standing, "", 0, fmt.Sprintf("and %.0f writes of Events", events)),
+		target.AtMost("peak resident memory", used.Peak, " MiB", maxResidentMiB, ""),
+		target.AtMost("live heap, over that after the first tenth", late-early, " MiB", maxHeapGrowthMiB, fmt.Sprintf("from %.1f to %.1f MiB", early, late)),
+		target.AtMost("reports written for those Jobs", reports-standing, "", 0, fmt.Sprintf("and %.0f writes of Events", events)),
 	}, err
 }
 

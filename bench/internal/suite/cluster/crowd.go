@@ -55,7 +55,7 @@ func (s *Suite) Crowd(ctx context.Context) (target.Table, error) {
 			return err
 		}
 		none = min(none, noneAgain)
-		table.Rows = []target.Row{atMost("a Deployment's creation, over that with none", crowded/none, "x", maxCrowdOverNone,
+		table.Rows = []target.Row{target.AtMost("a Deployment's creation, over that with none", crowded/none, "x", maxCrowdOverNone,
 			fmt.Sprintf("%.1f ms against %.1f ms", crowded*1000, none*1000))}
 		return nil
 	})

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/stile-policy/stile/bench/internal/figures/proc"
 	"github.com/stile-policy/stile/bench/internal/input/workload"
 	"github.com/stile-policy/stile/bench/internal/suite/target"
 )
@@ -76,7 +77,7 @@ func (g *generateRun) measure(ctx context.Context) ([]target.Row, error) {
 	var took, restored time.Duration
 	var writes float64
 	var wrong int
-	var used memory
+	var used proc.Memory
 	err = inOrder(ctx,
 		func(ctx context.Context) error { return g.Create(ctx, generatePolicy) },
 		awaitWrites(g.count/2),
@@ -93,13 +94,13 @@ func (g *generateRun) measure(ctx context.Context) ([]target.Row, error) {
 		},
 		func(ctx context.Context) (err error) { wrong, err = g.countWrong(ctx, total); return },
 		func(ctx context.Context) (err error) { restored, err = g.disturb(ctx); return },
-		func(context.Context) (err error) { used, err = readMemory(g.follower.PID()); return },
+		func(context.Context) (err error) { used, err = proc.ReadMemory(g.follower.PID()); return },
 	)
 	return []target.Row{
-		atMost("objects that are wrong, missing or extra", float64(wrong), "", 0, "converged in "+took.Round(time.Second).String()),
-		atMost("writes beyond one for each object", writes-base-float64(total), "", 0, ""),
+		target.AtMost("objects that are wrong, missing or extra", float64(wrong), "", 0, "converged in "+took.Round(time.Second).String()),
+		target.AtMost("writes beyond one for each object", writes-base-float64(total), "", 0, ""),
 		{Name: "an edited and a deleted object are restored in", Value: restored.Seconds(), Unit: " s"},
-		atMost("the new leader's peak resident memory", used.peak, " MiB", maxResidentMiB, ""),
+		target.AtMost("the new leader's peak resident memory", used.Peak, " MiB", maxResidentMiB, ""),
 	}, err
 }
 

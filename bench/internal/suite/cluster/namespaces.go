@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 
+	"github.com/stile-policy/stile/bench/internal/figures/proc"
 	"github.com/stile-policy/stile/bench/internal/figures/stats"
 	"github.com/stile-policy/stile/bench/internal/input/workload"
 	"github.com/stile-policy/stile/bench/internal/suite/target"
@@ -76,12 +77,12 @@ func (r *namespaceRun) measure(ctx context.Context, count int) ([]target.Row, er
 	}
 	many, err := r.measureStarts(ctx)
 	added := func(name string, from, to float64) target.Row {
-		return atMost(name, to-from, " MiB", maxNamespacesMiB, fmt.Sprintf("from %.1f to %.1f MiB", from, to))
+		return target.AtMost(name, to-from, " MiB", maxNamespacesMiB, fmt.Sprintf("from %.1f to %.1f MiB", from, to))
 	}
 	return []target.Row{
-		added("added while running", before.resident, after.resident),
-		added("added to the peak at start-up", few.peak, many.peak),
-		added("added after start-up and warming", few.resident, many.resident),
+		added("added while running", before.Resident, after.Resident),
+		added("added to the peak at start-up", few.Peak, many.Peak),
+		added("added after start-up and warming", few.Resident, many.Resident),
 	}, err
 }
 
@@ -111,33 +112,33 @@ func (r *namespaceRun) checkWatching(ctx context.Context, count int) error {
 }
 
 // warm sends the same Pods whatever the cluster holds, and then reads Stile's memory.
-func (r *namespaceRun) warm(ctx context.Context) (memory, error) {
+func (r *namespaceRun) warm(ctx context.Context) (proc.Memory, error) {
 	err := Parallel(ctx, warmPods, func(ctx context.Context, _ int) error { return r.admitPod(ctx, r.plane.Client, 0, selectedID) })
 	if err != nil {
-		return memory{}, err
+		return proc.Memory{}, err
 	}
-	return readMemory(r.stile.PID())
+	return proc.ReadMemory(r.stile.PID())
 }
 
 // measureStarts returns the medians of the peak before any Pod, and of the resident memory once warm.
-func (r *namespaceRun) measureStarts(ctx context.Context) (memory, error) {
+func (r *namespaceRun) measureStarts(ctx context.Context) (proc.Memory, error) {
 	var peaks, residents []float64
 	for range starts {
 		if err := r.stile.Restart(ctx); err != nil {
-			return memory{}, err
+			return proc.Memory{}, err
 		}
 		if err := sleep(ctx, settleSpan); err != nil {
-			return memory{}, err
+			return proc.Memory{}, err
 		}
-		cold, err := readMemory(r.stile.PID())
+		cold, err := proc.ReadMemory(r.stile.PID())
 		if err != nil {
-			return memory{}, err
+			return proc.Memory{}, err
 		}
 		warm, err := r.warm(ctx)
 		if err != nil {
-			return memory{}, err
+			return proc.Memory{}, err
 		}
-		peaks, residents = append(peaks, cold.peak), append(residents, warm.resident)
+		peaks, residents = append(peaks, cold.Peak), append(residents, warm.Resident)
 	}
-	return memory{stats.Median(residents), stats.Median(peaks)}, nil
+	return proc.Memory{Resident: stats.Median(residents), Peak: stats.Median(peaks)}, nil
 }

@@ -33,7 +33,7 @@ func (s *Suite) Native(ctx context.Context) (target.Table, error) {
 		Method: []string{fmt.Sprintf("%d clients create Pods by dry run; medians of %d alternating rounds of %s", rateClients, rateRounds, rateSpan)},
 	}
 	if !s.Sources.HasCorpus() {
-		table.Method = []string{"NOT MEASURED, because the corpus is absent"}
+		table.Method, table.Partial = []string{"NOT MEASURED, because the corpus is absent"}, true
 		return table, nil
 	}
 	w, err := s.Sources.PSSInCEL(workload.Allowed)
@@ -66,7 +66,7 @@ func (s *Suite) Native(ctx context.Context) (target.Table, error) {
 		return table, err
 	}
 	own, native := stats.Median(rates[0]), stats.Median(rates[1])
-	table.Rows = []target.Row{atMost("time for each Pod, over the API server's own", native/own, "x", maxOverNative, fmt.Sprintf("%.0f Pods a second against %.0f", own, native))}
+	table.Rows = []target.Row{target.AtMost("time for each Pod, over the API server's own", native/own, "x", maxOverNative, fmt.Sprintf("%.0f Pods a second against %.0f", own, native))}
 	return table, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/stile-policy/stile/bench/internal/figures/proc"
 	"github.com/stile-policy/stile/bench/internal/input/workload"
 	"github.com/stile-policy/stile/bench/internal/suite/target"
 )
@@ -44,7 +45,7 @@ type pileup struct {
 
 func (r *pileup) measure(ctx context.Context) ([]target.Row, error) {
 	var ready, job, pod time.Duration
-	var stile, apiServer memory
+	var stile, apiServer proc.Memory
 	err := inOrder(ctx,
 		func(ctx context.Context) error { return r.plane.CreateNamespaces(ctx, 1) },
 		func(ctx context.Context) (err error) { ready, err = r.plane.CreatePolicies(ctx, r.policies); return },
@@ -52,17 +53,17 @@ func (r *pileup) measure(ctx context.Context) ([]target.Row, error) {
 		func(ctx context.Context) (err error) { job, err = timed(ctx, r.createJob); return },
 		func(ctx context.Context) (err error) { pod, err = timed(ctx, r.awaitPod); return },
 		r.awaitReports,
-		func(context.Context) (err error) { stile, err = readMemory(r.stile.PID()); return },
-		func(context.Context) (err error) { apiServer, err = readMemory(r.plane.APIServerPID); return },
+		func(context.Context) (err error) { stile, err = proc.ReadMemory(r.stile.PID()); return },
+		func(context.Context) (err error) { apiServer, err = proc.ReadMemory(r.plane.APIServerPID); return },
 	)
 	if err != nil {
 		return nil, err
 	}
 	return []target.Row{
 		{Name: "policies created and Ready", Value: ready.Seconds(), Unit: " s"},
-		atMost("the Job's creation", job.Seconds(), " s", maxJobSeconds, fmt.Sprintf("its Pod followed in %.2f s", pod.Seconds())),
-		atMost("Stile's peak memory", stile.peak, " MiB", maxPeakMiB, ""),
-		atMost("the API server's resident memory", apiServer.resident, " MiB", maxAPIServerMiB, fmt.Sprintf("peak %.0f MiB", apiServer.peak)),
+		target.AtMost("the Job's creation", job.Seconds(), " s", maxJobSeconds, fmt.Sprintf("its Pod followed in %.2f s", pod.Seconds())),
+		target.AtMost("Stile's peak memory", stile.Peak, " MiB", maxPeakMiB, ""),
+		target.AtMost("the API server's resident memory", apiServer.Resident, " MiB", maxAPIServerMiB, fmt.Sprintf("peak %.0f MiB", apiServer.Peak)),
 	}, nil
 }
 
@@ -108,10 +109,4 @@ func (r *pileup) awaitReports(ctx context.Context) error {
 		}
 		return err
 	})
-}
-
-func timed(ctx context.Context, do func(context.Context) error) (time.Duration, error) {
-	start := time.Now()
-	err := do(ctx)
-	return time.Since(start), err
 }

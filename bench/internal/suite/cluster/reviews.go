@@ -92,13 +92,13 @@ func (r *reviewRun) measure(ctx context.Context) ([]target.Row, error) {
 		return nil, err
 	}
 	overNone := func(name string, with reviewTimes) target.Row {
-		return atMost(name, with.medianMs/none.medianMs, "x", maxReviewOverNone,
+		return target.AtMost(name, with.medianMs/none.medianMs, "x", maxReviewOverNone,
 			fmt.Sprintf("%.2f ms against %.2f ms; the slowest took %s", with.medianMs, none.medianMs, with.slowest.Round(100*time.Microsecond)))
 	}
 	return []target.Row{
-		atMost("requests that reached Stile", after-before, "", 0, ""),
+		target.AtMost("requests that reached Stile", after-before, "", 0, ""),
 		overNone("a review, over that with no webhook", running),
-		atMost("Stile dead: reviews that failed", float64(dead.failed.count), "", 0, dead.failed.describe("")),
+		target.AtMost("Stile dead: reviews that failed", float64(dead.failed.count), "", 0, dead.failed.describe("")),
 		overNone("Stile dead: a review, over no webhook", dead),
 	}, nil
 }

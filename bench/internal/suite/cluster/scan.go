@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/stile-policy/stile/bench/internal/figures/proc"
 	"github.com/stile-policy/stile/bench/internal/figures/stats"
 	"github.com/stile-policy/stile/bench/internal/input/workload"
 	"github.com/stile-policy/stile/bench/internal/suite/target"
@@ -88,7 +89,7 @@ type scanned struct {
 	writes  float64
 	took    time.Duration
 	traffic *traffic
-	memory  memory
+	memory  proc.Memory
 }
 
 func (r *scanRun) scan(ctx context.Context) (s scanned, err error) {
@@ -111,7 +112,7 @@ func (r *scanRun) scan(ctx context.Context) (s scanned, err error) {
 		s.writes, err = r.plane.writesTo(ctx, "policyreports", "events")
 	}
 	if s.writes -= before; err == nil {
-		s.memory, err = readMemory(r.stile.PID())
+		s.memory, err = proc.ReadMemory(r.stile.PID())
 	}
 	return s, err
 }
@@ -136,16 +137,16 @@ func (r *scanRun) measure(ctx context.Context) ([]target.Row, error) {
 	}
 	slowdown := func(name string, during *traffic) target.Row {
 		busy, idle := during.p99(), calm.p99()
-		return atMost(name, float64(busy)/float64(idle), "x", maxP99OverCalm, fmt.Sprintf("%s against %s; %s", busy, idle, during))
+		return target.AtMost(name, float64(busy)/float64(idle), "x", maxP99OverCalm, fmt.Sprintf("%s against %s; %s", busy, idle, during))
 	}
 	return []target.Row{
-		atMost("reports that are wrong, missing or extra", float64(wrong), "", 0, ""),
-		atMost("writes a second, past the first second's", (first.writes-defaultBudget)/first.took.Seconds(), "", defaultBudget, fmt.Sprintf("%.0f writes in %s", first.writes, first.took.Round(time.Second))),
-		atMost("peak resident memory", max(first.memory.peak, second.memory.peak), " MiB", maxPeakMiB, ""),
+		target.AtMost("reports that are wrong, missing or extra", float64(wrong), "", 0, ""),
+		target.AtMost("writes a second, past the first second's", (first.writes-defaultBudget)/first.took.Seconds(), "", defaultBudget, fmt.Sprintf("%.0f writes in %s", first.writes, first.took.Round(time.Second))),
+		target.AtMost("peak resident memory", max(first.memory.Peak, second.memory.Peak), " MiB", maxPeakMiB, ""),
 		slowdown("admission p99, first scan / calm", first.traffic),
 		slowdown("admission p99, second scan / calm", second.traffic),
-		atMost("Pods refused or wrongly admitted", float64(first.traffic.failed.count+first.traffic.wrong.count), "", 0, first.traffic.failed.describe("")),
-		atMost("writes of a second scan", second.writes, "", 0, "it took "+second.took.Round(time.Second).String()),
+		target.AtMost("Pods refused or wrongly admitted", float64(first.traffic.failed.count+first.traffic.wrong.count), "", 0, first.traffic.failed.describe("")),
+		target.AtMost("writes of a second scan", second.writes, "", 0, "it took "+second.took.Round(time.Second).String()),
 	}, nil
 }
 

@@ -3,12 +3,9 @@
 package cluster
 
 import (
-	"context"
 	"math"
 
-	"github.com/stile-policy/stile/bench/internal/figures/proc"
 	"github.com/stile-policy/stile/bench/internal/input/workload"
-	"github.com/stile-policy/stile/bench/internal/suite/target"
 )
 
 // The targets.
@@ -44,44 +41,3 @@ func (s *Suite) with(setting string) *Suite {
 }
 
 func (s *Suite) scaled(full int) int { return max(2, int(math.Round(float64(full)*s.Scale))) }
-
-// Group is a set of targets that are measured together, on control planes of their own.
-type Group struct {
-	Name    string
-	Measure func(*Suite, context.Context) (target.Table, error)
-}
-
-var groups = []Group{
-	{"tenants", (*Suite).Tenants},
-	{"crowd", (*Suite).Crowd},
-	{"pileup", (*Suite).Pileup},
-	{"reviews", (*Suite).AccessReviews},
-	{"namespaces", (*Suite).Namespaces},
-	{"native", (*Suite).Native},
-	{"churn", (*Suite).Churn},
-	{"scan", (*Suite).Scan},
-	{"generate", (*Suite).Generate},
-}
-
-// Names returns the names of all the groups.
-func Names() (names []string) {
-	for _, group := range groups {
-		names = append(names, group.Name)
-	}
-	return names
-}
-
-// Select returns the groups in a list with commas, or all if it is empty.
-func Select(list string) ([]Group, error) { return target.Choose(groups, Names(), list) }
-
-func atMost(name string, value float64, unit string, limit float64, detail string) target.Row {
-	return target.Row{Name: name, Value: value, Unit: unit, Limit: &limit, Detail: detail}
-}
-
-// memory is a process's resident memory, in MiB.
-type memory struct{ resident, peak float64 }
-
-func readMemory(pid int) (memory, error) {
-	m, err := proc.ReadMemory(pid)
-	return memory{float64(m.Resident) / proc.MiB, float64(m.Peak) / proc.MiB}, err
-}

@@ -67,7 +67,7 @@ type tenantRun struct {
 	stile        *Stile
 
 	yardstick          time.Duration
-	yardstickAPIServer memory
+	yardstickAPIServer proc.Memory
 }
 
 // measureYardstick writes each status once its policy exists, as Stile does.
@@ -98,7 +98,7 @@ func (r *tenantRun) measureYardstick(ctx context.Context, p *Plane) (err error) 
 			func(ctx context.Context) error { return Parallel(ctx, count, markReady) })
 	})
 	if err == nil {
-		r.yardstickAPIServer, err = readMemory(p.APIServerPID)
+		r.yardstickAPIServer, err = proc.ReadMemory(p.APIServerPID)
 	}
 	return err
 }
@@ -115,17 +115,17 @@ func (r *tenantRun) create(ctx context.Context) ([]target.Row, error) {
 	if err != nil {
 		return nil, err
 	}
-	stile, err := readMemory(r.stile.PID())
+	stile, err := proc.ReadMemory(r.stile.PID())
 	if err != nil {
 		return nil, err
 	}
-	apiServer, err := readMemory(r.plane.APIServerPID)
+	apiServer, err := proc.ReadMemory(r.plane.APIServerPID)
 	return []target.Row{
-		atMost("created and Ready, over the yardstick", took.Seconds()/r.yardstick.Seconds(), "x", maxReadyOverYardstick,
+		target.AtMost("created and Ready, over the yardstick", took.Seconds()/r.yardstick.Seconds(), "x", maxReadyOverYardstick,
 			fmt.Sprintf("%.1f s against %.1f s", took.Seconds(), r.yardstick.Seconds())),
-		atMost("Stile's resident memory", stile.resident, " MiB", maxResidentMiB, fmt.Sprintf("peak %.1f MiB", stile.peak)),
-		atMost("the API server's resident memory", apiServer.resident, " MiB", maxAPIServerMiB,
-			fmt.Sprintf("%.0f MiB in the yardstick", r.yardstickAPIServer.resident)),
+		target.AtMost("Stile's resident memory", stile.Resident, " MiB", maxResidentMiB, fmt.Sprintf("peak %.1f MiB", stile.Peak)),
+		target.AtMost("the API server's resident memory", apiServer.Resident, " MiB", maxAPIServerMiB,
+			fmt.Sprintf("%.0f MiB in the yardstick", r.yardstickAPIServer.Resident)),
 	}, err
 }
 
@@ -142,7 +142,7 @@ func (r *tenantRun) idle(ctx context.Context) ([]target.Row, error) {
 	}
 	after, err := proc.CPU(r.stile.PID())
 	used := after - before
-	return []target.Row{atMost("idle CPU, of one core", 100*used.Seconds()/idleSpan.Seconds(), "%", maxIdlePercent,
+	return []target.Row{target.AtMost("idle CPU, of one core", 100*used.Seconds()/idleSpan.Seconds(), "%", maxIdlePercent,
 		fmt.Sprintf("%s in %s", used.Round(100*time.Microsecond), idleSpan))}, err
 }
 
@@ -168,19 +168,19 @@ func (r *tenantRun) rename(ctx context.Context) ([]target.Row, error) {
 	if err != nil {
 		return nil, fmt.Errorf("renaming: %w", err)
 	}
-	stile, err := readMemory(r.stile.PID())
+	stile, err := proc.ReadMemory(r.stile.PID())
 	if err != nil {
 		return nil, err
 	}
-	apiServer, err := readMemory(r.plane.APIServerPID)
+	apiServer, err := proc.ReadMemory(r.plane.APIServerPID)
 	return []target.Row{
-		atMost("renaming: errors and timeouts", float64(pods.failed.count), "", 0,
+		target.AtMost("renaming: errors and timeouts", float64(pods.failed.count), "", 0,
 			pods.failed.describe(fmt.Sprintf("the slowest Pod took %s", pods.slowest()))),
-		atMost("renaming: wrong decisions", float64(pods.wrong.count), "", 0, pods.wrong.describe(pods.String())),
-		atMost("renaming: Stile's peak memory", stile.peak, " MiB", maxPeakMiB, fmt.Sprintf("%.1f MiB at the end", stile.resident)),
-		atMost("renaming: API calls for each policy", calls/float64(count), "", maxCallsPerPolicy,
+		target.AtMost("renaming: wrong decisions", float64(pods.wrong.count), "", 0, pods.wrong.describe(pods.String())),
+		target.AtMost("renaming: Stile's peak memory", stile.Peak, " MiB", maxPeakMiB, fmt.Sprintf("%.1f MiB at the end", stile.Resident)),
+		target.AtMost("renaming: API calls for each policy", calls/float64(count), "", maxCallsPerPolicy,
 			fmt.Sprintf("%.0f calls in %.1f s", calls, time.Since(start).Seconds())),
-		{Name: "renaming: the API server's memory", Value: apiServer.resident, Unit: " MiB"},
+		{Name: "renaming: the API server's memory", Value: apiServer.Resident, Unit: " MiB"},
 	}, err
 }
 
@@ -199,9 +199,9 @@ func (r *tenantRun) restart(ctx context.Context) ([]target.Row, error) {
 	if err != nil {
 		return nil, fmt.Errorf("restarting: %w", err)
 	}
-	stile, err := readMemory(r.stile.PID())
+	stile, err := proc.ReadMemory(r.stile.PID())
 	return []target.Row{
-		atMost("restart: Pods admitted unchecked", float64(pods.wrong.count), "", 0, pods.wrong.describe(pods.String())),
-		atMost("restart: Stile's peak memory", stile.peak, " MiB", maxPeakMiB, fmt.Sprintf("%.1f MiB at the end", stile.resident)),
+		target.AtMost("restart: Pods admitted unchecked", float64(pods.wrong.count), "", 0, pods.wrong.describe(pods.String())),
+		target.AtMost("restart: Stile's peak memory", stile.Peak, " MiB", maxPeakMiB, fmt.Sprintf("%.1f MiB at the end", stile.Resident)),
 	}, err
 }

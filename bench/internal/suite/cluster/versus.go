@@ -30,9 +30,13 @@ const (
 // starter starts one side's server afresh, and says where its reviews go.
 type starter func(context.Context) (to loadgen.Target, stop func(), _ error)
 
-// Versus measures the server's CPU time for a PSS review over that of another
+// Versus returns a group that measures the server's CPU time for a PSS review over that of another
 // build of stile: with the policies in files, and with each on a control plane of its own.
-func (s *Suite) Versus(ctx context.Context, base string) (target.Table, error) {
+func Versus(base string) Group {
+	return Group{Name: "versus", Measure: func(s *Suite, ctx context.Context) (target.Table, error) { return s.versus(ctx, base) }}
+}
+
+func (s *Suite) versus(ctx context.Context, base string) (target.Table, error) {
 	table := target.Table{
 		Title: "The server's CPU time for each review, over the base's",
 		Method: []string{fmt.Sprintf("the median of %d starts; each is the median of %d interleaved rounds of %d reviews",
@@ -130,55 +134,45 @@ func (s *Suite) compareCPU(ctx context.Context, name string, sides [2]starter) (
 	}
 	detail := fmt.Sprintf("%.3f, and the starts from %.3f to %.3f; %.1f µs against %.1f µs",
 		stats.Median(ratios), slices.Min(ratios), slices.Max(ratios), stats.Median(treeNanos)/1e3, stats.Median(baseNanos)/1e3)
-	return atMost(name, stats.Median(ratios), "x", maxOverBase, detail), nil
+	return target.AtMost(name, stats.Median(ratios), "x", maxOverBase, detail), nil
 }
 
 // takeTurns starts both servers, and returns each one's CPU time for a review in each round.
-func (s *Suite) takeTurns(ctx context.Context, sides [2]starter) (nanos [2][]float64, _ error) {
-	var turns []func() error
-	for side, start := range sides {
+func (s *Suite) takeTurns(ctx context.Context, sides [2]starter) ([][]float64, error) {
+	allowed, allowedErr := s.Sources.PSS(workload.TypicalPod, workload.Allowed)
+	denied, deniedErr := s.Sources.PSS(workload.TypicalPod, workload.Denied)
+	if err := errors.Join(allowedErr, deniedErr); err != nil {
+		return nil, err
+	}
+	warmUp := loadgen.Plan{Requests: 4 * versusReviews, Timeout: time.Minute}
+	var generators []*loadgen.Generator
+	for _, start := range sides {
 		to, stop, err := start(ctx)
 		if err != nil {
-			return nanos, err
+			return nil, err
 		}
 		defer stop()
-		generator, err := s.warmUp(ctx, to)
+		to.URL += "?timeout=10s" // An API server sends its timeout, and Stile pays to honour it.
+		to.Clients, to.Reviews, to.Want = rateClients, denied.Reviews, denied.Want
+		if err := loadgen.Send(ctx, to, warmUp); err != nil {
+			return nil, fmt.Errorf("checking that the policies are enforced: %w", err)
+		}
+		to.Reviews, to.Want = allowed.Reviews, allowed.Want
+		generator, err := loadgen.New(to)
 		if err != nil {
-			return nanos, err
+			return nil, err
 		}
 		defer generator.Close()
-		turns = append(turns, func() error {
-			report, err := generator.Run(ctx, loadgen.Plan{Requests: versusReviews, Timeout: time.Minute})
-			if err == nil {
-				nanos[side] = append(nanos[side], float64(report.CPUPerReview()))
-			}
-			return err
-		})
+		if _, err := generator.Run(ctx, warmUp); err != nil {
+			return nil, fmt.Errorf("warming up: %w", err)
+		}
+		generators = append(generators, generator)
 	}
-	err := measure.Interleave(versusRounds, turns...)
-	return nanos, err
-}
-
-// warmUp shows that the policies are enforced, and returns a connected generator of allowed Pods.
-func (s *Suite) warmUp(ctx context.Context, to loadgen.Target) (generator *loadgen.Generator, _ error) {
-	to.URL += "?timeout=10s" // An API server sends its timeout, and Stile pays to honour it.
-	to.Clients = rateClients
-	for _, want := range []workload.Decision{workload.Denied, workload.Allowed} {
-		w, err := s.Sources.PSS(workload.TypicalPod, want)
+	return measure.TakeTurns(versusRounds, generators, func(generator *loadgen.Generator) (float64, error) {
+		report, err := generator.Run(ctx, loadgen.Plan{Requests: versusReviews, Timeout: time.Minute})
 		if err != nil {
-			return nil, err
+			return 0, err
 		}
-		if generator != nil {
-			generator.Close()
-		}
-		to.Reviews, to.Want = w.Reviews, want
-		if generator, err = loadgen.New(to); err != nil {
-			return nil, err
-		}
-		if _, err := generator.Run(ctx, loadgen.Plan{Requests: 4 * versusReviews, Timeout: time.Minute}); err != nil {
-			generator.Close()
-			return nil, fmt.Errorf("warming up with Pods that must be %s: %w", want, err)
-		}
-	}
-	return generator, nil
+		return float64(report.CPUPerReview()), nil
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,21 +19,14 @@ const (
 
 // Parallel calls do for 0 to count-1, several at once, until the first error.
 func Parallel(ctx context.Context, count int, do func(ctx context.Context, i int) error) error {
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
 	var next atomic.Int64
-	var group sync.WaitGroup
-	for range writers {
-		group.Go(func() {
-			for i := int(next.Add(1)) - 1; i < count && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
-				if err := do(ctx, i); err != nil {
-					fail(err)
-				}
-			}
-		})
+	writer := func(ctx context.Context) (err error) {
+		for i := int(next.Add(1)) - 1; i < count && err == nil && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
+			err = do(ctx, i)
+		}
+		return err
 	}
-	group.Wait()
-	return context.Cause(ctx)
+	return together(ctx, slices.Repeat([]func(context.Context) error{writer}, writers)...)
 }
 
 // together runs jobs at once. The first error ends the others.
@@ -80,6 +74,12 @@ func pollFor(ctx context.Context, patience, interval time.Duration, what string,
 			return fmt.Errorf("waiting for %s: %w: %w", what, err, last)
 		}
 	}
+}
+
+func timed(ctx context.Context, do func(context.Context) error) (time.Duration, error) {
+	start := time.Now()
+	err := do(ctx)
+	return time.Since(start), err
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

@@ -179,20 +179,16 @@ func openBoth(workers [2]*worker.Client, name string) (obstacle string, err erro
 func (c *comparison) run(workers [2]*worker.Client) error {
 	// The slower side sets the count, which bounds the time of a bad slowdown.
 	var counts [2]int
-	var turns []func() error
 	for side, w := range workers {
 		var err error
 		if counts[side], err = w.Calibrate(turn); err != nil {
 			return err
 		}
-		turns = append(turns, func() error {
-			nanos, err := w.Time(c.count)
-			c.nanos[side] = append(c.nanos[side], nanos)
-			return err
-		})
 	}
 	c.count = min(counts[baseSide], counts[treeSide])
-	return measure.Interleave(rounds, turns...)
+	nanos, err := measure.TakeTurns(rounds, workers[:], func(w *worker.Client) (float64, error) { return w.Time(c.count) })
+	copy(c.nanos[:], nanos)
+	return err
 }
 
 func (g *Gate) report(ctx context.Context, all []comparison) (passed bool, err error) {

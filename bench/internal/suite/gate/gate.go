@@ -6,6 +6,7 @@ package gate
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/stile-policy/stile/bench/internal/drive/program"
 	"github.com/stile-policy/stile/bench/internal/suite/target"
 )
 
@@ -40,7 +42,7 @@ var Checks = []Check{{"budgets", (*Gate).Budgets}, {"base", (*Gate).AgainstBase}
 
 // Ratios holds Stile to the targets that are measured in process and compare it with itself.
 func (g *Gate) Ratios(ctx context.Context) (bool, error) {
-	program, err := g.build(ctx, g.Root, "targets", "targets")
+	targets, err := g.build(ctx, g.Root, "targets", "targets")
 	if err != nil {
 		return false, err
 	}
@@ -50,11 +52,10 @@ func (g *Gate) Ratios(ctx context.Context) (bool, error) {
 			groups = append(groups, group.Name)
 		}
 	}
-	command := exec.CommandContext(ctx, program, "--effort", "gate", "--only", strings.Join(groups, ","))
-	command.Dir, command.Stdout, command.Stderr = g.Root, g.Out, os.Stderr
-	command.Cancel = func() error { return command.Process.Signal(os.Interrupt) }
-	const missed = 1
-	if err = command.Run(); command.ProcessState.ExitCode() == missed {
+	command := exec.CommandContext(ctx, targets, "--effort", "gate", "--only", strings.Join(groups, ","))
+	command.Dir, command.Stdout = g.Root, g.Out
+	err = program.RunChild(command)
+	if errors.Is(err, program.ErrMissed) {
 		return false, nil
 	}
 	return err == nil, err

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/stile-policy/stile/bench/internal/figures/measure"
 	"github.com/stile-policy/stile/bench/internal/figures/stats"
 	"github.com/stile-policy/stile/bench/internal/input/workload"
 )
@@ -31,7 +32,7 @@ type commandResult struct {
 }
 
 func median(rounds []usage, read func(usage) float64) float64 {
-	return stats.Median(each(rounds, read))
+	return stats.Median(stats.Each(rounds, read))
 }
 func elapsedOf(u usage) float64 { return u.elapsed }
 func cpuOf(u usage) float64     { return u.cpu }
@@ -60,7 +61,7 @@ func (c *Comparison) measureCommands(ctx context.Context, r *Results) error {
 		}
 	}
 	type pair struct{ one, many usage }
-	samples, err := takeTurns(c.Effort.Commands, commands, func(cmd command) (p pair, err error) {
+	samples, err := measure.TakeTurns(c.Effort.Commands, commands, func(cmd command) (p pair, err error) {
 		if p.one, err = c.apply(ctx, cmd, one); err == nil {
 			p.many, err = c.apply(ctx, cmd, many)
 		}
@@ -70,8 +71,8 @@ func (c *Comparison) measureCommands(ctx context.Context, r *Results) error {
 	for i, rounds := range samples {
 		r.commands = append(r.commands, commandResult{
 			name:    commands[i].name,
-			startUp: each(rounds, func(p pair) usage { return p.one }),
-			perResource: each(rounds, func(p pair) usage {
+			startUp: stats.Each(rounds, func(p pair) usage { return p.one }),
+			perResource: stats.Each(rounds, func(p pair) usage {
 				return usage{(p.many.elapsed - p.one.elapsed) / extra, (p.many.cpu - p.one.cpu) / extra}
 			}),
 		})

@@ -8,6 +8,9 @@ import (
 	"time"
 
 	"github.com/stile-policy/stile/bench/internal/drive/inproc"
+	"github.com/stile-policy/stile/bench/internal/figures/measure"
+	"github.com/stile-policy/stile/bench/internal/figures/page"
+	"github.com/stile-policy/stile/bench/internal/figures/stats"
 	"github.com/stile-policy/stile/bench/internal/input/workload"
 	"github.com/stile-policy/stile/bench/internal/suite/peers/psa"
 )
@@ -30,7 +33,6 @@ type scaling struct {
 	costs []cost
 }
 
-// measureInProcess puts json.Valid first, as the yardstick.
 func (c *Comparison) measureInProcess(ctx context.Context, r *Results) error {
 	if _, err := inproc.New(c.denied); err != nil {
 		return err
@@ -99,7 +101,7 @@ func (c *Comparison) measureTenants(ctx context.Context, r *Results) error {
 			if err != nil {
 				return err
 			}
-			operations = append(operations, operation{whole(float64(rules)), decider.Next})
+			operations = append(operations, operation{page.Whole(float64(rules)), decider.Next})
 		}
 		costs, err := c.timeOperations(ctx, operations)
 		if err != nil {
@@ -111,16 +113,16 @@ func (c *Comparison) measureTenants(ctx context.Context, r *Results) error {
 }
 
 func (c *Comparison) timeOperations(ctx context.Context, operations []operation) ([]cost, error) {
-	costs := each(operations, func(o operation) cost { return cost{name: o.name} })
-	samples, err := takeTurns(c.Effort.Rounds, operations, func(o operation) (sample, error) {
+	costs := stats.Each(operations, func(o operation) cost { return cost{name: o.name} })
+	samples, err := measure.TakeTurns(c.Effort.Rounds, operations, func(o operation) (sample, error) {
 		if err := ctx.Err(); err != nil {
 			return sample{}, err
 		}
 		return o.repeatFor(c.Effort.InProcess, len(c.allowed.Reviews))
 	})
 	for i, rounds := range samples {
-		costs[i].micros = each(rounds, func(s sample) float64 { return s.micros })
-		costs[i].allocations = each(rounds, func(s sample) float64 { return s.allocations })
+		costs[i].micros = stats.Each(rounds, func(s sample) float64 { return s.micros })
+		costs[i].allocations = stats.Each(rounds, func(s sample) float64 { return s.allocations })
 	}
 	return costs, err
 }

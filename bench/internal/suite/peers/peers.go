@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/stile-policy/stile/bench/internal/drive/server"
-	"github.com/stile-policy/stile/bench/internal/figures/measure"
 	"github.com/stile-policy/stile/bench/internal/input/workload"
 )
 
@@ -38,8 +37,6 @@ type Effort struct {
 	Commands, Resources int
 	// Rules lists the sizes of the tenants' policy sets.
 	Rules []int
-	// Rough marks the figures as unfit to quote.
-	Rough bool
 }
 
 // The efforts.
@@ -51,7 +48,7 @@ var (
 	// Smoke shows that the measurements work.
 	Smoke = Effort{
 		Rounds: 2, InProcess: 10 * time.Millisecond, Closed: 200 * time.Millisecond, Fixed: 300 * time.Millisecond,
-		Commands: 1, Resources: 64, Rules: []int{2, 70, 700}, Rough: true,
+		Commands: 1, Resources: 64, Rules: []int{2, 70, 700},
 	}
 )
 
@@ -118,31 +115,6 @@ func (c *Comparison) prepare() (err error) {
 	}
 	c.policyDir = filepath.Join(c.Scratch, "pss")
 	return c.allowed.Policies.Write(c.policyDir)
-}
-
-// takeTurns returns each contender's sample from each round.
-func takeTurns[C, S any](rounds int, contenders []C, turn func(C) (S, error)) ([][]S, error) {
-	samples := make([][]S, len(contenders))
-	turns := make([]func() error, len(contenders))
-	for i, contender := range contenders {
-		turns[i] = func() error {
-			sample, err := turn(contender)
-			samples[i] = append(samples[i], sample)
-			return err
-		}
-	}
-	if err := measure.Interleave(rounds, turns...); err != nil {
-		return nil, err
-	}
-	return samples, nil
-}
-
-func each[S, T any](samples []S, read func(S) T) []T {
-	values := make([]T, len(samples))
-	for i, sample := range samples {
-		values[i] = read(sample)
-	}
-	return values
 }
 
 func micros(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }

@@ -24,17 +24,6 @@ func prepared(t *testing.T) *Comparison {
 	return c
 }
 
-func TestTakeTurnsRotates(t *testing.T) {
-	var order string
-	samples, err := takeTurns(3, []string{"a", "b", "c"}, func(name string) (int, error) {
-		order += name
-		return len(order), nil
-	})
-	require.NoError(t, err)
-	assert.Equal(t, "abcbcacab", order)
-	assert.Equal(t, [][]int{{1, 6, 8}, {2, 4, 9}, {3, 5, 7}}, samples)
-}
-
 func TestOnlyAWebhookThatEnforcesIsMeasured(t *testing.T) {
 	judge, err := psa.New()
 	require.NoError(t, err)

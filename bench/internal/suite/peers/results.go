@@ -2,15 +2,16 @@ package peers
 
 import (
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/stile-policy/stile/bench/internal/figures/chart"
-	"github.com/stile-policy/stile/bench/internal/figures/proc"
+	"github.com/stile-policy/stile/bench/internal/figures/page"
 	"github.com/stile-policy/stile/bench/internal/figures/stats"
 )
 
-// Results is all that a run measured. The first of each list is what the others
-// are compared with.
+// Results is all that a run measured. Its tables give times, and leave the ratios
+// that have a target to the targets' own tables, so that each has one value.
 type Results struct {
 	effort             Effort
 	hardware, workload string
@@ -48,12 +49,26 @@ var blocks = []struct {
 }
 
 func (r *Results) hardwareBlock() block {
-	text := fmt.Sprintf("Measured on %s, in %d rounds.\nPeers: %s.\nPolicies: %s.\n",
-		escape(r.hardware), r.effort.Rounds, escape(strings.Join(r.peers, "; ")), r.workload)
-	if r.effort.Rough {
-		text += "\n**This was a smoke run: its figures are too rough to quote.**\n"
+	return block{text: fmt.Sprintf("Measured on %s, in %d rounds.\nPeers: %s.\nPolicies: %s.\n",
+		page.Escape(r.hardware), r.effort.Rounds, page.Escape(strings.Join(r.peers, "; ")), r.workload)}
+}
+
+// unmeasured stands for a figure that the run could not give.
+const unmeasured = "–"
+
+// withUnit takes only a positive value for a figure. A difference of two noisy times may be negative.
+func withUnit(value float64, unit string) string {
+	if !(value > 0) || math.IsInf(value, 0) {
+		return unmeasured
 	}
-	return block{text: text}
+	return page.Number(value) + unit
+}
+
+func duration(micros float64) string {
+	if micros >= 999.5 {
+		return withUnit(micros/1000, " ms")
+	}
+	return withUnit(micros, " µs")
 }
 
 func bar(name string, micros float64) chart.Bar {
@@ -62,22 +77,23 @@ func bar(name string, micros float64) chart.Bar {
 
 func (r *Results) cpuBlock() block {
 	bars := chart.Bars{Title: "Server CPU time for each review"}
-	t := newTable("Server", "CPU for each review", "Times the floor", "Resident memory", "Reviews a second")
+	t := page.NewTable("Server", "CPU for each review", "Resident memory", "Reviews a second")
 	for _, s := range r.servers {
-		if s.cpu == nil {
-			t.row(s.name, unmeasured, unmeasured, unmeasured, whole(s.topRate))
-			continue
+		switch {
+		case s.name == floorName: // The target "server" compares Stile's CPU time with the floor's.
+		case s.cpu == nil:
+			t.Row(s.name, unmeasured, unmeasured, page.Whole(s.topRate))
+		default:
+			cpu := stats.Median(s.cpu)
+			t.Row(s.name, duration(cpu), withUnit(s.resident, " MiB"), page.Whole(s.topRate))
+			bars.Bars = append(bars.Bars, bar(s.name, cpu))
 		}
-		cpu := stats.Median(s.cpu)
-		t.row(s.name, duration(cpu), times(stats.MedianRatio(s.cpu, r.servers[0].cpu)),
-			withUnit(float64(s.resident)/proc.MiB, " MiB"), whole(s.topRate))
-		bars.Bars = append(bars.Bars, bar(s.name, cpu))
 	}
 	return block{bars, t.String()}
 }
 
 func quantiles(latency stats.Durations) []string {
-	return each([]stats.Quantile{stats.P50, stats.P99, stats.P999}, func(q stats.Quantile) string {
+	return stats.Each([]stats.Quantile{stats.P50, stats.P99, stats.P999}, func(q stats.Quantile) string {
 		if value, ok := latency.At(q); ok {
 			return duration(micros(value))
 		}
@@ -86,12 +102,12 @@ func quantiles(latency stats.Durations) []string {
 }
 
 func (r *Results) latencyBlock() block {
-	rate := whole(r.fixedRate) + " reviews a second"
+	rate := page.Whole(r.fixedRate) + " reviews a second"
 	bars := chart.Bars{Title: "p99 latency at " + rate}
-	fixed, closed := newTable("At "+rate, "p50", "p99", "p99.9"), newTable("In a closed loop", "p50", "p99", "p99.9")
+	fixed, closed := page.NewTable("At "+rate, "p50", "p99", "p99.9"), page.NewTable("In a closed loop", "p50", "p99", "p99.9")
 	for _, s := range r.servers {
-		fixed.row(s.name, quantiles(s.fixed)...)
-		closed.row(s.name, quantiles(s.closed)...)
+		fixed.Row(s.name, quantiles(s.fixed)...)
+		closed.Row(s.name, quantiles(s.closed)...)
 		p99, _ := s.fixed.At(stats.P99) // Too few samples draw as no figure.
 		bars.Bars = append(bars.Bars, bar(s.name, micros(p99)))
 	}
@@ -100,43 +116,38 @@ func (r *Results) latencyBlock() block {
 
 func (r *Results) inProcessBlock() block {
 	bars := chart.Bars{Title: "Time for each review, in process"}
-	t := newTable("From the request's bytes", "Time", "Times json.Valid", "Allocations")
+	t := page.NewTable("From the request's bytes", "Time", "Allocations")
 	for _, c := range r.inProcess {
 		elapsed := stats.Median(c.micros)
-		t.row(c.name, duration(elapsed), times(stats.MedianRatio(c.micros, r.inProcess[0].micros)), whole(stats.Median(c.allocations)))
+		t.Row(c.name, duration(elapsed), page.Whole(stats.Median(c.allocations)))
 		bars.Bars = append(bars.Bars, bar(c.name, elapsed))
 	}
 	return block{bars, t.String()}
 }
 
 func (r *Results) tenantsBlock() block {
-	sizes := each(r.tenants[0].costs, func(c cost) string { return c.name })
+	sizes := stats.Each(r.tenants[0].costs, func(c cost) string { return c.name })
 	lines := chart.Lines{Title: "Time to mutate one tenant's Pod", Steps: sizes, StepUnit: "rules loaded", Unit: "µs"}
 	var columns []string
 	for _, s := range r.tenants {
-		columns = append(columns, "As "+s.name, "Times "+sizes[0]+" rules")
-		lines.Lines = append(lines.Lines, chart.Line{Name: s.name, Values: each(s.costs, func(c cost) float64 { return stats.Median(c.micros) })})
+		columns = append(columns, "As "+s.name)
+		lines.Lines = append(lines.Lines, chart.Line{Name: s.name, Values: stats.Each(s.costs, func(c cost) float64 { return stats.Median(c.micros) })})
 	}
-	t := newTable("Rules", columns...)
+	t := page.NewTable("Rules", columns...)
 	for i, size := range sizes {
-		var figures []string
-		for _, s := range r.tenants {
-			rounds := s.costs[i].micros
-			figures = append(figures, duration(stats.Median(rounds)), times(stats.MedianRatio(rounds, s.costs[0].micros)))
-		}
-		t.row(size, figures...)
+		t.Row(size, stats.Each(lines.Lines, func(line chart.Line) string { return duration(line.Values[i]) })...)
 	}
 	return block{lines, t.String()}
 }
 
 func (r *Results) applyBlock() block {
-	t := newTable("Command", "Time for each Pod", "CPU for each Pod", "Times Stile's CPU", "Start-up")
+	t := page.NewTable("Command", "Time for each Pod", "CPU for each Pod", "Times Stile's CPU", "Start-up")
 	for _, c := range r.commands {
-		t.row(c.name, duration(median(c.perResource, elapsedOf)), duration(median(c.perResource, cpuOf)),
-			times(stats.MedianRatio(each(c.perResource, cpuOf), each(r.commands[0].perResource, cpuOf))),
+		t.Row(c.name, duration(median(c.perResource, elapsedOf)), duration(median(c.perResource, cpuOf)),
+			withUnit(stats.MedianRatio(stats.Each(c.perResource, cpuOf), stats.Each(r.commands[0].perResource, cpuOf)), "×"),
 			duration(median(c.startUp, elapsedOf)))
 	}
-	return block{text: fmt.Sprintf("%s\nFrom runs of 1 and of %s Pods; rounds: %d.\n", t, whole(float64(1+r.effort.Resources)), r.effort.Commands)}
+	return block{text: fmt.Sprintf("%s\nFrom runs of 1 and of %s Pods; rounds: %d.\n", t, page.Whole(float64(1+r.effort.Resources)), r.effort.Commands)}
 }
 
 // String returns the tables, as Markdown.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/stile-policy/stile/bench/internal/drive/loadgen"
 	"github.com/stile-policy/stile/bench/internal/drive/server"
+	"github.com/stile-policy/stile/bench/internal/figures/measure"
 	"github.com/stile-policy/stile/bench/internal/figures/proc"
 	"github.com/stile-policy/stile/bench/internal/figures/stats"
 	"github.com/stile-policy/stile/bench/internal/input/workload"
@@ -52,7 +53,7 @@ type serverResult struct {
 	topRate       float64
 	closed, fixed stats.Durations
 	cpu           []float64 // microseconds for each review, in each round
-	resident      int64
+	resident      float64   // MiB
 }
 
 func (c *Comparison) measureServers(ctx context.Context, r *Results) error {
@@ -63,7 +64,7 @@ func (c *Comparison) measureServers(ctx context.Context, r *Results) error {
 	}
 	var contenders []*contender
 	for _, webhook := range slices.Concat(own, c.Webhooks) {
-		generator, err := c.connect(webhook, c.allowed)
+		generator, err := loadgen.New(c.traffic(webhook, c.allowed))
 		if err != nil {
 			return fmt.Errorf("%s: %w", webhook.Name, err)
 		}
@@ -85,17 +86,17 @@ func (c *Comparison) measureServers(ctx context.Context, r *Results) error {
 
 // race takes the closed loop first, which tells what fixed rate all can keep up.
 func (c *Comparison) race(ctx context.Context, contenders []*contender, r *Results) error {
-	closed, err := takeTurns(c.Effort.Rounds, contenders, func(s *contender) (loadgen.Report, error) {
+	closed, err := measure.TakeTurns(c.Effort.Rounds, contenders, func(s *contender) (loadgen.Report, error) {
 		return s.run(ctx, s.rate*c.Effort.Closed.Seconds(), 0)
 	})
 	if err != nil {
 		return err
 	}
-	topRates := each(closed, func(rounds []loadgen.Report) float64 { return stats.Median(each(rounds, loadgen.Report.Rate)) })
+	topRates := stats.Each(closed, func(rounds []loadgen.Report) float64 { return stats.Median(stats.Each(rounds, loadgen.Report.Rate)) })
 	if r.fixedRate = c.Rate; c.Rate == 0 {
 		r.fixedRate = math.Ceil(slices.Min(topRates) / 2)
 	}
-	fixed, err := takeTurns(c.Effort.Rounds, contenders, func(s *contender) (loadgen.Report, error) {
+	fixed, err := measure.TakeTurns(c.Effort.Rounds, contenders, func(s *contender) (loadgen.Report, error) {
 		return s.run(ctx, r.fixedRate*c.Effort.Fixed.Seconds(), r.fixedRate)
 	})
 	if err != nil {
@@ -109,7 +110,7 @@ func (c *Comparison) race(ctx context.Context, contenders []*contender, r *Resul
 				return fmt.Errorf("%s: %w", s.Name, err)
 			}
 			result.resident = memory.Resident
-			result.cpu = each(closed[i], func(round loadgen.Report) float64 { return micros(round.CPUPerReview()) })
+			result.cpu = stats.Each(closed[i], func(round loadgen.Report) float64 { return micros(round.CPUPerReview()) })
 		}
 		r.servers = append(r.servers, result)
 	}
@@ -117,7 +118,7 @@ func (c *Comparison) race(ctx context.Context, contenders []*contender, r *Resul
 }
 
 func pool(rounds []loadgen.Report) stats.Durations {
-	return stats.Pool(each(rounds, func(round loadgen.Report) stats.Durations { return round.Latency }))
+	return stats.Pool(stats.Each(rounds, func(round loadgen.Report) stats.Durations { return round.Latency }))
 }
 
 func (s *contender) run(ctx context.Context, requests, rate float64) (loadgen.Report, error) {
@@ -131,21 +132,13 @@ func (s *contender) run(ctx context.Context, requests, rate float64) (loadgen.Re
 	return report, nil
 }
 
-func (c *Comparison) connect(to Webhook, w workload.Workload) (*loadgen.Generator, error) {
-	return loadgen.New(loadgen.Target{
-		URL: to.URL, TLS: to.TLS, PID: to.PID, AllowRemote: c.AllowRemote, Reviews: w.Reviews, Want: w.Want, Clients: clients,
-	})
+func (c *Comparison) traffic(to Webhook, w workload.Workload) loadgen.Target {
+	return loadgen.Target{URL: to.URL, TLS: to.TLS, PID: to.PID, AllowRemote: c.AllowRemote, Reviews: w.Reviews, Want: w.Want, Clients: clients}
 }
 
 // check sends each of a workload's reviews once.
 func (c *Comparison) check(ctx context.Context, to Webhook, w workload.Workload) error {
-	generator, err := c.connect(to, w)
-	if err != nil {
-		return err
-	}
-	defer generator.Close()
-	_, err = generator.Run(ctx, loadgen.Plan{Requests: len(w.Reviews), Timeout: turnTimeout})
-	return err
+	return loadgen.Send(ctx, c.traffic(to, w), loadgen.Plan{Requests: len(w.Reviews), Timeout: turnTimeout})
 }
 
 // startServers starts the floor, Stile and the peers, in that order. stop must be

@@ -4,27 +4,19 @@ import (
 	"context"
 	"debug/buildinfo"
 	"fmt"
-	"os"
 	"regexp"
-	"runtime"
 	"strings"
+
+	"github.com/stile-policy/stile/bench/internal/figures/page"
 )
 
-var (
-	cpuModel    = regexp.MustCompile(`(?m)^model name\s*:\s*(.+)$`)
-	versionLine = regexp.MustCompile(`(?m)^Version: (\S+)`)
-)
+var versionLine = regexp.MustCompile(`(?m)^Version: (\S+)`)
 
 // describeSetting records the hardware, the peers' versions and the workload.
 func (c *Comparison) describeSetting(ctx context.Context, r *Results) error {
-	model := "an unnamed processor"
-	info, _ := os.ReadFile("/proc/cpuinfo") // Not every system names its processor.
-	if match := cpuModel.FindSubmatch(info); match != nil {
-		model = string(match[1])
-	}
-	r.hardware = fmt.Sprintf("%d CPUs of %s, %s/%s, %s", runtime.GOMAXPROCS(0), model, runtime.GOOS, runtime.GOARCH, runtime.Version())
+	r.hardware = page.Hardware()
 	r.workload = fmt.Sprintf("the %d files of `%s`, on %d different reviews of about %s bytes", len(c.allowed.Policies.Files),
-		c.allowed.Policies.Origin, len(c.allowed.Reviews), whole(float64(len(c.allowed.Reviews[0].Body))))
+		c.allowed.Policies.Origin, len(c.allowed.Reviews), page.Whole(float64(len(c.allowed.Reviews[0].Body))))
 
 	for _, peer := range []struct {
 		name, program string

@@ -34,7 +34,7 @@ func (s *Suite) CEL(ctx context.Context) (Table, error) {
 	races := []race{s.race("a tenant: time, 3500 / 1 policies", deciders[1].Next, deciders[0].Next, maxReviewAt7000)}
 	switch w, err := s.Sources.PSSInCEL(workload.Allowed); {
 	case errors.Is(err, workload.ErrNoCorpus):
-		table.Method = append(table.Method, withoutCELCorpus)
+		table.Method, table.Partial = append(table.Method, withoutCELCorpus), true
 	case err != nil:
 		return table, err
 	default:
@@ -44,7 +44,7 @@ func (s *Suite) CEL(ctx context.Context) (Table, error) {
 		}
 		races = append(races, s.againstOther("PSS in CEL: time / json.Unmarshal", pss.Next, inproc.Unmarshal(w.Reviews), maxCELOverUnmarshal)...)
 	}
-	err := table.add(ctx, races...)
+	err := s.add(ctx, &table, races...)
 	return table, err
 }
 
@@ -52,7 +52,7 @@ func (s *Suite) CEL(ctx context.Context) (Table, error) {
 func (s *Suite) CELServer(ctx context.Context) (Table, error) {
 	const title = "PSS in CEL in stile serve, against the floor"
 	if !s.Sources.HasCorpus() {
-		return Table{Title: title, Method: []string{withoutCELCorpus}}, nil
+		return Table{Title: title, Method: []string{withoutCELCorpus}, Partial: true}, nil
 	}
 	return s.againstFloor(ctx, title, s.Sources.PSSInCEL, maxCELCPUOverFloor, false)
 }

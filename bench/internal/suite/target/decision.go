@@ -41,15 +41,12 @@ func (s *Suite) Decision(ctx context.Context) (Table, error) {
 		if want == workload.Allowed {
 			maxAllocations, maxTime = maxAllowedAllocations, maxAllowedOverValid
 		}
-		table.Rows = append(table.Rows, Row{
-			Name: string(want) + ": allocations", Value: allocated.Objects, Limit: &maxAllocations,
-			Detail: fmt.Sprintf("%.0f bytes", allocated.Bytes),
-		})
+		table.Rows = append(table.Rows, AtMost(string(want)+": allocations", allocated.Objects, "", maxAllocations, fmt.Sprintf("%.0f bytes", allocated.Bytes)))
 		races := s.againstOther(string(want)+": time / json.Valid", decider.Next, inproc.Valid(w.Reviews), maxTime)
 		if want == workload.Allowed {
 			races = append(races, s.againstOther("allowed: time / json.Unmarshal", decider.Next, inproc.Unmarshal(w.Reviews), maxAllowedOverUnmarshal)...)
 		}
-		if err := table.add(ctx, races...); err != nil {
+		if err := s.add(ctx, &table, races...); err != nil {
 			return Table{}, err
 		}
 	}

@@ -2,9 +2,6 @@ package target
 
 import (
 	"context"
-	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/stile-policy/stile/bench/internal/input/workload"
 )
@@ -47,6 +44,8 @@ type Group struct {
 	Measure func(*Suite, context.Context) (Table, error)
 }
 
+func (g Group) String() string { return g.Name }
+
 // Groups are all the groups.
 var Groups = []Group{
 	{"decision", false, (*Suite).Decision},
@@ -65,31 +64,4 @@ var Groups = []Group{
 
 func tenantGroup(scope workload.Scope) Group {
 	return Group{string(scope), false, func(s *Suite, ctx context.Context) (Table, error) { return s.Tenants(ctx, scope) }}
-}
-
-// Names returns the names of all the groups.
-func Names() (names []string) {
-	for _, group := range Groups {
-		names = append(names, group.Name)
-	}
-	return names
-}
-
-// Select returns the groups in a list with commas, or all if it is empty.
-func Select(list string) ([]Group, error) { return Choose(Groups, Names(), list) }
-
-// Choose is [Select] for any groups, whose names are given in the same order.
-func Choose[G any](groups []G, names []string, list string) (chosen []G, err error) {
-	wanted := strings.Fields(strings.ReplaceAll(list, ",", " "))
-	for _, name := range wanted {
-		if !slices.Contains(names, name) {
-			return nil, fmt.Errorf("there is no group %q: choose among %s", name, strings.Join(names, ", "))
-		}
-	}
-	for i, group := range groups {
-		if len(wanted) == 0 || slices.Contains(wanted, names[i]) {
-			chosen = append(chosen, group)
-		}
-	}
-	return chosen, nil
 }

@@ -39,7 +39,7 @@ func (s *Suite) Crowd(ctx context.Context) (Table, error) {
 		smaller = crowd
 	}
 	table := Table{Title: "The crowd: a Deployment that every policy mutates", Method: []string{turnsMethod}}
-	err = table.add(ctx, races...)
+	err = s.add(ctx, &table, races...)
 	return table, err
 }
 
@@ -59,7 +59,7 @@ func (s *Suite) Size(ctx context.Context) (Table, error) {
 		}
 		races = append(races, r)
 	}
-	err = table.add(ctx, races...)
+	err = s.add(ctx, &table, races...)
 	return table, err
 }
 
@@ -88,7 +88,7 @@ func (s *Suite) Load(ctx context.Context) (Table, error) {
 		if err != nil {
 			return Table{}, err
 		}
-		err = table.add(ctx, race{
+		err = s.add(ctx, &table, race{
 			name:    fmt.Sprintf("load time, %d / %d rules", rules, rules/10),
 			subject: inproc.Loader(w.Policies), yardstick: loadTenths(w.Policies),
 			limit: maxLoadGrowth, scale: 1, rounds: rounds,

@@ -1,9 +1,11 @@
 package target
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/stile-policy/stile/bench/internal/figures/measure"
@@ -51,23 +53,19 @@ const turnsMethod = "thread CPU time, in interleaved turns; a ratio is the media
 
 func (r race) run(ctx context.Context) (Row, error) {
 	runtime.GC() // Neither pays for the garbage of what came before.
-	var nanos [2][]float64
-	var turns []func() error
-	for i, operation := range []measure.Operation{r.subject, r.yardstick} {
-		count, err := measure.Calibrate(operation, r.turn)
-		if err != nil {
+	operations := []measure.Operation{r.subject, r.yardstick}
+	counts := make([]int, len(operations))
+	for side, operation := range operations {
+		var err error
+		if counts[side], err = measure.Calibrate(operation, r.turn); err != nil {
 			return Row{}, err
 		}
-		turns = append(turns, func() error {
-			each, err := measure.Time(operation, count)
-			nanos[i] = append(nanos[i], each)
-			if err != nil {
-				return err
-			}
-			return ctx.Err()
-		})
 	}
-	if err := measure.Interleave(r.rounds, turns...); err != nil {
+	nanos, err := measure.TakeTurns(r.rounds, []int{0, 1}, func(side int) (float64, error) {
+		each, err := measure.Time(operations[side], counts[side])
+		return each, cmp.Or(err, ctx.Err())
+	})
+	if err != nil {
 		return Row{}, err
 	}
 	row := ratioRow(r.name, nanos[0], nanos[1], r.limit)
@@ -75,14 +73,14 @@ func (r race) run(ctx context.Context) (Row, error) {
 	return row, nil
 }
 
-// add runs races, and gives each a row.
-func (t *Table) add(ctx context.Context, races ...race) error {
+// add runs races, and gives each a row in a table.
+func (s *Suite) add(ctx context.Context, t *Table, races ...race) error {
 	for _, r := range races {
-		row, err := confirm(func() (Row, error) {
+		row, err := s.confirm(func() (Row, error) {
 			defer func() { r.rounds *= 2 }() // A longer look outlasts a noisy spell.
 			return r.run(ctx)
 		})
-		if err == nil && r.turn == shortTurn {
+		if err == nil && s.Effort.OnePassClears && r.turn == shortTurn {
 			r.rounds /= 4
 			row, err = r.outwait(ctx, row)
 		}
@@ -114,26 +112,36 @@ func (r race) outwait(ctx context.Context, row Row) (Row, error) {
 	return row, nil
 }
 
-// confirm measures a miss again before it believes it: noise passes, and a
-// fault stays.
-func confirm(take func() (Row, error)) (Row, error) {
-	var missed string
-	for attempt := 1; ; attempt++ {
-		row, err := take()
-		if err != nil || !row.Missed() || attempt == attempts {
-			row.Detail += missed
+// confirm measures a miss again before it believes it: noise passes, and a fault stays.
+// It returns the median of the attempts, since the best would flatter Stile.
+func (s *Suite) confirm(take func() (Row, error)) (Row, error) {
+	var rows []Row
+	var row Row
+	for attempt := 1; attempt <= attempts; attempt++ {
+		var err error
+		if row, err = take(); err != nil {
 			return row, err
 		}
-		missed += fmt.Sprintf("; attempt %d gave %.2f", attempt, row.Value)
+		rows = append(rows, row)
+		if !row.Missed() && (attempt == 1 || s.Effort.OnePassClears) {
+			break
+		}
 	}
+	values := stats.Each(rows, func(r Row) float64 { return r.Value })
+	if !s.Effort.OnePassClears {
+		slices.SortFunc(rows, func(a, b Row) int { return cmp.Compare(a.Value, b.Value) })
+		row = rows[len(rows)/2]
+	}
+	if len(rows) > 1 {
+		row.Detail += fmt.Sprintf("; the attempts gave %.2f", values)
+	}
+	return row, nil
 }
 
 // ratioRow compares two series of nanoseconds that were taken in pairs.
 func ratioRow(name string, subject, yardstick []float64, limit float64) Row {
-	return Row{
-		Name: name, Value: stats.MedianRatio(subject, yardstick), Unit: "x", Limit: &limit,
-		Detail: duration(stats.Median(subject)) + " against " + duration(stats.Median(yardstick)),
-	}
+	detail := duration(stats.Median(subject)) + " against " + duration(stats.Median(yardstick))
+	return AtMost(name, stats.MedianRatio(subject, yardstick), "x", limit, detail)
 }
 
 func duration(nanos float64) string {

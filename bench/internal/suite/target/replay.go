@@ -106,10 +106,11 @@ func (r *replayRun) measure(ctx context.Context, level string) ([]Row, error) {
 		}
 		alone, cpu, wall, peak = append(alone, took), append(cpu, used.cpu), append(wall, used.wall), max(peak, used.peakMiB)
 	}
-	detail := fmt.Sprintf("%.1f against %.1f µs; %.0f requests a second", stats.Median(cpu), stats.Median(alone), 1e6/stats.Median(wall))
+	detail := fmt.Sprintf("%.1f against %.1f µs", stats.Median(cpu), stats.Median(alone))
 	return []Row{
 		{level + ": CPU for a request / the engine's", stats.MedianRatio(cpu, alone), "x", new(maxReplayOverEngine), detail},
 		{level + ": peak resident memory", peak, " MiB", new(maxReplayMiB), ""},
+		{Name: level + ": requests a second", Value: 1e6 / stats.Median(wall)},
 	}, nil
 }
 
@@ -151,7 +152,7 @@ func (r *replayRun) replay(ctx context.Context, logs string) (used replayUse, _ 
 	}
 	state, count := command.ProcessState, float64(report.Requests)
 	peak, err := proc.PeakOf(state)
-	return replayUse{1e6 * (state.UserTime() + state.SystemTime()).Seconds() / count, 1e6 * took.Seconds() / count, float64(peak) / proc.MiB}, err
+	return replayUse{1e6 * (state.UserTime() + state.SystemTime()).Seconds() / count, 1e6 * took.Seconds() / count, peak}, err
 }
 
 // decide returns the microseconds that the engine takes for each request.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/stile-policy/stile/bench/internal/drive/loadgen"
 	"github.com/stile-policy/stile/bench/internal/drive/server"
 	"github.com/stile-policy/stile/bench/internal/figures/measure"
 	"github.com/stile-policy/stile/bench/internal/figures/proc"
@@ -29,12 +30,32 @@ func (s *Suite) footprint(ctx context.Context, w workload.Workload, maxResident,
 	unmutated := w
 	unmutated.Want = workload.Allowed
 
-	var stile, floor footprints
-	err = measure.Interleave(s.Effort.Starts,
-		stile.turn(ctx, s, w, func() (*server.Server, error) { return s.startStile(ctx, dir) }),
-		floor.turn(ctx, s, unmutated, func() (*server.Server, error) { return server.Start(ctx, s.Certificate, s.Floor) }))
+	type contender struct {
+		sent  workload.Workload
+		start func() (*server.Server, error)
+	}
+	starts, err := measure.TakeTurns(s.Effort.Starts, []contender{
+		{w, func() (*server.Server, error) { return s.startStile(ctx, dir) }},
+		{unmutated, func() (*server.Server, error) { return server.Start(ctx, s.Certificate, s.Floor) }},
+	}, func(c contender) (usage, error) {
+		started, err := c.start()
+		if err != nil {
+			return usage{}, err
+		}
+		defer started.Stop()
+		if err := loadgen.Send(ctx, s.traffic(started, c.sent), s.plan()); err != nil {
+			return usage{}, err
+		}
+		memory, err := proc.ReadMemory(started.PID)
+		return usage{memory, started.ReadyAfter.Seconds()}, err
+	})
 	if err != nil {
 		return Table{}, err
+	}
+	row := func(name, unit string, limit float64, figure func(usage) float64) Row {
+		stile, floor := stats.Each(starts[0], figure), stats.Each(starts[1], figure)
+		detail := fmt.Sprintf("%.1fx the floor's %.2f%s", stats.MedianRatio(stile, floor), stats.Median(floor), unit)
+		return AtMost(name, stats.Median(stile), unit, limit, detail)
 	}
 	return Table{
 		Title: fmt.Sprintf("%d tenant policies (%d rules) in stile serve", tenants, tenants*workload.RulesPerTenant),
@@ -43,45 +64,16 @@ func (s *Suite) footprint(ctx context.Context, w workload.Workload, maxResident,
 			fmt.Sprintf("starts: %d, interleaved with the floor's; medians; memory is read after %d reviews", s.Effort.Starts, s.Effort.Reviews),
 		},
 		Rows: []Row{
-			budgetRow("time to ready", stile.seconds, floor.seconds, " s", maxSecondsToReady),
-			budgetRow("resident memory", stile.resident, floor.resident, " MiB", maxResident),
+			row("time to ready", " s", maxSecondsToReady, func(u usage) float64 { return u.seconds }),
+			row("resident memory", " MiB", maxResident, func(u usage) float64 { return u.Resident }),
 			// A container is killed for its peak.
-			budgetRow("peak resident memory", stile.peak, floor.peak, " MiB", maxPeak),
+			row("peak resident memory", " MiB", maxPeak, func(u usage) float64 { return u.Peak }),
 		},
 	}, nil
 }
 
-func budgetRow(name string, stile, floor []float64, unit string, limit float64) Row {
-	value := stats.Median(stile)
-	return Row{
-		Name: name, Value: value, Unit: unit, Limit: &limit,
-		Detail: fmt.Sprintf("%.2fx the target; %.1fx the floor's %.2f%s", value/limit, stats.MedianRatio(stile, floor), stats.Median(floor), unit),
-	}
-}
-
-// footprints holds what a server took at each start. Memory is in MiB.
-type footprints struct {
-	seconds, resident, peak []float64
-}
-
-// turn returns a contender that starts a server, sends it a workload and stops it.
-func (f *footprints) turn(ctx context.Context, s *Suite, w workload.Workload, start func() (*server.Server, error)) func() error {
-	return func() error {
-		started, err := start()
-		if err != nil {
-			return err
-		}
-		defer started.Stop()
-		if err := s.send(ctx, started, w); err != nil {
-			return err
-		}
-		memory, err := proc.ReadMemory(started.PID)
-		if err != nil {
-			return err
-		}
-		f.seconds = append(f.seconds, started.ReadyAfter.Seconds())
-		f.resident = append(f.resident, float64(memory.Resident)/proc.MiB)
-		f.peak = append(f.peak, float64(memory.Peak)/proc.MiB)
-		return nil
-	}
+// usage is what a server took at one start.
+type usage struct {
+	proc.Memory
+	seconds float64
 }

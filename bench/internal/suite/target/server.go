@@ -43,7 +43,7 @@ func (s *Suite) againstFloor(ctx context.Context, title string, build func(workl
 
 	var generators [2]*loadgen.Generator
 	for i, contender := range []*server.Server{stile, floor} {
-		generator, err := s.connect(contender, w)
+		generator, err := loadgen.New(s.traffic(contender, w))
 		if err != nil {
 			return Table{}, err
 		}
@@ -53,29 +53,27 @@ func (s *Suite) againstFloor(ctx context.Context, title string, build func(workl
 		}
 		generators[i] = generator
 	}
-	var closed [2]reports
-	cpu, err := confirm(func() (Row, error) {
-		if closed, err = s.drive(ctx, generators, s.plan()); err != nil {
-			return Row{}, err
-		}
-		return ratioRow("CPU for each review / floor", closed[0].each(cpuOf), closed[1].each(cpuOf), maxCPU), nil
-	})
+	var floorRounds []loadgen.Report
+	compare := func(name string, plan loadgen.Plan, figure func(loadgen.Report) float64, limit float64) (Row, error) {
+		return s.confirm(func() (Row, error) {
+			rounds, err := measure.TakeTurns(s.Effort.Rounds, generators[:], func(g *loadgen.Generator) (loadgen.Report, error) { return g.Run(ctx, plan) })
+			if err != nil {
+				return Row{}, err
+			}
+			floorRounds = rounds[1]
+			return ratioRow(name, stats.Each(rounds[0], figure), stats.Each(floorRounds, figure), limit), nil
+		})
+	}
+	cpu, err := compare("CPU for each review / floor", s.plan(), cpuOf, maxCPU)
 	if err != nil {
 		return Table{}, err
 	}
-	topRate := stats.Median(closed[1].each(loadgen.Report.Rate))
-	paced := s.plan()
-	paced.Rate = topRate / 2
-	latency := func() (Row, error) {
-		fixed, err := s.drive(ctx, generators, paced)
-		if err != nil {
-			return Row{}, err
-		}
-		return ratioRow("p99 at half the floor's top rate / floor", fixed[0].each(p99Of), fixed[1].each(p99Of), maxP99OverFloor), nil
-	}
+	topRate := stats.Median(stats.Each(floorRounds, loadgen.Report.Rate))
 	rows := []Row{cpu}
 	if withLatency {
-		p99, err := confirm(latency)
+		paced := s.plan()
+		paced.Rate = topRate / 2
+		p99, err := compare("p99 at half the floor's top rate / floor", paced, p99Of, maxP99OverFloor)
 		if rows = append(rows, p99); err != nil {
 			return Table{}, err
 		}
@@ -86,7 +84,7 @@ func (s *Suite) againstFloor(ctx context.Context, title string, build func(workl
 	if err != nil {
 		return Table{}, err
 	}
-	if err := s.send(ctx, stile, denied); err != nil {
+	if err := loadgen.Send(ctx, s.traffic(stile, denied), s.plan()); err != nil {
 		return Table{}, fmt.Errorf("checking that the policies are enforced: %w", err)
 	}
 	return Table{
@@ -101,17 +99,6 @@ func (s *Suite) againstFloor(ctx context.Context, title string, build func(workl
 	}, nil
 }
 
-// reports are one server's rounds.
-type reports []loadgen.Report
-
-func (r reports) each(figure func(loadgen.Report) float64) []float64 {
-	figures := make([]float64, len(r))
-	for i, report := range r {
-		figures[i] = figure(report)
-	}
-	return figures
-}
-
 func cpuOf(report loadgen.Report) float64 { return float64(report.CPUPerReview()) }
 
 func p99Of(report loadgen.Report) float64 {
@@ -120,17 +107,4 @@ func p99Of(report loadgen.Report) float64 {
 		return math.NaN()
 	}
 	return float64(p99)
-}
-
-// drive has two servers take turns at a plan.
-func (s *Suite) drive(ctx context.Context, generators [2]*loadgen.Generator, plan loadgen.Plan) (all [2]reports, err error) {
-	turn := func(i int) func() error {
-		return func() error {
-			report, err := generators[i].Run(ctx, plan)
-			all[i] = append(all[i], report)
-			return err
-		}
-	}
-	err = measure.Interleave(s.Effort.Rounds, turn(0), turn(1))
-	return all, err
 }

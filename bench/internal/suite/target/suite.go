@@ -3,11 +3,13 @@ package target
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/stile-policy/stile/bench/internal/drive/loadgen"
 	"github.com/stile-policy/stile/bench/internal/drive/server"
+	"github.com/stile-policy/stile/bench/internal/figures/page"
 	"github.com/stile-policy/stile/bench/internal/input/workload"
 )
 
@@ -37,12 +39,15 @@ type Effort struct {
 	// StileAlone leaves out the ratios to another program, such as json.Valid. They
 	// differ from one processor to the next, so they cannot judge a change.
 	StileAlone bool
+	// OnePassClears lets one attempt that meets a target clear those that missed it. That suits
+	// a verdict on a busy machine, and not a figure to quote.
+	OnePassClears bool
 }
 
 // Efforts are the efforts, by name.
 var Efforts = map[string]Effort{
 	"full": {Turns: 61, Loads: 5, Rounds: 15, Reviews: 4096, Starts: 5, MostRules: 70_000, MostRulesTimed: 70_000, Replayed: 1_000_000},
-	"gate": {Turns: 31, Loads: 5, Rounds: 9, Reviews: 4096, Starts: 3, MostRules: 70_000, MostRulesTimed: 7_000, Replayed: 50_000, StileAlone: true},
+	"gate": {Turns: 31, Loads: 5, Rounds: 9, Reviews: 4096, Starts: 3, MostRules: 70_000, MostRulesTimed: 7_000, Replayed: 50_000, StileAlone: true, OnePassClears: true},
 	// This one shows that the measurements work. Its figures are rough.
 	"smoke": {Turns: 7, Loads: 1, Rounds: 3, Reviews: 512, Starts: 1, MostRules: 7_000, MostRulesTimed: 7_000, Replayed: 50_000},
 }
@@ -59,6 +64,16 @@ type Suite struct {
 	Scratch string
 }
 
+// Output returns where the figures go. With write, those of the full effort go into the docs.
+// The times behind the ratios stay out, since the comparison with the peers gives those.
+func (s *Suite) Output(write bool) Output {
+	output := Output{Terminal: os.Stdout, Root: s.Sources.Root}
+	if write && s.Effort == Efforts["full"] {
+		output.Page = page.Performance
+	}
+	return output
+}
+
 func (s *Suite) writePolicies(name string, policies workload.Policies) (dir string, err error) {
 	dir = filepath.Join(s.Scratch, name)
 	return dir, policies.Write(dir)
@@ -68,27 +83,16 @@ func (s *Suite) startStile(ctx context.Context, policyDir string) (*server.Serve
 	return server.Start(ctx, s.Certificate, s.Stile, "serve", "--policies", policyDir)
 }
 
-func (s *Suite) connect(to *server.Server, w workload.Workload) (*loadgen.Generator, error) {
-	return loadgen.New(loadgen.Target{
+func (s *Suite) traffic(to *server.Server, w workload.Workload) loadgen.Target {
+	return loadgen.Target{
 		// An API server sends its timeout, and Stile pays to honour it.
 		URL: to.URL + string(w.Phase) + "?timeout=10s",
 		TLS: s.Certificate.Client, PID: to.PID, Reviews: w.Reviews, Want: w.Want, Clients: clients,
-	})
+	}
 }
 
 func (s *Suite) plan() loadgen.Plan {
 	return loadgen.Plan{Requests: s.Effort.Reviews, Timeout: roundTimeout}
-}
-
-// send sends one turn's worth of a workload over new connections.
-func (s *Suite) send(ctx context.Context, to *server.Server, w workload.Workload) error {
-	generator, err := s.connect(to, w)
-	if err != nil {
-		return err
-	}
-	defer generator.Close()
-	_, err = generator.Run(ctx, s.plan())
-	return err
 }
 
 func (s *Suite) describeRounds(w workload.Workload) string {

@@ -7,6 +7,10 @@ package target
 import (
 	"fmt"
 	"io"
+	"math"
+	"strings"
+
+	"github.com/stile-policy/stile/bench/internal/figures/page"
 )
 
 // Row is one figure, and its target if it has one.
@@ -21,20 +25,31 @@ type Row struct {
 	Detail string
 }
 
+// AtMost returns a figure that has a target.
+func AtMost(name string, value float64, unit string, limit float64, detail string) Row {
+	return Row{name, value, unit, &limit, detail}
+}
+
 // Missed reports whether the figure is over its limit, or is not a number.
 func (r Row) Missed() bool { return r.Limit != nil && !(r.Value <= *r.Limit) }
 
 // Table is the outcome of one measurement.
 type Table struct {
 	Title string
+	// Reported is what operators said of another webhook under the same load, or "".
+	Reported string
 	// Method says what was run, and how often.
 	Method []string
 	Rows   []Row
+	// Partial is true if some rows could not be measured on this machine.
+	Partial bool
 }
 
-// Print writes the table, and returns how many targets were missed.
-func (t Table) Print(w io.Writer) (missed int) {
-	fmt.Fprintf(w, "\n%s\n", t.Title)
+func (t Table) print(w io.Writer, label string) {
+	fmt.Fprintf(w, "\n%s [%s]\n", t.Title, label)
+	if t.Reported != "" {
+		fmt.Fprintf(w, "  Reported of %s\n", t.Reported)
+	}
 	for _, line := range t.Method {
 		fmt.Fprintf(w, "  %s\n", line)
 	}
@@ -46,9 +61,36 @@ func (t Table) Print(w io.Writer) (missed int) {
 		}
 		if row.Missed() {
 			verdict = "MISSED"
-			missed++
 		}
 		fmt.Fprintf(w, "  %-44s %8.2f%-4s  %-16s  %-6s  %s\n", row.Name, row.Value, row.Unit, limit, verdict, row.Detail)
 	}
-	return missed
+}
+
+// markdown has each figure beside its target, in bold if it misses that.
+func (t Table) markdown(hardware string, withDetails bool) string {
+	columns := []string{"Measured", "Target, at most"}
+	if withDetails {
+		columns = append(columns, "Detail")
+	}
+	table := page.NewTable(t.Title, columns...)
+	for _, row := range t.Rows {
+		unit := strings.Replace(row.Unit, "x", "×", 1)
+		figure, limit := page.Number(row.Value)+unit, ""
+		if row.Value == math.Trunc(row.Value) {
+			figure = page.Whole(row.Value) + unit
+		}
+		if row.Limit != nil {
+			limit = fmt.Sprintf("%g%s", *row.Limit, unit)
+		}
+		if row.Missed() {
+			figure = "**" + figure + "**"
+		}
+		cells := []string{figure, limit, page.Escape(row.Detail)}
+		table.Row(row.Name, cells[:len(columns)]...)
+	}
+	text := fmt.Sprintf("%s\nMethod: %s.\nMeasured on %s.\n", table, page.Escape(strings.Join(t.Method, "; ")), page.Escape(hardware))
+	if t.Reported != "" {
+		text = "Reported of " + t.Reported + "\n\n" + text
+	}
+	return text
 }

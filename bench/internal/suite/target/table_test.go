@@ -11,35 +11,45 @@ import (
 	"github.com/stile-policy/stile/bench/internal/input/workload"
 )
 
-func TestPrintCountsMisses(t *testing.T) {
+func TestPrintMarksMisses(t *testing.T) {
 	var out strings.Builder
-	missed := Table{Rows: []Row{
+	Table{Rows: []Row{
 		{Name: "at", Value: 2, Limit: new(2.0)},
 		{Name: "over", Value: 2.01, Limit: new(2.0)},
 		{Name: "over-zero", Value: 1, Limit: new(0.0)},
 		{Name: "unmeasured", Value: math.NaN(), Limit: new(2.0)},
 		{Name: "shown", Value: 99},
-	}}.Print(&out)
-	assert.Equal(t, 3, missed)
+	}}.print(&out, "")
+	assert.Equal(t, 3, strings.Count(out.String(), "MISSED"))
 	assert.Regexp(t, `at +2.00 +target <= 2 +ok`, out.String())
 	assert.Regexp(t, `over +2.01 +target <= 2 +MISSED`, out.String())
 	assert.Regexp(t, `shown +99.00 +no target *\n`, out.String())
 }
 
-func TestConfirmMeasuresAMissTwiceMore(t *testing.T) {
+func TestConfirmGivesTheMedianAndTheGateAnyPass(t *testing.T) {
 	for _, c := range []struct {
-		values []float64
-		missed bool
-	}{{[]float64{1}, false}, {[]float64{3, 1}, false}, {[]float64{3, 3, 1}, false}, {[]float64{3, 3, 3}, true}} {
+		effort   string
+		attempts []float64
+		want     float64
+	}{
+		{"full", []float64{1}, 1},
+		{"full", []float64{3, 1, 1.5}, 1.5},
+		{"full", []float64{3, 4, 1}, 3},
+		{"full", []float64{3, 1, 5}, 3},
+		{"gate", []float64{1}, 1},
+		{"gate", []float64{3, 1}, 1},
+		{"gate", []float64{3, 3, 1}, 1},
+		{"gate", []float64{3, 3, 3}, 3},
+	} {
 		calls := 0
-		row, err := confirm(func() (Row, error) {
+		row, err := (&Suite{Effort: Efforts[c.effort]}).confirm(func() (Row, error) {
 			calls++
-			return Row{Value: c.values[calls-1], Limit: new(2.0)}, nil
+			return Row{Value: c.attempts[calls-1], Limit: new(2.0)}, nil
 		})
 		require.NoError(t, err)
-		assert.Len(t, c.values, calls)
-		assert.Equal(t, c.missed, row.Missed())
-		assert.Equal(t, calls > 1, strings.Contains(row.Detail, "attempt"))
+		assert.Len(t, c.attempts, calls)
+		assert.Equal(t, c.want, row.Value, c)
+		assert.Equal(t, calls > 1, strings.Contains(row.Detail, "attempts"))
 	}
 }
 
@@ -54,16 +64,4 @@ func TestTheGateComparesStileWithNoOtherProgram(t *testing.T) {
 	}
 	assert.Equal(t, []string{"allowed: allocations", "denied: allocations", "mutated: allocations"}, names)
 	assert.Len(t, (&Suite{Effort: Efforts["full"]}).againstOther("json.Valid", nil, nil, 1), 1)
-}
-
-func TestSelectKeepsTheOrderAndRefusesAnUnknownGroup(t *testing.T) {
-	groups, err := Select("size, decision")
-	require.NoError(t, err)
-	require.Len(t, groups, 2)
-	assert.Equal(t, []string{"decision", "size"}, []string{groups[0].Name, groups[1].Name})
-	groups, err = Select("")
-	require.NoError(t, err)
-	assert.Len(t, groups, len(Groups))
-	_, err = Select("size,speed")
-	assert.ErrorContains(t, err, `no group "speed"`)
 }

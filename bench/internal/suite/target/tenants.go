@@ -75,13 +75,11 @@ func (t *tenantSets) replacer(rules int) (measure.Operation, error) {
 
 func (t *tenantSets) heapRows() []Row {
 	const kib, mib = 1 << 10, 1 << 20
-	rows := []Row{{Name: "heap for each policy at 7000 rules", Value: t.heap[7_000] / tenants / kib, Unit: " KiB", Limit: new(maxHeapKiBPerPolicy)}}
+	rows := []Row{AtMost("heap for each policy at 7000 rules", t.heap[7_000]/tenants/kib, " KiB", maxHeapKiBPerPolicy, "")}
 	for rules := 7_000; rules/workload.RulesPerTenant <= len(t.compiled); rules *= 10 {
 		more, fewer := t.heap[rules], t.heap[rules/10]
-		rows = append(rows, Row{
-			Name: fmt.Sprintf("heap, %d / %d rules", rules, rules/10), Value: more / fewer, Unit: "x", Limit: new(maxHeapGrowth),
-			Detail: fmt.Sprintf("%.2f MiB against %.2f MiB", more/mib, fewer/mib),
-		})
+		detail := fmt.Sprintf("%.2f MiB against %.2f MiB", more/mib, fewer/mib)
+		rows = append(rows, AtMost(fmt.Sprintf("heap, %d / %d rules", rules, rules/10), more/fewer, "x", maxHeapGrowth, detail))
 	}
 	return rows
 }
@@ -104,7 +102,7 @@ func (s *Suite) Tenants(ctx context.Context, scope workload.Scope) (Table, error
 	if err := errors.Join(errLarge, errSmall); err != nil {
 		return Table{}, err
 	}
-	err = table.add(ctx, s.race(fmt.Sprintf("replacing a policy, %d / 700 rules", s.Effort.MostRules), large, small, maxReplaceAt70000))
+	err = s.add(ctx, &table, s.race(fmt.Sprintf("replacing a policy, %d / 700 rules", s.Effort.MostRules), large, small, maxReplaceAt70000))
 	return table, err
 }
 
@@ -124,14 +122,12 @@ func (s *Suite) addTenantReviews(ctx context.Context, table *Table, t *tenantSet
 		if err != nil {
 			return err
 		}
-		if err := table.add(ctx, s.race(fmt.Sprintf("%s: time, %d / 2 rules", phase[1:], size.rules), among.Next, alone.Next, size.limit)); err != nil {
+		if err := s.add(ctx, table, s.race(fmt.Sprintf("%s: time, %d / 2 rules", phase[1:], size.rules), among.Next, alone.Next, size.limit)); err != nil {
 			return err
 		}
 		// The small set has a budget, and this holds the large ones to it.
-		table.Rows = append(table.Rows, Row{
-			Name:  fmt.Sprintf("%s: more allocations at %d rules", phase[1:], size.rules),
-			Value: allocated.Objects - aloneAllocated.Objects, Limit: new(0.0),
-		})
+		name := fmt.Sprintf("%s: more allocations at %d rules", phase[1:], size.rules)
+		table.Rows = append(table.Rows, AtMost(name, allocated.Objects-aloneAllocated.Objects, "", 0, ""))
 	}
 	return nil
 }
