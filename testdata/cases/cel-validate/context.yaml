@@ -1,0 +1,6 @@
+apiVersion: cli.kyverno.io/v1alpha1
+kind: Context
+metadata: {name: office}
+spec:
+  resources:
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: quota, namespace: office}, data: {memory: 1Gi}}
