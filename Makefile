@@ -25,7 +25,7 @@ TRIMPATH  ?= true
 .DEFAULT_GOAL := help
 .PHONY: help build run test conformance differential e2e chainsaw chainsaw-sample lint portable bench bench-cluster bench-gate bench-peers
 .PHONY: playground playground-e2e bench-playground fuzz race soak incidents
-.PHONY: install dist dist-test docs-test
+.PHONY: install dist dist-test docs-test cover
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -53,6 +53,9 @@ run: build ## Serve the example policies on LISTEN, and show three decisions
 test: ## Run the tests, and the engine's again with released memory poisoned
 	$(GO) test $(PACKAGES)
 	$(GO) test -tags poison ./engine/...
+
+cover: ## Fail if the tests reach too few statements, without the corpus; PARTS=engine or webhook selects one
+	@GO=$(GO) tools/scripts/cover $(PARTS)
 
 fuzz: $(WEB_PACKAGES) ## Run each fuzzer for FUZZTIME seconds, 600 by default; RUN=regexp selects some
 	@GO=$(GO) tools/scripts/fuzz $(if $(value RUN),'$(value RUN)')

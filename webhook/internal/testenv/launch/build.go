@@ -2,14 +2,18 @@ package launch
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 )
 
-// Build compiles the stile program into dir, and returns its path.
+// Build compiles the stile program into dir, and returns its path. If
+// GOCOVERDIR is set, the program writes its coverage there as it exits.
 func Build(dir string) (string, error) {
 	binary := filepath.Join(dir, "stile")
-	if output, err := exec.Command("go", "build", "-o", binary, "github.com/stile-policy/stile/webhook/cmd/stile").CombinedOutput(); err != nil {
+	cover := fmt.Sprintf("-cover=%t", os.Getenv("GOCOVERDIR") != "")
+	output, err := exec.Command("go", "build", cover, "-o", binary, "github.com/stile-policy/stile/webhook/cmd/stile").CombinedOutput()
+	if err != nil {
 		return "", fmt.Errorf("%w: %s", err, output)
 	}
 	return binary, nil
