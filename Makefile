@@ -43,8 +43,8 @@ dist: playground ## Write a release to dist/; takes VERSION, IMAGE and PLATFORMS
 dist-test: ## Install, release and import Stile from a clone, and use each result; needs Node
 	tools/scripts/with-tools helm -- $(GO) test -tags e2e -count=1 -timeout 20m ./tools/e2e/distribution
 
-docs-test: ## Run the shell commands of the README and the docs; needs curl
-	$(GO) test -tags e2e -count=1 ./tools/e2e/manual
+docs-test: ## Run the commands and examples of the README and the docs, and check their links; needs curl
+	tools/scripts/with-tools etcd kube-apiserver kubectl -- $(GO) test -tags e2e -count=1 ./tools/e2e/manual
 
 run: build ## Serve the example policies on LISTEN, and show three decisions
 	@$(GO) build -o bin/demo ./webhook/internal/testenv/demo

@@ -31,9 +31,19 @@ func TestManual(t *testing.T) {
 
 	t.Run("commands run", func(t *testing.T) {
 		for _, page := range pages {
-			t.Run(page.name, func(t *testing.T) { runPage(t, shell, page) })
+			if !page.isGuide() {
+				t.Run(page.name, func(t *testing.T) { runPage(t, shell, page) })
+			}
 		}
 	})
+	t.Run("examples give what they show", func(t *testing.T) {
+		for _, page := range pages {
+			if page.isGuide() {
+				t.Run(page.name, func(t *testing.T) { checkGuide(t, shell, page) })
+			}
+		}
+	})
+	t.Run("every function is listed", func(t *testing.T) { checkFunctionTable(t, shell) })
 	t.Run("names exist", func(t *testing.T) {
 		for _, page := range pages {
 			scripts := markdown.Mentions(page.text)

@@ -18,18 +18,24 @@ import (
 const root = "../../.."
 
 type page struct {
-	name, text string
+	// name is the path within docs/, or for a page outside it, the file's name.
+	name       string
+	path, text string
 }
 
 func readPages(t *testing.T) []page {
 	paths, err := filepath.Glob(root + "/docs/*.md")
 	require.NoError(t, err)
 	require.NotEmpty(t, paths)
+	nested, err := filepath.Glob(root + "/docs/*/*.md")
+	require.NoError(t, err)
+	paths = append(paths, nested...)
 	var pages []page
 	for _, path := range append(paths, root+"/README.md", root+"/CHANGELOG.md", root+"/CONTRIBUTING.md", root+"/SECURITY.md") {
 		text, err := os.ReadFile(path)
 		require.NoError(t, err)
-		pages = append(pages, page{filepath.Base(path), string(text)})
+		name := strings.TrimPrefix(strings.TrimPrefix(path, root+"/"), "docs/")
+		pages = append(pages, page{name, path, string(text)})
 	}
 	return pages
 }
