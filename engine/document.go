@@ -19,7 +19,7 @@ type Document struct {
 }
 
 // ParseFile reads a YAML or JSON file as kubectl does. It accepts UTF-8 and
-// UTF-16 with or without a byte order mark, drops empty documents, and unpacks
+// UTF-16 with a byte order mark, drops empty documents, and unpacks
 // a List into its items. A broken document does not hide the others. name is
 // used only in positions.
 func ParseFile(name string, content []byte) ([]Document, Diagnostics) {

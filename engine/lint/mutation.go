@@ -5,10 +5,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/stile-policy/stile/engine/internal/data/jsonpointer"
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/expr/template"
 	"github.com/stile-policy/stile/engine/internal/input/cursor"
-	"github.com/stile-policy/stile/engine/internal/input/source"
 	"github.com/stile-policy/stile/engine/internal/k8s/admission"
 )
 
@@ -89,7 +89,7 @@ func (r *ruleLinter) operationList(n cursor.Node, operations value.Value, isVari
 			case isVariable(token):
 				is = nil
 			default:
-				is = reading.Field(is, source.TokenUnescaper.Replace(token))
+				is = reading.Field(is, jsonpointer.Unescape(token))
 			}
 		}
 		if isInList && operation.Get("op").Str() == "add" && r.mayRepeat() {

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-openapi/jsonpointer"
+
 	"github.com/stile-policy/stile/engine"
 )
 
@@ -58,8 +60,6 @@ func (s *policySource) rule(name string) writtenRule {
 	}
 	return writtenRule{pointer: "/spec"}
 }
-
-var escapeToken = strings.NewReplacer("~", "~0", "/", "~1")
 
 // locate returns the pointer of the part of the rule that a violation breaks.
 func (r writtenRule) locate(v engine.Violation) string {
@@ -143,7 +143,7 @@ func (s *patternSearch) walk(pattern any, pointer string, path []string, score i
 		}
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(pattern)) {
-			if step := escapeToken.Replace(key); keyCovers(step, path[0]) {
+			if step := jsonpointer.Escape(key); keyCovers(step, path[0]) {
 				s.walk(pattern[key], pointer+"/"+step, path[1:], score+perStep)
 			}
 		}

@@ -134,7 +134,7 @@ func TestSorting(t *testing.T) {
 	list := sorted(`{"apiVersion":"v1","kind":"List","items":[{"apiVersion":"v1","kind":"Pod"},` + exception + `]}`)
 	assert.JSONEq(t, exception, list.Exceptions)
 	assert.JSONEq(t, `{"apiVersion":"v1","kind":"Pod"}`, list.Resources)
-	assert.Equal(t, []string{"f.yaml:4:4: the byte 0xE9 is not valid UTF-8"}, sorted(pod+"a: \xe9\n").Problems)
+	assert.Equal(t, []string{"f.yaml: line 4: the byte 0xE9 is not valid UTF-8 (the file may be in Latin-1 or Windows-1252: save it as UTF-8)"}, sorted(pod+"a: \xe9\n").Problems)
 }
 
 func TestAFollowedFileAppearsIsTruncatedAndRotates(t *testing.T) {

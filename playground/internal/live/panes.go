@@ -44,13 +44,10 @@ func (s *sorter) sort(files []savedFile, problems []string) *filesMessage {
 	s.last = map[string][]pane{}
 	pieces := map[string][]piece{}
 	for _, file := range files {
-		text := decode(file.content)
-		if strings.ContainsRune(text, '\uFFFD') {
-			// The page could not tell, since it gets valid text.
-			if _, found := engine.ParseFile(file.name, file.content); slices.ContainsFunc(found, isError) {
-				first := found[slices.IndexFunc(found, isError)]
-				message.Problems = append(message.Problems, first.Position.String()+": "+first.Message)
-			}
+		text, err := engine.DecodeText(file.content)
+		if err != nil {
+			message.Problems = append(message.Problems, problem(file.name, err))
+			continue
 		}
 		texts := splitDocuments(text)
 		for i, text := range texts {

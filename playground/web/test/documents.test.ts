@@ -1,19 +1,14 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { parse, stringify } from "yaml";
-import { readText, sortDocument } from "../src/state/documents";
+import { checkedText, sortDocument } from "../src/state/documents";
 import { pod, policy } from "./support/samples";
 
-test("a file is read in UTF-8 or UTF-16, and refused otherwise", () => {
-  const text = "name: café\nkind: Pod\n";
-  for (const saved of [text, `\uFEFF${text.replaceAll("\n", "\r\n")}`]) {
-    for (const bytes of [Buffer.from(saved), Buffer.from(saved, "utf16le"), Buffer.from(saved, "utf16le").swap16()]) {
-      assert.equal(readText("a.yaml", bytes), text);
-    }
-  }
-  for (const bytes of [Buffer.from(text, "latin1"), Buffer.from([0xff, 0xfe, 0, 0, 0x61, 0, 0, 0])]) {
-    assert.throws(() => readText("a.yaml", bytes), /a\.yaml .* save it as UTF-8/);
-  }
+test("text gets plain line ends, and is refused if it was in another encoding", () => {
+  const text = "kind: Pod\nname: café\n";
+  assert.equal(checkedText("a.yaml", `\uFEFF${text.replaceAll("\n", "\r\n")}`), text);
+  assert.throws(() => checkedText("a.yaml", Buffer.from(text, "latin1").toString()), /a\.yaml .* line 2; save it as UTF-8/);
+  assert.throws(() => checkedText("a.yaml", Buffer.from(text, "utf16le").toString()), /a\.yaml .* line 1; save it as UTF-8/);
 });
 
 test("a List goes where its items belong", () => {

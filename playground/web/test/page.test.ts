@@ -167,11 +167,12 @@ test("dropped files are sorted into panes", async (t) => {
   await verdict(page, startVerdict);
   await page.locator("input[type=file]").setInputFiles({ name: "old.yaml", mimeType: "text/yaml", buffer: Buffer.from(policy("Café."), "latin1") });
   await shows(page, ".notice", "save it as UTF-8");
-  const dataTransfer = await page.evaluateHandle((text) => {
+  const utf16 = Buffer.from(`\uFEFF${pod("web:latest", "dropped")}---\n${policy("From a file.")}`, "utf16le");
+  const dataTransfer = await page.evaluateHandle((bytes) => {
     const transfer = new DataTransfer();
-    transfer.items.add(new File([text], "both.yaml"));
+    transfer.items.add(new File([new Uint8Array(bytes)], "both.yaml"));
     return transfer;
-  }, `${pod("web:latest", "dropped")}---\n${policy("From a file.")}`);
+  }, [...utf16]);
   await page.dispatchEvent("main", "drop", { dataTransfer });
   await shows(page, ".verdict", "dropped");
   await shows(page, ".rule", "From a file.");

@@ -5,9 +5,9 @@ package cursor
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/stile-policy/stile/engine/internal/data/intern"
+	"github.com/stile-policy/stile/engine/internal/data/jsonpointer"
 	"github.com/stile-policy/stile/engine/internal/data/value"
 )
 
@@ -61,15 +61,13 @@ func (n Node) Path() []string {
 	return path
 }
 
-var pointerEscaper = strings.NewReplacer("~", "~0", "/", "~1")
-
 // Pointer returns the path as a JSON Pointer.
 func (n Node) Pointer() string {
-	var pointer strings.Builder
+	var pointer []byte
 	for _, key := range n.Path() {
-		pointer.WriteString("/" + pointerEscaper.Replace(key))
+		pointer = jsonpointer.AppendToken(pointer, key)
 	}
-	return pointer.String()
+	return string(pointer)
 }
 
 // Holding returns a node at the same place with another value.

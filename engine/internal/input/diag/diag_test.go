@@ -40,7 +40,7 @@ func TestExcerptKeepsTheCaretOnItsCharacter(t *testing.T) {
 func TestClosest(t *testing.T) {
 	candidates := []string{"pattern", "anyPattern", "message", "deny", "preconditions"}
 	for word, want := range map[string]string{
-		"patern": "pattern", "pattren": "pattern", "ANYPATTERN": "anyPattern", "precondition": "preconditions", "denny": "deny",
+		"patern": "pattern", "pattren": "pattern", "ANYPATTERN": "anyPattern", "precondition": "preconditions", "denny": "deny", "dney": "deny",
 		"any": "", "": "", "mutate": "", strings.Repeat("pattern", 100): "",
 	} {
 		assert.Equal(t, want, diag.Closest(word, candidates), word)

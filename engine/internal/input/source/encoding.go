@@ -1,81 +1,62 @@
 package source
 
 import (
-	"bytes"
-	"encoding/binary"
 	"fmt"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/stile-policy/stile/engine/internal/input/diag"
 )
 
 const (
 	byteOrderMark = "\uFEFF"
-	saveAsUTF8    = "save the file as UTF-8"
+	saveAsUTF8    = "save it as UTF-8"
 )
 
+// Text returns the text of a file as Parse reads it.
+func Text(content []byte) (string, error) {
+	f, refusal := decode("", string(content))
+	if refusal == nil {
+		refusal = (&section{file: f, end: len(f.text)}).checkUTF8()
+	}
+	if refusal != nil {
+		return "", asError(*refusal)
+	}
+	return f.text, nil
+}
+
+// fromUTF16 decodes UTF-16 that has a byte order mark, with U+FFFD for what is broken. It returns other content as it is.
+func fromUTF16(content string) (text string, wasUTF16 bool) {
+	if utf8.ValidString(content) {
+		return content, false
+	}
+	text, _, _ = transform.String(unicode.BOMOverride(transform.Nop), content) // It never fails.
+	if !utf8.ValidString(text) {
+		return content, false
+	}
+	return text, true
+}
+
 // decode returns content as UTF-8 with "\n" for every line ending, and with no
-// byte order mark at the start of a line, where joining files leaves them. On
-// an error it returns the text before the fault.
-func decode(content []byte) (text string, err error) {
-	if width, order := detectEncoding(content); width > 1 {
-		text, err = decodeWide(content, width, order)
-	} else {
-		text = string(content)
+// byte order mark at the start of a line, where joining files leaves them.
+func decode(name, content string) (*file, *diag.Diagnostic) {
+	text, wasUTF16 := fromUTF16(content)
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	text = strings.ReplaceAll(strings.TrimLeft(text, byteOrderMark), "\n"+byteOrderMark, "\n")
+	f := &file{name: name, text: text}
+	if zero := strings.IndexByte(text, 0); zero >= 0 {
+		return nil, new(f.at(zero, diag.Diagnostic{
+			Message:    "a zero byte is not text",
+			Suggestion: "the file may be in UTF-32, or in UTF-16 without a byte order mark: " + saveAsUTF8,
+		}))
 	}
-	if strings.Contains(text, "\r") {
-		text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	if broken := strings.Index(text, "\uFFFD"); wasUTF16 && broken >= 0 {
+		return nil, new(f.at(broken, diag.Diagnostic{Message: "the file starts as UTF-16, but has a broken character here", Suggestion: saveAsUTF8}))
 	}
-	if strings.Contains(text, byteOrderMark) {
-		text = strings.ReplaceAll(strings.TrimLeft(text, byteOrderMark), "\n"+byteOrderMark, "\n")
-	}
-	return text, err
-}
-
-// detectEncoding goes by the byte order mark or, as the YAML specification
-// does, by the zero bytes of a first character that is ASCII.
-func detectEncoding(content []byte) (width int, order binary.ByteOrder) {
-	zeros := func(from, to int) bool {
-		return len(content) >= to && len(bytes.Trim(content[from:to], "\x00")) == 0
-	}
-	little, big := bytes.HasPrefix(content, []byte{0xFF, 0xFE}), bytes.HasPrefix(content, []byte{0xFE, 0xFF})
-	switch {
-	case zeros(0, 2):
-		return 4, binary.BigEndian
-	case zeros(1, 4), little && zeros(2, 4):
-		return 4, binary.LittleEndian
-	case big, zeros(0, 1):
-		return 2, binary.BigEndian
-	case little, zeros(1, 2):
-		return 2, binary.LittleEndian
-	}
-	return 1, nil
-}
-
-func decodeWide(content []byte, width int, order binary.ByteOrder) (string, error) {
-	var text strings.Builder
-	text.Grow(len(content) / width)
-	for len(content) >= width {
-		r, size := rune(order.Uint16(content)), width
-		if width == 4 {
-			r = rune(order.Uint32(content))
-		} else if utf16.IsSurrogate(r) && len(content) >= 4 {
-			if pair := utf16.DecodeRune(r, rune(order.Uint16(content[2:]))); pair != utf8.RuneError {
-				r, size = pair, 4
-			}
-		}
-		if !utf8.ValidRune(r) {
-			break
-		}
-		text.WriteRune(r)
-		content = content[size:]
-	}
-	if len(content) > 0 {
-		return text.String(), fmt.Errorf("the file starts as UTF-%d, but has a broken character here", 8*width)
-	}
-	return text.String(), nil
+	return f, nil
 }
 
 // checkUTF8 refuses bytes whose meaning would have to be guessed.

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/stile-policy/stile/engine/internal/data/jsonpointer"
 	"github.com/stile-policy/stile/engine/internal/input/diag"
 )
 
@@ -46,15 +47,12 @@ func (d *Document) PlaceInText(x diag.Diagnostic, needle string, skip int) diag.
 	return d.Place(x, AtValue)
 }
 
-// TokenUnescaper turns a token of a JSON Pointer into a key.
-var TokenUnescaper = strings.NewReplacer("~1", "/", "~0", "~")
-
 // find returns the node at pointer, or nil, and the last key on the way to it.
 func (d *Document) find(pointer string) (n *node, keyStart int) {
 	n = d.section.outline()
 	keyStart = n.start
 	for _, token := range strings.Split(d.root+pointer, "/")[1:] {
-		child, start := n.child(TokenUnescaper.Replace(token))
+		child, start := n.child(jsonpointer.Unescape(token))
 		if child == nil {
 			return nil, keyStart
 		}
@@ -67,7 +65,7 @@ func (d *Document) find(pointer string) (n *node, keyStart int) {
 func (d *Document) IsRepeated(pointer string) bool {
 	n := d.section.outline()
 	for _, token := range strings.Split(d.root+pointer, "/")[1:] {
-		key := TokenUnescaper.Replace(token)
+		key := jsonpointer.Unescape(token)
 		isMerged := slices.ContainsFunc(n.members, func(m member) bool { return m.merged && m.key == key })
 		if n, _ = n.child(key); n == nil || n.hasAlias || isMerged {
 			return true

@@ -1,14 +1,13 @@
 package source
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/binary"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
 )
 
 // Edit replaces Old, which starts at a position or after a quote there.
@@ -23,21 +22,31 @@ var plainWord = regexp.MustCompile(`^[\w.+-]+`)
 
 // Replace carries out the edits that fit, and counts them. All other bytes stay, in the file's encoding.
 func Replace(content []byte, edits []Edit) ([]byte, int) {
-	text := string(content)
-	width, order := detectEncoding(content)
-	if width > 1 {
-		var err error
-		if text, err = decodeWide(content, width, order); err != nil {
-			return content, 0
-		}
+	if _, refusal := decode("", string(content)); refusal != nil {
+		return content, 0
 	}
+	text, wasUTF16 := fromUTF16(string(content))
+	text, count := replace(text, edits)
+	if !wasUTF16 {
+		return []byte(text), count
+	}
+	order := unicode.LittleEndian
+	if content[0] == 0xFE {
+		order = unicode.BigEndian
+	}
+	encoded, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().Bytes([]byte(text)) // UTF-16 has every character.
+	return encoded, count
+}
+
+func replace(text string, edits []Edit) (string, int) {
 	slices.SortFunc(edits, func(a, b Edit) int { return cmp.Or(a.Line-b.Line, a.Column-b.Column) })
 	var out strings.Builder
 	line, column, offset, copied, count := 1, 1, 0, 0, 0
 	for _, e := range edits {
 		for offset < len(text) && (line < e.Line || line == e.Line && column < e.Column || column == 1 && strings.HasPrefix(text[offset:], byteOrderMark)) {
 			r, size := utf8.DecodeRuneInString(text[offset:])
-			switch offset += size; {
+			offset += size
+			switch {
 			case r == '\n' || r == '\r' && !strings.HasPrefix(text[offset:], "\n"):
 				line, column = line+1, 1
 			case string(r) != byteOrderMark || column > 1:
@@ -56,18 +65,5 @@ func Replace(content []byte, edits []Edit) ([]byte, int) {
 			copied, count = start+len(e.Old), count+1
 		}
 	}
-	return encode(out.String()+text[copied:], width, order), count
-}
-
-func encode(text string, width int, order binary.ByteOrder) []byte {
-	var out bytes.Buffer
-	switch width { // A Buffer takes every write.
-	case 1:
-		out.WriteString(text)
-	case 2:
-		_ = binary.Write(&out, order, utf16.Encode([]rune(text)))
-	default:
-		_ = binary.Write(&out, order, []rune(text))
-	}
-	return out.Bytes()
+	return out.String() + text[copied:], count
 }

@@ -10,8 +10,9 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
+
+	"github.com/sourcegraph/conc/iter"
 
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/input/diag"
@@ -33,6 +34,8 @@ const (
 	maxIndicators = 2 * value.MaxValues
 	// maxRepeats bounds the diagnostics of one sort in one document.
 	maxRepeats = 20
+	// bytesPerWorker is the least text that repays a goroutine.
+	bytesPerWorker = 32 << 10
 )
 
 // Document is one object of a file. It keeps the file's text.
@@ -48,32 +51,38 @@ type Document struct {
 // Parse returns the objects in a YAML or JSON file, with Lists unpacked and
 // empty documents dropped. A broken document does not hide the others.
 func Parse(name string, content []byte) ([]*Document, []diag.Diagnostic) {
-	return parse(name, content, maxAliasBytes)
+	return parse(name, string(content), maxAliasBytes)
 }
 
 // ParseEmbedded is Parse for the text of a string in another document.
 func ParseEmbedded(text string) ([]*Document, []diag.Diagnostic) {
-	return parse("", []byte(text), maxEmbeddedAliasBytes)
+	return parse("", text, maxEmbeddedAliasBytes)
 }
 
-func parse(name string, content []byte, aliasBytes int64) ([]*Document, []diag.Diagnostic) {
+func parse(name, content string, aliasBytes int64) ([]*Document, []diag.Diagnostic) {
 	sections, refusal := open(name, content, aliasBytes)
 	if refusal != nil {
 		return nil, []diag.Diagnostic{*refusal}
 	}
 	results := make([]result, len(sections))
 	var total atomic.Int64
-	inParallel(len(sections), len(content)/bytesPerWorker, func(i int) {
+	readSection := func(i int, r *result) {
 		if total.Load() > maxDocuments {
 			return
 		}
-		r := &results[i]
 		for _, doc := range r.read(sections[i]) {
 			r.unpack(doc)
 		}
 		slices.SortStableFunc(r.found, func(a, b diag.Diagnostic) int { return a.Line - b.Line })
 		total.Add(int64(len(r.docs)))
-	})
+	}
+	if workers := min(runtime.GOMAXPROCS(0), len(content)/bytesPerWorker); workers > 1 {
+		iter.Iterator[result]{MaxGoroutines: workers}.ForEachIdx(results, readSection)
+	} else {
+		for i := range results {
+			readSection(i, &results[i])
+		}
+	}
 	if total.Load() > maxDocuments {
 		return nil, []diag.Diagnostic{sections[0].file.tooManyDocuments()}
 	}
@@ -86,7 +95,7 @@ func parse(name string, content []byte, aliasBytes int64) ([]*Document, []diag.D
 
 // ParseValue reads one YAML or JSON value of any type. An empty text is null.
 func ParseValue(text string) (value.Value, error) {
-	sections, refusal := open("", []byte(text), maxEmbeddedAliasBytes)
+	sections, refusal := open("", text, maxEmbeddedAliasBytes)
 	if refusal != nil {
 		return value.Value{}, asError(*refusal)
 	}
@@ -118,7 +127,7 @@ func asError(d diag.Diagnostic) error {
 	return errors.New(text)
 }
 
-func open(name string, content []byte, aliasBytes int64) ([]*section, *diag.Diagnostic) {
+func open(name, content string, aliasBytes int64) ([]*section, *diag.Diagnostic) {
 	if len(content) > MaxFileBytes {
 		return nil, &diag.Diagnostic{
 			File:       name,
@@ -126,11 +135,11 @@ func open(name string, content []byte, aliasBytes int64) ([]*section, *diag.Diag
 			Suggestion: splitIt,
 		}
 	}
-	text, err := decode(content)
-	f := &file{name: name, text: text, aliasBytes: aliasBytes}
-	if err != nil {
-		return nil, new(f.at(len(text), diag.Diagnostic{Message: err.Error(), Suggestion: saveAsUTF8}))
+	f, refusal := decode(name, content)
+	if refusal != nil {
+		return nil, refusal
 	}
+	f.aliasBytes = aliasBytes
 	return f.split()
 }
 
@@ -168,22 +177,4 @@ func (r *result) read(s *section) []*Document {
 
 func (r *result) failed() bool {
 	return slices.ContainsFunc(r.found, func(d diag.Diagnostic) bool { return !d.Warning })
-}
-
-// bytesPerWorker is the least text that repays a goroutine.
-const bytesPerWorker = 32 << 10
-
-func inParallel(n, maxWorkers int, do func(i int)) {
-	var next atomic.Int64
-	work := func() {
-		for i := next.Add(1); i <= int64(n); i = next.Add(1) {
-			do(int(i - 1))
-		}
-	}
-	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), n, maxWorkers) - 1 {
-		workers.Go(work)
-	}
-	work()
-	workers.Wait()
 }

@@ -48,7 +48,7 @@ func TestEveryWayOfSavingGivesTheSameResult(t *testing.T) {
 		strings.ReplaceAll(first+second, "\n", "\r\n"), strings.ReplaceAll(first+second, "\n", "\r")}
 	for _, text := range saved {
 		for _, order := range []binary.AppendByteOrder{binary.LittleEndian, binary.BigEndian} {
-			saved = append(saved, utf16Text(text, order), utf32Text(text, order))
+			saved = append(saved, utf16Text(bom+text, order))
 		}
 	}
 	for _, text := range saved {
@@ -57,6 +57,34 @@ func TestEveryWayOfSavingGivesTheSameResult(t *testing.T) {
 		require.Equal(t, `{"a":"é😀\nx\n"} {"b":1}`, joined(docs), "%q", text)
 		assert.Equal(t, diag.Diagnostic{File: "f.yaml", Line: 5, Column: 4, SourceLine: "b: 1", Pointer: "/b"},
 			docs[1].Place(diag.Diagnostic{Pointer: "/b"}, source.AtValue))
+	}
+}
+
+func TestOtherEncodingsAreRefusedAndNotEdited(t *testing.T) {
+	const text = "a: é\n"
+	var saved []string
+	for _, order := range []binary.AppendByteOrder{binary.LittleEndian, binary.BigEndian} {
+		saved = append(saved, utf16Text(text, order), utf32Text(text, order), utf32Text("\uFEFF"+text, order))
+	}
+	for _, content := range saved {
+		docs, found := parse(content)
+		assert.Empty(t, docs, "%q", content)
+		require.Len(t, found, 1, "%q", content)
+		assert.Equal(t, "f.yaml", found[0].File)
+		assert.Equal(t, 1, found[0].Line)
+		assert.Contains(t, found[0].Suggestion, "save it as UTF-8")
+		edited, count := source.Replace([]byte(content), []source.Edit{{Line: 1, Column: 1, Old: "a", New: "b"}})
+		assert.Equal(t, content, string(edited))
+		assert.Zero(t, count)
+	}
+}
+
+func TestAnEditKeepsTheEncoding(t *testing.T) {
+	latin1, _ := source.Replace([]byte("a: \xe9"), []source.Edit{{Line: 1, Column: 1, Old: "a", New: "b"}})
+	assert.Equal(t, "b: \xe9", string(latin1))
+	for _, order := range []binary.AppendByteOrder{binary.LittleEndian, binary.BigEndian} {
+		edited, _ := source.Replace([]byte(utf16Text("\uFEFFa: 😀\r\n", order)), []source.Edit{{Line: 1, Column: 1, Old: "a", New: "b"}})
+		assert.Equal(t, utf16Text("\uFEFFb: 😀\r\n", order), string(edited))
 	}
 }
 

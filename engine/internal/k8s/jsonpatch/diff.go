@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"unsafe"
 
+	"github.com/stile-policy/stile/engine/internal/data/jsonpointer"
 	"github.com/stile-policy/stile/engine/internal/data/value"
 )
 
@@ -65,7 +66,7 @@ func (d *Differ) objects(from, to value.Value) {
 		if value.Same(old, member.Value) {
 			continue
 		}
-		if d.path = AppendToken(d.path[:parent], member.Key); old.Exists() {
+		if d.path = jsonpointer.AppendToken(d.path[:parent], member.Key); old.Exists() {
 			d.diff(old, member.Value)
 		} else {
 			d.write("add", member.Value)
@@ -75,7 +76,7 @@ func (d *Differ) objects(from, to value.Value) {
 		after := value.NewIndex(to)
 		for _, member := range from.Members() {
 			if after.Find(member.Key) < 0 {
-				d.path = AppendToken(d.path[:parent], member.Key)
+				d.path = jsonpointer.AppendToken(d.path[:parent], member.Key)
 				d.write("remove", value.Value{})
 			}
 		}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/stile-policy/stile/engine/internal/data/jsonpointer"
 	"github.com/stile-policy/stile/engine/internal/data/value"
-	"github.com/stile-policy/stile/engine/internal/k8s/jsonpatch"
 )
 
 // generator makes small documents from few parts, so that they often overlap.
@@ -88,7 +88,7 @@ func (g *generator) pointer(v value.Value) value.Value {
 			}
 		}
 		v = next
-		path = jsonpatch.AppendToken(path, token)
+		path = jsonpointer.AppendToken(path, token)
 	}
 	return value.OfString(string(path))
 }

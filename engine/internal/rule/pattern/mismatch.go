@@ -3,6 +3,7 @@ package pattern
 import (
 	"strings"
 
+	"github.com/stile-policy/stile/engine/internal/data/jsonpointer"
 	"github.com/stile-policy/stile/engine/internal/data/value"
 )
 
@@ -55,13 +56,7 @@ func (m *Mismatch) AppendKyvernoPath(dst []byte) []byte {
 	if m.Want == WantPresent {
 		path = path[:strings.LastIndexByte(path, '/')]
 	}
-	for {
-		before, after, found := strings.Cut(path, "~")
-		if dst = append(dst, before...); !found {
-			return append(dst, '/')
-		}
-		dst, path = append(dst, "~/"[after[0]-'0']), after[1:]
-	}
+	return append(jsonpointer.AppendUnescaped(dst, path), '/')
 }
 
 func (c *Checker) wantsMore() bool {
@@ -77,11 +72,9 @@ func (c *Checker) mismatch(want Want, literal, found value.Value) Outcome {
 
 // underKey puts the mismatches from first on below a key.
 func (c *Checker) underKey(first int, key string) {
-	if first < len(c.Mismatches) && (strings.IndexByte(key, '/') >= 0 || strings.IndexByte(key, '~') >= 0) {
-		key = c.Arena.Keep(AppendEscapedKey(c.Arena.Scratch(), key))
-	}
 	for i := first; i < len(c.Mismatches); i++ {
-		c.Mismatches[i].Path = c.Arena.Concat("/", key, c.Mismatches[i].Path)
+		path := jsonpointer.AppendToken(c.Arena.Scratch(), key)
+		c.Mismatches[i].Path = c.Arena.Keep(append(path, c.Mismatches[i].Path...))
 	}
 }
 
@@ -90,19 +83,4 @@ func (c *Checker) underIndex(first, index int) {
 		text, _ := c.Arena.Int(int64(index)).Text()
 		c.underKey(first, text)
 	}
-}
-
-// AppendEscapedKey appends key as one step of a JSON Pointer.
-func AppendEscapedKey(dst []byte, key string) []byte {
-	for i := range len(key) {
-		switch key[i] {
-		case '~':
-			dst = append(dst, "~0"...)
-		case '/':
-			dst = append(dst, "~1"...)
-		default:
-			dst = append(dst, key[i])
-		}
-	}
-	return dst
 }

@@ -1,8 +1,8 @@
 package podsecurity
 
 import (
+	"github.com/stile-policy/stile/engine/internal/data/jsonpointer"
 	"github.com/stile-policy/stile/engine/internal/data/value"
-	"github.com/stile-policy/stile/engine/internal/k8s/jsonpatch"
 )
 
 // Finding is one field that breaks one check. It lives as long as the Pod and the Arena.
@@ -46,7 +46,7 @@ func (c *Checker) require(s *scope, pointer string, found value.Value, expected 
 }
 
 func (c *Checker) forbidAnnotation(key string, found value.Value, expected string) {
-	pointer := c.Arena.Keep(jsonpatch.AppendToken(append(c.Arena.Scratch(), "/metadata/annotations"...), key))
+	pointer := c.Arena.Keep(jsonpointer.AppendToken(append(c.Arena.Scratch(), "/metadata/annotations"...), key))
 	c.add(Finding{Path: pointer, Found: found, Expected: expected, culprit: value.OfString(found.Str())})
 }
 

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/stile-policy/stile/engine/internal/data/jsonpointer"
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/k8s/image"
 	"github.com/stile-policy/stile/engine/internal/policy/program"
-	"github.com/stile-policy/stile/engine/internal/rule/pattern"
 )
 
 // podExtractors find the images of a Pod or a Pod template.
@@ -88,7 +88,7 @@ func (e *Evaluator) extract(x *program.Extractor, found value.ObjectBuilder, v v
 }
 
 func (e *Evaluator) below(pointer, key string) string {
-	return e.arena.Keep(pattern.AppendEscapedKey(append(append(e.arena.Scratch(), pointer...), '/'), key))
+	return e.arena.Keep(jsonpointer.AppendToken(append(e.arena.Scratch(), pointer...), key))
 }
 
 func (e *Evaluator) addImage(x *program.Extractor, found value.ObjectBuilder, holder value.Value, pointer string) error {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/stile-policy/stile/engine/internal/data/jsonpointer"
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/rule/pattern"
 	"github.com/stile-policy/stile/engine/internal/run/verdict"
@@ -79,7 +80,7 @@ func (e *Evaluator) pathOf(variable []string) string {
 	}
 	buf := append(e.arena.Scratch(), base...)
 	for _, key := range variable {
-		buf = pattern.AppendEscapedKey(append(buf, '/'), key)
+		buf = jsonpointer.AppendToken(buf, key)
 	}
 	return e.arena.Keep(buf)
 }
@@ -110,7 +111,7 @@ func (e *Evaluator) search(within, wanted value.Value) (pointer string, ok bool)
 	}
 	for _, member := range slices.Backward(within.Members()) {
 		if rest, ok := e.search(member.Value, wanted); ok {
-			return e.arena.Keep(append(pattern.AppendEscapedKey(append(e.arena.Scratch(), '/'), member.Key), rest...)), true
+			return e.arena.Keep(append(jsonpointer.AppendToken(e.arena.Scratch(), member.Key), rest...)), true
 		}
 	}
 	return "", false

@@ -2,18 +2,23 @@
 import type { Pane } from "../protocol";
 import { at, isMapping, readDocuments, textAt, write } from "../testCase/yaml";
 
-/** Decodes UTF-8 or UTF-16. Anything else is refused, since a replaced character could change a verdict. */
-export function readText(name: string, bytes: Uint8Array): string {
-  const [first, second] = bytes;
-  const encoding = first === 0xff || second === 0 ? "utf-16le" : first === 0xfe || first === 0 ? "utf-16be" : "utf-8";
-  try {
-    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
-    // Joining files leaves byte order marks at the starts of lines.
-    if (!text.includes("\0")) return text.replace(/\r\n?/g, "\n").replace(/^\uFEFF/gm, "");
-  } catch {
-    // Refused below.
-  }
-  throw new Error(`${name} is not text in UTF-8 or UTF-16; save it as UTF-8`);
+/** Reads UTF-8, or UTF-16 with a byte order mark, which only FileReader honours. */
+export function readText(file: File): Promise<string> {
+  const reader = new FileReader();
+  return new Promise<string>((resolve, reject) => {
+    reader.onload = () => resolve(reader.result as string);
+    reader.onerror = () => reject(new Error(`${file.name} cannot be read`));
+    reader.readAsText(file);
+  }).then((text) => checkedText(file.name, text));
+}
+
+/** Refuses what was in another encoding, since a replaced character could change a verdict. */
+export function checkedText(name: string, decoded: string): string {
+  // Joining files leaves byte order marks at the starts of lines.
+  const text = decoded.replace(/\r\n?/g, "\n").replace(/^\uFEFF/gm, "");
+  const broken = text.split("\n").findIndex((line) => line.includes("\0") || line.includes("\uFFFD"));
+  if (broken >= 0) throw new Error(`${name} is not text in UTF-8 at line ${broken + 1}; save it as UTF-8`);
+  return text;
 }
 
 export const splitDocuments = (text: string) => text.split(/^---[ \t]*(?:#.*)?$/m).filter((part) => /^[ \t]*[^#\s]/m.test(part));

@@ -17,7 +17,7 @@ export async function openFiles(files: File[], target?: Pane | "document") {
     requireFit(files);
     const change: Partial<Record<Pane | "document", string>> = {};
     for (const file of files) {
-      const documents = splitDocuments(readText(file.name, new Uint8Array(await file.arrayBuffer())));
+      const documents = splitDocuments(await readText(file));
       for (const { pane, text } of target ? documents.map((text) => ({ pane: target, text })) : documents.flatMap(sortDocument)) {
         change[pane] = `${change[pane] ? `${change[pane]}---\n` : ""}${text.replace(/^\n+/, "")}${text.endsWith("\n") ? "" : "\n"}`;
       }

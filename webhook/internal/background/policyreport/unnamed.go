@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-openapi/jsonpointer"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/stile-policy/stile/webhook/internal/k8s/kindmatch"
@@ -165,8 +166,6 @@ func showsPatch(object any, patch []byte) bool {
 	return true
 }
 
-var unescapePointer = strings.NewReplacer("~1", "/", "~0", "~")
-
 // hasAt looks in every item of a list, since a later webhook may have moved them.
 func hasAt(stored any, path []string, wanted any) bool {
 	if len(path) == 0 {
@@ -176,7 +175,7 @@ func hasAt(stored any, path []string, wanted any) bool {
 		return slices.ContainsFunc(items, func(item any) bool { return hasAt(item, path[1:], wanted) })
 	}
 	members, _ := stored.(map[string]any)
-	return hasAt(members[unescapePointer.Replace(path[0])], path[1:], wanted)
+	return hasAt(members[jsonpointer.Unescape(path[0])], path[1:], wanted)
 }
 
 // has allows for the API server, which adds defaults, drops zero values and respells quantities.

@@ -3,12 +3,12 @@ package commands
 import (
 	"errors"
 
+	"github.com/sourcegraph/conc/iter"
 	"github.com/spf13/cobra"
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/cli/formats"
 	"github.com/stile-policy/stile/webhook/internal/cli/offline"
-	"github.com/stile-policy/stile/webhook/internal/cli/parallel"
 	"github.com/stile-policy/stile/webhook/internal/cli/printer"
 )
 
@@ -94,12 +94,12 @@ func judge(command *cobra.Command, work applyWork) []*offline.Outcome {
 	evaluator := offline.NewEvaluator(work.config)
 	progress := printer.StartProgress(command.ErrOrStderr(), "Judging resources", len(work.resources))
 	defer progress.Stop()
-	return parallel.Map(work.resources, func(resource *offline.Resource) *offline.Outcome {
+	return iter.Map(work.resources, func(resource **offline.Resource) *offline.Outcome {
 		defer progress.Advance()
 		if command.Context().Err() != nil {
 			return nil
 		}
-		return evaluator.Evaluate(command.Context(), resource, "")
+		return evaluator.Evaluate(command.Context(), *resource, "")
 	})
 }
 

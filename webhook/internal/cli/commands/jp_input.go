@@ -9,8 +9,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/engine/jmespath"
@@ -100,7 +98,8 @@ func (in *jpInput) text(path, what string) (string, error) {
 		if in.stdinUsed {
 			return "", errOneStdin
 		}
-		if in.stdinUsed = true; printer.IsTerminal(in.command.InOrStdin()) {
+		in.stdinUsed = true
+		if printer.IsTerminal(in.command.InOrStdin()) {
 			in.command.PrintErrf("Type %s, then Ctrl+D.\n", what)
 		}
 	}
@@ -108,9 +107,9 @@ func (in *jpInput) text(path, what string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
-	if err != nil || !utf8.Valid(content) {
-		return "", fmt.Errorf("%s: not valid UTF-8 (save the file as UTF-8)", files.Name(path))
+	text, err := engine.DecodeText(content)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", files.Name(path), err)
 	}
-	return string(content), nil
+	return text, nil
 }

@@ -31,7 +31,7 @@ func TestJPRefusesBadInput(t *testing.T) {
 		{"query a -i missing.yaml", "", "missing.yaml: no such file"},
 		{"query a", "a: [", "<stdin>: line 1: invalid YAML"},
 		{"query a", "a: 1\n---\na: 2", "expected one document"},
-		{"query a", "a: caf\xe9", "save the file as UTF-8"},
+		{"query a", "a: caf\xe9", "line 1: the byte 0xE9 is not valid UTF-8"},
 		{"query a", "a: " + strings.Repeat("b", maxQueryYAML), "give it as JSON"},
 		{"query abs(a)", "a: text", "abs(a): "},
 		{"query lengthh(a) a[", "{}", "<expression>:1:3: error: "},

@@ -1,9 +1,9 @@
 package commands
 
-import "github.com/stile-policy/stile/webhook/internal/input/decode"
+import "github.com/stile-policy/stile/engine"
 
 func withSuggestion(message, word string, known []string) string {
-	if suggestion := decode.Suggest(word, known); suggestion != "" {
+	if suggestion := engine.Suggest(word, known); suggestion != "" {
 		return message + " (" + suggestion + ")"
 	}
 	return message

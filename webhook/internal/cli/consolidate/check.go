@@ -10,9 +10,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sourcegraph/conc/iter"
+
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/cli/offline"
-	"github.com/stile-policy/stile/webhook/internal/cli/parallel"
 	"github.com/stile-policy/stile/webhook/internal/input/decode"
 )
 
@@ -68,13 +69,14 @@ func (c *checker) check(ctx context.Context, group *Group, members []*member) er
 	options := engine.Options{Host: offline.NewHost(objects, nil)}
 	group.CanOverlap = true
 	fired := map[firing]bool{}
-	for _, t := range parallel.Map(c.batches(members, group.Scope), func(batch func() [][]byte) (t trial) {
+	trials := iter.Map(c.batches(members, group.Scope), func(batch *func() [][]byte) (t trial) {
 		t.fired = map[firing]bool{}
-		for _, text := range batch() {
+		for _, text := range (*batch)() {
 			t.compare(ctx, text, options, c.original, after, both)
 		}
 		return t
-	}) {
+	})
+	for _, t := range trials {
 		if t.err != nil {
 			return t.err
 		}

@@ -9,8 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/sourcegraph/conc/iter"
+
 	"github.com/stile-policy/stile/engine"
-	"github.com/stile-policy/stile/webhook/internal/cli/parallel"
 	"github.com/stile-policy/stile/webhook/internal/input/decode"
 	"github.com/stile-policy/stile/webhook/internal/input/files"
 )
@@ -96,7 +97,8 @@ func load[T comparable](l *Loader, paths []string, convert func(engine.Document)
 	}
 	names, err := l.Source.Find(paths)
 	l.Report(Diagnose(err)...)
-	loaded := parallel.Map(names, func(path string) file {
+	loaded := iter.Map(names, func(name *string) file {
+		path := *name
 		content, err := l.Source.Read(path)
 		if err != nil {
 			return file{found: Diagnose(err)}

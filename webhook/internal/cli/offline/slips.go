@@ -45,7 +45,7 @@ func (l *Loader) CheckValuesAgainst(values Values, policies []*Policy) {
 	for i, entry := range values.Policies {
 		if !slices.Contains(names, entry.Name) && values.file != (engine.Document{}) {
 			problem := values.file.Errorf(decode.Item("/policies", i)+"/name", "no policy is named %q, so its values are not used", entry.Name)
-			problem.Suggestion = decode.Suggest(entry.Name, names)
+			problem.Suggestion = engine.Suggest(entry.Name, names)
 			l.Warn(problem)
 		}
 	}

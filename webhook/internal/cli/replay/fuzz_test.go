@@ -14,7 +14,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/cli/offline"
@@ -115,8 +114,7 @@ var encodings = []func(string) (string, error){
 	func(text string) (string, error) { return "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n"), nil },
 	func(text string) (string, error) { return strings.ReplaceAll(text, "\n", "\r"), nil },
 	unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String,
-	unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewEncoder().String,
-	utf32.UTF32(utf32.BigEndian, utf32.UseBOM).NewEncoder().String,
+	unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String,
 }
 
 func checkLayout(t *testing.T, input []byte, record object, form int) {

@@ -3,10 +3,12 @@
 package replay
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"runtime"
 	"sync"
+	"unicode/utf8"
 )
 
 const (
@@ -54,7 +56,8 @@ func Start(ctx context.Context, before, after *Side, examples int) *Replay {
 				for _, each := range b.records {
 					j.record(ctx, each, Place{b.input.File, each.line, b.input.order})
 				}
-				if clear(b.records); cap(b.bytes) > 4*batchBytes {
+				clear(b.records)
+				if cap(b.bytes) > 4*batchBytes {
 					b.bytes = nil
 				}
 				r.empty <- b
@@ -70,7 +73,15 @@ func (r *Replay) Read(name string, from io.Reader) error {
 	r.inputs++
 	r.begin(name)
 	defer r.flush()
-	return split(from, sink{r.add, func(line int, cause string) { r.summary.bad(Place{name, line, r.inputs}, cause) }})
+	bad := func(line int, cause string) { r.summary.bad(Place{name, line, r.inputs}, cause) }
+	addText := func(next record) error {
+		if !utf8.Valid(next.text) || bytes.IndexByte(next.text, 0) >= 0 {
+			bad(next.line, "not text in UTF-8, or in UTF-16 with a byte order mark; save it as UTF-8")
+			return nil
+		}
+		return r.add(next)
+	}
+	return split(from, sink{addText, bad})
 }
 
 // ReadObjects takes the objects that each yields, as JSON.

@@ -28,6 +28,15 @@ func TestADecisionLogIsReadPastOtherAndBadLines(t *testing.T) {
 	}
 }
 
+func TestALineInAnotherEncodingIsBad(t *testing.T) {
+	latin1, utf16 := strings.Replace(decision, `{"`, "{\"\xe9\":0,\"", 1), strings.Join(strings.Split(decision, ""), "\x00")
+	report := replayOf(t, decision+"\n"+latin1+"\n"+utf16)
+	assert.Equal(t, "[log:2 log:3]", fmt.Sprint(report.BadLines))
+	for _, line := range report.BadLines {
+		assert.Contains(t, line.Cause, "save it as UTF-8")
+	}
+}
+
 func TestATypedListNamesItsItems(t *testing.T) {
 	var items []string
 	for _, each := range splitAll([]byte("{\n" + `"kind":"PodList","apiVersion":"v1","items":[{},{"apiVersion":"v2"},{"kind":"Node"}]}`)).records {

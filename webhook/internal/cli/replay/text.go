@@ -6,9 +6,9 @@ import (
 	"compress/gzip"
 	"errors"
 	"io"
+	"slices"
 
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
 	"golang.org/x/text/transform"
 )
 
@@ -20,6 +20,7 @@ const (
 
 var (
 	gzipMagic     = []byte{0x1f, 0x8b}
+	otherMagics   = []string{"\x28\xb5\x2f\xfd", "PK\x03\x04", "\xfd7zX", "BZh"}
 	byteOrderMark = []byte("\uFEFF")
 )
 
@@ -39,7 +40,7 @@ func (s *stickyReader) Read(into []byte) (n int, _ error) {
 	return n, s.err
 }
 
-// asText undoes gzip and wide encodings.
+// asText undoes gzip, and UTF-16 that has a byte order mark.
 func asText(from io.Reader) (*bufio.Reader, error) {
 	buffer := func(r io.Reader) *bufio.Reader { return bufio.NewReaderSize(&stickyReader{Reader: r}, bufferBytes) }
 	in := buffer(from)
@@ -50,23 +51,11 @@ func asText(from io.Reader) (*bufio.Reader, error) {
 		}
 		in = buffer(unzipped)
 	}
-	var decoder transform.Transformer
-	switch head, _ := in.Peek(4); {
-	case len(head) < 4:
-	case bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")), bytes.HasPrefix(head, []byte("PK\x03\x04")), bytes.HasPrefix(head, []byte("\xfd7zX")), bytes.HasPrefix(head, []byte("BZh")):
+	head, _ := in.Peek(4)
+	if slices.ContainsFunc(otherMagics, func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }) {
 		return nil, errors.New("it is compressed, and not with gzip; unpack it into standard input")
-	case bytes.Equal(head, []byte{0xFF, 0xFE, 0, 0}), bytes.Equal(head, []byte{0, 0, 0xFE, 0xFF}):
-		decoder = utf32.UTF32(utf32.LittleEndian, utf32.UseBOM).NewDecoder()
-	case head[0] == 0xFF && head[1] == 0xFE, head[0] != 0 && head[1] == 0:
-		decoder = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder()
-	case head[0] == 0xFE && head[1] == 0xFF, head[0] == 0 && head[1] != 0:
-		decoder = unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder()
-	case bytes.HasPrefix(head, byteOrderMark):
-		_, _ = in.Discard(len(byteOrderMark)) // It is buffered.
 	}
-	if decoder != nil {
-		in = buffer(transform.NewReader(in, decoder))
-	}
+	in = buffer(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
 	// A file whose lines end in CR alone would be one line.
 	if head, _ := in.Peek(headBytes); !bytes.Contains(head, []byte("\n")) && bytes.Contains(head, []byte("\r")) {
 		in = buffer(oldLineEnds{in})

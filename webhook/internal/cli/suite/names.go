@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/cli/offline"
 	"github.com/stile-policy/stile/webhook/internal/input/decode"
 )
@@ -126,7 +127,7 @@ func (r row) covers(rule string) bool {
 }
 
 func withSuggestion(failure, word string, candidates []string) string {
-	if suggestion := decode.Suggest(word, candidates); suggestion != "" {
+	if suggestion := engine.Suggest(word, candidates); suggestion != "" {
 		return failure + " (" + suggestion + ")"
 	}
 	return failure

@@ -5,9 +5,10 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/sourcegraph/conc/iter"
+
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/cli/offline"
-	"github.com/stile-policy/stile/webhook/internal/cli/parallel"
 	"github.com/stile-policy/stile/webhook/internal/input/decode"
 	"github.com/stile-policy/stile/webhook/internal/input/files"
 )
@@ -24,14 +25,14 @@ type Options struct {
 // Run runs the cases of the given manifests in parallel, and returns them in
 // order. A case of which the selector chooses nothing is left out.
 func Run(ctx context.Context, source offline.Source, manifests []string, options Options) []*Case {
-	return slices.Concat(parallel.Map(manifests, func(path string) []*Case {
+	return slices.Concat(iter.Map(manifests, func(path *string) []*Case {
 		if options.Done != nil {
 			defer options.Done()
 		}
 		if ctx.Err() != nil {
 			return nil
 		}
-		return runFile(ctx, source, path, options)
+		return runFile(ctx, source, *path, options)
 	})...)
 }
 

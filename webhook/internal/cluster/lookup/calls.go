@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
@@ -34,16 +36,16 @@ type caller struct {
 
 // share is what one sort of call may take.
 type share struct {
-	*turns
-	longAnswers chan struct{}
+	*limiter
+	longAnswers *semaphore.Weighted
 }
 
 func newCaller(config Config) *caller {
 	return &caller{
 		client: config.Client, services: services{tokenFile: config.ServiceTokenFile},
-		apiCalls:     share{newTurns(maxAPICalls, maxCallsInFlight), make(chan struct{}, maxLongAnswers)},
-		serviceCalls: share{newTurns(maxServiceCalls, maxCallsInFlight), make(chan struct{}, maxLongAnswers)},
-		tenantCalls:  share{newTurns(maxTenantCalls, maxTenantCalls), make(chan struct{}, 1)},
+		apiCalls:     share{newLimiter(maxAPICalls, maxCallsInFlight), semaphore.NewWeighted(maxLongAnswers)},
+		serviceCalls: share{newLimiter(maxServiceCalls, maxCallsInFlight), semaphore.NewWeighted(maxLongAnswers)},
+		tenantCalls:  share{newLimiter(maxTenantCalls, maxTenantCalls), semaphore.NewWeighted(1)},
 	}
 }
 

@@ -24,7 +24,7 @@ type flight struct {
 }
 
 // share waits for a call until ctx ends. The call outlives its first waiter, but
-// not its last: one that hangs must not keep its turn from those that come after.
+// not its last: one that hangs must not hold up those that come after.
 func (f *flights) share(ctx context.Context, key string, call func(context.Context) (engine.Data, error)) (engine.Data, error) {
 	joined := f.join(key, call)
 	defer f.leave(key, joined)

@@ -114,7 +114,7 @@ func (h *Host) Lookup(ctx context.Context, query engine.Query) (engine.Data, err
 }
 
 // Apart returns a host that shares this one's caches, and makes its calls
-// through client, in turns of its own. Background work then cannot hold up a request.
+// through client, within limits of its own. Background work then cannot hold up a request.
 func (h *Host) Apart(client *kube.Client) engine.Host {
 	config := h.config
 	config.Client = client

@@ -180,7 +180,7 @@ func TestEachSortOfCallReadsFewLongAnswersAtOnce(t *testing.T) {
 			}
 			for range c.most {
 				require.NoError(t, ask())
-				c.share.longAnswers <- struct{}{}
+				require.True(t, c.share.longAnswers.TryAcquire(1))
 			}
 			assert.ErrorIs(t, ask(), context.DeadlineExceeded, "%+v", c.query)
 		}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+
+	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -15,7 +17,7 @@ const (
 // intake reads one answer, and waits for a place if that turns out to be long.
 type intake struct {
 	ctx      context.Context
-	places   chan struct{}
+	places   *semaphore.Weighted
 	answer   io.Reader
 	length   int
 	hasPlace bool
@@ -28,12 +30,10 @@ func (i *intake) through(answer io.Reader) io.Reader {
 
 func (i *intake) Read(p []byte) (int, error) {
 	if i.length > longAnswerBytes && !i.hasPlace {
-		select {
-		case i.places <- struct{}{}:
-			i.hasPlace = true
-		case <-i.ctx.Done():
-			return 0, fmt.Errorf("%w behind other long answers", i.ctx.Err())
+		if err := i.places.Acquire(i.ctx, 1); err != nil {
+			return 0, fmt.Errorf("%w behind other long answers", err)
 		}
+		i.hasPlace = true
 	}
 	n, err := i.answer.Read(p)
 	i.length += n
@@ -42,6 +42,6 @@ func (i *intake) Read(p []byte) (int, error) {
 
 func (i *intake) leave() {
 	if i.hasPlace {
-		<-i.places
+		i.places.Release(1)
 	}
 }

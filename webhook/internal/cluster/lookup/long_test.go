@@ -35,7 +35,7 @@ func TestLongAnswersTakeTurnsAndHaveALimit(t *testing.T) {
 	}
 
 	for range maxLongAnswers {
-		c.serviceCalls.longAnswers <- struct{}{}
+		require.True(t, c.serviceCalls.longAnswers.TryAcquire(1))
 	}
 	assert.NoError(t, ask(longAnswerBytes, time.Minute))
 	assert.ErrorIs(t, ask(2*longAnswerBytes, 300*time.Millisecond), context.DeadlineExceeded)

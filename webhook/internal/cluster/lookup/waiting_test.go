@@ -46,7 +46,7 @@ func TestCallersShareACallButNotADeadline(t *testing.T) {
 
 func TestADestinationThatHangsLeavesTurnsForOthers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		limited, release := newTurns(3, 2), make(chan struct{})
+		limited, release := newLimiter(3, 2), make(chan struct{})
 		hang := func(destination string) {
 			for range 5 {
 				go func() {
@@ -67,7 +67,7 @@ func TestADestinationThatHangsLeavesTurnsForOthers(t *testing.T) {
 		assert.ErrorContains(t, try("c"), "3 other calls")
 		close(release)
 		synctest.Wait()
-		assert.Empty(t, limited.lanes)
+		assert.Empty(t, limited.destinations)
 	})
 }
 

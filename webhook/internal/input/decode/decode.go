@@ -175,5 +175,5 @@ func suggestField(key string, fields []field) string {
 			supported = append(supported, f.name)
 		}
 	}
-	return cmp.Or(Suggest(key, all), "the fields here are "+strings.Join(supported, ", "))
+	return cmp.Or(engine.Suggest(key, all), "the fields here are "+strings.Join(supported, ", "))
 }

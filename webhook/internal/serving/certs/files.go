@@ -12,6 +12,9 @@ import (
 	"path/filepath"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const pollInterval = time.Second
@@ -101,8 +104,7 @@ func (f *Files) reload() (changed bool, err error) {
 	if last := f.current.Load(); last != nil && bytes.Equal(certPEM, last.certPEM) && bytes.Equal(keyPEM, last.keyPEM) && bytes.Equal(caPEM, last.caPEM) {
 		return false, nil
 	}
-	bom := []byte("\uFEFF")
-	pair, err := tls.X509KeyPair(bytes.TrimPrefix(certPEM, bom), bytes.TrimPrefix(keyPEM, bom))
+	pair, err := tls.X509KeyPair(toUTF8(certPEM), toUTF8(keyPEM))
 	if err != nil {
 		return false, fmt.Errorf("certificate %s with key %s: %w", f.certPath, f.keyPath, err)
 	}
@@ -111,4 +113,10 @@ func (f *Files) reload() (changed bool, err error) {
 	}
 	f.current.Store(&loaded{certPEM, keyPEM, caPEM, &pair})
 	return true, nil
+}
+
+// toUTF8 honours a byte order mark, which editors on Windows write.
+func toUTF8(content []byte) []byte {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), content) // What is broken is then no PEM.
+	return text
 }

@@ -4,10 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha256"
-	"runtime"
 	"strings"
-	"sync"
-	"sync/atomic"
+
+	"github.com/sourcegraph/conc/iter"
 
 	"github.com/stile-policy/stile/engine"
 	_ "github.com/stile-policy/stile/engine/cel" // Policies may be in CEL.
@@ -27,17 +26,10 @@ type file struct {
 func compileAll(names []string, stamps map[string]stamp, known map[string]*file) ([]file, Problems) {
 	compiled := make([]file, len(names))
 	found := make([]Problems, len(names))
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range runtime.GOMAXPROCS(0) {
-		workers.Go(func() {
-			for i := next.Add(1) - 1; i < int64(len(names)); i = next.Add(1) - 1 {
-				name := names[i]
-				compiled[i] = compile(name, stamps[name], *cmp.Or(known[name], new(file)), &found[i])
-			}
-		})
-	}
-	workers.Wait()
+	iter.ForEachIdx(names, func(i int, name *string) {
+		old := cmp.Or(known[*name], new(file))
+		compiled[i] = compile(*name, stamps[*name], *old, &found[i])
+	})
 
 	var problems Problems
 	for _, p := range found {
