@@ -4,6 +4,7 @@ package loopback
 
 import (
 	"fmt"
+	"net"
 	"net/netip"
 )
 
@@ -14,4 +15,17 @@ func Check(host string) error {
 		return nil
 	}
 	return fmt.Errorf("%q is not a loopback address", host)
+}
+
+// FreeAddresses returns so many different addresses on loopback that were free just now.
+func FreeAddresses(count int) (addresses []string, _ error) {
+	for range count {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = listener.Close() }() // Held until all are chosen, so that they differ.
+		addresses = append(addresses, listener.Addr().String())
+	}
+	return addresses, nil
 }

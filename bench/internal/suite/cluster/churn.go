@@ -47,7 +47,7 @@ func (c *churn) measure(ctx context.Context, count int) ([]target.Row, error) {
 	var early, late, reports, reviews, events float64
 	var used proc.Memory
 	err := inOrder(ctx, c.install,
-		func(ctx context.Context) error { return c.awaitReports(ctx, standing) },
+		c.awaitWrites("policyreports", standing, pollTimeout, pollInterval),
 		func(ctx context.Context) error { return c.cycle(ctx, 0, count/10) },
 		func(ctx context.Context) (err error) { early, err = c.stile.LiveHeapMiB(ctx); return },
 		func(ctx context.Context) error { return c.cycle(ctx, count/10, count) },
@@ -59,7 +59,9 @@ func (c *churn) measure(ctx context.Context, count int) ([]target.Row, error) {
 		},
 		func(ctx context.Context) (err error) { reports, err = c.writesTo(ctx, "policyreports"); return },
 		func(ctx context.Context) (err error) { events, err = c.writesTo(ctx, "events"); return },
-		c.checkReporting,
+		// The lack of reports must be Stile's choice: a Job that stays gets one.
+		c.createLastingJob,
+		c.awaitWrites("policyreports", standing+1, pollTimeout, pollInterval),
 	)
 	if err == nil && (reviews < float64(count) || events == 0) {
 		err = fmt.Errorf("stile saw %.0f reviews of %d Jobs, and %.0f Events were written", reviews, count, events)
@@ -91,23 +93,10 @@ func (c *churn) cycle(ctx context.Context, from, to int) error {
 	})
 }
 
-// checkReporting makes sure that the lack of reports was Stile's choice: a Job that stays gets one.
-func (c *churn) checkReporting(ctx context.Context) error {
+func (c *churn) createLastingJob(ctx context.Context) error {
 	job, err := c.suite.job("ci", 0)
-	if err == nil {
-		err = c.Create(ctx, job)
-	}
 	if err != nil {
 		return err
 	}
-	return c.awaitReports(ctx, standing+1)
-}
-
-func (c *churn) awaitReports(ctx context.Context, count float64) error {
-	return Poll(ctx, "the report of an object that stays", func() error {
-		if written, err := c.writesTo(ctx, "policyreports"); err != nil || written >= count {
-			return err
-		}
-		return errNotYet
-	})
+	return c.Create(ctx, job)
 }

@@ -3,8 +3,6 @@ package cluster
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,16 +20,6 @@ const (
 type Client struct {
 	url, token string
 	transport  *http.Transport
-}
-
-func newClient(url, token string, ca []byte) (*Client, error) {
-	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(ca) {
-		return nil, errors.New("the API server's CA file holds no certificate")
-	}
-	return &Client{url, token, &http.Transport{
-		TLSClientConfig: &tls.Config{RootCAs: roots}, MaxIdleConnsPerHost: 16, DisableCompression: true,
-	}}, nil
 }
 
 // Object is something to create: its collection's path, its name and its JSON.

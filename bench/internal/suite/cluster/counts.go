@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 var writeSeries = regexp.MustCompile(`(?m)^apiserver_request_total\{code="2\d\d",.*dry_run="",.*,resource="(\w+)",.*verb="(?:POST|PUT|PATCH|APPLY|DELETE)".*\} (\S+)$`)
@@ -31,6 +33,19 @@ func (c *Client) writesTo(ctx context.Context, resources ...string) (sum float64
 		}
 	}
 	return sum, errors.Join(err, body.Close())
+}
+
+// awaitWrites returns a step that waits until there have been so many writes to a resource.
+func (c *Client) awaitWrites(resource string, count float64, patience, interval time.Duration) func(context.Context) error {
+	return func(ctx context.Context) error {
+		return pollFor(ctx, patience, interval, fmt.Sprintf("%.0f writes to %s", count, resource), func() error {
+			written, err := c.writesTo(ctx, resource)
+			if err == nil && written < count {
+				return errNotYet
+			}
+			return err
+		})
+	}
 }
 
 // eachItem lists a collection in pages.

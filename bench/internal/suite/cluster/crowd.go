@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"time"
 
 	"github.com/stile-policy/stile/bench/internal/figures/stats"
@@ -74,17 +73,11 @@ func (s *Suite) timeDeployments(ctx context.Context, c *Client, namespace string
 		if err != nil {
 			return 0, err
 		}
-		var created struct {
-			Spec struct{ Template struct{ Spec podSpec } }
-		}
 		start := time.Now()
-		if err := c.Do(ctx, http.MethodPost, "/apis/apps/v1/namespaces/"+namespace+"/deployments", deployment, &created); err != nil {
+		if err := c.createMutated(ctx, Object{Collection: "/apis/apps/v1/namespaces/" + namespace + "/deployments", JSON: deployment}, id); err != nil {
 			return 0, err
 		}
 		seconds[i] = time.Since(start).Seconds()
-		if err := created.Spec.Template.Spec.check(id); err != nil {
-			return 0, fmt.Errorf("a Deployment was %w", err)
-		}
 	}
 	return stats.Median(seconds[warmDeployments:]), nil
 }

@@ -64,14 +64,7 @@ func (g *generateRun) measure(ctx context.Context) ([]target.Row, error) {
 		return nil, err
 	}
 	awaitWrites := func(count int) func(context.Context) error {
-		return func(ctx context.Context) error {
-			return pollFor(ctx, longestGenerate, time.Second/2, fmt.Sprintf("%d objects", count), func() error {
-				if written, err := g.writesTo(ctx, "configmaps"); err != nil || int(written-base) >= count {
-					return err
-				}
-				return errNotYet
-			})
-		}
+		return g.awaitWrites("configmaps", base+float64(count), longestGenerate, time.Second/2)
 	}
 	start, total := time.Now(), g.count+createdWhileDown
 	var took, restored time.Duration

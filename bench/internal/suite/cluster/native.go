@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -118,17 +118,15 @@ func (c *Client) rateUnder(ctx context.Context, policies []Object, pod []byte) (
 		return 0, err
 	}
 	var admitted atomic.Int64
-	var senders sync.WaitGroup
-	failures, start := make([]error, rateClients), time.Now()
-	for i := range rateClients {
-		senders.Go(func() {
-			for failures[i] == nil && time.Since(start) < rateSpan {
-				failures[i] = send(pod)
-				admitted.Add(1)
-			}
-		})
+	start := time.Now()
+	sender := func(context.Context) (err error) {
+		for err == nil && time.Since(start) < rateSpan {
+			err = send(pod)
+			admitted.Add(1)
+		}
+		return err
 	}
-	senders.Wait()
+	err := together(ctx, slices.Repeat([]func(context.Context) error{sender}, rateClients)...)
 	rate := float64(admitted.Load()) / time.Since(start).Seconds()
-	return rate, errors.Join(errors.Join(failures...), c.DeleteAll(ctx, policies), await(false))
+	return rate, errors.Join(err, c.DeleteAll(ctx, policies), await(false))
 }

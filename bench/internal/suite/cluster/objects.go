@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
 
 	"sigs.k8s.io/yaml"
 
@@ -84,6 +85,20 @@ type podSpec struct {
 func (p podSpec) check(id int) error {
 	if got := p.SecurityContext; got.RunAsUser != id || got.RunAsGroup != id || got.FSGroup != id {
 		return fmt.Errorf("%w: it has %+v, and each should be %d", errWrong, got, id)
+	}
+	return nil
+}
+
+// createMutated creates a controller of Pods, and checks that its template was given an id.
+func (c *Client) createMutated(ctx context.Context, controller Object, id int) error {
+	var created struct {
+		Spec struct{ Template struct{ Spec podSpec } }
+	}
+	if err := c.Do(ctx, http.MethodPost, controller.Collection, controller.JSON, &created); err != nil {
+		return err
+	}
+	if err := created.Spec.Template.Spec.check(id); err != nil {
+		return fmt.Errorf("an object of %s was %w", controller.Collection, err)
 	}
 	return nil
 }

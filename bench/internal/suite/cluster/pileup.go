@@ -53,8 +53,7 @@ func (r *pileup) measure(ctx context.Context) ([]target.Row, error) {
 		func(ctx context.Context) (err error) { job, err = timed(ctx, r.createJob); return },
 		func(ctx context.Context) (err error) { pod, err = timed(ctx, r.awaitPod); return },
 		r.awaitReports,
-		func(context.Context) (err error) { stile, err = proc.ReadMemory(r.stile.PID()); return },
-		func(context.Context) (err error) { apiServer, err = proc.ReadMemory(r.plane.APIServerPID); return },
+		func(context.Context) (err error) { stile, apiServer, err = r.plane.readMemories(r.stile); return },
 	)
 	if err != nil {
 		return nil, err
@@ -74,16 +73,7 @@ func (r *pileup) createJob(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var created struct {
-		Spec struct{ Template struct{ Spec podSpec } }
-	}
-	if err := r.plane.Do(ctx, http.MethodPost, job.Collection, job.JSON, &created); err != nil {
-		return err
-	}
-	if err := created.Spec.Template.Spec.check(r.lastID()); err != nil {
-		return fmt.Errorf("the Job was %w", err)
-	}
-	return nil
+	return r.plane.createMutated(ctx, job, r.lastID())
 }
 
 func (r *pileup) awaitPod(ctx context.Context) error {

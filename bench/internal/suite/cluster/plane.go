@@ -6,11 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/stile-policy/stile/bench/internal/drive/server"
+	"github.com/stile-policy/stile/bench/internal/figures/proc"
 )
 
 // Plane is a running etcd and API server, with Stile's CRDs and manifests.
@@ -83,9 +87,15 @@ func (s *Suite) WithStile(ctx context.Context, flags []string, use func(*Plane, 
 	})
 }
 
+func (p *Plane) readMemories(s *Stile) (stile, apiServer proc.Memory, _ error) {
+	stile, stileErr := proc.ReadMemory(s.PID())
+	apiServer, apiServerErr := proc.ReadMemory(p.APIServerPID)
+	return stile, apiServer, errors.Join(stileErr, apiServerErr)
+}
+
 func (p *Plane) connect(url string) error {
 	token, tokenErr := os.ReadFile(filepath.Join(p.dir, "token"))
-	ca, caErr := os.ReadFile(filepath.Join(p.dir, "certs", "apiserver.crt"))
+	trust, caErr := server.Trust(filepath.Join(p.dir, "certs", "apiserver.crt"))
 	pid, pidErr := os.ReadFile(filepath.Join(p.dir, "apiserver.pid"))
 	err := errors.Join(tokenErr, caErr, pidErr)
 	if err != nil {
@@ -94,6 +104,6 @@ func (p *Plane) connect(url string) error {
 	if p.APIServerPID, err = strconv.Atoi(strings.TrimSpace(string(pid))); err != nil {
 		return err
 	}
-	p.Client, err = newClient(url, string(token), ca)
-	return err
+	p.Client = &Client{url, string(token), &http.Transport{TLSClientConfig: trust, MaxIdleConnsPerHost: 16, DisableCompression: true}}
+	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -15,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/stile-policy/stile/bench/internal/drive/loopback"
 )
 
 const maxLogTail = 4 << 10
@@ -31,14 +32,9 @@ type Stile struct {
 }
 
 func (p *Plane) newStile(flags []string) (*Stile, error) {
-	var addresses [2]string
-	for i := range addresses {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = listener.Close() }() // Held until both are chosen, so that they differ.
-		addresses[i] = listener.Addr().String()
+	addresses, err := loopback.FreeAddresses(2)
+	if err != nil {
+		return nil, err
 	}
 	s := &Stile{
 		program: p.stile, log: filepath.Join(p.dir, "stile.log"),

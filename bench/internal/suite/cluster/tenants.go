@@ -115,11 +115,7 @@ func (r *tenantRun) create(ctx context.Context) ([]target.Row, error) {
 	if err != nil {
 		return nil, err
 	}
-	stile, err := proc.ReadMemory(r.stile.PID())
-	if err != nil {
-		return nil, err
-	}
-	apiServer, err := proc.ReadMemory(r.plane.APIServerPID)
+	stile, apiServer, err := r.plane.readMemories(r.stile)
 	return []target.Row{
 		target.AtMost("created and Ready, over the yardstick", took.Seconds()/r.yardstick.Seconds(), "x", maxReadyOverYardstick,
 			fmt.Sprintf("%.1f s against %.1f s", took.Seconds(), r.yardstick.Seconds())),
@@ -168,11 +164,7 @@ func (r *tenantRun) rename(ctx context.Context) ([]target.Row, error) {
 	if err != nil {
 		return nil, fmt.Errorf("renaming: %w", err)
 	}
-	stile, err := proc.ReadMemory(r.stile.PID())
-	if err != nil {
-		return nil, err
-	}
-	apiServer, err := proc.ReadMemory(r.plane.APIServerPID)
+	stile, apiServer, err := r.plane.readMemories(r.stile)
 	return []target.Row{
 		target.AtMost("renaming: errors and timeouts", float64(pods.failed.count), "", 0,
 			pods.failed.describe(fmt.Sprintf("the slowest Pod took %s", pods.slowest()))),

@@ -6,13 +6,13 @@ import (
 	_ "embed"
 	"fmt"
 	"math"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/stile-policy/stile/bench/internal/drive/loadgen"
+	"github.com/stile-policy/stile/bench/internal/drive/loopback"
 	"github.com/stile-policy/stile/bench/internal/drive/server"
 	"github.com/stile-policy/stile/bench/internal/figures/measure"
 	"github.com/stile-policy/stile/bench/internal/figures/proc"
@@ -185,14 +185,11 @@ func (c *Comparison) startOPA(ctx context.Context) (*server.Server, error) {
 		return nil, err
 	}
 	// OPA does not say which port it got, so it is given one that was just free.
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	addresses, err := loopback.FreeAddresses(1)
 	if err != nil {
 		return nil, err
 	}
-	address := listener.Addr().String()
-	if err := listener.Close(); err != nil {
-		return nil, err
-	}
+	address := addresses[0]
 	// The version check is OPA's only telemetry. Above "error" it logs every request.
 	return server.StartAt(ctx, c.certificate, address, "/health", c.Programs.OPA,
 		"run", "--server", "--addr", address, "--skip-version-check", "--log-level", "error",
