@@ -1,4 +1,4 @@
-// Package generate makes, mends and deletes generated objects. It writes only
+// Package generate creates, restores and deletes generated objects. It writes only
 // over an object whose labels say that the same policy made it.
 package generate
 
@@ -28,7 +28,7 @@ type Generator struct {
 	Index *Index
 }
 
-// Options says how to treat the objects that a rule asks for, for one trigger.
+// Options say how to treat the objects that a rule asks for, for one trigger.
 type Options struct {
 	Owner   Owner
 	Trigger kube.Reference
@@ -51,21 +51,21 @@ type Wanted struct {
 
 var contentSeed = maphash.MakeSeed()
 
-// Ensure makes one object be there. It names the object even with an error, once it can.
+// Ensure creates or updates one object. It names the object even with an error, if it got that far.
 func (g *Generator) Ensure(ctx context.Context, options *Options, text []byte, source engine.Origin) (made Wanted, err error) {
 	var wanted manifest
 	if err := decode.JSON(text, &wanted); err != nil {
 		return made, err
 	}
-	served, err := g.place(ctx, options.Owner, wanted)
+	served, err := g.locate(ctx, options.Owner, wanted)
 	if err != nil {
 		return made, err
 	}
-	if wanted.relabel(labelsFor(options.Owner, options.Trigger, source)); source.UID != "" {
+	wanted.relabel(labelsFor(options.Owner, options.Trigger, source))
+	if source.UID != "" { // A copy does not take over its source's state.
 		delete(wanted, "status")
-		for _, key := range []string{"deletionTimestamp", "deletionGracePeriodSeconds"} {
-			delete(wanted.part("metadata"), key)
-		}
+		delete(wanted.part("metadata"), "deletionTimestamp")
+		delete(wanted.part("metadata"), "deletionGracePeriodSeconds")
 	}
 	made = Wanted{Reference: served.Reference(wanted.key(), ""), Place: work.PlaceOf(served.Resource, wanted.key())}
 	known, isKnown := g.Index.find(options, made.Place)
@@ -74,39 +74,37 @@ func (g *Generator) Ensure(ctx context.Context, options *Options, text []byte, s
 	}
 	content := maphash.Bytes(contentSeed, wanted.json())
 	var meta *kube.Meta
-	switch live, readErr := g.Env.Client.Do(ctx, kube.Call{Path: served.Path(made.Namespace, made.Name)}); {
-	case kube.IsAbsent(readErr):
+	live, err := g.Env.Client.Do(ctx, kube.Call{Path: served.Path(made.Namespace, made.Name)})
+	if kube.IsAbsent(err) {
 		meta, err = g.create(ctx, options, served.Resource, wanted)
 		made.IsNew = err == nil
-	case readErr != nil:
-		err = readErr
-	default:
-		meta, err = g.update(ctx, options, served.Resource, wanted, live, func(live *kube.Meta) (isOurs, isCurrent bool) {
-			return known.UID == live.UID, known.UID == live.UID && known.Version == live.ResourceVersion && known.content == content
-		})
+	} else if err == nil {
+		meta, err = g.update(ctx, options, served.Resource, wanted, live, &known, content)
 	}
 	if err != nil {
 		return made, fmt.Errorf("%s: %w", made.Reference, err)
 	}
-	if made.UID = meta.UID; options.Synchronize {
-		g.Index.settle(options, served.Resource, meta, content)
+	made.UID = meta.UID
+	if options.Synchronize {
+		g.Index.record(options, served.Resource, meta, content)
 	}
 	return made, nil
 }
 
-// place finds an object's resource, and holds a namespaced policy to its namespace.
-func (g *Generator) place(ctx context.Context, owner Owner, wanted manifest) (*kube.Served, error) {
+// locate finds an object's resource, and holds a namespaced policy to its namespace.
+func (g *Generator) locate(ctx context.Context, owner Owner, wanted manifest) (*kube.Served, error) {
 	served, err := g.Env.Served(ctx, wanted.text("apiVersion"), wanted.text("kind"))
 	if err != nil {
 		return nil, err
 	}
-	if wanted["apiVersion"] = served.APIVersion(); !served.Namespaced {
+	wanted["apiVersion"] = served.APIVersion()
+	if !served.Namespaced {
 		delete(wanted.part("metadata"), "namespace")
 	}
 	switch key := wanted.key(); {
 	case owner.Namespace != "" && key.Namespace != owner.Namespace:
 		return nil, fmt.Errorf("%s is outside the policy's namespace", served.Reference(key, ""))
-	case key.Name == "" || served.Namespaced && key.Namespace == "":
+	case key.Name == "" || (served.Namespaced && key.Namespace == ""):
 		return nil, fmt.Errorf("the %s to generate has no name or no namespace", served.Kind)
 	}
 	return served, nil
@@ -121,25 +119,27 @@ func (g *Generator) create(ctx context.Context, options *Options, resource kube.
 	return g.Writer.Write(ctx, http.MethodPatch, resource, wanted.key(), "", wanted.json())
 }
 
-func (g *Generator) update(ctx context.Context, options *Options, resource kube.Resource, wanted manifest, text []byte, recall func(*kube.Meta) (isOurs, isCurrent bool)) (*kube.Meta, error) {
+// update writes wanted over the object in text, if that is the rule's. known is the index's entry, or the zero one.
+func (g *Generator) update(ctx context.Context, options *Options, resource kube.Resource, wanted manifest, text []byte, known *entry, content uint64) (*kube.Meta, error) {
 	var stored kube.Object
 	var live manifest
 	if err := errors.Join(json.Unmarshal(text, &stored), decode.JSON(text, &live)); err != nil {
 		return nil, err
 	}
 	meta := &stored.Meta
-	wasOurs, isCurrent := recall(meta)
-	member, isGenerated := g.Exists.parse(resource, meta)
+	wasOurs := known.UID == meta.UID // Even if someone has just removed its labels.
+	isCurrent := wasOurs && known.Version == meta.ResourceVersion && known.content == content
+	found, isGenerated := g.Exists.parse(resource, meta)
 	// A rule that has been renamed leaves its objects to the policy's other rules.
-	isHeir := member.Owner.Namespace == options.Owner.Namespace && member.Owner.Policy == options.Owner.Policy &&
-		(member.Owner.Rule == "") == (options.Owner.Rule == "") && !g.Exists(member.Owner)
-	switch isOwned := isGenerated && (member.Owner == options.Owner || isHeir); {
+	isHeir := found.Owner.Namespace == options.Owner.Namespace && found.Owner.Policy == options.Owner.Policy &&
+		(found.Owner.Rule == "") == (options.Owner.Rule == "") && !g.Exists(found.Owner)
+	switch isOwned := isGenerated && (found.Owner == options.Owner || isHeir); {
 	case !isOwned && !wasOurs:
 		return nil, ErrNotOwned
 	case !options.Update, isCurrent, meta.DeletionTimestamp != "":
 		return meta, nil
-	case isOwned && member.Trigger.UID != options.Trigger.UID && member.Trigger.UID != "" && !options.Claim && !isHeir && !wasOurs:
-		return meta, nil
+	case isOwned && found.Trigger.UID != options.Trigger.UID && found.Trigger.UID != "" && !options.Claim && !isHeir && !wasOurs:
+		return meta, nil // It stays with the other trigger.
 	}
 	write := func(method string, o manifest) (*kube.Meta, error) {
 		o.part("metadata")["resourceVersion"] = meta.ResourceVersion

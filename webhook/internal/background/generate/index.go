@@ -17,7 +17,7 @@ type IndexConfig struct {
 	Client *kube.Client
 	Writer *work.Writer
 	Exists RuleExists
-	// Drifted hears of a member that someone else has written or deleted, and reports whether
+	// Drifted hears of an object that someone else has written or deleted, and reports whether
 	// its rule synchronizes. It may block.
 	Drifted func(context.Context, Object) bool
 	// Listed is called when the index first has a resource's objects, and Learned when it was given one of a new resource.
@@ -25,7 +25,7 @@ type IndexConfig struct {
 	Log             *slog.Logger
 }
 
-// Index knows the generated objects of some resources, from watches of their
+// Index knows the synchronized objects, by their place and by their trigger, from watches of their
 // metadata. It is safe for concurrent use, and a nil Index knows none.
 type Index struct {
 	config  IndexConfig
@@ -37,7 +37,7 @@ type Index struct {
 	learned   []kube.Resource
 }
 
-// entry stays in byTrigger after its object has gone, until that is mended.
+// entry stays in byTrigger after its object has gone, until that is restored.
 type entry struct {
 	Object
 	// content is the hash of what was asked for when the object was last found right.
@@ -59,22 +59,24 @@ func (x *Index) Stop() { x.watches.Stop() }
 
 func (x *Index) watch(ctx context.Context, resource kube.Resource) {
 	isListed := false
-	disturb := func(e *entry) {
+	// An object that nothing is going to restore is dropped.
+	drift := func(e *entry) {
 		if e != nil && (!isListed || !x.config.Drifted(ctx, e.Object)) {
-			x.forgetIfLost(e)
+			x.dropIfDeleted(e)
 		}
 	}
 	x.config.Client.Watch(ctx, kube.Selection{Resource: resource, LabelSelector: policyLabel, MetadataOnly: true}, kube.Handler{
 		Upsert: func(meta *kube.Meta, _ json.RawMessage) {
 			isOwn := x.config.Writer.Wrote(resource, meta)
-			if current, displaced := x.put(resource, meta); !isOwn {
-				disturb(displaced)
-				disturb(current)
+			current, displaced := x.put(resource, meta)
+			if !isOwn {
+				drift(displaced)
+				drift(current)
 			} else {
-				x.forgetIfLost(displaced)
+				x.dropIfDeleted(displaced)
 			}
 		},
-		Delete: func(key kube.Key) { disturb(x.lose(work.PlaceOf(resource, key))) },
+		Delete: func(key kube.Key) { drift(x.markDeleted(work.PlaceOf(resource, key))) },
 		Synced: func() {
 			if !isListed {
 				isListed = true
@@ -82,34 +84,37 @@ func (x *Index) watch(ctx context.Context, resource kube.Resource) {
 			}
 		},
 	}, x.config.Log)
-	for _, m := range x.Where(func(m *Object) bool { return m.Resource == resource }) {
-		x.Forget(m)
+	for _, o := range x.Where(func(o *Object) bool { return o.Resource == resource }) {
+		x.Forget(o)
 	}
 }
 
 // put records an object. displaced is what its place held for another rule or trigger.
 func (x *Index) put(resource kube.Resource, meta *kube.Meta) (current, displaced *entry) {
-	m, isGenerated := x.config.Exists.parse(resource, meta)
-	place := work.PlaceOf(resource, m.Key)
+	o, isGenerated := x.config.Exists.parse(resource, meta)
+	place := work.PlaceOf(resource, o.Key)
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	displaced = x.byPlace[place]
-	if delete(x.byPlace, place); !isGenerated || m.Trigger.UID == "" {
+	delete(x.byPlace, place)
+	if !isGenerated || o.Trigger.UID == "" {
 		return nil, displaced
 	}
-	current = &entry{Object: m}
-	if same := x.entryAt(m.Owner, m.Trigger.UID, place, displaced); same != nil {
-		if x.unlink(same); same.Version == m.Version {
+	current = &entry{Object: o}
+	if same := x.entryAt(o.Owner, o.Trigger.UID, place, displaced); same != nil {
+		x.unlink(same)
+		if same.Version == o.Version {
 			current.content = same.content
 		}
 		if same == displaced {
 			displaced = nil
 		}
 	}
-	if x.byPlace[place] = current; x.byTrigger[m.Trigger.UID] == nil {
-		x.byTrigger[m.Trigger.UID] = map[*entry]bool{}
+	x.byPlace[place] = current
+	if x.byTrigger[o.Trigger.UID] == nil {
+		x.byTrigger[o.Trigger.UID] = map[*entry]bool{}
 	}
-	x.byTrigger[m.Trigger.UID][current] = true
+	x.byTrigger[o.Trigger.UID][current] = true
 	return current, displaced
 }
 
@@ -127,7 +132,8 @@ func (x *Index) entryAt(owner Owner, triggerUID string, place work.Place, likely
 }
 
 func (x *Index) unlink(e *entry) {
-	if delete(x.byTrigger[e.Trigger.UID], e); len(x.byTrigger[e.Trigger.UID]) == 0 {
+	delete(x.byTrigger[e.Trigger.UID], e)
+	if len(x.byTrigger[e.Trigger.UID]) == 0 {
 		delete(x.byTrigger, e.Trigger.UID)
 	}
 	if x.byPlace[e.Place()] == e {
@@ -135,7 +141,7 @@ func (x *Index) unlink(e *entry) {
 	}
 }
 
-func (x *Index) lose(place work.Place) *entry {
+func (x *Index) markDeleted(place work.Place) *entry {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	e := x.byPlace[place]
@@ -143,7 +149,7 @@ func (x *Index) lose(place work.Place) *entry {
 	return e
 }
 
-func (x *Index) forgetIfLost(e *entry) {
+func (x *Index) dropIfDeleted(e *entry) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if e != nil && x.byPlace[e.Place()] != e {
@@ -151,15 +157,15 @@ func (x *Index) forgetIfLost(e *entry) {
 	}
 }
 
-// Forget drops a member whose object has been deleted for good.
-func (x *Index) Forget(m Object) {
-	x.withEntry(m.Owner, m.Trigger.UID, m.Place(), func(e *entry) { x.unlink(e) })
+// Forget drops an object that has been deleted for good.
+func (x *Index) Forget(o Object) {
+	x.withEntry(o.Owner, o.Trigger.UID, o.Place(), x.unlink)
 }
 
-// ForgetIfDeleted drops a member if its object is gone, since nothing is going to bring that back.
-func (x *Index) ForgetIfDeleted(m Object) {
-	x.withEntry(m.Owner, m.Trigger.UID, m.Place(), func(e *entry) {
-		if x.byPlace[m.Place()] != e {
+// ForgetIfDeleted drops an object if the watch has seen it go. It is for one that is not to be restored.
+func (x *Index) ForgetIfDeleted(o Object) {
+	x.withEntry(o.Owner, o.Trigger.UID, o.Place(), func(e *entry) {
+		if x.byPlace[o.Place()] != e {
 			x.unlink(e)
 		}
 	})
@@ -181,8 +187,8 @@ func (x *Index) find(options *Options, place work.Place) (found entry, ok bool) 
 	return found, ok
 }
 
-// settle records an object that is as it should be, ahead of the watch.
-func (x *Index) settle(options *Options, resource kube.Resource, meta *kube.Meta, content uint64) {
+// record notes an object that is as it should be, ahead of the watch.
+func (x *Index) record(options *Options, resource kube.Resource, meta *kube.Meta, content uint64) {
 	if x == nil {
 		return
 	}
@@ -196,7 +202,7 @@ func (x *Index) settle(options *Options, resource kube.Resource, meta *kube.Meta
 		x.config.Learned()
 	}
 	_, displaced := x.put(resource, meta)
-	x.forgetIfLost(displaced)
+	x.dropIfDeleted(displaced)
 	x.withEntry(options.Owner, options.Trigger.UID, work.PlaceOf(resource, meta.Key()), func(e *entry) { e.content = content })
 }
 
@@ -207,26 +213,26 @@ func (x *Index) Learned() []kube.Resource {
 	return slices.Clone(x.learned)
 }
 
-// Of returns the members that one trigger has.
-func (x *Index) Of(triggerUID string) (members []Object) {
+// Of returns the objects that one trigger has.
+func (x *Index) Of(triggerUID string) (objects []Object) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for e := range x.byTrigger[triggerUID] {
-		members = append(members, e.Object)
+		objects = append(objects, e.Object)
 	}
-	return members
+	return objects
 }
 
-// Where returns the members that keep accepts. keep must not use the index.
-func (x *Index) Where(keep func(*Object) bool) (members []Object) {
+// Where returns the objects that keep accepts. keep must not use the index.
+func (x *Index) Where(keep func(*Object) bool) (objects []Object) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for _, entries := range x.byTrigger {
 		for e := range entries {
 			if keep(&e.Object) {
-				members = append(members, e.Object)
+				objects = append(objects, e.Object)
 			}
 		}
 	}
-	return members
+	return objects
 }

@@ -68,10 +68,12 @@ func (m manifest) replacing(live manifest) manifest {
 	maps.Copy(annotations, own.part("annotations"))
 	finalizers := kept["finalizers"]
 	maps.Copy(kept, own)
-	if kept["annotations"] = map[string]any(annotations); finalizers != nil {
+	kept["annotations"] = map[string]any(annotations)
+	if finalizers != nil {
 		kept["finalizers"] = finalizers
 	}
-	if next["metadata"] = map[string]any(kept); live["status"] != nil {
+	next["metadata"] = map[string]any(kept)
+	if live["status"] != nil {
 		next["status"] = live["status"]
 	}
 	return next

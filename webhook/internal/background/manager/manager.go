@@ -68,7 +68,7 @@ type Manager struct {
 	client                *kube.Client
 	own, deleter          *rbac.Reviewer
 	reports               *policyreport.Reporter
-	notes                 *notes
+	results               *pendingResults
 	jobs                  *jobs.Controller
 	scheduler             *cleanup.Scheduler
 	reaper                *cleanup.Reaper
@@ -77,12 +77,13 @@ type Manager struct {
 
 // New makes no call.
 func New(config Config) *Manager {
-	// A write takes a few reads, and the budget is what is to hold the work back.
+	// A write takes a few reads, and the write rate is what is to hold the work back.
 	const callsPerWrite, leastCalls = 6, 100
 	calls := max(callsPerWrite*config.WritesPerSecond, leastCalls)
 	client, writes := config.Client.WithRate(float64(calls), calls), writerate.New(config.WritesPerSecond)
 	m := &Manager{client: config.Client, own: rbac.NewReviewer(config.Client)}
-	if m.deleter = m.own; config.CleanupAs != "" {
+	m.deleter = m.own
+	if config.CleanupAs != "" {
 		m.deleter = rbac.NewReviewer(config.Client.As(config.CleanupAs))
 	}
 	m.env = &work.Env{
@@ -99,7 +100,7 @@ func New(config Config) *Manager {
 		env := *m.env
 		env.Client, env.Host = spare, config.Host.Apart(spare.WithWriteTurns(nil))
 		m.reports = policyreport.New(&env, policyreport.Config{MinAge: config.ReportMinAge, Interval: config.ScanInterval, FailuresOnly: config.Reports == ReportFailures})
-		m.notes = newNotes(&env, m.reports.Note)
+		m.results = newPendingResults(&env, m.reports.Note)
 	}
 	m.jobs = jobs.New(jobs.Config{
 		Env: m.env, Writer: work.NewWriter(client, writes.Wait), Reports: m.reports,
@@ -164,7 +165,7 @@ func (m *Manager) FollowRights(ctx context.Context, changed func()) (follow func
 
 // Run does what every replica must, for the requests that it serves, until ctx ends.
 func (m *Manager) Run(ctx context.Context) {
-	together(ctx, m.jobs.Run, m.notes.run, m.reports.Run, m.env.Events.Run)
+	together(ctx, m.jobs.Run, m.results.run, m.reports.Run, m.env.Events.Run)
 }
 
 // Lead does all that can be derived from the cluster, until ctx ends. Each note is an earlier leader's [Manager.Progress].

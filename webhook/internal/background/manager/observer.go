@@ -26,8 +26,8 @@ func (m *Manager) Decided(d server.Decision) {
 	if d.Phase == server.Validating && d.Outcome == server.Allowed {
 		m.jobs.Admitted(d)
 	}
-	isForEvents := m.env.Events != nil && (d.HasFailures || m.env.Settings().GenerateSuccessEvents || m.exceptions.count.Load() > 0 && d.Result.Count(engine.StatusSkip) > 0)
-	isForReports := m.reports != nil && (d.Outcome == server.Mutated || d.Outcome == server.Allowed && d.Phase == server.Validating && m.unscanned.count.Load() > 0)
+	isForEvents := m.env.Events != nil && (d.HasFailures || m.env.Settings().GenerateSuccessEvents || (m.exceptions.count.Load() > 0 && d.Result.Count(engine.StatusSkip) > 0))
+	isForReports := m.reports != nil && (d.Outcome == server.Mutated || (d.Outcome == server.Allowed && d.Phase == server.Validating && m.unscanned.count.Load() > 0))
 	if !isForEvents && !isForReports {
 		return
 	}
@@ -69,7 +69,8 @@ func (m *Manager) recordEvents(object kube.Reference, isDenied bool, results []e
 			}
 			continue
 		case result.Status == engine.StatusPass:
-			if topic.Reason = events.Applied; result.Type == engine.RuleMutate {
+			topic.Reason = events.Applied
+			if result.Type == engine.RuleMutate {
 				topic.Action = events.Mutated
 			}
 			if troubled[result.Policy] || !m.env.Events.Wants(topic.Action) {
@@ -110,7 +111,7 @@ func (m *Manager) noteResults(d server.Decision, object kube.Reference, results 
 	case object.Name == "" && d.Outcome == server.Mutated:
 		m.reports.NoteUnnamed(object, d.Request.GenerateName(), d.Result.Patch(), entries)
 	case object.Name != "" && kindmatch.IsReported(object.Group(), object.Kind):
-		m.notes.add(&note{object: object, entries: entries, review: d.Review, isMutation: d.Phase != server.Validating})
+		m.results.add(&reviewResults{object: object, entries: entries, review: d.Review, isMutation: d.Phase != server.Validating})
 	}
 }
 
@@ -133,7 +134,8 @@ func (p *policySet) set(id engine.PolicyID, isMember bool) {
 	if p.ids == nil {
 		p.ids = map[engine.PolicyID]bool{}
 	}
-	if delete(p.ids, id); isMember {
+	delete(p.ids, id)
+	if isMember {
 		p.ids[id] = true
 	}
 	p.count.Store(int64(len(p.ids)))

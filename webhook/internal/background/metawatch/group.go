@@ -17,7 +17,8 @@ func (g *Group[K]) Keep(ctx context.Context, wanted []K, run func(context.Contex
 		if kept[key] == nil {
 			kept[key] = g.stops[key]
 		}
-		if delete(g.stops, key); kept[key] == nil {
+		delete(g.stops, key)
+		if kept[key] == nil {
 			running, cancel := context.WithCancel(ctx)
 			var done sync.WaitGroup
 			done.Go(func() { run(running, key) })

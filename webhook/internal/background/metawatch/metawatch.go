@@ -14,7 +14,7 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
-// Object is all that a watcher keeps of one.
+// Object is all that a [Watcher] remembers of an object.
 type Object struct {
 	Key kube.Key
 	UID string
@@ -42,6 +42,7 @@ type Watcher struct {
 	kinds map[kube.Resource]*kind
 }
 
+// kind is what one watch has shown. Only that watch's goroutine writes it, with the lock held, so it may read without.
 type kind struct {
 	byUID    map[string]Object
 	uids     map[kube.Key]string
@@ -50,7 +51,7 @@ type kind struct {
 	behindSince time.Time
 }
 
-// New follows nothing yet.
+// New watches nothing yet.
 func New(client *kube.Client, handler Handler, log *slog.Logger) *Watcher {
 	return &Watcher{client: client, handler: handler, log: log, kinds: map[kube.Resource]*kind{}}
 }
@@ -87,7 +88,8 @@ func (w *Watcher) watch(ctx context.Context, served *kube.Served) {
 		Delete: func(key kube.Key) { w.remove(ctx, served, k, key) },
 		Synced: func() {
 			wasListed := k.isListed
-			if w.locked(func() { k.isListed, k.behindSince = true, time.Time{} }); !wasListed {
+			w.locked(func() { k.isListed, k.behindSince = true, time.Time{} })
+			if !wasListed {
 				w.handler.Listed(served.Resource)
 			}
 		},
@@ -108,12 +110,14 @@ func (w *Watcher) upsert(ctx context.Context, served *kube.Served, k *kind, meta
 	}
 	object := Object{kube.Key{Namespace: unique.Make(meta.Namespace).Value(), Name: meta.Name}, meta.UID, kube.HistoryOf(text)}
 	old, isKnown := k.byUID[meta.UID]
-	if isKnown {
-		if object.Created = old.Created; object.Digest == old.Digest {
-			return
-		}
+	if isKnown && object.Digest == old.Digest {
+		return // Only its status has changed.
 	}
-	if w.locked(func() { k.byUID[object.UID], k.uids[object.Key] = object, object.UID }); k.isListed {
+	if isKnown {
+		object.Created = old.Created
+	}
+	w.locked(func() { k.byUID[object.UID], k.uids[object.Key] = object, object.UID })
+	if k.isListed {
 		w.handler.Changed(ctx, served, object, meta, !isKnown)
 	}
 }

@@ -88,7 +88,8 @@ func (p *pass) compare(ctx context.Context, served *kube.Served, namespace strin
 		}
 		entries, err := p.scan(ctx, served, item)
 		entries, _ = fit(p.wanted(entries))
-		if p.objects++; report.isStale || hasReport && digestOf(entries...) != report.scanned || !hasReport && entries != nil {
+		p.objects++
+		if report.isStale || (hasReport && digestOf(entries...) != report.scanned) || (!hasReport && entries != nil) {
 			differing = append(differing, update{object: served.Reference(object.Meta.Key(), object.Meta.UID), hasReport: hasReport})
 		}
 		return err

@@ -50,7 +50,7 @@ func (r *Reporter) write(ctx context.Context, object kube.Reference, scanned, no
 	d := document{Meta: kube.Meta{Namespace: object.Namespace, Name: object.UID}}
 	err := r.env.Client.Get(ctx, resource.Path(object.Namespace, object.UID), &d)
 	exists := err == nil
-	if !exists && !kube.IsAbsent(err) || exists && !d.isOurs() {
+	if (!exists && !kube.IsAbsent(err)) || (exists && !d.isOurs()) {
 		return err
 	}
 	before := d.Results
@@ -89,7 +89,7 @@ func (r *Reporter) remove(ctx context.Context, object kube.Reference) error {
 func (r *Reporter) wanted(entries []Entry) []Entry {
 	return slices.DeleteFunc(entries, func(e Entry) bool {
 		record, exists := r.env.Policies.Record(e.policyID())
-		return !exists || record.Unreported || r.config.FailuresOnly && !e.isTrouble()
+		return !exists || record.Unreported || (r.config.FailuresOnly && !e.isTrouble())
 	})
 }
 

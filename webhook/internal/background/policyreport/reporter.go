@@ -174,7 +174,7 @@ func (r *Reporter) refresh(ctx context.Context, u update) (wait time.Duration, _
 	if wait := r.untilOldEnough(created); wait > 0 {
 		return wait, nil
 	}
-	if meta.ResourceVersion == u.oldVersion || u.object.UID == "" && created.Before(u.seen.Add(-clockSlack)) {
+	if meta.ResourceVersion == u.oldVersion || (u.object.UID == "" && created.Before(u.seen.Add(-clockSlack))) {
 		u.noted = nil
 	}
 	scanned, err := r.scan(ctx, served, text)

@@ -3,11 +3,12 @@ package policyreport
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/background/metawatch"
-	"github.com/stile-policy/stile/webhook/internal/background/work"
+	"github.com/stile-policy/stile/webhook/internal/base/loop"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kindmatch"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
@@ -26,19 +27,24 @@ const (
 // scanner compares the reports with their objects, and hands the reporter those that differ.
 type scanner struct {
 	*Reporter
-	namespaces *work.Pending[string]
-	watcher    *metawatch.Watcher
+	watcher *metawatch.Watcher
+	wake    loop.Signal
+	// asked has the namespaces to scan, as its keys.
+	asked sync.Map
 }
 
 // ask is for a scan of some namespaces, or without any, of all. A nil scanner does none.
 func (s *scanner) ask(namespaces ...string) {
-	switch {
-	case s == nil:
-	case namespaces == nil:
-		s.namespaces.Add(everywhere)
-	default:
-		s.namespaces.Add(namespaces...)
+	if s == nil {
+		return
 	}
+	if namespaces == nil {
+		namespaces = []string{everywhere}
+	}
+	for _, namespace := range namespaces {
+		s.asked.Store(namespace, true)
+	}
+	s.wake.Raise()
 }
 
 // Replaced scans where a policy or an exception could judge, or could have. It never blocks.
@@ -57,7 +63,7 @@ func (r *Reporter) Replaced(old, next *engine.Policy) {
 // ClusterChanged says that the cluster's kinds or Stile's permissions have changed. It never blocks.
 func (r *Reporter) ClusterChanged() {
 	if r != nil && r.scanner.Load() != nil {
-		r.scanner.Load().namespaces.Add()
+		r.scanner.Load().wake.Raise()
 	}
 }
 
@@ -66,7 +72,7 @@ func (r *Reporter) Lead(ctx context.Context) {
 	if r == nil {
 		return
 	}
-	s := &scanner{Reporter: r, namespaces: work.NewPending[string]()}
+	s := &scanner{Reporter: r, wake: loop.NewSignal()}
 	s.watcher = metawatch.New(r.env.Client, metawatch.Handler{
 		Changed: func(_ context.Context, served *kube.Served, object metawatch.Object, _ *kube.Meta, _ bool) {
 			r.later(update{object: served.Reference(object.Key, object.UID)}, max(settle, r.untilOldEnough(object.Created.Time())))
@@ -85,7 +91,7 @@ func (r *Reporter) Lead(ctx context.Context) {
 func (s *scanner) run(ctx context.Context) {
 	periodic := time.AfterFunc(0, func() { s.ask() })
 	defer periodic.Stop()
-	for s.namespaces.Wait(ctx) {
+	for s.wake.Wait(ctx) {
 		s.watcher.Watch(ctx, s.kinds())
 		s.awaitQuiet(ctx)
 		kinds := s.kinds()
@@ -93,7 +99,11 @@ func (s *scanner) run(ctx context.Context) {
 		if !s.isInstalled() {
 			continue
 		}
-		namespaces := s.namespaces.Take()
+		var namespaces []string
+		for namespace := range s.asked.Range {
+			s.asked.Delete(namespace)
+			namespaces = append(namespaces, namespace.(string))
+		}
 		if len(namespaces) > maxNamespaces || slices.Contains(namespaces, everywhere) {
 			namespaces = []string{everywhere}
 			periodic.Reset(s.config.Interval)
@@ -117,8 +127,9 @@ func (s *scanner) run(ctx context.Context) {
 func (s *scanner) awaitQuiet(ctx context.Context) {
 	for end := time.Now().Add(longestWait); time.Now().Before(end); {
 		waiting, cancel := context.WithTimeout(ctx, quiet)
-		stirred := s.namespaces.Wait(waiting)
-		if cancel(); !stirred {
+		isAsked := s.wake.Wait(waiting)
+		cancel()
+		if !isAsked {
 			return
 		}
 	}

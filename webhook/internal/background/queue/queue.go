@@ -17,7 +17,9 @@ type Queue[K comparable, V any] struct {
 	mu      sync.Mutex
 	waiting map[K]*item[K, V]
 	running map[K]*item[K, V]
-	due     byTime[K, V] // those of waiting that are not also running
+	// ready has the items of waiting whose key no worker holds, the soonest first.
+	ready byTime[K, V]
+	// changed is closed at the next change. It is nil while nobody waits for one.
 	changed chan struct{}
 }
 
@@ -25,7 +27,7 @@ type item[K comparable, V any] struct {
 	key   K
 	value V
 	due   time.Time
-	index int // in the heap, or -1
+	index int // in ready, or -1
 }
 
 // New returns a queue of at most limit keys. If merge is nil, the later value replaces the earlier.
@@ -44,36 +46,49 @@ func (q *Queue[K, V]) Offer(key K, value V, delay time.Duration) bool {
 }
 
 // Put waits for room, and so slows its caller in place of losing the key.
-func (q *Queue[K, V]) Put(ctx context.Context, key K, value V) bool {
-	return q.await(ctx, func() (bool, time.Duration) { return q.add(key, value, 0), 0 })
+func (q *Queue[K, V]) Put(ctx context.Context, key K, value V) {
+	q.retry(ctx, func() (bool, time.Duration) { return q.add(key, value, 0), 0 })
 }
 
-// PutLast is [Queue.Put] for bulk work. It waits until no other key does, so it never holds one up.
-func (q *Queue[K, V]) PutLast(ctx context.Context, key K, value V) bool {
-	return q.await(ctx, func() (bool, time.Duration) {
-		return (len(q.due) == 0 || time.Until(q.due[0].due) > 0) && q.add(key, value, 0), 0
+// PutLast is [Queue.Put] for bulk work. It waits until no other key is due, so it never holds one up.
+func (q *Queue[K, V]) PutLast(ctx context.Context, key K, value V) {
+	q.retry(ctx, func() (bool, time.Duration) {
+		isIdle := len(q.ready) == 0 || time.Until(q.ready[0].due) > 0
+		return isIdle && q.add(key, value, 0), 0
 	})
 }
 
 func (q *Queue[K, V]) add(key K, value V, delay time.Duration) bool {
-	now := time.Now()
+	due := time.Now().Add(delay)
 	switch it := q.waiting[key]; {
 	case it != nil:
-		if it.value = q.merge(it.value, value); now.Add(delay).Before(it.due) {
-			if it.due = now.Add(delay); it.index >= 0 {
-				heap.Fix(&q.due, it.index)
-			}
+		it.value = q.merge(it.value, value)
+		if due.Before(it.due) {
+			q.unschedule(it)
+			it.due = due
+			q.schedule(it)
 		}
 	case len(q.waiting) >= q.limit:
 		return false
 	default:
-		it = &item[K, V]{key: key, value: value, due: now.Add(delay), index: -1}
-		if q.waiting[key] = it; q.running[key] == nil {
-			heap.Push(&q.due, it)
-		}
+		q.waiting[key] = &item[K, V]{key: key, value: value, due: due, index: -1}
+		q.schedule(q.waiting[key])
 	}
 	q.announce()
 	return true
+}
+
+// schedule adds an item to ready, unless a worker holds its key.
+func (q *Queue[K, V]) schedule(it *item[K, V]) {
+	if q.running[it.key] == nil {
+		heap.Push(&q.ready, it)
+	}
+}
+
+func (q *Queue[K, V]) unschedule(it *item[K, V]) {
+	if it.index >= 0 {
+		heap.Remove(&q.ready, it.index)
+	}
 }
 
 // Forget drops a key that is waiting.
@@ -81,9 +96,8 @@ func (q *Queue[K, V]) Forget(key K) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if it := q.waiting[key]; it != nil {
-		if delete(q.waiting, key); it.index >= 0 {
-			heap.Remove(&q.due, it.index)
-		}
+		delete(q.waiting, key)
+		q.unschedule(it)
 		q.announce()
 	}
 }
@@ -98,7 +112,7 @@ func (q *Queue[K, V]) Hurry() {
 			it.due = now
 		}
 	}
-	heap.Init(&q.due)
+	heap.Init(&q.ready)
 	q.announce()
 }
 
@@ -134,15 +148,16 @@ func (q *Queue[K, V]) Run(ctx context.Context, workers int, work func(context.Co
 	group.Wait()
 }
 
+// take waits for an item that is due. It gives nil once ctx has ended.
 func (q *Queue[K, V]) take(ctx context.Context) (it *item[K, V]) {
-	q.await(ctx, func() (bool, time.Duration) {
-		if len(q.due) == 0 {
+	q.retry(ctx, func() (bool, time.Duration) {
+		if len(q.ready) == 0 {
 			return false, 0
 		}
-		if wait := time.Until(q.due[0].due); wait > 0 {
+		if wait := time.Until(q.ready[0].due); wait > 0 {
 			return false, wait
 		}
-		it = heap.Pop(&q.due).(*item[K, V])
+		it = heap.Pop(&q.ready).(*item[K, V])
 		delete(q.waiting, it.key)
 		q.running[it.key] = it
 		q.announce()
@@ -151,17 +166,20 @@ func (q *Queue[K, V]) take(ctx context.Context) (it *item[K, V]) {
 	return it
 }
 
+// finish frees a key. If it was added again while its worker held it, it can now run again.
 func (q *Queue[K, V]) finish(key K) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if delete(q.running, key); q.waiting[key] != nil {
-		heap.Push(&q.due, q.waiting[key])
+	delete(q.running, key)
+	if again := q.waiting[key]; again != nil {
+		q.schedule(again)
 		q.announce()
 	}
 }
 
-// await tries, under the lock, after each change and after the time that try names, if any.
-func (q *Queue[K, V]) await(ctx context.Context, try func() (done bool, again time.Duration)) bool {
+// retry calls try, with the lock held, until that is done or ctx ends. Between two
+// calls it sleeps until the queue changes, or for the time that try gave, if any.
+func (q *Queue[K, V]) retry(ctx context.Context, try func() (done bool, again time.Duration)) {
 	for ctx.Err() == nil {
 		q.mu.Lock()
 		done, again := try()
@@ -169,8 +187,9 @@ func (q *Queue[K, V]) await(ctx context.Context, try func() (done bool, again ti
 			q.changed = make(chan struct{})
 		}
 		changed := q.changed
-		if q.mu.Unlock(); done {
-			return true
+		q.mu.Unlock()
+		if done {
+			return
 		}
 		var alarm <-chan time.Time
 		if again > 0 {
@@ -182,7 +201,6 @@ func (q *Queue[K, V]) await(ctx context.Context, try func() (done bool, again ti
 		case <-ctx.Done():
 		}
 	}
-	return false
 }
 
 func (q *Queue[K, V]) announce() {
@@ -192,6 +210,7 @@ func (q *Queue[K, V]) announce() {
 	}
 }
 
+// byTime is a [heap.Interface].
 type byTime[K comparable, V any] []*item[K, V]
 
 func (h byTime[K, V]) Len() int           { return len(h) }

@@ -23,7 +23,7 @@ const evaluationTimeout = time.Minute
 
 // Env is the cluster as a controller sees it. Use it only once the replica is ready.
 type Env struct {
-	// Client waits for the budget before each write.
+	// Client holds each write to the write rate.
 	Client    *kube.Client
 	Discovery *kube.Discovery
 	Policies  *store.Store
@@ -49,7 +49,8 @@ func (e *Env) EvaluateBy(ctx context.Context, set *engine.Set, stage Stage, requ
 	ctx, cancel := context.WithTimeout(ctx, evaluationTimeout)
 	defer cancel()
 	registry := e.Settings().Options
-	if options.DefaultRegistry, options.KeepRegistryEmpty = registry.DefaultRegistry, registry.KeepRegistryEmpty; options.Host == nil {
+	options.DefaultRegistry, options.KeepRegistryEmpty = registry.DefaultRegistry, registry.KeepRegistryEmpty
+	if options.Host == nil {
 		options.Host = e.Host
 	}
 	result := results.Get().(*engine.Result)
@@ -79,7 +80,8 @@ func (e *Env) Fetch(ctx context.Context, resource kube.Resource, key kube.Key, u
 	if err == nil {
 		err = json.Unmarshal(text, &object)
 	}
-	if kube.IsAbsent(err) || err == nil && (object.Meta.DeletionTimestamp != "" || uid != "" && object.Meta.UID != uid) {
+	isAnother := uid != "" && object.Meta.UID != uid
+	if kube.IsAbsent(err) || (err == nil && (isAnother || object.Meta.DeletionTimestamp != "")) {
 		return nil, nil, nil
 	}
 	return text, &object.Meta, err

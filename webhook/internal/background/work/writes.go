@@ -19,8 +19,10 @@ type Writer struct {
 	client *kube.Client
 	wait   func(context.Context) error
 
+	// underWay has, for each Place that is being written, a channel that is closed when that ends.
+	underWay sync.Map
+
 	mu       sync.Mutex
-	underWay map[Place]chan struct{}
 	versions map[version]bool
 	order    []version
 }
@@ -38,9 +40,9 @@ func PlaceOf(resource kube.Resource, key kube.Key) Place {
 
 type version struct{ uid, resourceVersion string }
 
-// NewWriter takes a client that does not wait by itself, and the wait for a write's turn.
+// NewWriter takes a client that does not wait by itself, and the function that holds each write to the write rate.
 func NewWriter(client *kube.Client, wait func(context.Context) error) *Writer {
-	return &Writer{client: client, wait: wait, underWay: map[Place]chan struct{}{}, versions: map[version]bool{}}
+	return &Writer{client: client, wait: wait, versions: map[version]bool{}}
 }
 
 // Write creates (POST), replaces (PUT) or applies (PATCH) an object, and returns its metadata.
@@ -51,13 +53,15 @@ func (w *Writer) Write(ctx context.Context, method string, resource kube.Resourc
 	} else if subresource != "" {
 		call.Path += "/" + url.PathEscape(subresource)
 	}
-	if call.Path += "?fieldManager=" + kube.Manager; method == http.MethodPatch {
+	call.Path += "?fieldManager=" + kube.Manager
+	if method == http.MethodPatch {
 		call.Path, call.ContentType = call.Path+"&force=true", "application/apply-patch+yaml"
 	}
 	if err := w.wait(ctx); err != nil {
 		return nil, err
 	}
-	defer w.begin(PlaceOf(resource, key))()
+	end := w.begin(PlaceOf(resource, key))
+	defer end()
 	var written kube.Object
 	answer, err := w.client.Do(ctx, call)
 	if err == nil {
@@ -69,28 +73,25 @@ func (w *Writer) Write(ctx context.Context, method string, resource kube.Resourc
 
 // begin lets one write to a place run at a time.
 func (w *Writer) begin(place Place) (end func()) {
-	for done := make(chan struct{}); ; {
-		w.mu.Lock()
-		other := w.underWay[place]
-		if other == nil {
-			w.underWay[place] = done
-		}
-		if w.mu.Unlock(); other == nil {
+	done := make(chan struct{})
+	for {
+		other, isBusy := w.underWay.LoadOrStore(place, done)
+		if !isBusy {
 			return func() {
-				w.mu.Lock()
-				defer w.mu.Unlock()
-				delete(w.underWay, place)
+				w.underWay.Delete(place)
 				close(done)
 			}
 		}
-		<-other
+		<-other.(chan struct{})
 	}
 }
 
 func (w *Writer) remember(v version) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.order, w.versions[v] = append(w.order, v), true; len(w.order) > rememberedWrites {
+	w.versions[v] = true
+	w.order = append(w.order, v)
+	if len(w.order) > rememberedWrites {
 		delete(w.versions, w.order[0])
 		w.order = w.order[1:]
 	}
@@ -99,10 +100,8 @@ func (w *Writer) remember(v version) {
 // Wrote reports whether this version of an object is the writer's. A watch can
 // show a write before its answer has come, so it waits for one that is under way.
 func (w *Writer) Wrote(resource kube.Resource, meta *kube.Meta) bool {
-	w.mu.Lock()
-	underWay := w.underWay[PlaceOf(resource, meta.Key())]
-	if w.mu.Unlock(); underWay != nil {
-		<-underWay
+	if done, isBusy := w.underWay.Load(PlaceOf(resource, meta.Key())); isBusy {
+		<-done.(chan struct{})
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -10,22 +10,22 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/base/loop"
 )
 
-// Limiter is a bucket that holds one second's writes. It is safe for concurrent use.
+// Limiter is a token bucket that holds one second's writes. It is safe for concurrent use.
 type Limiter struct {
-	limiter *rate.Limiter
+	bucket *rate.Limiter
 	// spare admits one caller at a time, so that they are served in order.
 	spare chan struct{}
 }
 
-// New returns a full budget.
+// New returns a limiter whose bucket is full.
 func New(writesPerSecond int) *Limiter {
 	return &Limiter{rate.NewLimiter(rate.Limit(writesPerSecond), max(writesPerSecond, 2)), make(chan struct{}, 1)}
 }
 
-// Wait takes a turn for a write that a policy asks for.
-func (l *Limiter) Wait(ctx context.Context) error { return l.limiter.Wait(ctx) }
+// Wait waits until a write that a policy asks for may be made.
+func (l *Limiter) Wait(ctx context.Context) error { return l.bucket.Wait(ctx) }
 
-// WaitSpare takes a turn for a report or an Event. Those draw only on the upper
+// WaitSpare is Wait for a report or an Event. Those draw only on the upper
 // half of the bucket, so they get what the other writes leave, and never delay one.
 func (l *Limiter) WaitSpare(ctx context.Context) error {
 	select {
@@ -35,11 +35,12 @@ func (l *Limiter) WaitSpare(ctx context.Context) error {
 		return ctx.Err()
 	}
 	for {
-		lacking := float64(l.limiter.Burst()/2) + 1 - l.limiter.Tokens()
-		if lacking <= 0 && l.limiter.Allow() {
+		shortfall := float64(l.bucket.Burst()/2) + 1 - l.bucket.Tokens()
+		if shortfall <= 0 && l.bucket.Allow() {
 			return nil
 		}
-		if !loop.Sleep(ctx, max(time.Millisecond, time.Duration(lacking/float64(l.limiter.Limit())*float64(time.Second)))) {
+		refill := time.Duration(shortfall / float64(l.bucket.Limit()) * float64(time.Second))
+		if !loop.Sleep(ctx, max(time.Millisecond, refill)) {
 			return ctx.Err()
 		}
 	}

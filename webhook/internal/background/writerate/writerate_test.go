@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-// spend counts the turns that each of some waiters gets in ten seconds of a fake clock.
+// spend counts the writes that each of some waiters gets in ten seconds of a fake clock.
 func spend(t *testing.T, waits ...func(context.Context) error) []int {
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
 	defer cancel()

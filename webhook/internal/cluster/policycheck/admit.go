@@ -14,6 +14,14 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
+// Namespaces lists namespaces by name, or all of them as "*".
+type Namespaces []string
+
+// Has reports whether namespace is listed.
+func (n Namespaces) Has(namespace string) bool {
+	return slices.Contains(n, "*") || slices.Contains(n, namespace)
+}
+
 // Admitter answers the reviews of policies that are being created or changed.
 type Admitter struct {
 	ExceptionNamespaces Namespaces
@@ -97,7 +105,8 @@ func (a *Admitter) judge(ctx context.Context, object *storedObject, text []byte)
 		return nil, nil
 	}
 	checked := Compile(text)
-	if reasons, warnings = checked.Reasons(), checked.Warnings; len(reasons) > 0 {
+	reasons, warnings = checked.Reasons(), checked.Warnings
+	if len(reasons) > 0 {
 		return reasons, warnings
 	}
 	if object.Kind == "PolicyException" && !a.ExceptionNamespaces.Has(object.Meta.Namespace) {

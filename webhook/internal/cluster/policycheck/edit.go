@@ -29,7 +29,8 @@ func generateRules(spec json.RawMessage) (rules []generateRule) {
 		for _, key := range []string{"apiVersion", "kind", "namespace", "name", "clone", "cloneList"} {
 			rule.target[key] = generate[key]
 		}
-		if delete(rule.selection, "generate"); rule.selection["skipBackgroundRequests"] == nil {
+		delete(rule.selection, "generate")
+		if rule.selection["skipBackgroundRequests"] == nil {
 			rule.selection["skipBackgroundRequests"] = true
 		}
 		rules = append(rules, rule)

@@ -10,15 +10,15 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
-// blueprint is what a generate rule, or one of its loops, says of where objects are.
-type blueprint struct {
+// placement is what a generate rule, or one of its loops, says of where objects are.
+type placement struct {
 	APIVersion, Kind, Namespace string
 	Clone                       struct{ Namespace, Name string }
 	CloneList                   struct {
 		Namespace string
 		Kinds     []string
 	}
-	ForEach []blueprint
+	ForEach []placement
 }
 
 // checkScopes refuses a generate rule that puts a kind in a scope which the cluster does not give it.
@@ -26,7 +26,7 @@ func checkScopes(spec json.RawMessage, isNamespaced bool, catalog *kube.Catalog)
 	var parsed struct {
 		Rules []struct {
 			Name     string
-			Generate blueprint
+			Generate placement
 		}
 	}
 	_ = json.Unmarshal(spec, &parsed) // It has compiled.
@@ -40,7 +40,7 @@ func checkScopes(spec json.RawMessage, isNamespaced bool, catalog *kube.Catalog)
 	return nil
 }
 
-func (b *blueprint) check(isNamespaced bool, catalog *kube.Catalog) error {
+func (b *placement) check(isNamespaced bool, catalog *kube.Catalog) error {
 	fits := func(apiVersion, kind, field, namespace string) error {
 		switch found := catalog.Find(apiVersion, kind); {
 		case len(found) != 1:

@@ -3,6 +3,7 @@
 package policystatus
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"maps"
@@ -121,10 +122,7 @@ func (w *Writer) writeAll(ctx context.Context, policies *store.Store, ids []engi
 		})
 	}
 	group.Wait()
-	if i := slices.IndexFunc(failures, func(err error) bool { return err != nil }); i >= 0 {
-		return failures[i]
-	}
-	return nil
+	return cmp.Or(failures...)
 }
 
 func (w *Writer) write(ctx context.Context, policies *store.Store, id engine.PolicyID, coverage registration.Coverage, cache *missingCache) error {
@@ -143,7 +141,7 @@ func (w *Writer) write(ctx context.Context, policies *store.Store, id engine.Pol
 		return nil
 	}
 	permitted := permissionOf(&record, ready, missing)
-	if ready == record.Ready && permitted.Message == record.Permitted || covered.Disarmed && record.Ready.ObservedGeneration == record.Generation {
+	if (ready == record.Ready && permitted.Message == record.Permitted) || (covered.Disarmed && record.Ready.ObservedGeneration == record.Generation) {
 		return nil // An emergency is no time to rewrite every policy.
 	}
 	// The uid is the precondition: a policy of the same name may have taken this one's place.

@@ -238,5 +238,5 @@ func includes(all, some map[string]string) bool {
 func sameJSON(a, b []webhook) bool {
 	x, _ := json.Marshal(a) // These types always encode.
 	y, _ := json.Marshal(b)
-	return len(a) == 0 && len(b) == 0 || bytes.Equal(x, y)
+	return (len(a) == 0 && len(b) == 0) || bytes.Equal(x, y)
 }

@@ -37,7 +37,7 @@ func (e endpoints) add(trigger engine.Trigger, catalog *kube.Catalog, wanted fun
 	isWildcard := kindmatch.IsWildcard(trigger)
 	for i := range catalog.Served {
 		served := &catalog.Served[i]
-		if !kindmatch.Glob(trigger.Group, served.Group) || !kindmatch.Glob(trigger.Version, served.Version) || isWildcard && isChatter(served) {
+		if !kindmatch.Glob(trigger.Group, served.Group) || !kindmatch.Glob(trigger.Version, served.Version) || (isWildcard && isChatter(served)) {
 			continue
 		}
 		version := served.Version

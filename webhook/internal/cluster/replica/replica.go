@@ -223,10 +223,7 @@ func (r *Replica) caBundle() []byte {
 
 func (r *Replica) addGauges() {
 	m := r.config.Metrics
-	m.Gauge("broken_policies", "Stored policies that do not run in full.", func() int {
-		_, troubled := r.policies.Counts()
-		return troubled
-	})
+	m.Gauge("broken_policies", "Stored policies that do not run in full.", r.policies.Broken)
 	m.Gauge("stale_policy_kinds", "Kinds of policy whose watch is failing, so that changes to them are not seen.", r.policies.StaleKinds)
 	asNumber := map[bool]int{true: 1}
 	m.Gauge("behind", "1 while this replica is out of service, because another has seen more.", func() int { return asNumber[r.roll.IsBehind()] })

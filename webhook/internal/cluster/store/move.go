@@ -9,26 +9,27 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
-// An edit can move a policy to another webhook, which the API server calls only
-// once the registration has followed. So until the policy's status shows that it
-// is covered again, its earlier version is kept, and so is that version's webhook.
+// A move is an edit that puts a policy on another webhook, as a change from Fail to Ignore does. The API
+// server calls the new webhook only once the leader has registered it, and until then the old one. So the
+// store keeps the old version, and its webhook stays registered, until the status has caught up with the edit.
 //
-// A validation may run twice, so each webhook runs the version that is its own.
-// A mutation may not. So the path of a mutating webhook says which moves its
-// configuration has seen, and all the calls for one request run the same version.
+// A validation may run twice, so each validating webhook runs the version that belongs to it.
+// A mutation may not. So a mutating webhook's path says which moves its configuration was written
+// after, and all the calls for one request, which come from one configuration, run the same version.
 
 // Sets are the policies that requests are judged by.
 type Sets struct {
 	All *engine.Set
-	// OnRoute is nil unless a policy is moving. It gives the set for one webhook,
+	// OnRoute is nil unless a move is under way. It gives the set for one webhook,
 	// whose path may have the text that [Store.Registration] gave.
 	OnRoute func(options engine.Options, seenMoves string) *engine.Set
 }
 
-// mutatingKinds give [seenMoves] its order.
+// mutatingKinds are the kinds of policy that can mutate, in the order that [seenMoves] has.
 var mutatingKinds = [...]string{"ClusterPolicy", "Policy", "MutatingPolicy", "NamespacedMutatingPolicy"}
 
-// seenMoves has the resourceVersion of each kind's last move. Each kind has a watch of its own, which may lag.
+// seenMoves has the resourceVersion of each kind's last move. In a webhook's path it reads as "812-0-790-0".
+// One number would not do: each kind has a watch of its own, which may lag.
 type seenMoves [len(mutatingKinds)]uint64
 
 func (m seenMoves) String() string {
@@ -39,28 +40,28 @@ func (m seenMoves) String() string {
 	return strings.Join(parts, "-")
 }
 
+// parseSeenMoves undoes String. A number that is missing or malformed is 0, which is before every move.
 func parseSeenMoves(text string) (m seenMoves) {
-	for i := range m {
-		var part string
-		part, text, _ = strings.Cut(text, "-")
-		m[i], _ = strconv.ParseUint(part, 10, 64) // What cannot be read has seen nothing.
+	parts := strings.Split(text, "-")
+	for i := range min(len(m), len(parts)) {
+		m[i], _ = strconv.ParseUint(parts[i], 10, 64)
 	}
 	return m
 }
 
-// earlier is a version of a policy that an edit has moved.
-type earlier struct {
+// oldVersion is a policy as it was before a move.
+type oldVersion struct {
 	policy      *engine.Policy
 	requirement *Requirement
-	// until is the resourceVersion of that edit.
+	// until is the resourceVersion of the move.
 	until uint64
 }
 
-// maxEarlier bounds the versions that are kept of a policy that moves faster than it is registered.
-const maxEarlier = 4
+// maxOldVersions bounds the versions that are kept of a policy that moves faster than it is registered.
+const maxOldVersions = 4
 
-// moves has the earlier versions of each moving policy, the oldest first.
-type moves map[engine.PolicyID][]earlier
+// moves has the oldVersion versions of each moving policy, the oldest first.
+type moves map[engine.PolicyID][]oldVersion
 
 // isMove reports whether the webhooks for one requirement would not serve the other.
 func isMove(old, next *Requirement) bool {
@@ -89,16 +90,16 @@ func (s *Store) noteMove(id engine.PolicyID, old *Record, next *Requirement, met
 	}
 	version := kube.VersionNumber(meta.ResourceVersion) // With 0, the new version runs at once.
 	kept := s.moves[id]
-	if len(kept) == maxEarlier {
-		kept = kept[:maxEarlier-1]
+	if len(kept) == maxOldVersions {
+		kept = kept[:maxOldVersions-1]
 	}
-	s.moves[id] = append(kept, earlier{old.Policy, old.Requirement, version})
+	s.moves[id] = append(kept, oldVersion{old.Policy, old.Requirement, version})
 	if kind := slices.Index(mutatingKinds[:], id.Kind); kind >= 0 && (mutates(old.Requirement) || mutates(next)) {
 		s.seenMoves[kind] = version
 	}
 }
 
-// endMove forgets a policy's earlier versions, and lets it share its requirement again.
+// endMove forgets a policy's old versions, and lets it share its requirement again.
 func (s *Store) endMove(id engine.PolicyID, record *Record) {
 	delete(s.moves, id)
 	s.requirements.remove(record.Requirement)
@@ -109,49 +110,50 @@ func (s *Store) endMove(id engine.PolicyID, record *Record) {
 func (s *Store) Registration() (requirements []*Requirement, seenMoves string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var left []*Requirement
+	var old []*Requirement
 	for _, versions := range s.moves {
 		for _, version := range versions {
-			left = append(left, version.requirement)
+			old = append(old, version.requirement)
 		}
 	}
-	slices.SortFunc(left, byKey)
-	return slices.Concat(s.requirements.list(), slices.Compact(left)), s.seenMoves.String()
+	slices.SortFunc(old, byKey)
+	return slices.Concat(s.requirements.list(), slices.Compact(old)), s.seenMoves.String()
 }
 
-// view is all that chooses among the versions of a moving policy.
-type view struct {
+// route is all of a webhook that chooses among the versions of a policy.
+type route struct {
 	failurePolicy engine.FailurePolicy
 	hasConditions bool
 	seenMoves     string
 }
 
-// maxViews is several times the webhooks that can differ in their view.
-const maxViews = 32
+// maxRoutes is several times the routes that can be in use at once.
+const maxRoutes = 32
 
+// onRoute gives all the policies, with an old version in place of each one that the webhook does not know to have moved.
 func (s *Store) onRoute(options engine.Options, seenMoves string) *engine.Set {
-	v := view{options.FailurePolicy, options.Route.ClusterConditions || options.Route.NamespaceConditions, seenMoves}
+	r := route{options.FailurePolicy, options.Route.ClusterConditions || options.Route.NamespaceConditions, seenMoves}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if set := s.views[v]; set != nil {
+	if set := s.setsByRoute[r]; set != nil {
 		return set
 	}
 	set, seen := s.all, parseSeenMoves(seenMoves)
 	for id, versions := range s.moves {
 		kind := slices.Index(mutatingKinds[:], id.Kind)
-		isInForce := func(e earlier) bool {
+		isInForce := func(e oldVersion) bool {
 			if seenMoves != "" {
 				return kind >= 0 && e.until > seen[kind]
 			}
-			return e.requirement.Webhook.FailurePolicy == v.failurePolicy && (e.requirement.Only.Name != "") == v.hasConditions
+			return e.requirement.Webhook.FailurePolicy == r.failurePolicy && (e.requirement.Only.Name != "") == r.hasConditions
 		}
 		if i := slices.IndexFunc(versions, isInForce); i >= 0 {
 			set = set.With(versions[i].policy)
 		}
 	}
-	if len(s.views) == maxViews {
-		clear(s.views)
+	if len(s.setsByRoute) == maxRoutes {
+		clear(s.setsByRoute)
 	}
-	s.views[v] = set
+	s.setsByRoute[r] = set
 	return set
 }

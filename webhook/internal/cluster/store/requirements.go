@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -45,26 +46,26 @@ func requirementOf(policy *engine.Policy, created kube.Stamp) Requirement {
 	return requirement
 }
 
+// requirements has each distinct one, by its key.
 type requirements map[string]*Requirement
 
-func (d requirements) add(requirement Requirement) (shared *Requirement, isNew bool) {
-	if shared = d[requirement.key]; shared == nil {
-		shared = &requirement
-		d[requirement.key] = shared
-	}
+func (r requirements) add(requirement Requirement) (shared *Requirement, isNew bool) {
+	shared = cmp.Or(r[requirement.key], &requirement)
+	r[requirement.key] = shared
 	shared.users++
 	return shared, shared.users == 1
 }
 
-func (d requirements) remove(requirement *Requirement) (wasLast bool) {
-	if requirement.users--; requirement.users == 0 {
-		delete(d, requirement.key)
+func (r requirements) remove(requirement *Requirement) (wasLast bool) {
+	requirement.users--
+	if requirement.users == 0 {
+		delete(r, requirement.key)
 	}
 	return requirement.users == 0
 }
 
-func (d requirements) list() []*Requirement {
-	return slices.SortedFunc(maps.Values(d), byKey)
+func (r requirements) list() []*Requirement {
+	return slices.SortedFunc(maps.Values(r), byKey)
 }
 
 func byKey(a, b *Requirement) int { return strings.Compare(a.key, b.key) }

@@ -3,7 +3,6 @@ package store
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"log/slog"
 	"maps"
@@ -15,113 +14,6 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/cluster/policycheck"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
-
-// Source is a kind of policy, and its resource.
-type Source struct {
-	Kind     string
-	Resource kube.Resource
-}
-
-// The kinds that the store watches.
-var (
-	ClusterPolicies = Source{"ClusterPolicy", kube.Resource{Group: "kyverno.io", Version: "v1", Name: "clusterpolicies"}}
-	Policies        = Source{"Policy", kube.Resource{Group: "kyverno.io", Version: "v1", Name: "policies"}}
-	Exceptions      = Source{"PolicyException", kube.Resource{Group: "kyverno.io", Version: "v2", Name: "policyexceptions"}}
-	CELExceptions   = Source{"PolicyException", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "policyexceptions"}}
-
-	otherPolicies = []*Source{
-		{"ClusterCleanupPolicy", kube.Resource{Group: "kyverno.io", Version: "v2", Name: "clustercleanuppolicies"}},
-		{"CleanupPolicy", kube.Resource{Group: "kyverno.io", Version: "v2", Name: "cleanuppolicies"}},
-		{"GeneratingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "generatingpolicies"}},
-		{"NamespacedGeneratingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "namespacedgeneratingpolicies"}},
-		{"DeletingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "deletingpolicies"}},
-		{"NamespacedDeletingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "namespaceddeletingpolicies"}},
-		{"ValidatingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "validatingpolicies"}},
-		{"NamespacedValidatingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "namespacedvalidatingpolicies"}},
-		{"MutatingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "mutatingpolicies"}},
-		{"NamespacedMutatingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "namespacedmutatingpolicies"}},
-		// These cannot run. They are watched so that a stored one follows its failure policy.
-		{"ImageValidatingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "imagevalidatingpolicies"}},
-		{"NamespacedImageValidatingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "namespacedimagevalidatingpolicies"}},
-	}
-)
-
-// CELGroup is the API group of Kyverno's kinds that are written in CEL.
-const CELGroup = "policies.kyverno.io"
-
-// IsException reports whether the source's objects are exceptions, which have no status.
-func (s *Source) IsException() bool { return s.Kind == "PolicyException" }
-
-// otherVersions are those that other releases of Kyverno's CRDs serve.
-func (s *Source) otherVersions() []string {
-	if s.Resource.Group == CELGroup {
-		return []string{"v1", "v1alpha1"}
-	}
-	return []string{"v2beta1", "v2alpha1"}
-}
-
-func (s *Source) id(key kube.Key) engine.PolicyID {
-	return engine.PolicyID{Group: s.Resource.Group, Kind: s.Kind, Namespace: key.Namespace, Name: key.Name}
-}
-
-// Record is what is known of one stored policy.
-type Record struct {
-	Source *Source
-	Key    kube.Key
-	// Version is the one in which it was read.
-	Version    string
-	UID        string
-	Generation int64
-	// SeenAt is the resourceVersion at which this replica compiled it. A replica whose watch has come that far has it too.
-	SeenAt uint64
-	// Requirement is nil if nothing of the policy can run.
-	Requirement *Requirement
-	// Problem is set if the policy does not run in full.
-	Problem *policycheck.Problem
-	// Ready is the condition as the cluster has it.
-	Ready Condition
-	// Permitted is the message of the condition RBACPermissionsGranted, which the CEL kinds have.
-	Permitted string
-	// Policy is nil if nothing of it can run.
-	Policy *engine.Policy
-	// Created is when it came, and Changed when its spec was last written.
-	Created, Changed kube.Stamp
-	// LastRun is when a cleanup last ran, in Unix seconds.
-	LastRun int64
-	// Unreported is set by the label that keeps a policy out of reports.
-	Unreported bool
-
-	digest [sha256.Size]byte
-}
-
-// ReplicaBehind is the reason of a policy that some replica does not have.
-const ReplicaBehind = "ReplicaBehind"
-
-// hasArrived reports whether the status shows that this generation is registered, and that every replica has it.
-func (r *Record) hasArrived() bool {
-	return r.Ready.ObservedGeneration == r.Generation && r.Ready.Reason != ReplicaBehind
-}
-
-// Path is where the API server has the policy.
-func (r *Record) Path() string {
-	resource := r.Source.Resource
-	resource.Version = r.Version
-	return resource.Path(r.Key.Namespace, r.Key.Name)
-}
-
-// Reference names the policy in an Event.
-func (r *Record) Reference() kube.Reference {
-	return kube.Reference{APIVersion: r.Source.Resource.Group + "/" + r.Version, Kind: r.Source.Kind, Namespace: r.Key.Namespace, Name: r.Key.Name, UID: r.UID}
-}
-
-// Condition is a policy's Ready condition.
-type Condition struct {
-	Type               string `json:"type"`
-	Status             string `json:"status"`
-	Reason             string `json:"reason"`
-	Message            string `json:"message"`
-	ObservedGeneration int64  `json:"observedGeneration"`
-}
 
 // Config is what a [Store] needs.
 type Config struct {
@@ -148,7 +40,7 @@ type Store struct {
 	all          *engine.Set
 	moves        moves
 	seenMoves    seenMoves
-	views        map[view]*engine.Set // made from all and moves
+	setsByRoute  map[route]*engine.Set // made from all and moves
 	records      map[engine.PolicyID]*Record
 	requirements requirements
 	unsynced     map[*Source]bool
@@ -158,7 +50,7 @@ type Store struct {
 // New returns a store that is empty until it runs.
 func New(config Config) *Store {
 	s := &Store{
-		config: config, all: engine.NewSet(), moves: moves{}, views: map[view]*engine.Set{}, records: map[engine.PolicyID]*Record{}, requirements: requirements{},
+		config: config, all: engine.NewSet(), moves: moves{}, setsByRoute: map[route]*engine.Set{}, records: map[engine.PolicyID]*Record{}, requirements: requirements{},
 		unsynced: map[*Source]bool{&ClusterPolicies: true, &Policies: true}, stale: map[*Source]bool{},
 	}
 	for _, source := range otherPolicies {
@@ -213,16 +105,16 @@ func (s *Store) IDs() []engine.PolicyID {
 	return slices.Collect(maps.Keys(s.records))
 }
 
-// Counts returns how many policies run in full, and how many do not.
-func (s *Store) Counts() (whole, troubled int) {
+// Broken counts the policies that do not run in full.
+func (s *Store) Broken() (count int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, record := range s.records {
 		if record.Problem != nil {
-			troubled++
+			count++
 		}
 	}
-	return len(s.records) - troubled, troubled
+	return count
 }
 
 // Wrote notes a status write, so that it is not made again before the watch shows it.
@@ -278,8 +170,9 @@ func (s *Store) synced(source *Source) {
 	}
 }
 
+// publish hands requests the present set, once every kind has been listed.
 func (s *Store) publish() {
-	clear(s.views)
+	clear(s.setsByRoute)
 	if len(s.unsynced) > 0 {
 		return
 	}

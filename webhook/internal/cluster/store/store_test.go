@@ -71,7 +71,7 @@ func TestEarlierVersionsHaveABound(t *testing.T) {
 		write(s, generation+1, 1, []string{"Fail", "Ignore"}[generation%2])
 	}
 	requirements, _ := s.Registration()
-	assert.Len(t, requirements, maxEarlier+1)
+	assert.Len(t, requirements, maxOldVersions+1)
 
 	s.replace(ClusterPolicies.id(kube.Key{Name: "p"}), nil, nil)
 	requirements, _ = s.Registration()

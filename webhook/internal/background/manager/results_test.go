@@ -42,9 +42,9 @@ func TestOnlyAStoredRequestGetsIntoAReport(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			reported := make(chan string, 10)
 			client := kubetest.Connect(t, func(*http.Request) (int, string) { return http.StatusOK, c.stored })
-			s := newNotes(&work.Env{Client: client}, func(object kube.Reference, _ string, _ []policyreport.Entry) { reported <- object.UID })
+			s := newPendingResults(&work.Env{Client: client}, func(object kube.Reference, _ string, _ []policyreport.Entry) { reported <- object.UID })
 			go s.run(t.Context())
-			s.add(&note{review: []byte(`{"request": {` + c.request + `}}`), isMutation: c.isMutation})
+			s.add(&reviewResults{review: []byte(`{"request": {` + c.request + `}}`), isMutation: c.isMutation})
 			time.Sleep(2 * time.Minute)
 			if assert.Equal(t, c.want, len(reported) == 1, name) && c.want {
 				assert.Equal(t, "a", <-reported, name)
@@ -55,11 +55,11 @@ func TestOnlyAStoredRequestGetsIntoAReport(t *testing.T) {
 }
 
 func TestResultsThatWaitAreBoundedInNumberAndSize(t *testing.T) {
-	for size, most := range map[int]int{1: maxNotes, maxNoteBytes / 4: 4} {
+	for size, most := range map[int]int{1: maxReviews, maxReviewBytes / 4: 4} {
 		var dropped []string
-		s := newNotes(&work.Env{Dropped: func(what string) { dropped = append(dropped, what) }}, nil)
+		s := newPendingResults(&work.Env{Dropped: func(what string) { dropped = append(dropped, what) }}, nil)
 		for range most + 1 {
-			s.add(&note{review: make([]byte, size)})
+			s.add(&reviewResults{review: make([]byte, size)})
 		}
 		assert.Equal(t, most, s.waiting.Len())
 		assert.Equal(t, []string{"report_results"}, dropped)

@@ -14,14 +14,14 @@ import (
 )
 
 const (
-	maxNotes, maxNoteBytes = 2000, 8 << 20
-	noteWorkers            = 2
+	maxReviews, maxReviewBytes = 2000, 8 << 20
+	workers                    = 2
 	// clockSlack is how far this replica's clock may be ahead of the API server's, which is in whole seconds.
 	clockSlack = 5 * time.Second
 )
 
-// note is the results of one review.
-type note struct {
+// reviewResults is the results of one review.
+type reviewResults struct {
 	object     kube.Reference
 	entries    []policyreport.Entry
 	review     []byte
@@ -29,39 +29,39 @@ type note struct {
 	came       time.Time
 }
 
-// notes keeps a request's results from the reports until the stored object shows that it was carried out.
+// pendingResults keeps a request's results from the reports until the stored object shows that it was carried out.
 // A request that is refused later must not turn a report from fail to pass.
-type notes struct {
+type pendingResults struct {
 	env     *work.Env
 	report  func(object kube.Reference, oldVersion string, entries []policyreport.Entry)
-	waiting *queue.Queue[*note, struct{}]
+	waiting *queue.Queue[*reviewResults, struct{}]
 	bytes   atomic.Int64
 }
 
-func newNotes(env *work.Env, report func(kube.Reference, string, []policyreport.Entry)) *notes {
-	return &notes{env: env, report: report, waiting: queue.New[*note, struct{}](maxNotes, nil)}
+func newPendingResults(env *work.Env, report func(kube.Reference, string, []policyreport.Entry)) *pendingResults {
+	return &pendingResults{env: env, report: report, waiting: queue.New[*reviewResults, struct{}](maxReviews, nil)}
 }
 
 // add never blocks, and copies the review.
-func (s *notes) add(n *note) {
+func (s *pendingResults) add(n *reviewResults) {
 	n.review, n.came = bytes.Clone(n.review), time.Now()
 	s.offer(n, work.FirstLook)
 }
 
-func (s *notes) offer(n *note, delay time.Duration) {
+func (s *pendingResults) offer(n *reviewResults, delay time.Duration) {
 	size := int64(len(n.review))
 	total := s.bytes.Add(size)
-	if total > maxNoteBytes || !s.waiting.Offer(n, struct{}{}, delay) {
+	if total > maxReviewBytes || !s.waiting.Offer(n, struct{}{}, delay) {
 		s.bytes.Add(-size)
 		s.env.Dropped("report_results")
 	}
 }
 
-func (s *notes) run(ctx context.Context) {
+func (s *pendingResults) run(ctx context.Context) {
 	if s == nil {
 		return
 	}
-	s.waiting.Run(ctx, noteWorkers, func(ctx context.Context, n *note, _ struct{}) {
+	s.waiting.Run(ctx, workers, func(ctx context.Context, n *reviewResults, _ struct{}) {
 		defer s.env.Recover()
 		s.bytes.Add(-int64(len(n.review)))
 		isSettled, err := s.settle(ctx, n)
@@ -76,7 +76,7 @@ func (s *notes) run(ctx context.Context) {
 }
 
 // settle hands the results on, with the stored object's uid, if their request was carried out.
-func (s *notes) settle(ctx context.Context, n *note) (bool, error) {
+func (s *pendingResults) settle(ctx context.Context, n *reviewResults) (bool, error) {
 	attempt, err := work.AttemptOf(n.review)
 	if err != nil {
 		return false, err
@@ -90,7 +90,7 @@ func (s *notes) settle(ctx context.Context, n *note) (bool, error) {
 	return true, nil
 }
 
-func (n *note) isShownBy(attempt *work.Attempt, stored map[string]any) bool {
+func (n *reviewResults) isShownBy(attempt *work.Attempt, stored map[string]any) bool {
 	before, now := work.MetaOf(attempt.OldObject), work.MetaOf(stored)
 	switch {
 	case now.UID == "":
