@@ -60,7 +60,7 @@ type oldVersion struct {
 // maxOldVersions bounds the versions that are kept of a policy that moves faster than it is registered.
 const maxOldVersions = 4
 
-// moves has the oldVersion versions of each moving policy, the oldest first.
+// moves has the old versions of each policy whose move is not over, the oldest first.
 type moves map[engine.PolicyID][]oldVersion
 
 // isMove reports whether the webhooks for one requirement would not serve the other.

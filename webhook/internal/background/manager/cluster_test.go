@@ -1,0 +1,224 @@
+package manager
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+)
+
+type object = map[string]any
+
+// cluster is an API server in memory, with versions, preconditions, selectors and watches that resume.
+type cluster struct {
+	mu      sync.Mutex
+	objects map[address]object
+	history []change // The resourceVersion of each is its index plus one.
+	changed chan struct{}
+	// refuses, if set, chooses the calls that fail with 503.
+	refuses func(*http.Request) bool
+	// isFrozen holds back what watches show, and a watch from before the version compacted fails with 410.
+	isFrozen  bool
+	compacted int
+}
+
+type address struct{ group, namespace, resource, name string }
+
+type change struct {
+	at     address
+	Type   string `json:"type"`
+	Object object `json:"object"`
+}
+
+var pathSyntax = regexp.MustCompile(`^/(?:api|apis/([^/]+))/[^/]+(?:/namespaces/([^/]+))?/([^/]+)(?:/([^/]+)(?:/status)?)?$`)
+
+func addressOf(path string) address {
+	parts := pathSyntax.FindStringSubmatch(path)
+	return address{parts[1], parts[2], parts[3], parts[4]}
+}
+
+func metadata(o object) object { return o["metadata"].(object) }
+
+func (c *cluster) WrapTransport(http.RoundTripper) http.RoundTripper { return c }
+func (c *cluster) Login() error                                      { return nil }
+
+// connect makes the cluster an auth provider, which is how a kubeconfig can name a transport.
+func (c *cluster) connect(t *testing.T) *kube.Client {
+	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
+	require.NoError(t, rest.RegisterAuthProviderPlugin(kubeconfig, func(string, map[string]string, rest.AuthProviderConfigPersister) (rest.AuthProvider, error) {
+		return c, nil
+	}))
+	text, err := clientcmd.Write(api.Config{
+		CurrentContext: "test", Contexts: map[string]*api.Context{"test": {Cluster: "test", AuthInfo: "test"}},
+		Clusters:  map[string]*api.Cluster{"test": {Server: "https://cluster.invalid"}},
+		AuthInfos: map[string]*api.AuthInfo{"test": {AuthProvider: &api.AuthProviderConfig{Name: kubeconfig}}},
+	})
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(kubeconfig, text, 0o600))
+	client, err := kube.Connect(kubeconfig, "")
+	require.NoError(t, err)
+	return client
+}
+
+// do changes the cluster, and wakes its watches.
+func (c *cluster) do(change func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	change()
+	close(c.changed)
+	c.changed = make(chan struct{})
+}
+
+// store takes o as its own. Nothing changes a stored object.
+func (c *cluster) store(at address, o object) {
+	version, now := strconv.Itoa(len(c.history)+1), time.Now().UTC().Format(time.RFC3339)
+	meta, eventType := metadata(o), "ADDED"
+	meta["uid"], meta["creationTimestamp"] = "uid-"+version, now
+	if old := c.objects[at]; old != nil {
+		meta["uid"], meta["creationTimestamp"], eventType = metadata(old)["uid"], metadata(old)["creationTimestamp"], "MODIFIED"
+	}
+	meta["name"], meta["resourceVersion"], meta["managedFields"] = at.name, version, []any{object{"time": now}}
+	if at.namespace != "" {
+		meta["namespace"] = at.namespace
+	}
+	c.objects[at] = o
+	c.history = append(c.history, change{at, eventType, o})
+}
+
+func (c *cluster) remove(at address) {
+	last := maps.Clone(c.objects[at])
+	last["metadata"] = maps.Clone(metadata(last))
+	metadata(last)["resourceVersion"] = strconv.Itoa(len(c.history) + 1)
+	delete(c.objects, at)
+	c.history = append(c.history, change{at, "DELETED", last})
+}
+
+func selects(r *http.Request, at address, o object) bool {
+	asked, query, set := addressOf(r.URL.Path), r.URL.Query(), labels.Set{}
+	written, _ := metadata(o)["labels"].(object)
+	for key, value := range written {
+		set[key] = value.(string)
+	}
+	selector, _ := labels.Parse(query.Get("labelSelector"))
+	return asked.group == at.group && asked.resource == at.resource && slices.Contains([]string{"", at.namespace}, asked.namespace) &&
+		slices.Contains([]string{"", "metadata.name=" + at.name}, query.Get("fieldSelector")) && selector.Matches(set)
+}
+
+func (c *cluster) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.URL.Query().Has("watch") {
+		events, stream := io.Pipe()
+		go c.watch(r, stream)
+		return &http.Response{StatusCode: http.StatusOK, Body: events}, nil
+	}
+	reply := httptest.NewRecorder()
+	serve := func() {
+		status, body := c.answer(r)
+		reply.WriteHeader(status)
+		_ = json.NewEncoder(reply).Encode(body)
+	}
+	c.do(serve)
+	return reply.Result(), nil
+}
+
+func (c *cluster) watch(r *http.Request, stream *io.PipeWriter) {
+	defer func() { _ = stream.Close() }()
+	next, _ := strconv.Atoi(r.URL.Query().Get("resourceVersion"))
+	for {
+		c.mu.Lock()
+		news, changed, isFrozen, isExpired := c.history[next:], c.changed, c.isFrozen, next < c.compacted
+		c.mu.Unlock()
+		if isExpired {
+			fmt.Fprint(stream, `{"type": "ERROR", "object": {"kind": "Status", "apiVersion": "v1", "status": "Failure", "reason": "Expired", "code": 410}}`)
+			return
+		}
+		for i := 0; !isFrozen && i < len(news); i++ {
+			next++
+			if selects(r, news[i].at, news[i].Object) {
+				_ = json.NewEncoder(stream).Encode(news[i])
+			}
+		}
+		select {
+		case <-changed:
+		case <-r.Context().Done():
+			return
+		}
+	}
+}
+
+func discoveryOf(group, version string, kinds map[string]string) object {
+	var resources []object
+	for resource, kind := range kinds {
+		scope := "Namespaced"
+		if kind == "Namespace" || kind == "ClusterPolicyReport" {
+			scope = "Cluster"
+		}
+		resources = append(resources, object{"resource": resource, "responseKind": object{"kind": kind}, "scope": scope, "verbs": []string{"get", "list", "watch", "create", "update", "delete"}})
+	}
+	return object{"kind": "APIGroupDiscoveryList", "items": []object{{"metadata": object{"name": group}, "versions": []object{{"version": version, "resources": resources}}}}}
+}
+
+func (c *cluster) answer(r *http.Request) (status int, body any) {
+	switch {
+	case c.refuses != nil && c.refuses(r):
+		return http.StatusServiceUnavailable, nil
+	case r.URL.Path == "/api":
+		return http.StatusOK, discoveryOf("", "v1", map[string]string{"configmaps": "ConfigMap", "secrets": "Secret", "services": "Service", "namespaces": "Namespace"})
+	case r.URL.Path == "/apis":
+		return http.StatusOK, discoveryOf("wgpolicyk8s.io", "v1alpha2", map[string]string{"policyreports": "PolicyReport", "clusterpolicyreports": "ClusterPolicyReport"})
+	}
+	at, sent := addressOf(r.URL.Path), object{}
+	if r.Body != nil {
+		text, _ := io.ReadAll(r.Body)
+		_ = json.NewDecoder(bytes.NewReader(text)).Decode(&sent)
+	}
+	switch {
+	case at.resource == "selfsubjectrulesreviews":
+		return http.StatusOK, json.RawMessage(`{"status": {"resourceRules": [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]}}`)
+	case r.Method == http.MethodGet && at.name == "":
+		items := []object{}
+		for each, o := range c.objects {
+			if selects(r, each, o) {
+				items = append(items, o)
+			}
+		}
+		return http.StatusOK, object{"metadata": object{"resourceVersion": strconv.Itoa(len(c.history))}, "items": items}
+	case r.Method == http.MethodPost:
+		at.name = metadata(sent)["name"].(string)
+	}
+	stored := c.objects[at]
+	isStale := func(preconditions any) bool {
+		return preconditions.(object)["resourceVersion"] != metadata(stored)["resourceVersion"]
+	}
+	switch {
+	case r.Method != http.MethodPost && stored == nil:
+		return http.StatusNotFound, object{"message": fmt.Sprintf("%s %q not found", at.resource, at.name)}
+	case r.Method == http.MethodGet, r.Method == http.MethodPatch: // Only Events and statuses are patched, and no test reads those.
+		return http.StatusOK, stored
+	case r.Method == http.MethodDelete && !isStale(sent["preconditions"]):
+		c.remove(at)
+		return http.StatusOK, stored
+	case r.Method == http.MethodPost && stored == nil, r.Method == http.MethodPut && !isStale(sent["metadata"]):
+		c.store(at, sent)
+		return http.StatusOK, sent
+	}
+	return http.StatusConflict, nil
+}
