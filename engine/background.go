@@ -15,22 +15,20 @@ import (
 // Scan judges a stored object, given as a request to create it, by the policies
 // that run in the background. A mutating policy in CEL fails if it would change the object.
 func (s *Set) Scan(ctx context.Context, request *Request, options Options, result *Result) {
-	s.evaluate(ctx, request, options, result, program.Mutate|program.Validate, eval.Scanning)
+	s.evaluate(ctx, request, options, result, program.AdmissionPhases, eval.Scanning)
 }
 
 // Plan computes, without doing it, what the generate, mutate-existing and
 // cleanup rules ask for once the request's object is stored.
 func (s *Set) Plan(ctx context.Context, request *Request, options Options, result *Result) {
-	s.evaluate(ctx, request, options, result, writingRules, eval.Planning)
+	s.evaluate(ctx, request, options, result, program.WritingPhases, eval.Planning)
 }
 
 // Match gives a pass for each rule of [Set.Plan] whose match and exclude blocks
 // select the request, and runs nothing else. Of the object, it needs only the metadata.
 func (s *Set) Match(ctx context.Context, request *Request, options Options, result *Result) {
-	s.evaluate(ctx, request, options, result, writingRules, eval.Matching)
+	s.evaluate(ctx, request, options, result, program.WritingPhases, eval.Matching)
 }
-
-const writingRules = program.Generate | program.MutateExisting | program.Cleanup
 
 // Background is what a policy does outside admission.
 type Background struct {
@@ -72,28 +70,27 @@ type Job struct {
 // Background describes the policy's work outside admission. One that does not compile has none.
 func (p *Policy) Background() Background {
 	compiled := p.program
-	b := Background{Namespaces: slices.Clone(compiled.Reach.Namespaces)}
+	b := Background{Namespaces: slices.Clone(compiled.Bounds.Namespaces)}
 	var scanned []program.Trigger
 	for i := 0; i < len(compiled.Rules) && compiled.Broken == ""; i++ {
 		rule := &compiled.Rules[i]
-		work := rule.Work
+		scanned = append(scanned, compiled.TriggersOf(rule, compiled.ScannedPhases(rule))...)
+		work, phase := rule.Work, rule.Phases&program.WritingPhases
 		if work == nil {
-			if compiled.Scans(rule) {
-				scanned = slices.AppendSeq(scanned, compiled.TriggersOf(rule))
-			}
 			continue
 		}
 		b.Jobs = append(b.Jobs, Job{
-			Rule:     Rule{rule.Name, ruleTypes[rule.Type]},
-			Triggers: exportTriggers(compiled.TriggersOf(rule), admission.AnyOperation), Requests: exportTriggers(compiled.RequestsOf(rule), admission.AnyOperation),
-			Writes: kindsAsTriggers(work.Writes), Reads: kindsAsTriggers(work.Reads),
+			Rule:     Rule{rule.Name, ruleTypes[phase]},
+			Triggers: exportTriggers(compiled.TriggersOf(rule, phase), admission.AnyOperation),
+			Requests: exportTriggers(compiled.RequestsOf(rule, phase), admission.AnyOperation),
+			Writes:   kindsAsTriggers(work.Writes), Reads: kindsAsTriggers(work.Reads),
 			Existing: work.Existing, OnlyExisting: work.OnlyExisting, SeesOwnWrites: work.SeesOwnWrites,
 			ReadsRequest: work.ReadsRequest, Varies: work.Varies,
 			Synchronize: work.Synchronize, ServerSideApply: work.ServerSideApply, Orphan: work.Orphan, OrphanClones: work.OrphanClones,
 			Schedule: work.Schedule, Propagation: work.Propagation,
 		})
 	}
-	b.Scanned = exportTriggers(slices.Values(scanned), admission.Create)
+	b.Scanned = exportTriggers(scanned, admission.Create)
 	return b
 }
 

@@ -79,10 +79,13 @@ func (p *Policy) ID() PolicyID { return PolicyID(p.program.ID) }
 func (p *Policy) Annotation(key string) string { return p.program.Annotations.Get(key).Str() }
 
 // Rules describes the policy's rules as written, then its controller rules.
+// A rule that does two things is listed for each.
 func (p *Policy) Rules() []Rule {
 	var rules []Rule
 	for rule, view := range p.program.AllRules() {
-		rules = append(rules, Rule{Name: view.RuleName(nil, rule.Name), Type: ruleTypes[rule.Type]})
+		for phase := range rule.Phases.Each() {
+			rules = append(rules, Rule{Name: view.RuleName(nil, rule.Name), Type: ruleTypes[phase]})
+		}
 	}
 	return rules
 }
@@ -110,7 +113,7 @@ const (
 	RuleCleanup RuleType = "cleanup"
 )
 
-var ruleTypes = map[program.RuleType]RuleType{
+var ruleTypes = map[program.Phase]RuleType{
 	program.Validate: RuleValidate, program.Mutate: RuleMutate, program.Generate: RuleGenerate,
 	program.MutateExisting: RuleMutateExisting, program.Cleanup: RuleCleanup,
 }

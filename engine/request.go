@@ -5,6 +5,7 @@ import (
 
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/k8s/admission"
+	"github.com/stile-policy/stile/engine/internal/run/reply"
 )
 
 // Request is a parsed admission request. The zero Request is ready for
@@ -23,6 +24,15 @@ func (r *Request) ParseReview(body []byte) error { return r.request.ParseReview(
 // Reset lets go of the review, and of any unusually large memory. Call it
 // before a Request goes back to a pool.
 func (r *Request) Reset() { r.request.Reset() }
+
+// AppendAllowed appends the AdmissionReview that allows the request unchanged, whatever the policies say.
+func (r *Request) AppendAllowed(dst []byte) []byte { return reply.AppendAllowed(dst, r.request.UID) }
+
+// GenerateName returns the metadata.generateName of the request's object, or "".
+// While such an object is mutated, it has no name yet.
+func (r *Request) GenerateName() string {
+	return strings.Clone(r.request.Subject().At("metadata", "generateName").Str())
+}
 
 // Attributes describe a request that no API server sent.
 type Attributes struct {

@@ -34,6 +34,9 @@ func (r *Result) verdict() *verdict.Verdict { return &r.evaluator.Verdict }
 // Allowed reports whether the request is admitted. It is false before an evaluation.
 func (r *Result) Allowed() bool { return r.verdict().Allowed() }
 
+// Exempt reports whether [Options.Exemptions] kept the request from the policies.
+func (r *Result) Exempt() bool { return r.verdict().Exempt }
+
 // AppendReview appends the AdmissionReview that answers the request.
 func (r *Result) AppendReview(dst []byte) []byte { return r.writer.AppendReview(dst, r.verdict()) }
 
@@ -91,7 +94,7 @@ func (r *Result) Rules() []RuleResult {
 		results[i] = RuleResult{
 			Policy:  handleOf(rule.Policy),
 			Rule:    rule.Name(nil),
-			Type:    ruleTypes[rule.Rule.Type],
+			Type:    ruleTypes[rule.Phase],
 			Status:  statuses[rule.Status],
 			Message: v.MessageOf(nil, rule),
 			Denies:  rule.Denies,

@@ -8,6 +8,7 @@ import (
 	"github.com/stile-policy/stile/engine/internal/k8s/image"
 	"github.com/stile-policy/stile/engine/internal/policy/index"
 	"github.com/stile-policy/stile/engine/internal/policy/program"
+	"github.com/stile-policy/stile/engine/internal/rule/match"
 	"github.com/stile-policy/stile/engine/internal/run/eval"
 )
 
@@ -66,13 +67,14 @@ func (s *Set) Validate(ctx context.Context, request *Request, options Options, r
 // comes out. It also computes, without doing it, what would follow in the
 // background: generated objects, mutated targets, and deletion by cleanup.
 func (s *Set) Apply(ctx context.Context, request *Request, options Options, result *Result) {
-	s.evaluate(ctx, request, options, result, program.Mutate|program.Validate|writingRules, eval.Admitting)
+	s.evaluate(ctx, request, options, result, program.AdmissionPhases|program.WritingPhases, eval.Admitting)
 }
 
-func (s *Set) evaluate(ctx context.Context, request *Request, options Options, result *Result, types program.RuleType, purpose eval.Purpose) {
+func (s *Set) evaluate(ctx context.Context, request *Request, options Options, result *Result, phases program.Phase, purpose eval.Purpose) {
 	result.host = hostAdapter{options.Host, options.Variables, options.Timed}
 	result.evaluator.Run(ctx, &s.index, &request.request, eval.Options{
-		Types:         types,
+		Phases:        phases,
+		Exemptions:    (*match.Exemptions)(options.Exemptions),
 		Purpose:       purpose,
 		FailurePolicy: failurePolicies[options.FailurePolicy],
 		Host:          &result.host,
@@ -92,6 +94,8 @@ func (s *Set) evaluate(ctx context.Context, request *Request, options Options, r
 type Options struct {
 	// Host answers look-ups. Without one, a rule that needs a look-up gives an error.
 	Host Host
+	// Exemptions, if set, are asked first. A request that they cover is allowed, and no policy sees it.
+	Exemptions *Exemptions
 	// FailurePolicy limits the evaluation to the policies that have it.
 	FailurePolicy FailurePolicy
 	// Group, unless it is empty, limits the evaluation to the policies of that API group.

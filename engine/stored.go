@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"iter"
 	"slices"
 
 	"github.com/stile-policy/stile/engine/internal/k8s/admission"
@@ -86,19 +85,20 @@ func (p *Policy) Webhook() Webhook {
 	}
 	var triggers []program.Trigger
 	for i := range compiled.Rules {
-		triggers = slices.AppendSeq(triggers, compiled.RequestsOf(&compiled.Rules[i]))
+		rule := &compiled.Rules[i]
+		triggers = append(triggers, compiled.RequestsOf(rule, rule.Phases)...)
 	}
-	webhook.Triggers = exportTriggers(slices.Values(triggers), admission.AnyOperation)
+	webhook.Triggers = exportTriggers(triggers, admission.AnyOperation)
 	return webhook
 }
 
 // exportTriggers gives one trigger for each of some operations, each once.
-func exportTriggers(triggers iter.Seq[program.Trigger], operations admission.Operation) (list []Trigger) {
+func exportTriggers(triggers []program.Trigger, operations admission.Operation) (list []Trigger) {
 	seen := map[Trigger]bool{}
-	for trigger := range triggers {
+	for _, trigger := range triggers {
 		for i, name := range admission.OperationNames {
 			k := trigger.Kind
-			exported := Trigger{ruleTypes[trigger.Type], Operation(name), k.Group, k.Version, k.Kind, trigger.Resource, k.Subresource}
+			exported := Trigger{ruleTypes[trigger.Phase], Operation(name), k.Group, k.Version, k.Kind, trigger.Resource, k.Subresource}
 			if trigger.Operations&operations&(1<<i) != 0 && !seen[exported] {
 				list, seen[exported] = append(list, exported), true
 			}

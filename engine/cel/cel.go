@@ -12,4 +12,4 @@ import (
 	"github.com/stile-policy/stile/engine/internal/policy/compile"
 )
 
-func init() { compile.CEL = celpolicy.Compiler{} }
+func init() { compile.Register(celpolicy.Extension) }

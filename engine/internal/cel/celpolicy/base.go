@@ -23,7 +23,8 @@ type base struct {
 	constraints constraints
 	conditions  []*celexpr.Expression
 	annotations []annotation
-	ruleType    program.RuleType
+	// phase is the one that the kind is for. Its rule may take part in another too.
+	phase       program.Phase
 	controllers program.Controllers
 	// forPayloads is set in JSON mode, where the object need not be Kubernetes'.
 	forPayloads bool
@@ -35,10 +36,10 @@ type annotation struct {
 }
 
 // compileBase compiles the fields of spec that it knows. The caller has checked which are allowed.
-func compileBase(spec cursor.Node, p *program.Policy, ruleType program.RuleType) base {
+func compileBase(spec cursor.Node, p *program.Policy, phase program.Phase) base {
 	const longestTimeout = 30
-	b := base{ruleType: ruleType}
-	b.Native, b.Generates, b.HasNamespace = p.ID.Group == kubernetesGroup, ruleType == program.Generate, p.ID.Namespace != ""
+	b := base{phase: phase}
+	b.Native, b.Generates, b.HasNamespace = p.ID.Group == kubernetesGroup, phase == program.Generate, p.ID.Namespace != ""
 	evaluation := spec.Field("evaluation")
 	p.Admission, p.Background = isEnabled(evaluation.Field("admission"), true), isEnabled(evaluation.Field("background"), true)
 	if mode := evaluation.Field("mode"); isRefusedMode(spec) {
@@ -54,7 +55,7 @@ func compileBase(spec cursor.Node, p *program.Policy, ruleType program.RuleType)
 	if b.constraints = compileConstraints(spec.Field("matchConstraints")); b.constraints.rules == nil && !b.forPayloads {
 		spec.Field("matchConstraints").Errorf("Required value: a matchConstraints with at least one resource rule is required")
 	}
-	if p.ID.Group == kyvernoGroup && ruleType <= program.Validate {
+	if p.ID.Group == kyvernoGroup && phase.DecidesAdmission() {
 		b.controllers = compileControllers(spec.Field("autogen"), &b.constraints)
 	}
 	b.compileVariables(spec.Field("variables"))
@@ -100,29 +101,29 @@ func (b *base) compileAnnotations(n cursor.Node) {
 	}
 }
 
-// install adds the policy's rule, and widens its reach to what the rule matches.
+// install adds the policy's rule, and widens its bounds to what the rule matches.
 func (b *base) install(p *program.Policy, script program.Script) {
-	rule := program.Rule{Type: b.ruleType, Script: script, Confidential: true}
-	if b.ruleType == program.Validate {
+	rule := program.Rule{Phases: b.phase, Script: script, Confidential: true}
+	if b.phase == program.Validate {
 		rule.Validation = new(program.Validation)
 	}
 	p.Rules = append(p.Rules, rule)
-	p.Reach.Types |= b.ruleType
+	p.Bounds.Phases |= b.phase
 	anyKind := b.forPayloads
 	for _, trigger := range script.Triggers() {
 		// A subresource's request may be of another kind than its resource.
 		anyKind = anyKind || trigger.Resource == "*" || trigger.Kind.Subresource != ""
-		p.Reach.Operations, p.Reach.Kinds = p.Reach.Operations|trigger.Operations, append(p.Reach.Kinds, admission.KeyOfKind(trigger.Resource))
+		p.Bounds.Operations, p.Bounds.Kinds = p.Bounds.Operations|trigger.Operations, append(p.Bounds.Kinds, admission.KeyOfKind(trigger.Resource))
 	}
-	slices.Sort(p.Reach.Kinds)
-	if p.Reach.Kinds = slices.Compact(p.Reach.Kinds); anyKind || !namesBuiltIns(&b.constraints) {
-		p.Reach.Kinds = nil
+	slices.Sort(p.Bounds.Kinds)
+	if p.Bounds.Kinds = slices.Compact(p.Bounds.Kinds); anyKind || !namesBuiltIns(&b.constraints) {
+		p.Bounds.Kinds = nil
 	}
 	if b.forPayloads {
-		p.Reach.Operations = admission.AnyOperation
+		p.Bounds.Operations = admission.AnyOperation
 	}
 	if p.ID.Namespace != "" {
-		p.Reach.Namespaces = []string{p.ID.Namespace}
+		p.Bounds.Namespaces = []string{p.ID.Namespace}
 	}
 }
 
@@ -143,11 +144,11 @@ func (b *base) Needs() program.Needs {
 
 // Triggers implements [program.Script].
 func (b *base) Triggers() []program.Trigger {
-	triggers := b.constraints.triggers(b.ruleType)
+	triggers := b.constraints.triggers()
 	for i, kind := range program.ControllerKinds {
 		if b.controllers&(1<<i) != 0 {
 			triggers = append(triggers, program.Trigger{
-				Type: b.ruleType, Kind: match.Kind{Group: kind.Group, Version: kind.Version}, Resource: admission.Plural(kind.Kind), Operations: b.constraints.rules[0].operations,
+				Kind: match.Kind{Group: kind.Group, Version: kind.Version}, Resource: admission.Plural(kind.Kind), Operations: b.constraints.rules[0].operations,
 			})
 		}
 	}
@@ -190,7 +191,7 @@ func (b *base) viewOf(s eval.Session) program.View {
 func (b *base) inputsOf(s eval.Session) celexpr.Inputs {
 	inputs := celexpr.Inputs{OldObject: b.through(s, s.Request().OldObject), Exceptions: noExceptions}
 	// What follows a deletion still reads its trigger as the object.
-	if s.Subject().Operation != admission.Delete || b.ruleType == program.Generate || b.ruleType == program.MutateExisting {
+	if s.Subject().Operation != admission.Delete || b.phase == program.Generate || b.phase == program.MutateExisting {
 		b.setObject(s, &inputs, s.Subject().Object)
 	}
 	return inputs

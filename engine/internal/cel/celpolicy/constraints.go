@@ -158,14 +158,14 @@ func (c *constraints) selects(s eval.Session) (bool, error) {
 	return selected || err != nil, err
 }
 
-func (c *constraints) triggers(ruleType program.RuleType) (triggers []program.Trigger) {
+func (c *constraints) triggers() (triggers []program.Trigger) {
 	for _, rule := range c.rules {
 		for _, group := range rule.groups {
 			for _, version := range rule.versions {
 				for _, written := range rule.resources {
 					resource, subresource, _ := strings.Cut(written, "/")
 					triggers = append(triggers, program.Trigger{
-						Type: ruleType, Kind: match.Kind{Group: group, Version: version, Subresource: subresource}, Resource: resource, Operations: rule.operations,
+						Kind: match.Kind{Group: group, Version: version, Subresource: subresource}, Resource: resource, Operations: rule.operations,
 					})
 				}
 			}

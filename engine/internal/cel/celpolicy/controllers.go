@@ -40,7 +40,7 @@ func compileControllers(autogen cursor.Node, c *constraints) (chosen program.Con
 // policy's variables and JSON Patches are left out of that: they choose their paths by the kind.
 func (b *base) setObject(s eval.Session, inputs *celexpr.Inputs, object value.Value) {
 	inputs.Object = b.through(s, object)
-	if b.ruleType == program.Mutate && b.viewOf(s) != program.Direct {
+	if b.phase == program.Mutate && b.viewOf(s) != program.Direct {
 		inputs.Controller, inputs.OldController = object, s.Request().OldObject
 	}
 }
@@ -55,7 +55,7 @@ func (b *base) through(s eval.Session, object value.Value) value.Value {
 	}
 	arena, template := s.Env().Arena, object.At(view.Path()...)
 	metadata := template.Get("metadata")
-	if b.ruleType == program.Mutate {
+	if b.phase == program.Mutate {
 		metadata = arena.With(object.Get("metadata"), "labels", metadata.Get("labels"))
 		metadata = arena.With(metadata, "annotations", template.At("metadata", "annotations"))
 	}

@@ -13,8 +13,13 @@ import (
 	"github.com/stile-policy/stile/engine/internal/run/verdict"
 )
 
-func verifiesImages(kind string) bool {
-	return kind == "ImageValidatingPolicy" || kind == "NamespacedImageValidatingPolicy"
+// refuseImagePolicy still gives a stored policy a stand-in.
+func refuseImagePolicy(spec cursor.Node, p *program.Policy) {
+	root, _ := spec.Parent()
+	root.Field("kind").Refuse(p.ID.Kind)
+	if p.Stored {
+		compileImageStandIn(spec.Value, p)
+	}
 }
 
 // imageStandIn matches the requests that an ImageValidatingPolicy would judge: those
@@ -31,9 +36,6 @@ type imageStandIn struct {
 
 // compileImageStandIn reports nothing, since the kind has been refused as a whole.
 func compileImageStandIn(written value.Value, p *program.Policy) {
-	if !p.Stored {
-		return
-	}
 	report := new(cursor.Report)
 	spec := cursor.Detached(written, report)
 	matching := written

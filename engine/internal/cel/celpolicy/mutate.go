@@ -38,6 +38,7 @@ func compileNativeMutating(spec cursor.Node, p *program.Policy) {
 func compileMutating(spec cursor.Node, p *program.Policy) {
 	spec.Allow("matchConstraints", "matchConditions", "variables", "mutations", "failurePolicy", "reinvocationPolicy", "auditAnnotations",
 		"autogen", "evaluation", "webhookConfiguration", "targetMatchConstraints", "targetMatchConditions")
+	p.MutatesOnce = spec.Value.Get("reinvocationPolicy").Str() != "IfNeeded"
 	evaluation := spec.Field("evaluation")
 	evaluation.Allow("admission", "background", "mode", "mutateExisting", "skipBackgroundRequests", "useServerSideApply")
 	evaluation.Field("skipBackgroundRequests").Bool(true)
@@ -55,24 +56,29 @@ func compileMutating(spec cursor.Node, p *program.Policy) {
 	if conditions := spec.Field("targetMatchConditions"); conditions.Value.Len() > 0 {
 		conditions.Warnf("targetMatchConditions have no effect without targetMatchConstraints")
 	}
-	if m.install(p, m); mutatesExisting {
-		p.Rules = append(p.Rules, program.Rule{Type: program.MutateExisting, Script: &existing{m}})
-		p.Reach.Types |= program.MutateExisting
+	m.install(p, m)
+	if mutatesExisting {
+		p.Rules[0].Script = &alsoExisting{m}
+		p.Rules[0].Phases |= program.MutateExisting
+		p.Bounds.Phases |= program.MutateExisting
 		describeWork(spec, p, program.Work{Existing: true, OnlyExisting: true})
 	}
 }
 
-// existing is the rule by which a policy also mutates the stored objects that it matches. No request sets it off.
-type existing struct{ *mutating }
+// alsoExisting is a policy that also mutates the stored objects that it matches. No request sets that phase off.
+type alsoExisting struct{ *mutating }
 
-func (x *existing) Matches(s eval.Session) (bool, error) {
-	if !s.IsStored() {
+func (x *alsoExisting) Matches(s eval.Session) (bool, error) {
+	if s.Phase() == program.MutateExisting && !s.IsStored() {
 		return false, nil
 	}
 	return x.mutating.Matches(s)
 }
 
-func (x *existing) Run(s eval.Session) eval.Outcome {
+func (x *alsoExisting) Run(s eval.Session) eval.Outcome {
+	if s.Phase() == program.Mutate {
+		return x.mutating.Run(s)
+	}
 	f, inputs, out := x.begin(s)
 	if out.Status == verdict.None {
 		detail := s.Detail()

@@ -145,14 +145,13 @@ type ruleBody struct {
 	ref *paramRef
 }
 
-// Rule implements compile.Extension.
-func (Compiler) Rule(rule cursor.Node, matched *match.Block) program.Script {
-	n, r := rule.Field("validate").Field("cel"), new(ruleBody)
+func compileRuleBody(written cursor.Node, rule *program.Rule) {
+	n, r := written.Field("validate").Field("cel"), new(ruleBody)
 	n.Allow("expressions", "variables", "auditAnnotations", "paramKind", "paramRef", "generate")
 	n.Field("generate").Bool(false)
-	r.Subjects = subjectsOf(matched)
+	r.Subjects = subjectsOf(rule.Match)
 	r.compileVariables(n.Field("variables"))
-	r.conditions = compileConditions(&r.Scope, rule.Field("celPreconditions"))
+	r.conditions = compileConditions(&r.Scope, written.Field("celPreconditions"))
 	r.validations = compileValidations(&r.Scope, n.Field("expressions"))
 	r.compileAnnotations(n.Field("auditAnnotations"))
 	r.params, r.ref = compileParamKind(n.Field("paramKind"), &r.Scope), compileParamRef(n.Field("paramRef"))
@@ -161,7 +160,8 @@ func (Compiler) Rule(rule cursor.Node, matched *match.Block) program.Script {
 	} else if r.ref != nil {
 		n.Field("paramKind").Required()
 	}
-	return r
+	// As in Kyverno, the old object is no excuse here: an expression can look at it by itself.
+	rule.Script, rule.Validation.AllowExisting = r, false
 }
 
 // subjectsOf gives the types of the objects that a rule matches, or nil unless it knows them all.

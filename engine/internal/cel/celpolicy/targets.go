@@ -25,7 +25,7 @@ type mutatingTargets struct {
 
 func compileTargets(spec cursor.Node, m *mutating) *mutatingTargets {
 	n := spec.Field("targetMatchConstraints")
-	m.ruleType, m.controllers = program.MutateExisting, 0
+	m.phase, m.controllers = program.MutateExisting, 0
 	t := &mutatingTargets{mutating: m, targets: compileConstraints(n, "expression")}
 	if n.Field("expression").String() != "" {
 		t.expression = m.Compile(n.Field("expression"), celexpr.Anything)
@@ -72,7 +72,7 @@ func (t *mutatingTargets) Run(s eval.Session) eval.Outcome {
 
 // subresourceOf gives the subresource through which a resource rule has a target written, if there is one.
 func (t *mutatingTargets) subresourceOf(f *celexpr.Frame, object value.Value) (string, error) {
-	triggers := t.targets.triggers(t.ruleType)
+	triggers := t.targets.triggers()
 	if !slices.ContainsFunc(triggers, func(trigger program.Trigger) bool { return trigger.Kind.Subresource != "" }) {
 		return "", nil
 	}
@@ -105,7 +105,7 @@ func (t *mutatingTargets) find(s eval.Session, f *celexpr.Frame) (objects []valu
 		return objects, err
 	}
 	for _, rule := range t.targets.rules {
-		for _, trigger := range (&constraints{rules: []resourceRule{rule}}).triggers(t.ruleType) {
+		for _, trigger := range (&constraints{rules: []resourceRule{rule}}).triggers() {
 			listed, err := f.List(strings.TrimPrefix(trigger.Kind.Group+"/"+trigger.Kind.Version, "/"), trigger.Resource, "")
 			for i := 0; i < len(listed) && err == nil; i++ {
 				var selected bool

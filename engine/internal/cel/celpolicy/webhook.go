@@ -18,8 +18,8 @@ type webhookConditions struct {
 	err        error // why they do not compile
 }
 
-// Conditions implements compile.Extension. It reports nothing, since the API server says which conditions are valid.
-func (Compiler) Conditions(list value.Value) program.Conditions {
+// compileWebhookConditions reports nothing, since the API server says which conditions are valid.
+func compileWebhookConditions(list value.Value) program.Conditions {
 	scope, report := celexpr.Scope{Native: true}, new(cursor.Report)
 	conditions := compileConditions(&scope, cursor.Detached(list, report))
 	if report.Failed() {

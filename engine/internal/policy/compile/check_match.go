@@ -81,14 +81,14 @@ func checkNoUser(filter cursor.Node) {
 func (c *checker) checkKind(rule checkedRule, n cursor.Node, count int) {
 	switch written := n.Value.Str(); {
 	case written != "*":
-		if c.policy.Background && rule.Type == program.Validate && isSubresource(written) {
+		if c.policy.Background && rule.Phases.Has(program.Validate) && isSubresource(written) {
 			n.ClusterErrorf("%s is a subresource, which a background scan cannot list", written).Suggest(turnBackgroundOff)
 		}
 	case c.policy.Background:
 		n.ClusterErrorf(`a background scan cannot list the kind "*"`).Suggest("name the kinds, or " + turnBackgroundOff)
 	case count > 1:
 		n.ClusterErrorf(`the kind "*" cannot be listed with other kinds`).Suggest("remove the others, which it includes")
-	case rule.Type == program.Generate, rule.Validation != nil && rule.Validation.ForEach != nil:
+	case rule.Phases.Has(program.Generate), rule.Validation != nil && rule.Validation.ForEach != nil:
 		n.ClusterErrorf(`a rule for the kind "*" cannot have generate or validate.foreach`).Suggest("name the kinds")
 	default:
 		if key := keyBeyondMetadata(rule.node.Value); key != "" {

@@ -38,7 +38,7 @@ func newChecker(root cursor.Node, p *program.Policy) checker {
 // add takes the rule that was compiled last, whose uses start at firstUse.
 func (c *checker) add(n cursor.Node, rule *program.Rule, firstUse int) {
 	c.rules = append(c.rules, checkedRule{rule, n, n.Report().Uses[firstUse:]})
-	c.hasTargets = c.hasTargets || rule.Type == program.MutateExisting
+	c.hasTargets = c.hasTargets || rule.Phases.Has(program.MutateExisting)
 }
 
 // run checks only a policy without errors, since a misspelt field would look like a missing one.
@@ -54,14 +54,14 @@ func (c *checker) run() {
 		c.checkVariables(rule)
 		checkContext(rule.node)
 		checkConditions(rule.node, "preconditions")
-		switch rule.Type {
-		case program.Validate:
+		switch {
+		case rule.Phases.Has(program.Validate):
 			validate := rule.node.Field("validate")
 			checkOverrides(validate.Field("failureActionOverrides"), rule.Validation.Action)
 			checkConditions(validate.Field("deny"), "conditions")
-		case program.Generate:
+		case rule.Phases.Has(program.Generate):
 			c.checkGeneration(rule.node)
-		case program.MutateExisting:
+		case rule.Phases.Has(program.MutateExisting):
 			c.checkTargets(rule.node.Field("mutate").Field("targets"))
 		}
 	}
@@ -101,7 +101,7 @@ func (c *checker) checkSettings() {
 
 // checkMode checks that the policy runs at the times that the rule needs.
 func (c *checker) checkMode(rule checkedRule) {
-	if !c.policy.Admission && c.policy.Background && rule.Type != program.Validate {
+	if !c.policy.Admission && c.policy.Background && rule.Phases != program.Validate {
 		rule.node.Field("name").ClusterErrorf("only a validate rule can run with admission set to false").Suggest("remove admission: false")
 	}
 	if rule.Work != nil && rule.Work.Existing && c.policy.MatchConditions != nil {
@@ -109,7 +109,7 @@ func (c *checker) checkMode(rule checkedRule) {
 		rule.node.Field("name").Warnf("only the API server evaluates matchConditions, so this rule leaves existing objects alone").Suggest("write them as preconditions")
 	}
 	const onUpdate = "mutateExistingOnPolicyUpdate"
-	if rule.Type == program.Mutate && (c.spec.Value.Get(onUpdate).IsTrue() || rule.node.Value.At("mutate", onUpdate).IsTrue()) {
+	if rule.Phases == program.Mutate && (c.spec.Value.Get(onUpdate).IsTrue() || rule.node.Value.At("mutate", onUpdate).IsTrue()) {
 		rule.node.Field("mutate").ClusterErrorf("%s needs targets", onUpdate).Suggest("list the objects to mutate under targets")
 	}
 }
@@ -164,7 +164,7 @@ func checkCleanup(root cursor.Node, p *program.Policy) {
 			configMap.ClusterErrorf("a cleanup policy cannot have a configMap in its context").Suggest("read the ConfigMap with an apiCall")
 		}
 	}
-	scopes := scopes{rule: spec, ruleType: program.Cleanup}
+	scopes := scopes{rule: spec, phases: program.Cleanup}
 	for _, use := range root.Report().Uses {
 		scopes.check(use)
 	}

@@ -24,14 +24,14 @@ var (
 )
 
 func (c *checker) checkVariables(rule checkedRule) {
-	scopes := scopes{rule: rule.node, ruleType: rule.Type}
+	scopes := scopes{rule: rule.node, phases: rule.Phases}
 	for _, use := range rule.uses {
 		// A rule with targets keeps the user of the request that set it off.
 		if name := userVariable(use.Path); name != "" && c.policy.Background && !c.hasTargets {
 			const format = "no user takes part in a background scan, so it has no %s"
 			if template.HasVariables(use.At.Value.Str()) {
 				use.At.ClusterErrorf("variable {{%s}} is not allowed: "+format, strings.Join(use.Path, "."), name).Near(name).Suggest(turnBackgroundOff)
-			} else if rule.Type == program.Validate {
+			} else if rule.Phases.Has(program.Validate) {
 				use.At.Warnf(format, name).Near(name).Suggest(turnBackgroundOff)
 			}
 		}
@@ -52,8 +52,8 @@ func userVariable(path []string) string {
 
 // scopes knows which variables each place in a rule can see.
 type scopes struct {
-	rule     cursor.Node
-	ruleType program.RuleType
+	rule   cursor.Node
+	phases program.Phase
 	// first gives the index of a name's first entry in a context. It is filled on first use.
 	first    map[declaration]int
 	names    []string
@@ -148,8 +148,8 @@ func (s *scopes) isDeclared(name string, path []string) bool {
 }
 
 func (s *scopes) hasTarget(path []string) bool {
-	if s.ruleType != program.MutateExisting || path[0] != "mutate" {
-		return s.ruleType == program.Cleanup
+	if !s.phases.Has(program.MutateExisting) || path[0] != "mutate" {
+		return s.phases.Has(program.Cleanup)
 	}
 	return path[1] != "targets" || len(path) > 3 && (path[3] == "context" || path[3] == "preconditions")
 }
@@ -175,7 +175,7 @@ func isElement(name string, path []string) bool {
 // braces, in an expression that does not look as if it could be defined.
 func (s *scopes) kyvernoRefuses(use cursor.Use, path []string) bool {
 	name := use.Path[0]
-	if s.ruleType == program.Cleanup {
+	if s.phases.Has(program.Cleanup) {
 		return false
 	}
 	return slices.ContainsFunc(innerVariable.FindAllStringSubmatch(use.At.Value.Str(), -1), func(found []string) bool {

@@ -19,7 +19,7 @@ func compileCleanup(root cursor.Node, p *program.Policy) {
 	p.Background, p.FailurePolicy = true, program.FailOpen
 	p.Rules = []program.Rule{{
 		Name:    p.ID.Name,
-		Type:    program.Cleanup,
+		Phases:  program.Cleanup,
 		Work:    Deletion(spec),
 		Match:   compileMatch(spec.Field("match")),
 		Exclude: match.Compile(spec.Field("exclude")),
@@ -31,7 +31,7 @@ func compileCleanup(root cursor.Node, p *program.Policy) {
 		}
 	}
 	checkCleanup(root, p)
-	p.Reach = reachOf(p)
+	p.Bounds = boundsOf(p)
 }
 
 func checkSchedule(n cursor.Node) {

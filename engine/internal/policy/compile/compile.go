@@ -15,15 +15,16 @@ import (
 	"github.com/stile-policy/stile/engine/internal/policy/program"
 )
 
-// kind is a kind of policy.
-type kind struct {
-	group, name string
-	versions    []string
-	namespaced  bool
-	compile     func(root cursor.Node, compiled *program.Policy)
+// Kind is a kind of policy.
+type Kind struct {
+	Group, Name string
+	Versions    []string
+	Namespaced  bool
+	// Compile is given a policy whose ID is set.
+	Compile func(root cursor.Node, compiled *program.Policy)
 }
 
-var kinds = []kind{
+var classicKinds = []Kind{
 	{"kyverno.io", "ClusterPolicy", []string{"v1", "v2beta1"}, false, compileRules},
 	{"kyverno.io", "Policy", []string{"v1", "v2beta1"}, true, compileRules},
 	{"kyverno.io", "PolicyException", []string{"v2", "v2beta1", "v2alpha1"}, true, compileException},
@@ -63,43 +64,51 @@ func compileInto(doc *source.Document, compiled *program.Policy) (report *cursor
 			root.Errorf("internal error in Stile: %v", cause).Suggest("please report this, with the policy")
 		}
 	}()
-	if k := findKind(root); k != nil && root.Field("spec").SpendOn(root.Value.Get("spec")) {
+	k := findKind(root)
+	if k == nil {
+		return report
+	}
+	isWithinLimit := root.Field("spec").SpendOn(root.Value.Get("spec"))
+	if isWithinLimit {
 		root.Allow("apiVersion", "kind", "metadata", "spec", "status")
 		compiled.ID = compileID(root.Field("metadata"), k)
 		compiled.Annotations = reportAnnotations(root.Value.At("metadata", "annotations"))
-		k.compile(root, compiled)
+		k.Compile(root, compiled)
 	}
 	return report
 }
 
-func findKind(root cursor.Node) *kind {
+func findKind(root cursor.Node) *Kind {
 	apiVersion, name := root.Field("apiVersion").Required(), root.Field("kind").Required()
 	given := admission.KindOf(apiVersion.String(), name.String())
 	if root.Report().Failed() {
 		return nil
 	}
+	kinds := classicKinds
 	if given.Group == celGroup || given.Group == kubernetesGroup {
-		return findCELKind(root, given)
-	}
-	if group := groupOfKind[diag.Closest(given.Kind, policyKinds)]; group == celGroup || group == kubernetesGroup {
+		kinds = extensionKinds(given.Group)
+	} else if group := groupOfKind[diag.Closest(given.Kind, policyKinds)]; group == celGroup || group == kubernetesGroup {
 		apiVersion.ValueErrorf("%s has no version %s", given.Kind, apiVersion.Value.Str()).Suggest("write %s/v1", group)
 		return nil
 	}
-	var names []string
-	for i := range kinds {
-		k := &kinds[i]
-		switch names = append(names, k.name); {
-		case k.name != given.Kind:
-			continue
-		case k.group != given.Group || !slices.Contains(k.versions, given.Version):
-			apiVersion.ValueErrorf("%s has no version %s", k.name, apiVersion.Value.Str()).Suggest("write %s/%s", k.group, k.versions[0])
-		default:
-			return k
-		}
+	if kinds == nil {
+		name.Refuse(given.Kind)
 		return nil
 	}
-	name.OneOf(names...)
-	return nil
+	var names []string
+	for _, k := range kinds {
+		names = append(names, k.Name)
+	}
+	i := slices.Index(names, name.OneOf(names...))
+	if i < 0 || root.Report().Failed() {
+		return nil
+	}
+	k := &kinds[i]
+	if k.Group != given.Group || !slices.Contains(k.Versions, given.Version) {
+		apiVersion.ValueErrorf("%s has no version %s", k.Name, apiVersion.Value.Str()).Suggest("write %s/%s", k.Group, k.Versions[0])
+		return nil
+	}
+	return k
 }
 
 // reportAnnotations keeps the few annotations that describe a policy's results.
@@ -111,11 +120,11 @@ func reportAnnotations(all value.Value) (kept value.Value) {
 	return kept
 }
 
-func compileID(metadata cursor.Node, k *kind) program.ID {
+func compileID(metadata cursor.Node, k *Kind) program.ID {
 	metadata.Allow("name", "namespace", "labels", "annotations", "generateName", "uid", "resourceVersion", "generation", "selfLink",
 		"creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "finalizers", "ownerReferences", "managedFields")
-	id := program.ID{Group: k.group, Kind: k.name, Name: metadata.Field("name").Required().String()}
-	if k.namespaced {
+	id := program.ID{Group: k.Group, Kind: k.Name, Name: metadata.Field("name").Required().String()}
+	if k.Namespaced {
 		id.Namespace = cmp.Or(metadata.Field("namespace").String(), "default")
 	}
 	return id

@@ -30,7 +30,7 @@ func addControllers(root cursor.Node, nodes []cursor.Node, p *program.Policy) {
 	}
 	for i := range p.Rules {
 		rule := &p.Rules[i]
-		rule.ForControllers = !isGenerated(*rule) && rule.Type != program.MutateExisting &&
+		rule.ForControllers = !isGenerated(*rule) && !rule.Phases.Has(program.MutateExisting) &&
 			rule.Match.NamesPod() && (rule.Exclude.Kinds() == nil || rule.Exclude.NamesPod())
 		if rule.ForControllers {
 			p.Controllers = controllers

@@ -9,15 +9,16 @@ import (
 var patchFields = []string{"patchStrategicMerge", "patchesJson6902", "foreach"}
 
 func compileMutateRule(n cursor.Node, rule *program.Rule) {
-	rule.Type = program.Mutate
+	rule.Phases = program.Mutate
 	bodies := append([]string{"overlay", "patches"}, patchFields...)
 	if !n.Allow(append([]string{"targets", "mutateExistingOnPolicyUpdate"}, bodies...)...) {
 		return
 	}
 	n.Field("mutateExistingOnPolicyUpdate").Bool(false)
 	subject := objectVariable
-	if rule.Targets = compileTargets(n.Field("targets")); rule.Targets != nil {
-		rule.Type, subject = program.MutateExisting, "target"
+	rule.Targets = compileTargets(n.Field("targets"))
+	if rule.Targets != nil {
+		rule.Phases, subject = program.MutateExisting, "target"
 	}
 	body := n.OptionalChoice(bodies...)
 	if !body.IsSet() {

@@ -37,15 +37,15 @@ func compileRule(n cursor.Node) (rule program.Rule) {
 
 	switch body := withoutEmptyObjects(n).Choice("validate", "mutate", "generate", "verifyImages"); body.Key() {
 	case "validate":
-		rule.Type, rule.Validation = program.Validate, compileValidation(body)
+		rule.Phases, rule.Validation = program.Validate, compileValidation(body)
 	case "mutate":
 		compileMutateRule(body, &rule)
 	case "generate":
-		rule.Type, rule.Generation = program.Generate, compileGeneration(body)
+		rule.Phases, rule.Generation = program.Generate, compileGeneration(body)
 	default:
-		body.Refuse(body.Key())
+		compileByExtension(body.Key(), body, n, &rule)
 	}
-	compileRuleScript(n, &rule)
+	compileCEL(n, &rule)
 	rule.ReadsRoles = slices.ContainsFunc(n.Report().Uses[firstUse:], readsRoles)
 	return rule
 }

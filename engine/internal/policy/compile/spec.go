@@ -43,10 +43,10 @@ func compileRules(root cursor.Node, p *program.Policy) {
 		firstUse := len(n.Report().Uses)
 		n.Report().Reads = cursor.Reads{}
 		p.Rules[i] = compileRule(n)
-		if rule := &p.Rules[i]; rule.Type > program.Validate {
+		if rule := &p.Rules[i]; rule.Phases.WritesObjects() {
 			rule.Work = workOf(spec.Value, n.Value, rule, p, n.Report().Reads)
 		}
-		KeepOwn(n.Report(), p, &p.Rules[i])
+		KeepForPrefetch(n.Report(), p, &p.Rules[i])
 		checks.add(n, &p.Rules[i], firstUse)
 		if name := p.Rules[i].Name; seen[name] && name != "" {
 			n.Field("name").ValueErrorf("another rule of this policy is already named %q", name)
@@ -55,7 +55,7 @@ func compileRules(root cursor.Node, p *program.Policy) {
 	}
 	checks.run()
 	addControllers(root, nodes, p)
-	p.Reach = reachOf(p)
+	p.Bounds = boundsOf(p)
 }
 
 func compileWebhookSettings(spec cursor.Node, p *program.Policy) {

@@ -36,7 +36,7 @@ func Stored(doc *source.Document) (*program.Policy, []diag.Diagnostic) {
 	imageChecks := imageChecksByRule(doc.Value)
 	for i := range compiled.Rules {
 		rule := &compiled.Rules[i]
-		if rule.Type == 0 {
+		if rule.Phases == 0 {
 			standInForImages(rule, imageChecks[rule.Name])
 		}
 		if compiled.Broken != "" {
@@ -44,7 +44,7 @@ func Stored(doc *source.Document) (*program.Policy, []diag.Diagnostic) {
 		}
 	}
 	if compiled.ID.Group == "kyverno.io" {
-		compiled.Reach = reachOf(compiled)
+		compiled.Bounds = boundsOf(compiled)
 	}
 	return compiled, diagnostics
 }
@@ -52,7 +52,7 @@ func Stored(doc *source.Document) (*program.Policy, []diag.Diagnostic) {
 // standIn keeps what a rule matches, and whether it would enforce.
 func standIn(rule *program.Rule) program.Rule {
 	kept := program.Rule{
-		Name: rule.Name, Match: rule.Match, Exclude: rule.Exclude, Type: rule.Type, ForControllers: rule.ForControllers, Images: rule.Images,
+		Name: rule.Name, Match: rule.Match, Exclude: rule.Exclude, Phases: rule.Phases, ForControllers: rule.ForControllers, Images: rule.Images,
 	}
 	if rule.Match == nil {
 		kept.Script = rule.Script // Only its matching is run.
@@ -62,7 +62,7 @@ func standIn(rule *program.Rule) program.Rule {
 	} else if rule.Images != nil {
 		kept.Images = nil // The filter may be what does not compile, so any image may be named.
 	}
-	if rule.Type == program.Validate {
+	if rule.Phases.Has(program.Validate) {
 		kept.Validation = new(program.Validation)
 		if rule.Validation != nil {
 			kept.Validation.Action, kept.Validation.IsDeny = rule.Validation.Action, rule.JudgesDeletion()
@@ -85,7 +85,7 @@ func imageChecksByRule(doc value.Value) map[string][]value.Value {
 
 // standInForImages makes a validate rule of one that has no body which Stile can run.
 func standInForImages(rule *program.Rule, checks []value.Value) {
-	rule.Type, rule.Validation = program.Validate, new(program.Validation)
+	rule.Phases, rule.Validation = program.Validate, new(program.Validation)
 	if checks == nil {
 		return
 	}
@@ -124,8 +124,10 @@ func compileMatchConditions(n cursor.Node, p *program.Policy) {
 				Name: item.Field("name").Required().String(), Expression: item.Field("expression").Required().String(),
 			})
 		}
-		if CEL != nil && len(items) > 0 {
-			p.Conditions = CEL.Conditions(n.Value)
+		for _, extension := range extensions {
+			if extension.Conditions != nil && len(items) > 0 {
+				p.Conditions = extension.Conditions(n.Value)
+			}
 		}
 	}
 }

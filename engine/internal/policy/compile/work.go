@@ -24,7 +24,7 @@ func workOf(spec, written value.Value, rule *program.Rule, p *program.Policy, re
 		Varies:        reads.Varies,
 	}
 	work.NeedsRequest = work.ReadsRequest || rule.Match.NeedsUser() || rule.Exclude.NeedsUser() || p.MatchConditions != nil
-	if rule.Type == program.MutateExisting {
+	if rule.Phases.Has(program.MutateExisting) {
 		work.Existing = setting(written.Get("mutate"), "mutateExistingOnPolicyUpdate")
 		for _, target := range written.At("mutate", "targets").Items() {
 			work.Writes = appendKind(work.Writes, target)

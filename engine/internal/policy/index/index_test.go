@@ -13,9 +13,9 @@ import (
 // reaching is a policy that validates the creation of some kinds, or of any.
 func reaching(name string, namespaces []string, kinds ...string) *program.Policy {
 	policy := &program.Policy{ID: program.ID{Name: name}}
-	policy.Reach = program.Reach{Namespaces: namespaces, Operations: admission.Create, Types: program.Validate}
+	policy.Bounds = program.Bounds{Namespaces: namespaces, Operations: admission.Create, Phases: program.Validate}
 	for _, kind := range kinds {
-		policy.Reach.Kinds = append(policy.Reach.Kinds, admission.KeyOfKind(kind))
+		policy.Bounds.Kinds = append(policy.Bounds.Kinds, admission.KeyOfKind(kind))
 	}
 	return policy
 }
@@ -30,7 +30,7 @@ func candidates(s Set, operation admission.Operation, kind, parent, namespace st
 
 func TestCandidatesComeOnceAndInOrder(t *testing.T) {
 	tenant, mutation := reaching("a-tenant", []string{"shop"}, "Pod"), reaching("mutation", nil)
-	tenant.ID.Namespace, mutation.Reach.Types = "shop", program.Mutate
+	tenant.ID.Namespace, mutation.Bounds.Phases = "shop", program.Mutate
 	policies := []*program.Policy{
 		tenant, mutation, reaching("pods", nil, "Pod", "PodExecOptions"), reaching("everything", nil), reaching("in-bank", []string{"bank"}),
 	}

@@ -36,7 +36,7 @@ type entry struct {
 	policy     *program.Policy
 	kinds      uint64 // a bit for each kind, by its key
 	operations admission.Operation
-	types      program.RuleType
+	phases     program.Phase
 }
 
 var seed = maphash.MakeSeed()
@@ -56,11 +56,11 @@ func hashID(id program.ID) uint64 { return maphash.Comparable(seed, id) }
 func kindBit(kind admission.KindKey) uint64 { return 1 << (kind >> 40 % 64) }
 
 func entryOf(policy *program.Policy) entry {
-	e := entry{policy: policy, operations: policy.Reach.Operations, types: policy.Reach.Types}
-	for _, kind := range policy.Reach.Kinds {
+	e := entry{policy: policy, operations: policy.Bounds.Operations, phases: policy.Bounds.Phases}
+	for _, kind := range policy.Bounds.Kinds {
 		e.kinds |= kindBit(kind)
 	}
-	if policy.Reach.Kinds == nil {
+	if policy.Bounds.Kinds == nil {
 		e.kinds = ^uint64(0)
 	}
 	return e
@@ -75,13 +75,13 @@ func shelvesOf(policy *program.Policy) (shelves []shelf) {
 		}
 		return shelves
 	}
-	for _, namespace := range policy.Reach.Namespaces {
+	for _, namespace := range policy.Bounds.Namespaces {
 		shelves = append(shelves, shelf{namespace: namespace, byNamespace: true})
 	}
 	if shelves != nil {
 		return shelves
 	}
-	for _, kind := range policy.Reach.Kinds {
+	for _, kind := range policy.Bounds.Kinds {
 		shelves = append(shelves, shelf{kind: kind})
 	}
 	if shelves != nil {
@@ -175,8 +175,8 @@ func (s *Set) AppendExceptions(dst []*program.Policy, policy *program.Policy) []
 }
 
 // AppendCandidates appends, in the order that they run, the policies that have
-// a rule of one of the types and may match the request.
-func (s *Set) AppendCandidates(dst []*program.Policy, request *admission.Request, types program.RuleType) []*program.Policy {
+// a rule in one of the phases and may match the request.
+func (s *Set) AppendCandidates(dst []*program.Policy, request *admission.Request, phases program.Phase) []*program.Policy {
 	kind, parent := admission.KeyOfKind(request.Kind.Kind), admission.KeyOfKind(request.Parent.Kind)
 	sources := [4]bucket{
 		s.bucket(shelf{}),
@@ -192,7 +192,7 @@ func (s *Set) AppendCandidates(dst []*program.Policy, request *admission.Request
 		var first *bucket
 		for i := range sources {
 			b := &sources[i]
-			for len(*b) > 0 && !(*b)[0].admits(kinds, request.Operation, types) {
+			for len(*b) > 0 && !(*b)[0].admits(kinds, request.Operation, phases) {
 				*b = (*b)[1:]
 			}
 			if len(*b) > 0 && (first == nil || runOrder((*b)[0].policy, (*first)[0].policy) < 0) {
@@ -209,6 +209,6 @@ func (s *Set) AppendCandidates(dst []*program.Policy, request *admission.Request
 	}
 }
 
-func (e *entry) admits(kinds uint64, operation admission.Operation, types program.RuleType) bool {
-	return e.kinds&kinds != 0 && e.operations&operation != 0 && e.types&types != 0
+func (e *entry) admits(kinds uint64, operation admission.Operation, phases program.Phase) bool {
+	return e.kinds&kinds != 0 && e.operations&operation != 0 && e.phases.Has(phases)
 }

@@ -1,7 +1,6 @@
 package program
 
 import (
-	"iter"
 	"slices"
 	"strings"
 
@@ -18,29 +17,43 @@ type MatchCondition struct {
 
 // Trigger is some operations on a kind.
 type Trigger struct {
-	Type RuleType
-	Kind match.Kind
+	Phase Phase
+	Kind  match.Kind
 	// Resource, if set, is a plural that stands in for Kind.Kind.
 	Resource   string
 	Operations admission.Operation
 }
 
-// RequestsOf yields the requests that a rule must hear of at admission.
-func (p *Policy) RequestsOf(rule *Rule) iter.Seq[Trigger] {
-	return func(yield func(Trigger) bool) {
-		for trigger := range p.TriggersOf(rule) {
-			if trigger.Operations &= rule.judges(trigger); !p.Admission || !yield(trigger) {
-				return
-			}
-		}
+// RequestsOf lists the requests that a rule must hear of at admission, for some phases.
+func (p *Policy) RequestsOf(rule *Rule, phases Phase) []Trigger {
+	if !p.Admission {
+		return nil
 	}
+	triggers := p.TriggersOf(rule, phases)
+	for i := range triggers {
+		triggers[i].Operations &= rule.judges(triggers[i])
+	}
+	return triggers
 }
 
-// TriggersOf yields what one rule can match.
-func (p *Policy) TriggersOf(rule *Rule) iter.Seq[Trigger] {
-	var triggers []Trigger
+// TriggersOf lists what a rule can match, in each of the phases that it takes part in.
+func (p *Policy) TriggersOf(rule *Rule, phases Phase) (triggers []Trigger) {
+	for phase := range (rule.Phases & phases).Each() {
+		for _, trigger := range p.matchedBy(rule) {
+			trigger.Phase = phase
+			// An object that goes sets nothing off, unless the rule asks for just that.
+			if phase.WritesObjects() && trigger.Operations == admission.AnyOperation {
+				trigger.Operations &^= admission.Delete
+			}
+			triggers = append(triggers, trigger)
+		}
+	}
+	return triggers
+}
+
+func (p *Policy) matchedBy(rule *Rule) (triggers []Trigger) {
 	if rule.Match == nil && rule.Script != nil {
-		triggers = rule.Script.Triggers()
+		return rule.Script.Triggers()
 	}
 	for kind, operations := range rule.Match.Reaches() {
 		triggers = append(triggers, Trigger{Kind: kind, Operations: operations})
@@ -50,39 +63,38 @@ func (p *Policy) TriggersOf(rule *Rule) iter.Seq[Trigger] {
 			}
 		}
 	}
-	for i := range triggers {
-		// An object that goes sets nothing off, unless the rule asks for just that.
-		if triggers[i].Type = rule.Type; rule.Type > Validate && triggers[i].Operations == admission.AnyOperation {
-			triggers[i].Operations &^= admission.Delete
-		}
-	}
-	return slices.Values(triggers)
+	return triggers
 }
 
-// Scans reports whether a scan of stored objects runs the rule. Match conditions are about requests alone.
-func (p *Policy) Scans(rule *Rule) bool {
-	return p.Background && p.MatchConditions == nil && rule.Images == nil &&
-		(rule.Type == Validate || (rule.Type == Mutate && p.ID.Group != "kyverno.io"))
+// ScannedPhases are those in which a scan of stored objects runs the rule. Match conditions are about requests alone.
+func (p *Policy) ScannedPhases(rule *Rule) Phase {
+	switch {
+	case !p.Background || p.MatchConditions != nil || rule.Images != nil:
+		return 0
+	case p.ID.Group == "kyverno.io":
+		return rule.Phases & Validate
+	}
+	return rule.Phases & AdmissionPhases
 }
 
 // judges returns the operations on which the rule's body can have a say.
 func (r *Rule) judges(trigger Trigger) admission.Operation {
 	switch {
-	case r.Type > Validate && (r.Work == nil || r.Work.OnlyExisting || r.Type == Cleanup):
-		return 0
-	case r.Type > Validate && (r.Work.NeedsRequest || !trigger.isWatchable()):
+	case trigger.Phase == Validate && r.JudgesDeletion():
 		return admission.AnyOperation
-	case r.Type > Validate:
-		return admission.Delete // A watch shows the rest.
-	case !r.JudgesDeletion():
+	case trigger.Phase.DecidesAdmission():
 		return admission.AnyOperation &^ admission.Delete
+	case r.Work == nil || r.Work.OnlyExisting || trigger.Phase == Cleanup:
+		return 0
+	case r.Work.NeedsRequest || !trigger.isWatchable():
+		return admission.AnyOperation
 	}
-	return admission.AnyOperation
+	return admission.Delete // A watch shows the rest.
 }
 
 // JudgesDeletion reports whether the rule is one that can deny a DELETE.
 func (r *Rule) JudgesDeletion() bool {
-	return r.Type == Validate && r.Images == nil && (r.Script != nil || r.Validation.IsDeny || r.Validation.ForEach != nil)
+	return r.Phases.Has(Validate) && r.Images == nil && (r.Script != nil || r.Validation.IsDeny || r.Validation.ForEach != nil)
 }
 
 // isWatchable reports whether the trigger names one kind of stored object.
@@ -98,8 +110,10 @@ func (p *Policy) OnlyAudits() bool {
 		return action.Mode == Enforce || slices.ContainsFunc(action.Overrides, func(o Override) bool { return o.Mode == Enforce })
 	}
 	return !slices.ContainsFunc(p.Rules, func(r Rule) bool {
-		return r.Type == Mutate ||
-			r.Type == Validate && (enforces(r.Validation.Action) || r.Validation.Action.Mode == Inherit && enforces(p.Action))
+		if r.Phases.Has(Mutate) {
+			return true
+		}
+		return r.Phases.Has(Validate) && (enforces(r.Validation.Action) || (r.Validation.Action.Mode == Inherit && enforces(p.Action)))
 	})
 }
 
@@ -126,9 +140,11 @@ func (p *Policy) anyBlock(test func(*match.Block) bool) bool {
 func (p *Policy) Entries() (entries []Entry) {
 	for i := range p.Rules {
 		rule := &p.Rules[i]
-		if entries = append(entries, rule.Guard.Context...); rule.Validation != nil {
+		entries = append(entries, rule.Guard.Context...)
+		if rule.Validation != nil {
 			entries = rule.Validation.appendEntries(entries)
-		} else if rule.Mutation != nil {
+		}
+		if rule.Mutation != nil {
 			entries = rule.Mutation.appendEntries(entries)
 		}
 		for _, target := range rule.Targets {

@@ -20,8 +20,8 @@ type ID struct {
 
 // Policy is a compiled policy.
 type Policy struct {
-	// Own is what its mutate and its validate rules read and share with no other policy.
-	Own [2]prefetch.Lines
+	// Prefetch is the memory that its rules read in a phase, and share with no other policy.
+	Prefetch struct{ Mutate, Validate prefetch.Lines }
 
 	ID ID
 	// Handle is the public value that stands for the policy, whose type this layer cannot name.
@@ -38,7 +38,7 @@ type Policy struct {
 	MatchConditions []MatchCondition
 	// Conditions are the same, compiled, for when the policy has no webhook of its own.
 	Conditions     Conditions
-	Reach          Reach
+	Bounds         Bounds
 	Action         Action
 	FailurePolicy  FailurePolicy
 	Controllers    Controllers
@@ -52,12 +52,12 @@ type Policy struct {
 	HasStandIns    bool // some rules stand in for ones that cannot run
 }
 
-// Reach bounds the requests that a policy can match.
-type Reach struct {
+// Bounds are what the index knows of a policy: no request outside them can match it.
+type Bounds struct {
 	Kinds      []admission.KindKey // nil if any kind can match
 	Namespaces []string            // nil if any namespace can
 	Operations admission.Operation
-	Types      RuleType
+	Phases     Phase
 }
 
 // FailurePolicy is what an error does to a request.
@@ -67,18 +67,6 @@ type FailurePolicy uint8
 const (
 	FailClosed FailurePolicy = iota + 1
 	FailOpen
-)
-
-// RuleType is one type of rule, or a set of them.
-type RuleType uint8
-
-// The types, in the order that they run.
-const (
-	Mutate RuleType = 1 << iota
-	Validate
-	Generate
-	MutateExisting
-	Cleanup
 )
 
 // Rule is a compiled rule.
@@ -98,7 +86,7 @@ type Rule struct {
 	Images     *ImageFilter
 	Properties *template.Tree // reportProperties
 
-	Type           RuleType
+	Phases         Phase
 	ForControllers bool // it also runs on the Pod templates of the policy's controllers
 	ReadsRoles     bool // an expression reads request.roles or request.clusterRoles
 	// Confidential is set if the rule looks data up. The requester may have no

@@ -1,7 +1,7 @@
 package program
 
-// Script is what a rule or an exception says in CEL. The packages that make
-// one are linked only if the program asks for them; eval.Script runs it.
+// Script is a body that an extension has compiled, such as one in CEL. The packages
+// that make one are linked only if the program asks for them; eval.Script runs it.
 type Script interface {
 	// Needs says what the script can ask of the host.
 	Needs() Needs

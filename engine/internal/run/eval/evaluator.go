@@ -22,7 +22,8 @@ import (
 
 // Options are the circumstances of one evaluation.
 type Options struct {
-	Types         program.RuleType
+	Phases        program.Phase
+	Exemptions    *match.Exemptions
 	FailurePolicy program.FailurePolicy // 0 for any
 	Host          Host
 	Group         string
@@ -61,7 +62,7 @@ type Evaluator struct {
 	bindings   []binding
 	// scriptMemory is nil until a script has run.
 	scriptMemory Memory
-	touched      byte
+	prefetched   byte // is kept so that the reads are made
 	otherVersion otherVersion
 
 	state
@@ -91,6 +92,7 @@ type state struct {
 	// The rule that is running.
 	policy         *program.Policy
 	rule           *program.Rule
+	phase          program.Phase
 	view           program.View
 	presets        value.Value
 	target         value.Value // the existing object that is being mutated or cleaned up
@@ -149,40 +151,53 @@ func (e *Evaluator) Run(ctx context.Context, set *index.Set, request *admission.
 	v.Original = e.subject.Object
 	v.Decided = request.Operation != 0
 
+	if options.Exemptions != nil {
+		e.env.Meter.Start(ctx, &e.arena)
+		v.Exempt = options.Exemptions.Cover(&e.subject)
+	}
+	if v.Exempt {
+		options.Phases = 0
+	}
 	if options.Explain {
 		e.env.Trace = &trace.Recorder{HideValues: e.hidesValues()}
 	}
 	// Only a new object can be patched: a patch on a DELETE is an error to the API server.
 	if request.Operation == admission.Delete || request.Object.IsNil() {
-		options.Types &^= program.Mutate
+		options.Phases &^= program.Mutate
 	}
-	for ruleType := program.Mutate; ruleType <= options.Types; ruleType <<= 1 {
-		if options.Types&ruleType != 0 {
-			e.runPolicies(ruleType)
-		}
+	for phase := range options.Phases.Each() {
+		e.phase = phase
+		e.runPolicies()
 	}
 	v.Object, v.Trace = e.subject.Object, e.env.Trace.Steps()
 }
 
-func (e *Evaluator) runPolicies(ruleType program.RuleType) {
+// runPolicies runs one phase.
+func (e *Evaluator) runPolicies() {
 	// The index would hide the policies that do not match, and why. It also needs the parent's kind.
 	if e.options.Explain || e.request.ParentError != nil {
 		e.candidates = e.set.Sorted()
 	} else {
-		e.candidates = e.set.AppendCandidates(e.candidates[:0], e.request, ruleType)
+		e.candidates = e.set.AppendCandidates(e.candidates[:0], e.request, e.phase)
 	}
 	for _, policy := range e.candidates {
-		if ruleType <= program.Validate {
-			e.touched += policy.Own[ruleType-program.Mutate].Touch()
+		switch e.phase {
+		case program.Mutate:
+			e.prefetched += policy.Prefetch.Mutate.Touch()
+		case program.Validate:
+			e.prefetched += policy.Prefetch.Validate.Touch()
 		}
-		if policy.Reach.Types&ruleType == 0 {
+		if !policy.Bounds.Phases.Has(e.phase) {
 			continue
 		}
 		e.policy, e.webhookConditions.isKnown = policy, false
 		e.env.Trace.Begin(trace.Policy, policy.ID.Name)
 		reason := e.whyLeftOut()
-		if reason == "" && e.runRules(ruleType, program.Direct) && policy.Controllers&e.controller != 0 {
-			e.runRules(ruleType, e.controller.View())
+		if reason == "" {
+			moreMayRun := e.runRules(program.Direct)
+			if moreMayRun && policy.Controllers&e.controller != 0 {
+				e.runRules(e.controller.View())
+			}
 		}
 		e.env.Trace.End("", reason)
 	}
@@ -206,12 +221,16 @@ func (e *Evaluator) whyLeftOut() string {
 }
 
 // runRules runs the policy's rules under one view, and reports whether more may run.
-func (e *Evaluator) runRules(ruleType program.RuleType, view program.View) bool {
+func (e *Evaluator) runRules(view program.View) bool {
 	e.view, e.subject.AsPod = view, view != program.Direct
 	isScreened := e.options.Route.Converted || e.policy.HasStandIns || e.policy.MatchConditions != nil
 	for i := range e.policy.Rules {
 		e.rule = &e.policy.Rules[i]
-		if e.rule.Type != ruleType || e.subject.AsPod && !e.rule.ForControllers || e.options.Purpose == Scanning && !e.policy.Scans(e.rule) {
+		phases := e.rule.Phases
+		if e.options.Purpose == Scanning {
+			phases = e.policy.ScannedPhases(e.rule)
+		}
+		if !phases.Has(e.phase) || (e.subject.AsPod && !e.rule.ForControllers) {
 			continue
 		}
 		if isScreened && !e.screen() {

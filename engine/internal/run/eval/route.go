@@ -119,7 +119,7 @@ func (e *Evaluator) wouldRunIn(group, version string) bool {
 	}
 	// Rules of which only one may apply must all be on one webhook.
 	for i := range e.policy.Rules {
-		if rule := &e.policy.Rules[i]; rule.Type == e.rule.Type && e.matchesVersion(rule, group, version) {
+		if rule := &e.policy.Rules[i]; rule.Phases.Has(e.phase) && e.matchesVersion(rule, group, version) {
 			return true
 		}
 	}

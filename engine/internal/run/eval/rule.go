@@ -47,7 +47,7 @@ func (e *Evaluator) runRule() verdict.Status {
 	e.beginRule()
 	before := e.subject.Object
 	out := e.decide()
-	if e.rule.Type == program.Mutate && !value.Same(before, e.subject.Object) {
+	if e.phase == program.Mutate && !value.Same(before, e.subject.Object) {
 		if err := e.keepMutation(before); err != nil {
 			out = e.errored("failed to patch resource", err)
 		}
@@ -62,7 +62,7 @@ func (e *Evaluator) runRule() verdict.Status {
 // record settles an outcome, and adds it to the verdict.
 func (e *Evaluator) record(out outcome) outcome {
 	v := &e.Verdict
-	result := verdict.Rule{Policy: e.policy, Rule: e.rule, View: e.view, FirstViolation: int32(e.firstViolation), Warns: out.warns}
+	result := verdict.Rule{Policy: e.policy, Rule: e.rule, Phase: e.phase, View: e.view, FirstViolation: int32(e.firstViolation), Warns: out.warns}
 	if e.rule.Properties != nil {
 		e.detail.Properties = e.reportProperties()
 	}
@@ -71,14 +71,14 @@ func (e *Evaluator) record(out outcome) outcome {
 	}
 	// At admission there are only properties to keep, which must not change a verdict.
 	if !e.detail.IsEmpty() {
-		if err := e.keepDetail(); err != nil && e.rule.Type > program.Validate {
+		if err := e.keepDetail(); err != nil && e.phase.WritesObjects() {
 			out, e.detail = e.errored("failed to keep the result", err), verdict.Detail{}
 		} else if err != nil {
 			e.detail.Properties = value.Value{}
 		}
 	}
 	isTrouble := out.status == verdict.Fail || out.status == verdict.Error
-	if isTrouble && e.rule.Type <= program.Validate {
+	if isTrouble && e.phase.DecidesAdmission() {
 		out = e.settle(out, &result)
 	}
 	if out.status != verdict.Fail {
@@ -159,7 +159,7 @@ func (e *Evaluator) matches() (bool, error) {
 		return e.rule.Script.(Script).Matches(Session{e})
 	}
 	// An object that goes generates nothing, unless the rule asks for just that.
-	if e.rule.Type == program.Generate && e.subject.Operation == admission.Delete && e.rule.Match.Operations() == admission.AnyOperation {
+	if e.phase == program.Generate && e.subject.Operation == admission.Delete && e.rule.Match.Operations() == admission.AnyOperation {
 		e.noteMiss("operations")
 		return false, nil
 	}
@@ -182,13 +182,13 @@ func (e *Evaluator) matches() (bool, error) {
 }
 
 func (e *Evaluator) body() outcome {
-	if e.options.Purpose == Scanning && e.rule.Type == program.Mutate {
+	if e.options.Purpose == Scanning && e.phase == program.Mutate {
 		return e.checkMutated()
 	}
 	if e.rule.Script != nil {
 		return e.runScript()
 	}
-	switch e.rule.Type {
+	switch e.phase {
 	case program.Validate:
 		return e.check(&e.rule.Validation.Check, e.wholeObject())
 	case program.Mutate:
@@ -239,14 +239,14 @@ func (e *Evaluator) withConditionMessages(text string, holds bool) string {
 // settle decides what a failure or an error does to the request.
 func (e *Evaluator) settle(out outcome, result *verdict.Rule) outcome {
 	enforced := true
-	if e.rule.Type == program.Validate {
+	if e.phase == program.Validate {
 		e.env.Meter.Start(e.ctx, &e.arena)
 		mode, err := e.mode()
 		if enforced = cmp.Or(out.mode, mode) == program.Enforce || err != nil; err != nil {
 			out = e.errored("failed to choose between Audit and Enforce", err)
 		}
 	}
-	if enforced && out.status == verdict.Fail && e.rule.Type == program.Validate && e.oldObjectFailedToo() {
+	if enforced && out.status == verdict.Fail && e.phase == program.Validate && e.oldObjectFailedToo() {
 		return skipped("skipping the rule evaluation as pre-existing violations are allowed")
 	}
 	result.Audited = !enforced

@@ -37,7 +37,7 @@ func (s textScope) Root() (value.Value, error)                { return s.e.root(
 // startScope gives the rule its own variables.
 func (e *Evaluator) startScope() {
 	e.bindings, e.target = e.bindings[:0], value.Value{}
-	if e.rule.Type == program.Cleanup {
+	if e.phase == program.Cleanup {
 		e.target = e.subject.Object
 	}
 	if e.options.HasPresets {

@@ -59,6 +59,9 @@ func (s Session) Subject() *match.Subject { return &s.e.subject }
 // IsStored reports whether the object is past admission.
 func (s Session) IsStored() bool { return s.e.options.Purpose != Admitting }
 
+// Phase is the one in which the rule is running.
+func (s Session) Phase() program.Phase { return s.e.phase }
+
 // View is that of the running rule.
 func (s Session) View() program.View { return s.e.view }
 

@@ -16,7 +16,7 @@ func (e *Evaluator) concernsStandIn() bool {
 	if rule.Images == nil && e.policy.Broken == "" {
 		return true
 	}
-	if e.request.Operation == admission.Delete && rule.Type == program.Validate && !rule.JudgesDeletion() {
+	if e.request.Operation == admission.Delete && e.phase == program.Validate && !rule.JudgesDeletion() {
 		return false
 	}
 	if rule.Images == nil {

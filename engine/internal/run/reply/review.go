@@ -32,8 +32,7 @@ func (w *Writer) Reset() {
 // AppendReview appends the AdmissionReview for a verdict.
 func (w *Writer) AppendReview(dst []byte, v *verdict.Verdict) []byte {
 	w.arena.Reset()
-	dst = append(dst, `{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{"uid":`...)
-	dst = value.AppendString(dst, v.UID)
+	dst = appendHead(dst, v.UID)
 	if v.Allowed() {
 		dst = w.appendPatch(append(dst, `,"allowed":true`...), v)
 	} else {
@@ -43,6 +42,16 @@ func (w *Writer) AppendReview(dst []byte, v *verdict.Verdict) []byte {
 		dst = w.appendAuditAnnotation(w.appendWarnings(dst, v), v)
 	}
 	return append(dst, "}}"...)
+}
+
+// AppendAllowed appends an AdmissionReview that allows a request unchanged, and says nothing else.
+func AppendAllowed(dst []byte, uid string) []byte {
+	return append(appendHead(dst, uid), `,"allowed":true}}`...)
+}
+
+func appendHead(dst []byte, uid string) []byte {
+	dst = append(dst, `{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{"uid":`...)
+	return value.AppendString(dst, uid)
 }
 
 func (w *Writer) appendPatch(dst []byte, v *verdict.Verdict) []byte {

@@ -54,7 +54,7 @@ func (w *Writer) appendWarnings(dst []byte, v *verdict.Verdict) []byte {
 }
 
 func isWorthEmitting(rule *verdict.Rule) bool {
-	return rule.Status == verdict.Fail || rule.Status == verdict.Pass && rule.Rule.Mutation != nil
+	return rule.Status == verdict.Fail || (rule.Status == verdict.Pass && rule.Rule.Mutation != nil)
 }
 
 // add appends the writer's text as a warning. The API server drops one that

@@ -24,6 +24,8 @@ type Verdict struct {
 	// Decided is false until a parsed request is evaluated: no evaluation must not pass for an allowed one.
 	Decided bool
 	Denied  bool
+	// Exempt is set if the exemptions kept the request from every policy.
+	Exempt bool
 	// Notable is set if some rule needs a word in the reply.
 	Notable bool
 }
@@ -55,6 +57,7 @@ type Rule struct {
 	PassingPattern  int32 // which alternative of an anyPattern passed
 	Status          Status
 	View            program.View
+	Phase           program.Phase
 	Denies, Audited bool
 	Warns           bool // as if the policy had emitWarning
 	// MayQuoteSecret is set if the policy's own message has variables, and the object is a Secret.
@@ -107,12 +110,12 @@ func (v *Verdict) MessageOf(arena *value.Arena, rule *Rule) string {
 	switch validation := rule.Rule.Validation; {
 	case rule.Status != Pass || rule.Message != "":
 		return arena.Concat(rule.Message)
-	case rule.Rule.Type == program.Mutate:
+	case rule.Phase == program.Mutate:
 		return mutatedMessage(arena, v.Kind, v.Namespace, v.Name)
-	case rule.Rule.Type == program.MutateExisting:
+	case rule.Phase == program.MutateExisting:
 		target := v.DetailOf(rule).Target
 		return mutatedMessage(arena, target.Get("kind").Str(), target.At("metadata", "namespace").Str(), target.At("metadata", "name").Str())
-	case rule.Rule.Type == program.Cleanup:
+	case rule.Phase == program.Cleanup:
 		return "the resource would be deleted"
 	case validation == nil:
 		return ""

@@ -139,7 +139,7 @@ func (s *Scheduler) judge(ctx context.Context, record *store.Record, job engine.
 	// A cleanup's operations mean nothing, so any that it names will do.
 	named := job.Triggers[slices.IndexFunc(job.Triggers, func(t engine.Trigger) bool { return kindmatch.Names(t, served) })]
 	request, err := work.RequestFor(served, named.Operation, text)
-	if err != nil || s.Env.IsFiltered(ctx, request) {
+	if err != nil || s.Env.IsFiltered(request) {
 		return nil, err
 	}
 	host := work.FailureRecorder{Host: s.Env.Host}

@@ -64,8 +64,8 @@ func (e *Env) EvaluateBy(ctx context.Context, set *engine.Set, stage Stage, requ
 var results = sync.Pool{New: func() any { return new(engine.Result) }}
 
 // IsFiltered reports whether the ConfigMap's resourceFilters keep an object from every policy.
-func (e *Env) IsFiltered(ctx context.Context, request *engine.Request) bool {
-	return len(e.EvaluateBy(ctx, e.Settings().Filters, (*engine.Set).Validate, request, engine.Options{})) > 0
+func (e *Env) IsFiltered(request *engine.Request) bool {
+	return e.Settings().Exemptions.CoverObject(request)
 }
 
 // Listable drops the resources that Stile may not list.

@@ -18,10 +18,8 @@ import (
 
 // Settings do not change.
 type Settings struct {
-	// Exemptions has a rule that fails for each request that no policy is to see.
-	Exemptions *engine.Set
-	// Filters is Exemptions without the users, for objects that no request brings.
-	Filters *engine.Set
+	// Exemptions are the requests that no policy is to see.
+	Exemptions *engine.Exemptions
 	// Queries are the look-ups that Exemptions can make.
 	Queries []engine.Query
 	Scope   registration.Scope
@@ -31,8 +29,8 @@ type Settings struct {
 	// SuccessEventActions, unless it is empty, are the only actions that have success Events.
 	SuccessEventActions []string
 
-	filters []filter
-	users   users
+	filters            []engine.ResourceFilter
+	users, exceptUsers engine.Users
 }
 
 // defaults are those of Kyverno's chart, less the filters for its own objects:
@@ -54,16 +52,19 @@ var keys = map[string]func(s *Settings, text string) error{
 		s.filters, err = parseFilters(text)
 		return err
 	},
-	"excludeGroups":       func(s *Settings, text string) error { return s.users.groups.parse(text) },
-	"excludeUsernames":    func(s *Settings, text string) error { return s.users.names.parse(text) },
-	"excludeRoles":        func(s *Settings, text string) error { return s.users.roles.parse(text) },
-	"excludeClusterRoles": func(s *Settings, text string) error { return s.users.clusterRoles.parse(text) },
-	"webhooks":            (*Settings).setSelectors,
-	"webhookAnnotations":  func(s *Settings, text string) error { return decodeMetadata(text, &s.Scope.Annotations, false) },
-	"webhookLabels":       func(s *Settings, text string) error { return decodeMetadata(text, &s.Scope.Labels, true) },
-	"matchConditions":     func(s *Settings, text string) error { return decode(text, &s.Scope.MatchConditions) },
+	"excludeGroups":    func(s *Settings, text string) error { return parseUsers(text, &s.users.Groups, &s.exceptUsers.Groups) },
+	"excludeUsernames": func(s *Settings, text string) error { return parseUsers(text, &s.users.Names, &s.exceptUsers.Names) },
+	"excludeRoles":     func(s *Settings, text string) error { return parseUsers(text, &s.users.Roles, &s.exceptUsers.Roles) },
+	"excludeClusterRoles": func(s *Settings, text string) error {
+		return parseUsers(text, &s.users.ClusterRoles, &s.exceptUsers.ClusterRoles)
+	},
+	"webhooks":           (*Settings).setSelectors,
+	"webhookAnnotations": func(s *Settings, text string) error { return decodeMetadata(text, &s.Scope.Annotations, false) },
+	"webhookLabels":      func(s *Settings, text string) error { return decodeMetadata(text, &s.Scope.Labels, true) },
+	"matchConditions":    func(s *Settings, text string) error { return decode(text, &s.Scope.MatchConditions) },
 	"defaultRegistry": func(s *Settings, text string) error {
-		if s.Options.DefaultRegistry = text; strings.ContainsAny(text, " \t\n/@") {
+		s.Options.DefaultRegistry = text
+		if strings.ContainsAny(text, " \t\n/@") {
 			return errors.New("it must be a host name")
 		}
 		return nil
@@ -79,7 +80,8 @@ var keys = map[string]func(s *Settings, text string) error{
 	},
 	"successEventActions": func(s *Settings, text string) error { //nolint:unparam // It has the type of the others.
 		for action := range strings.SplitSeq(text, ",") {
-			if action = strings.TrimSpace(action); action != "" {
+			action = strings.TrimSpace(action)
+			if action != "" {
 				s.SuccessEventActions = append(s.SuccessEventActions, action)
 			}
 		}

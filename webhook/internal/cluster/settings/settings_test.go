@@ -16,8 +16,8 @@ func isExempt(t *testing.T, s *Settings, kind, namespace, name string, user engi
 	})
 	require.NoError(t, err)
 	var result engine.Result
-	s.Exemptions.Validate(t.Context(), request, engine.Options{}, &result)
-	return result.Count(engine.StatusFail) > 0
+	engine.NewSet().Validate(t.Context(), request, engine.Options{Exemptions: s.Exemptions}, &result)
+	return result.Exempt()
 }
 
 var someone = engine.UserInfo{Username: "someone"}

@@ -62,24 +62,16 @@ type Rulebook struct {
 	Policies *engine.Set
 	// OnRoute, if set, gives the set to use in its place, while a policy moves from one webhook to another.
 	OnRoute func(options engine.Options, seenMoves string) *engine.Set
-	// Exemptions, if set, has a validate rule that fails for each review that the policies are not to see.
-	Exemptions *engine.Set
+	// Exemptions, if set, are the reviews that the policies are not to see.
+	Exemptions *engine.Exemptions
 	Options    engine.Options
 }
 
-var noPolicies = engine.NewSet()
-
-// judge fills x.result.
+// judge evaluates the review, once, and fills x.result.
 func (book *Rulebook) judge(ctx context.Context, route route, x *exchange) Outcome {
 	options := book.Options
+	options.Exemptions = book.Exemptions
 	x.limit(&options)
-	if book.Exemptions != nil {
-		// A failed look-up is an error, and exempts nobody.
-		if book.Exemptions.Validate(ctx, &x.request, options, &x.result); x.result.Count(engine.StatusFail) > 0 {
-			x.allow(ctx)
-			return Exempt
-		}
-	}
 	route.narrow(&options)
 	policies := book.Policies
 	if book.OnRoute != nil {
@@ -91,15 +83,12 @@ func (book *Rulebook) judge(ctx context.Context, route route, x *exchange) Outco
 		policies.Mutate(ctx, &x.request, options, &x.result)
 	}
 	switch {
+	case x.result.Exempt():
+		return Exempt
 	case !x.result.Allowed():
 		return Denied
 	case route.phase == Mutating && x.result.Count(engine.StatusPass) > 0:
 		return Mutated
 	}
 	return Allowed
-}
-
-// allow replaces the result with one that has nothing to say.
-func (x *exchange) allow(ctx context.Context) {
-	noPolicies.Validate(ctx, &x.request, engine.Options{}, &x.result)
 }

@@ -92,9 +92,10 @@ func (s *Server) decide(w http.ResponseWriter, r *http.Request, route route, x *
 	x.leaveLane()
 	s.observe(x, route, outcome, start)
 	if s.config.Shadow {
-		x.allow(ctx)
+		x.reply = x.request.AppendAllowed(x.reply[:0])
+	} else {
+		x.reply = x.result.AppendReview(x.reply[:0])
 	}
-	x.reply = x.result.AppendReview(x.reply[:0])
 	if x.claim.IsLarge() {
 		// A client that does not read would hold the memory long after it had given up.
 		_ = http.NewResponseController(w).SetWriteDeadline(end.Add(timeoutMargin + link.WriteSlack)) // failing that, WriteTimeout holds

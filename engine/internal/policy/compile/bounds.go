@@ -7,32 +7,32 @@ import (
 	"github.com/stile-policy/stile/engine/internal/policy/program"
 )
 
-// reachOf works out what the index needs. It may overstate, never understate.
-func reachOf(p *program.Policy) (reach program.Reach) {
+// boundsOf works out what the index needs. It may overstate, never understate.
+func boundsOf(p *program.Policy) (bounds program.Bounds) {
 	var anyKind, anyNamespace bool
 	for i := range p.Rules {
 		rule := &p.Rules[i]
-		reach.Types |= rule.Type
-		reach.Operations |= rule.Match.Operations()
+		bounds.Phases |= rule.Phases
+		bounds.Operations |= rule.Match.Operations()
 		anyKind = anyKind || !rule.Match.LimitsKinds()
 		for _, kind := range rule.Match.Kinds() {
 			anyKind = anyKind || kind.IsWildcard()
-			reach.Kinds = append(reach.Kinds, admission.KeyOfKind(kind.Kind))
+			bounds.Kinds = append(bounds.Kinds, admission.KeyOfKind(kind.Kind))
 		}
 		namespaces, limited := rule.Match.Namespaces()
 		anyNamespace = anyNamespace || !limited
-		reach.Namespaces = append(reach.Namespaces, namespaces...)
+		bounds.Namespaces = append(bounds.Namespaces, namespaces...)
 	}
 	for i, kind := range program.ControllerKinds {
 		if p.Controllers&(1<<i) != 0 {
-			reach.Kinds = append(reach.Kinds, admission.KeyOfKind(kind.Kind))
+			bounds.Kinds = append(bounds.Kinds, admission.KeyOfKind(kind.Kind))
 		}
 	}
-	reach.Kinds, reach.Namespaces = unique(reach.Kinds, anyKind), unique(reach.Namespaces, anyNamespace)
+	bounds.Kinds, bounds.Namespaces = unique(bounds.Kinds, anyKind), unique(bounds.Namespaces, anyNamespace)
 	if p.ID.Namespace != "" {
-		reach.Namespaces = []string{p.ID.Namespace}
+		bounds.Namespaces = []string{p.ID.Namespace}
 	}
-	return reach
+	return bounds
 }
 
 func unique[T admission.KindKey | string](list []T, unlimited bool) []T {
