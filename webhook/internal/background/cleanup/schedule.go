@@ -143,12 +143,14 @@ func (s *Scheduler) judge(ctx context.Context, record *store.Record, job engine.
 		return nil, err
 	}
 	host := work.FailureRecorder{Host: s.Env.Host}
-	switch results := s.Env.Evaluate(ctx, (*engine.Set).Plan, request, engine.Options{Only: record.Policy.ID(), Host: &host}); {
-	case len(results) == 1 && results[0].Status == engine.StatusPass && host.Failure != nil:
+	results := s.Env.Evaluate(ctx, (*engine.Set).Plan, request, engine.Options{Only: record.Policy.ID(), Host: &host})
+	switch {
+	case len(results) != 1:
+	case results[0].Status == engine.StatusPass && host.Failure != nil:
 		return nil, fmt.Errorf("%s is kept, because a look-up failed: %w", served.Reference(object.Meta.Key(), ""), host.Failure)
-	case len(results) == 1 && results[0].Status == engine.StatusPass:
+	case results[0].Status == engine.StatusPass:
 		return &kube.Meta{Namespace: object.Meta.Namespace, Name: object.Meta.Name, UID: object.Meta.UID, ResourceVersion: object.Meta.ResourceVersion}, nil
-	case len(results) == 1 && results[0].Status == engine.StatusError:
+	case results[0].Status == engine.StatusError:
 		return nil, fmt.Errorf("%s is kept: %s", served.Reference(object.Meta.Key(), ""), results[0].PublicMessage())
 	}
 	return nil, nil

@@ -55,7 +55,8 @@ func (c *Controller) Admitted(d server.Decision) {
 	options := d.Options
 	options.Host = noHost{}
 	var ids []engine.PolicyID
-	for _, result := range c.Env.EvaluateBy(context.Background(), set, (*engine.Set).Match, d.Request, options) {
+	matched := c.Env.EvaluateBy(context.Background(), set, (*engine.Set).Match, d.Request, options)
+	for _, result := range matched {
 		id := result.Policy.ID()
 		isSetOff := func(j job) bool { return j.gave(&result) && j.isSetOffBy(summary) }
 		if p := c.table.get(id); p != nil && slices.ContainsFunc(p.jobs, isSetOff) && !slices.Contains(ids, id) {

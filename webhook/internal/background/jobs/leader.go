@@ -89,7 +89,8 @@ func (l *leader) triggerChanged(ctx context.Context, served *kube.Served, object
 	}
 	ids := l.synchronizedBy(object.UID)
 	if request, err := work.RequestFor(served, operation, work.Outline(served, meta)); err == nil {
-		for _, result := range l.Env.EvaluateBy(ctx, l.table.all.Load(), (*engine.Set).Match, request, engine.Options{}) {
+		matched := l.Env.EvaluateBy(ctx, l.table.all.Load(), (*engine.Set).Match, request, engine.Options{})
+		for _, result := range matched {
 			ids = append(ids, result.Policy.ID())
 		}
 	}

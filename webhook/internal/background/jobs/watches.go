@@ -96,7 +96,7 @@ func (l *leader) adopt(policies []*policy, catalog *kube.Catalog) (watched []kub
 	for _, p := range policies {
 		old := cmp.Or(plan.policies[p.id], new(planned))
 		state := &planned{p, map[kube.Resource]bool{}, map[kube.Resource]kube.Stamp{}}
-		// A kind that has only now been installed can have had no objects before the work was last all done.
+		// A kind that has only now appeared can have had no objects before the work was last all done.
 		since := later(p.changed, later(kube.StampAt(plan.doneUntil), kube.StampAt(plan.floor)))
 		if old.policy != p {
 			since = l.begin(p)

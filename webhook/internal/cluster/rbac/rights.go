@@ -88,8 +88,8 @@ func (r *Reviewer) Refresh(ctx context.Context) (changed bool, err error) {
 func Follow(ctx context.Context, client *kube.Client, reviewers []*Reviewer, changed func(), log *slog.Logger) {
 	var watches sync.WaitGroup
 	defer watches.Wait()
-	stirred := loop.NewSignal()
-	handler := kube.Handler{Upsert: func(*kube.Meta, json.RawMessage) { stirred.Raise() }, Delete: func(kube.Key) { stirred.Raise() }}
+	rolesChanged := loop.NewSignal()
+	handler := kube.Handler{Upsert: func(*kube.Meta, json.RawMessage) { rolesChanged.Raise() }, Delete: func(kube.Key) { rolesChanged.Raise() }}
 	for _, resource := range []kube.Resource{kube.ClusterRoles, kube.ClusterRoleBindings} {
 		watches.Go(func() { client.Watch(ctx, kube.Selection{Resource: resource, MetadataOnly: true}, handler, log) })
 	}
@@ -105,7 +105,7 @@ func Follow(ctx context.Context, client *kube.Client, reviewers []*Reviewer, cha
 			}
 		}
 		waiting, cancel := context.WithTimeout(ctx, interval)
-		if interval = min(16*interval, latest); stirred.Wait(waiting) {
+		if interval = min(16*interval, latest); rolesChanged.Wait(waiting) {
 			interval = time.Second
 		}
 		cancel()
