@@ -151,12 +151,13 @@ func TestAWatchThatHasExpiredLosesNothing(t *testing.T) {
 
 func TestAnObjectThatSomeoneElseMadeIsNeverTouched(t *testing.T) {
 	withReplica(t, func(t *testing.T, r *replica) {
-		r.put(generated, holding("ConfigMap", "theirs"))
-		r.put(clusterPolicy, generateRule("a", "one"))
+		const taken = "/api/v1/namespaces/shop/configmaps/web-taken"
+		r.put(taken, holding("ConfigMap", "theirs"))
+		r.put(clusterPolicy, generateRule("taken", "ours"))
 		r.put(trigger, selected)
 		r.delete(trigger)
 		r.delete(clusterPolicy)
-		assert.Equal(t, "theirs", r.value(generated))
+		assert.Equal(t, "theirs", r.value(taken))
 		assert.Regexp(t, "PolicyError: .*this rule did not generate it", r.events())
 	})
 }
