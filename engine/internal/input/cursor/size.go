@@ -19,7 +19,8 @@ func (n Node) Spend(size int) bool {
 	if r.size > maxSize {
 		return false
 	}
-	if r.size += min(size, maxSize+1); r.size > maxSize {
+	r.size += min(size, maxSize+1)
+	if r.size > maxSize {
 		n.ValueErrorf("the policy is too large: compiled, it would take more than %d MiB", maxSize>>20).Suggest("split it into several policies")
 	}
 	return r.size <= maxSize

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -61,7 +62,7 @@ func (s *section) explain(err error) diag.Diagnostic {
 	}
 	if root, err := parseNodes("\n" + text); err == nil && line == 0 {
 		if n, message, suggestion := findUnconvertible(root, problem); n != nil {
-			return at(newCursor(s).seek(n.Line-1, n.Column)-s.start, message, suggestion)
+			return at(newLocator(s).seek(n.Line-1, n.Column)-s.start, message, suggestion)
 		}
 	} else if err != nil && (problem == "could not find expected ':'" || strings.HasPrefix(problem, "found unexpected end")) {
 		// These are noticed late, and the node parser names where they begin.
@@ -70,7 +71,7 @@ func (s *section) explain(err error) diag.Diagnostic {
 	} else if parserProblem().MatchString(problem) {
 		line++
 	}
-	offset := max(newCursor(s).seek(line, 1), s.bodyStart())
+	offset := max(newLocator(s).seek(line, 1), s.bodyStart())
 	offset = min(offset, s.start+len(strings.TrimRight(text, " \t\n")))
 	_, lineStart, _ := s.file.line(offset)
 	d := at(offset-s.start, fmt.Sprintf("%.200s", problem), "")
@@ -134,10 +135,7 @@ func findUnconvertible(root *yamlv3.Node, problem string) (n *yamlv3.Node, messa
 	default:
 		return nil, "", ""
 	}
-	if n = findNode(root, false, wanted); n == nil {
-		n = root
-	}
-	return n, message, suggestion
+	return cmp.Or(findNode(root, false, wanted), root), message, suggestion
 }
 
 var slips = []struct {

@@ -62,7 +62,8 @@ func (s *section) body() string {
 		text = text[len("---"):]
 	}
 	for {
-		if text = strings.TrimLeft(text, " \t\n"); !strings.HasPrefix(text, "#") {
+		text = strings.TrimLeft(text, " \t\n")
+		if !strings.HasPrefix(text, "#") {
 			return text
 		}
 		_, text, _ = strings.Cut(text, "\n")
@@ -92,11 +93,13 @@ func (f *file) split() ([]*section, *diag.Diagnostic) {
 		case hasMarker(line, "%YAML"), hasMarker(line, "%TAG"):
 			cut(offset + len(line))
 		}
-		if offset += len(line); len(sections) > maxDocuments {
+		offset += len(line)
+		if len(sections) > maxDocuments {
 			break
 		}
 	}
-	if cut(offset); len(sections) > maxDocuments {
+	cut(offset)
+	if len(sections) > maxDocuments {
 		return nil, new(f.tooManyDocuments())
 	}
 	return sections, nil

@@ -71,7 +71,8 @@ func measureJSON(text string) (size, colons int) {
 		case '{', '[':
 			depth++
 		case '}', ']':
-			if depth--; depth <= 0 {
+			depth--
+			if depth <= 0 {
 				return i + 1, colons
 			}
 		}

@@ -34,7 +34,7 @@ func (s *section) outline() *node {
 		if s.isJSON {
 			s.root = outlineJSON(s)
 		} else if root, err := parseNodes(s.text()); err == nil {
-			o := outliner{cursor: newCursor(s), anchors: map[*yamlv3.Node]*node{}, last: new(node)}
+			o := outliner{locator: newLocator(s), anchors: map[*yamlv3.Node]*node{}, last: new(node)}
 			s.root = o.node(root)
 		} else {
 			s.root = &node{start: s.bodyStart()}
@@ -44,14 +44,14 @@ func (s *section) outline() *node {
 }
 
 type outliner struct {
-	cursor  *cursor
+	locator *locator
 	anchors map[*yamlv3.Node]*node
 	last    *node
 }
 
 func (o *outliner) node(y *yamlv3.Node) *node {
-	start := o.cursor.seek(y.Line, y.Column)
-	n := &node{start: start, text: y.Value, textStart: start, textEnd: o.cursor.end}
+	start := o.locator.seek(y.Line, y.Column)
+	n := &node{start: start, text: y.Value, textStart: start, textEnd: o.locator.end}
 	// The parser gives no ends, but a scalar ends before the next node starts.
 	o.last.textEnd, o.last = max(start, o.last.textStart), n
 	if y.Anchor != "" {
@@ -73,7 +73,7 @@ func (o *outliner) node(y *yamlv3.Node) *node {
 		}
 	default:
 		if y.Style&(yamlv3.LiteralStyle|yamlv3.FoldedStyle) != 0 {
-			n.textStart += strings.IndexByte(o.cursor.text[start:o.cursor.end], '\n') + 1
+			n.textStart += strings.IndexByte(o.locator.text[start:o.locator.end], '\n') + 1
 		}
 	}
 	return n
@@ -123,19 +123,19 @@ func keyText(key *yamlv3.Node) string {
 	return text
 }
 
-// cursor turns the YAML parser's lines and columns into offsets. It only moves
+// locator turns the YAML parser's lines and columns into offsets. It only moves
 // forward, and it breaks lines where the parser does.
-type cursor struct {
+type locator struct {
 	text         string
 	offset, end  int
 	line, column int
 }
 
-func newCursor(s *section) *cursor {
-	return &cursor{text: s.file.text, offset: s.start, end: s.end, line: 1, column: 1}
+func newLocator(s *section) *locator {
+	return &locator{text: s.file.text, offset: s.start, end: s.end, line: 1, column: 1}
 }
 
-func (c *cursor) seek(line, column int) int {
+func (c *locator) seek(line, column int) int {
 	for c.offset < c.end && (c.line < line || c.line == line && c.column < column) {
 		r, size := utf8.DecodeRuneInString(c.text[c.offset:])
 		c.offset += size

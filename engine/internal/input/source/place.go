@@ -67,7 +67,8 @@ func (d *Document) IsRepeated(pointer string) bool {
 	for _, token := range strings.Split(d.root+pointer, "/")[1:] {
 		key := jsonpointer.Unescape(token)
 		isMerged := slices.ContainsFunc(n.members, func(m member) bool { return m.merged && m.key == key })
-		if n, _ = n.child(key); n == nil || n.hasAlias || isMerged {
+		n, _ = n.child(key)
+		if n == nil || n.hasAlias || isMerged {
 			return true
 		}
 	}

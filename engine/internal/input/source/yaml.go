@@ -41,12 +41,13 @@ func (s *section) decodeYAML() (v value.Value, setsKeyTwice bool, fault *diag.Di
 	if plain, ok := plainyaml.Read(s.text()); ok {
 		return plain, false, nil
 	}
-	if fault = s.screen(); fault != nil {
+	if fault := s.checkBeforeConverting(); fault != nil {
 		return v, false, fault
 	}
 	text := []byte(s.text())
 	converted, err := yaml.YAMLToJSONStrict(text)
-	if _, setsKeyTwice = errors.AsType[*yamlv2.TypeError](err); setsKeyTwice {
+	_, setsKeyTwice = errors.AsType[*yamlv2.TypeError](err)
+	if setsKeyTwice {
 		converted, err = yaml.YAMLToJSON(text)
 	}
 	if err != nil {
@@ -63,9 +64,9 @@ func (s *section) refusal(message, suggestion string) diag.Diagnostic {
 	return s.file.at(s.bodyStart(), diag.Diagnostic{Message: message, Suggestion: suggestion})
 }
 
-// screen refuses what the converter would spend too much on, or would read
+// checkBeforeConverting refuses what the converter would spend too much on, or would read
 // only in part. The usual document passes without being parsed.
-func (s *section) screen() *diag.Diagnostic {
+func (s *section) checkBeforeConverting() *diag.Diagnostic {
 	text := s.text()
 	aliased := hasNamed(text, "&") && hasNamed(text, "*")
 	if aliased || s.mayEndEarly() {
@@ -81,10 +82,11 @@ func (s *section) screen() *diag.Diagnostic {
 		return new(s.explain(err))
 	}
 	e := expansion{left: s.file.aliasBytes * int64(len(text)) / int64(len(s.file.text)), weights: map[*yamlv3.Node]int64{}}
-	if e.weigh(root); e.culprit == nil {
+	e.weigh(root)
+	if e.culprit == nil {
 		return nil
 	}
-	return new(s.file.at(newCursor(s).seek(e.culprit.Line, e.culprit.Column), diag.Diagnostic{
+	return new(s.file.at(newLocator(s).seek(e.culprit.Line, e.culprit.Column), diag.Diagnostic{
 		Message:    fmt.Sprintf("aliases expand too far: they may add %d MiB to a file, and none may contain itself", s.file.aliasBytes>>20),
 		Suggestion: "repeat less, or put the document in a file of its own",
 	}))
@@ -112,7 +114,8 @@ func countIndicators(text string) int {
 // hasNamed reports whether sigil is somewhere followed by what could be an anchor's name.
 func hasNamed(text, sigil string) bool {
 	for {
-		if _, text, _ = strings.Cut(text, sigil); text == "" {
+		_, text, _ = strings.Cut(text, sigil)
+		if text == "" {
 			return false
 		}
 		if isNameByte(text[0]) || text[0] == '-' {
@@ -172,14 +175,16 @@ func (e *expansion) weigh(n *yamlv3.Node) int64 {
 	const perNode = 16
 	if n.Kind == yamlv3.AliasNode {
 		weight, complete := e.weights[n.Alias]
-		if e.left -= weight; !complete || e.left < 0 {
+		e.left -= weight
+		if !complete || e.left < 0 {
 			e.culprit = n
 		}
 		return weight
 	}
 	weight := int64(perNode + len(n.Value))
 	for _, child := range n.Content {
-		if weight += e.weigh(child); e.culprit != nil {
+		weight += e.weigh(child)
+		if e.culprit != nil {
 			break
 		}
 	}

@@ -171,7 +171,8 @@ func fieldsOf(structure reflect.Type) []field {
 func suggestField(key string, fields []field) string {
 	var all, supported []string
 	for _, f := range fields {
-		if all = append(all, f.name); f.typ != reflect.TypeFor[Unsupported]() {
+		all = append(all, f.name)
+		if f.typ != reflect.TypeFor[Unsupported]() {
 			supported = append(supported, f.name)
 		}
 	}

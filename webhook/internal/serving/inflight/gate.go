@@ -7,8 +7,8 @@ import (
 	"sync"
 )
 
-// smallClaim is several times what the review of an ordinary Pod needs.
-const smallClaim = 256 << 10
+// smallReservation is several times what the review of an ordinary Pod needs.
+const smallReservation = 256 << 10
 
 // Gate shares a number of bytes among requests, and queues those that do not fit.
 //
@@ -30,34 +30,35 @@ type Gate struct {
 // The requests that wait may hold half as much again.
 func NewGate(size int64) *Gate { return &Gate{size: size} }
 
-// Claim is what one request holds of a [Gate]. The zero Claim holds nothing.
-type Claim struct {
+// Reservation is what one request holds of a [Gate]. The zero Reservation holds nothing.
+type Reservation struct {
 	bytes     int64
 	isLarge   bool
 	overdraft bool
 }
 
-// IsLarge reports whether the claim is beyond what ordinary requests need.
-func (c *Claim) IsLarge() bool { return c.isLarge }
+// IsLarge reports whether the reservation is beyond what ordinary requests need.
+func (c *Reservation) IsLarge() bool { return c.isLarge }
 
 type waiter struct {
-	claim   *Claim
-	bytes   int64
-	granted chan struct{}
+	reservation *Reservation
+	bytes       int64
+	granted     chan struct{}
 }
 
-// Grow adds bytes to a claim, and may wait for them until ctx ends. Its error is [ErrBusy].
-func (g *Gate) Grow(ctx context.Context, claim *Claim, bytes int64) error {
+// Grow adds bytes to a reservation, and may wait for them until ctx ends. Its error is [ErrBusy].
+func (g *Gate) Grow(ctx context.Context, reservation *Reservation, bytes int64) error {
 	g.mu.Lock()
+	hasGrown := g.tryGrow(reservation, bytes)
 	switch {
-	case g.tryGrow(claim, bytes):
+	case hasGrown:
 		g.mu.Unlock()
 		return nil
-	case claim.isLarge && g.isOverfull():
+	case reservation.isLarge && g.isOverfull():
 		g.mu.Unlock()
 		return ErrBusy
 	}
-	w := &waiter{claim, bytes, make(chan struct{})}
+	w := &waiter{reservation, bytes, make(chan struct{})}
 	g.queue = append(g.queue, w)
 	g.mu.Unlock()
 
@@ -73,33 +74,36 @@ func (g *Gate) Grow(ctx context.Context, claim *Claim, bytes int64) error {
 }
 
 // TryGrow is Grow if that need not wait.
-func (g *Gate) TryGrow(claim *Claim, bytes int64) bool {
+func (g *Gate) TryGrow(reservation *Reservation, bytes int64) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.tryGrow(claim, bytes)
+	return g.tryGrow(reservation, bytes)
 }
 
-func (g *Gate) tryGrow(claim *Claim, bytes int64) bool {
-	if claim.bytes+bytes > smallClaim {
-		g.countAsLarge(claim)
+func (g *Gate) tryGrow(reservation *Reservation, bytes int64) bool {
+	if reservation.bytes+bytes > smallReservation {
+		g.countAsLarge(reservation)
 	}
-	return g.grant(claim, bytes)
+	return g.grant(reservation, bytes)
 }
 
-// Demote counts a claim as large whatever its size, for a request that will hold
+// Demote counts a reservation as large whatever its size, for a request that will hold
 // it for long. It fails with [ErrBusy] if too many are held already.
-func (g *Gate) Demote(claim *Claim) error {
+func (g *Gate) Demote(reservation *Reservation) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.countAsLarge(claim); g.isOverfull() {
+	g.countAsLarge(reservation)
+	if g.isOverfull() {
 		return ErrBusy
 	}
 	return nil
 }
 
-func (g *Gate) countAsLarge(claim *Claim) {
-	if !claim.isLarge {
-		claim.isLarge, g.small, g.large = true, g.small-claim.bytes, g.large+claim.bytes
+func (g *Gate) countAsLarge(reservation *Reservation) {
+	if !reservation.isLarge {
+		reservation.isLarge = true
+		g.small -= reservation.bytes
+		g.large += reservation.bytes
 		g.admitWaiting()
 	}
 }
@@ -108,43 +112,45 @@ func (g *Gate) isOverfull() bool { return g.large-g.size/2 > g.largeShare() }
 
 func (g *Gate) largeShare() int64 { return g.size - g.size/4 }
 
-func (g *Gate) grant(claim *Claim, bytes int64) bool {
+func (g *Gate) grant(reservation *Reservation, bytes int64) bool {
 	switch {
-	case claim.overdraft:
-	case claim.isLarge && g.large+bytes <= min(g.largeShare(), g.size-g.small):
-		g.large, claim.bytes = g.large+bytes, claim.bytes+bytes
-	case !claim.isLarge && g.small+bytes <= g.size-min(g.large, g.largeShare()):
-		g.small, claim.bytes = g.small+bytes, claim.bytes+bytes
+	case reservation.overdraft:
+	case reservation.isLarge && g.large+bytes <= min(g.largeShare(), g.size-g.small):
+		g.large += bytes
+		reservation.bytes += bytes
+	case !reservation.isLarge && g.small+bytes <= g.size-min(g.large, g.largeShare()):
+		g.small += bytes
+		reservation.bytes += bytes
 	case !g.overdrawn:
-		g.overdrawn, claim.overdraft = true, true
+		g.overdrawn, reservation.overdraft = true, true
 	default:
 		return false
 	}
 	return true
 }
 
-// Release gives a claim back, and lets in the requests that now fit. It reports
+// Release gives a reservation back, and lets in the requests that now fit. It reports
 // whether the other requests hold no more than one small one may.
-func (g *Gate) Release(claim *Claim) (isQuiet bool) {
+func (g *Gate) Release(reservation *Reservation) (isQuiet bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if claim.isLarge {
-		g.large -= claim.bytes
+	if reservation.isLarge {
+		g.large -= reservation.bytes
 	} else {
-		g.small -= claim.bytes
+		g.small -= reservation.bytes
 	}
-	if claim.overdraft {
+	if reservation.overdraft {
 		g.overdrawn = false
 	}
-	*claim = Claim{}
+	*reservation = Reservation{}
 	g.admitWaiting()
-	return !g.overdrawn && g.small+g.large <= smallClaim
+	return !g.overdrawn && g.small+g.large <= smallReservation
 }
 
 func (g *Gate) admitWaiting() {
 	waiting := g.queue[:0]
 	for _, w := range g.queue {
-		if g.grant(w.claim, w.bytes) {
+		if g.grant(w.reservation, w.bytes) {
 			close(w.granted)
 		} else {
 			waiting = append(waiting, w)

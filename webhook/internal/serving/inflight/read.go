@@ -24,9 +24,9 @@ type Body struct {
 	Limit int64
 }
 
-// Read reads a body into buf, in place of its content, and charges a new claim for
-// it. The caller releases the claim whether or not there is an error.
-func (g *Gate) Read(ctx context.Context, claim *Claim, buf []byte, body Body) ([]byte, error) {
+// Read reads a body into buf, in place of its content, and charges a new reservation for
+// it. The caller releases the reservation whether or not there is an error.
+func (g *Gate) Read(ctx context.Context, reservation *Reservation, buf []byte, body Body) ([]byte, error) {
 	buf = buf[:0]
 	if body.Length > body.Limit {
 		return buf, ErrTooLarge
@@ -37,20 +37,21 @@ func (g *Gate) Read(ctx context.Context, claim *Claim, buf []byte, body Body) ([
 	}
 
 	// Known from the start, it waits with next to nothing in hand.
-	claim.isLarge = body.Length > smallClaim
+	reservation.isLarge = body.Length > smallReservation
 
 	var room int64
 	for {
 		if int64(len(buf)) == room {
 			// The one byte over is where a body that is too long shows itself.
 			next := min(max(2*room, firstStep), longest) + 1
-			if claim.overdraft && body.Length >= 0 {
+			if reservation.overdraft && body.Length >= 0 {
 				next = longest + 1 // It is charged no more, and doubling would leave as much again in garbage.
 			}
-			if err := g.Grow(ctx, claim, next-room); err != nil {
+			if err := g.Grow(ctx, reservation, next-room); err != nil {
 				return buf, err
 			}
-			if room = next; int64(cap(buf)) < room {
+			room = next
+			if int64(cap(buf)) < room {
 				buf = append(make([]byte, 0, max(room, firstStep+1)), buf...)
 			}
 		}

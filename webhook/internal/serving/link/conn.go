@@ -30,16 +30,16 @@ type conn struct {
 	listener *Listener
 
 	// These belong to the one reader.
-	greeted     bool
-	inHeaders   bool
-	headerLines int
-	pause       *time.Timer
+	handshakeDone bool
+	inHeaders     bool
+	headerLines   int
+	pause         *time.Timer
 
 	mu          sync.Mutex
 	read, write deadline
 	reading     bool
 	answered    time.Time     // when it was accepted, or last written to
-	moved       chan struct{} // ends a pause
+	deadlineSet chan struct{} // ends a pause
 }
 
 // deadline's times are zero for none.
@@ -60,11 +60,12 @@ func (c *conn) SetDeadline(t time.Time) error {
 func (c *conn) SetReadDeadline(t time.Time) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.read.wanted = t; t.IsZero() {
+	c.read.wanted = t
+	if t.IsZero() {
 		return nil
 	}
 	select {
-	case c.moved <- struct{}{}:
+	case c.deadlineSet <- struct{}{}:
 	default:
 	}
 	if c.reading && c.read.isArmedTooLate() {
@@ -100,7 +101,7 @@ func (c *conn) Read(p []byte) (int, error) {
 		c.mu.Lock()
 		c.reading = false
 		c.mu.Unlock()
-		if !c.greeted || !errors.Is(err, os.ErrDeadlineExceeded) {
+		if !c.handshakeDone || !errors.Is(err, os.ErrDeadlineExceeded) {
 			return n, err
 		}
 		if n > 0 {
@@ -115,7 +116,8 @@ func (c *conn) beginRead(fired bool) error {
 	if c.read.hasPassed() {
 		return os.ErrDeadlineExceeded
 	}
-	if c.reading = true; fired || c.read.isArmedTooLate() {
+	c.reading = true
+	if fired || c.read.isArmedTooLate() {
 		return c.armRead()
 	}
 	return nil
@@ -127,14 +129,14 @@ func (c *conn) pauseBeforeWatching() {
 	c.mu.Lock()
 	isWatch := c.read.wanted.IsZero()
 	select {
-	case <-c.moved:
+	case <-c.deadlineSet:
 	default:
 	}
 	c.mu.Unlock()
 	if isWatch {
 		c.pause.Reset(watchAfter)
 		select {
-		case <-c.moved:
+		case <-c.deadlineSet:
 		case <-c.pause.C:
 		}
 	}

@@ -7,13 +7,13 @@ import (
 )
 
 func (c *conn) readTLS(p []byte) (int, error) {
-	if c.greeted {
+	if c.handshakeDone {
 		return c.tls.Read(p)
 	}
 	if err := c.handshake(); err != nil {
 		return 0, io.EOF // net/http would try to answer any other error.
 	}
-	c.greeted = true
+	c.handshakeDone = true
 	return c.tls.Read(p)
 }
 

@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// patience is how long a client may keep its connection waiting before, at the limit, it loses it to a new one.
-const patience = time.Second
+// maxStall is how long a client may keep its connection waiting before, at the limit, it loses it to a new one.
+const maxStall = time.Second
 
 // Listener accepts TLS connections for an [net/http.Server].
 type Listener struct {
@@ -36,7 +36,7 @@ func (l *Listener) Accept() (net.Conn, error) {
 		secure := tls.Server(socket, l.TLS)
 		accepted := &conn{
 			Conn: secure, tls: secure, listener: l, answered: time.Now(),
-			pause: time.NewTimer(watchAfter), moved: make(chan struct{}, 1),
+			pause: time.NewTimer(watchAfter), deadlineSet: make(chan struct{}, 1),
 		}
 		dropped := l.admit(accepted)
 		if dropped != nil {
@@ -58,7 +58,7 @@ func (l *Listener) admit(accepted *conn) (dropped *conn) {
 	}
 	if len(l.open) >= l.MaxConnections {
 		dropped = accepted
-		oldest := accepted.answered.Add(-patience)
+		oldest := accepted.answered.Add(-maxStall)
 		for c := range l.open {
 			if since, isWaiting := c.waitsForClient(); isWaiting && since.Before(oldest) {
 				dropped, oldest = c, since

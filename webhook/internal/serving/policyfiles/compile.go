@@ -16,19 +16,19 @@ import (
 // file is what is kept of one file: none of its text.
 type file struct {
 	name     string
-	stamp    stamp
+	stat     fileStat
 	digest   [sha256.Size]byte
 	policies []*engine.Policy
 }
 
 // compileAll returns the named files, compiling in parallel those that differ
 // from the ones in known.
-func compileAll(names []string, stamps map[string]stamp, known map[string]*file) ([]file, Problems) {
+func compileAll(names []string, stats map[string]fileStat, known map[string]*file) ([]file, Problems) {
 	compiled := make([]file, len(names))
 	found := make([]Problems, len(names))
 	iter.ForEachIdx(names, func(i int, name *string) {
 		old := cmp.Or(known[*name], new(file))
-		compiled[i] = compile(*name, stamps[*name], *old, &found[i])
+		compiled[i] = compile(*name, stats[*name], *old, &found[i])
 	})
 
 	var problems Problems
@@ -38,8 +38,8 @@ func compileAll(names []string, stamps map[string]stamp, known map[string]*file)
 	return compiled, problems
 }
 
-func compile(name string, now stamp, old file, problems *Problems) file {
-	if old.name == name && old.stamp == now {
+func compile(name string, now fileStat, old file, problems *Problems) file {
+	if old.name == name && old.stat == now {
 		return old
 	}
 	content, err := files.Read(name, nil)

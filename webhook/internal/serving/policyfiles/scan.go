@@ -8,8 +8,8 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/input/files"
 )
 
-// stamp changes when a file does.
-type stamp struct {
+// fileStat changes when a file does.
+type fileStat struct {
 	size     int64
 	modified int64
 	mode     fs.FileMode
@@ -18,8 +18,8 @@ type stamp struct {
 
 // snapshot is the state of the files at one moment, or why it could not be had.
 type snapshot struct {
-	stamps map[string]stamp
-	err    error
+	stats map[string]fileStat
+	err   error
 }
 
 func scan(paths []string) snapshot {
@@ -27,20 +27,20 @@ func scan(paths []string) snapshot {
 	if err != nil {
 		return snapshot{err: err}
 	}
-	stamps := make(map[string]stamp, len(names))
+	stats := make(map[string]fileStat, len(names))
 	for _, name := range names {
 		info, err := os.Stat(name)
 		if err != nil {
 			return snapshot{err: err}
 		}
-		stamps[name] = stamp{info.Size(), info.ModTime().UnixNano(), info.Mode(), identify(info)}
+		stats[name] = fileStat{info.Size(), info.ModTime().UnixNano(), info.Mode(), identify(info)}
 	}
-	return snapshot{stamps: stamps}
+	return snapshot{stats: stats}
 }
 
 func (s snapshot) equal(other snapshot) bool {
 	if s.err != nil && other.err != nil {
 		return s.err.Error() == other.err.Error()
 	}
-	return s.err == nil && other.err == nil && maps.Equal(s.stamps, other.stamps)
+	return s.err == nil && other.err == nil && maps.Equal(s.stats, other.stats)
 }

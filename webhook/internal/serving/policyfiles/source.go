@@ -59,7 +59,11 @@ func (s *Source) Watch(ctx context.Context) {
 		start := time.Now()
 		state := scan(s.paths)
 		pause = min(max(pollsRestFor*time.Since(start), minPoll), maxPoll)
-		if !state.equal(s.tried) && sleep(ctx, settle) && state.equal(scan(s.paths)) {
+		if state.equal(s.tried) {
+			continue
+		}
+		isRunning := sleep(ctx, settle)
+		if isRunning && state.equal(scan(s.paths)) {
 			s.reload(state)
 			debug.FreeOSMemory()
 		}
@@ -84,29 +88,29 @@ func (s *Source) reload(state snapshot) {
 	}
 }
 
-// generation is a good load.
-type generation struct {
+// loadResult is a good load.
+type loadResult struct {
 	files    []file
 	set      *engine.Set
 	warnings sample
 }
 
-func (s *Source) build(state snapshot) (generation, error) {
+func (s *Source) build(state snapshot) (loadResult, error) {
 	if state.err != nil {
-		return generation{}, state.err
+		return loadResult{}, state.err
 	}
-	compiled, problems := compileAll(slices.Sorted(maps.Keys(state.stamps)), state.stamps, s.good)
+	compiled, problems := compileAll(slices.Sorted(maps.Keys(state.stats)), state.stats, s.good)
 	policies := collect(compiled, &problems)
 	if problems.errors.count > 0 {
-		return generation{}, &problems
+		return loadResult{}, &problems
 	}
 	if !slices.ContainsFunc(policies, func(p *engine.Policy) bool { return len(p.Rules()) > 0 }) { // An exception has no rule.
-		return generation{}, fmt.Errorf("there is no policy in %q", s.paths)
+		return loadResult{}, fmt.Errorf("there is no policy in %q", s.paths)
 	}
-	return generation{compiled, engine.NewSet(policies...), problems.warnings}, nil
+	return loadResult{compiled, engine.NewSet(policies...), problems.warnings}, nil
 }
 
-func (s *Source) publish(g generation) {
+func (s *Source) publish(g loadResult) {
 	s.good = make(map[string]*file, len(g.files))
 	for i := range g.files {
 		s.good[g.files[i].name] = &g.files[i]

@@ -12,8 +12,8 @@ import (
 // it waits for anything else: what it waits for may be waiting for the lane.
 type share struct {
 	gate   *inflight.Gate
-	claim  inflight.Claim
-	lane   *inflight.Lane
+	claim  inflight.Reservation
+	lane   *inflight.FairQueue
 	inLane bool
 	host   engine.Host
 	review *engine.Request

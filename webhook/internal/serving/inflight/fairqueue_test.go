@@ -11,17 +11,17 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-// evaluate takes so many slices of 10 ms in the lane, and reports whether that took under a second.
-func evaluate(t *testing.T, lane *Lane, tenant string, slices int, running *atomic.Int64) bool {
+// evaluate takes so many slices of 10 ms in the queue, and reports whether that took under a second.
+func evaluate(t *testing.T, queue *FairQueue, tenant string, slices int, running *atomic.Int64) bool {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 	defer cancel()
-	err := lane.Enter(ctx, tenant)
-	for ; err == nil; err = lane.GiveWay(ctx, tenant) {
+	err := queue.Enter(ctx, tenant)
+	for ; err == nil; err = queue.GiveWay(ctx, tenant) {
 		assert.LessOrEqual(t, running.Add(1), int64(2))
 		time.Sleep(10 * time.Millisecond)
 		running.Add(-1)
 		if slices--; slices == 0 || ctx.Err() != nil {
-			lane.Leave()
+			queue.Leave()
 			return ctx.Err() == nil
 		}
 	}
@@ -29,42 +29,42 @@ func evaluate(t *testing.T, lane *Lane, tenant string, slices int, running *atom
 	return false
 }
 
-func TestAnOverloadedLaneStillFinishesAllThatItCan(t *testing.T) {
+func TestAnOverloadedFairQueueStillFinishesAllThatItCan(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const arrivals = 2000
-		lane := NewLane(2)
+		queue := NewFairQueue(2)
 		var requests sync.WaitGroup
 		var running, inTime atomic.Int64
 		for range arrivals {
 			time.Sleep(5 * time.Millisecond) // Ten times its capacity.
 			requests.Go(func() {
-				if evaluate(t, lane, "shop", 10, &running) {
+				if evaluate(t, queue, "shop", 10, &running) {
 					inTime.Add(1)
 				}
 			})
 		}
 		requests.Wait()
 		assert.InDelta(t, arrivals/10, inTime.Load(), 20)
-		assert.Equal(t, &Lane{free: 2, tenants: []*tenantQueue{}}, lane)
+		assert.Equal(t, &FairQueue{free: 2, tenants: []*tenantQueue{}}, queue)
 	})
 }
 
-func TestATenantCannotKeepAnotherOutOfTheLane(t *testing.T) {
+func TestATenantCannotKeepAnotherOutOfTheFairQueue(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		lane := NewLane(2)
+		queue := NewFairQueue(2)
 		var requests sync.WaitGroup
 		var running atomic.Int64
 		for i := range 400 {
 			time.Sleep(5 * time.Millisecond)
 			requests.Go(func() {
 				if i%100 == 50 {
-					assert.True(t, evaluate(t, lane, "bank", 20, &running))
+					assert.True(t, evaluate(t, queue, "bank", 20, &running))
 				} else {
-					assert.False(t, evaluate(t, lane, "endless", 1000, &running))
+					assert.False(t, evaluate(t, queue, "endless", 1000, &running))
 				}
 			})
 		}
 		requests.Wait()
-		assert.Equal(t, &Lane{free: 2, tenants: []*tenantQueue{}}, lane)
+		assert.Equal(t, &FairQueue{free: 2, tenants: []*tenantQueue{}}, queue)
 	})
 }
