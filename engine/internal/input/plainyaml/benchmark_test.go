@@ -18,7 +18,10 @@ func BenchmarkLoad(b *testing.B) {
 	require.NoError(b, err)
 	pod, err := os.ReadFile("../../../../testdata/workloads/pod.json")
 	require.NoError(b, err)
-	pod, err = yaml.JSONToYAML(pod)
+	var object map[string]any
+	require.NoError(b, yaml.Unmarshal(pod, &object))
+	object["metadata"] = map[string]any{"name": "web"} // As its author writes it.
+	pod, err = yaml.Marshal(object)
 	require.NoError(b, err)
 
 	for _, reader := range []struct{ name, comment string }{{"plain", "# \n"}, {"library", "#\t\n"}} {
