@@ -38,7 +38,7 @@ func TestProblemsHaveAPlaceAndARemedy(t *testing.T) {
 		{"a: 10", asPort, `1:1 "a" must be a whole number from 1 to 9; `},
 		{"a: 1.5", asPort, `1:1 "a" must be a whole number from 1 to 9; `},
 		{"a: ''", func(n Node) { n.Field("a").Required() }, `1:1 the document needs "a"; `},
-		{"a: Enforse", asAction, `1:4 "Enforse" is not a value of "a"; did you mean "Enforce"?`},
+		{"a: Enfoce", asAction, `1:4 "Enfoce" is not a value of "a"; did you mean "Enforce"?`},
 		{"a: Whatever", asAction, `1:4 "Whatever" is not a value of "a"; the values are Audit, Enforce`},
 		{"kind: x", allow, `1:1 unknown field "kind" in the document; did you mean "kinds"?`},
 		{"pattern: x", allow, `1:1 unknown field "pattern" in the document; "pattern" belongs under validate`},

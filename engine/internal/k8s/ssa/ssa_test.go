@@ -41,7 +41,7 @@ func TestMerge(t *testing.T) {
 	schemaOf := func(kind admission.GroupVersionKind) (value.Value, error) {
 		require.NotEqual(t, "Pod", kind.Kind)
 		if kind.Kind == "Widget" {
-			return parse(t, widgetSchema), nil
+			return source.ParseValue(widgetSchema)
 		}
 		return value.NullValue, nil
 	}
