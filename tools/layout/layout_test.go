@@ -30,6 +30,7 @@ var layers = map[string]string{
 	"engine/internal/cel":    "data limit input k8s expr rule policy run",
 	"engine":                 "data limit input k8s expr rule policy run",
 	"engine/cel":             "policy cel engine",
+	"engine/objects":         "data engine",
 
 	"webhook/internal/base":            "",
 	"webhook/internal/input":           "base",

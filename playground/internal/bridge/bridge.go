@@ -57,8 +57,6 @@ func (b *Bridge) dispatch(ctx context.Context, input []byte) (any, error) {
 		return search(ctx, c.Expression, c.Document), nil
 	case "describe":
 		return describe(), nil
-	case "replay":
-		return b.replay(ctx, &c)
 	}
 	return nil, fmt.Errorf("there is no call %.100q", c.Call)
 }

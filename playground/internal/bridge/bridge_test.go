@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/engine/objects"
 )
 
 func ask[Reply any](t *testing.T, b *Bridge, c call) (reply Reply) {
@@ -58,6 +59,8 @@ func echo(kind, context, variable string) string {
 func object(kind, name, rest string) string {
 	return fmt.Sprintf("apiVersion: v1\nkind: %s\nmetadata: {name: %s}\n%s\n---\n", kind, name, rest)
 }
+
+var ada = objects.User{UserInfo: engine.UserInfo{Username: "ada"}}
 
 const deployment = `apiVersion: apps/v1
 kind: Deployment
@@ -128,7 +131,7 @@ func TestWhatARuleSees(t *testing.T) {
 		"by name": {Policies: echo("Pod", "", "request.oldObject.spec.nodeName"), Operation: engine.Update,
 			OldResources: object("Pod", "b", "spec: {nodeName: other}") + object("Pod", "a", "spec: {nodeName: by name}")},
 		"by position": {Policies: echo("Pod", "", "request.oldObject.spec.nodeName"), Operation: engine.Update, OldResources: object("Pod", "b", "spec: {nodeName: by position}")},
-		"ada":         {Policies: echo("Pod", "", "request.userInfo.username"), User: user{Username: "ada"}},
+		"ada":         {Policies: echo("Pod", "", "request.userInfo.username"), User: ada},
 		"mocked": {Policies: echo("Pod", apiCall, "x"),
 			Lookups: "- {type: apiCall, url: /other, answer: wrong}\n---\n- {type: apiCall, method: get, url: /api/v1/pods, answer: mocked}"},
 		"unavailable": {Policies: echo("Pod", apiCall, "x || 'unavailable'")},
@@ -147,8 +150,9 @@ func TestWhatARuleSees(t *testing.T) {
 }
 
 func TestReviewIsJudgedAsItIs(t *testing.T) {
-	pod := new(report).resources(paneResources, object("Pod", "a", ""))[0]
-	review := pod.review(&call{Operation: engine.Update, User: user{Username: "ada"}})
+	s, err := new(Bridge).read(t.Context(), &call{Resources: object("Pod", "a", ""), Operation: engine.Update, User: ada})
+	require.NoError(t, err)
+	review := s.review(s.resources[0])
 	o := evaluate(t, call{Policies: echo("Pod", "", "request.userInfo.username"), Resources: string(review), Operation: engine.Delete}).Outcomes[0]
 	assert.Equal(t, engine.Update, o.Operation)
 	assert.Equal(t, "ada", o.Rules[0].Message)
@@ -179,7 +183,7 @@ func TestSearchAndBenchmark(t *testing.T) {
 }
 
 func TestMalformedCalls(t *testing.T) {
-	for _, input := range []string{"", "[]", `{"call":"x"}`, `{"call":"benchmark"}`, `{"call":"evaluate","operation":"x"}`, `{"call":"replay"}`} {
+	for _, input := range []string{"", "[]", `{"call":"x"}`, `{"call":"benchmark"}`, `{"call":"evaluate","operation":"x"}`} {
 		assert.NotEmpty(t, textAt(decode(new(Bridge).Call(t.Context(), []byte(input))), "error"), input)
 	}
 }

@@ -1,11 +1,13 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/engine/objects"
 )
 
 const (
@@ -19,18 +21,22 @@ const (
 type scene struct {
 	found     report
 	resources []*resource
-	options   engine.Options
+	operation engine.Operation
+	host      *host
 }
 
-func (b *Bridge) read(c *call) (*scene, error) {
+func (b *Bridge) read(ctx context.Context, c *call) (*scene, error) {
 	switch c.Operation {
 	case "", engine.Create, engine.Update, engine.Delete, engine.Connect:
 	default:
 		return nil, fmt.Errorf("there is no operation %.100q", c.Operation)
 	}
-	s := &scene{found: b.library.update(c.Policies, c.Exceptions)}
-	s.resources = readResources(c, &s.found)
-	s.options.Host = &host{c, readLookups(c.Lookups, &s.found), s.resources}
+	s := &scene{found: b.library.update(c.Policies, c.Exceptions), operation: cmp.Or(c.Operation, engine.Create)}
+	current, olds := readResources(c, &s.found)
+	s.resources = pair(current, olds)
+	cluster := objects.Cluster{Objects: current}
+	s.found.add(cluster.FillGlobals(ctx, current)...)
+	s.host = &host{objects.NewHost(cluster, c.User), readLookups(c.Lookups, &s.found), c.NamespaceLabels}
 	return s, nil
 }
 
@@ -40,23 +46,22 @@ type evaluateReply struct {
 }
 
 func (b *Bridge) evaluate(ctx context.Context, c *call) (*evaluateReply, error) {
-	s, err := b.read(c)
+	s, err := b.read(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	s.options.Explain = c.Explain
 	outcomes, size := []json.RawMessage{}, 0
 	var result engine.Result
 	for _, r := range s.resources {
-		request, err := r.request(c)
+		request, err := s.request(ctx, r)
 		if err != nil {
-			s.found.add(r.doc.Errorf("", "%v", err))
+			s.found.add(r.Doc.Errorf("", "%v", err))
 			continue
 		}
-		b.library.set.Apply(ctx, request, s.options, &result)
+		b.library.set.Apply(ctx, request, engine.Options{Host: s.host, Explain: c.Explain}, &result)
 		text := mustMarshal(b.outcome(r, request.Summary(), &result))
 		if size += len(text); size > maxOutcomesBytes || len(outcomes) == maxOutcomes {
-			s.found.add(r.doc.Errorf("", "the results from here on are left out: a reply holds %d resources and %d MiB", maxOutcomes, maxOutcomesBytes>>20))
+			s.found.add(r.Doc.Errorf("", "the results from here on are left out: a reply holds %d resources and %d MiB", maxOutcomes, maxOutcomesBytes>>20))
 			break
 		}
 		outcomes = append(outcomes, text)
@@ -68,7 +73,7 @@ func (b *Bridge) outcome(r *resource, request engine.RequestSummary, result *eng
 	object, root := r.subject()
 	o := &outcome{
 		APIVersion: textAt(object, "apiVersion"), Kind: request.Kind, Namespace: request.Namespace, Name: request.Name,
-		Operation: request.Operation, Place: placeOf(r.doc.Position("")), Allowed: result.Allowed(),
+		Operation: request.Operation, Place: placeOf(r.Doc.Position("")), Allowed: result.Allowed(),
 		Rules: []ruleResult{}, Before: toYAML(object), Patch: string(result.Patch()), Trace: result.Trace(),
 	}
 	if o.After = o.Before; o.Patch != "" {
@@ -88,7 +93,7 @@ func (b *Bridge) outcome(r *resource, request engine.RequestSummary, result *eng
 		}
 		for _, v := range rule.Violations[:min(len(rule.Violations), maxViolations)] {
 			out.Violations = append(out.Violations, violation{
-				v.Path, v.Found, v.Expected, placeOf(r.doc.Position(root + v.Path)), source.place(written.locate(v)),
+				v.Path, v.Found, v.Expected, placeOf(r.Doc.Position(root + v.Path)), source.place(written.locate(v)),
 			})
 		}
 		for _, generated := range rule.Generated {

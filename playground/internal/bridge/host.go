@@ -3,22 +3,23 @@ package bridge
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/engine/objects"
 )
 
-// host answers the engine's look-ups from the panes.
+// host answers the engine's look-ups from the pane "lookups", or else from the resources.
 type host struct {
-	call      *call
-	lookups   []lookup
-	resources []*resource
+	objects.Host
+	lookups []lookup
+	// labels are laid over those of every namespace.
+	labels map[string]string
 }
 
 // Lookup implements [engine.Host].
-func (h *host) Lookup(_ context.Context, q engine.Query) (engine.Data, error) {
+func (h *host) Lookup(ctx context.Context, q engine.Query) (engine.Data, error) {
 	for i := range h.lookups {
 		if l := &h.lookups[i]; l.answers(q) {
 			if l.Error != "" {
@@ -27,65 +28,38 @@ func (h *host) Lookup(_ context.Context, q engine.Query) (engine.Data, error) {
 			return l.data, nil
 		}
 	}
-	switch q.Type {
-	case engine.QueryNamespaceLabels:
-		return engine.ParseData(mustMarshal(h.labels(q.Namespace)))
-	case engine.QueryNamespace:
-		return engine.ParseData(mustMarshal(h.namespace(q.Namespace)))
-	case engine.QueryRoles:
-		return engine.ParseData(mustMarshal(map[string]any{
-			"roles":        append([]string{}, h.call.User.Roles...),
-			"clusterRoles": append([]string{}, h.call.User.ClusterRoles...),
-		}))
-	case engine.QueryConfigMap:
-		if r := h.find("ConfigMap", q.Namespace, q.Name); r != nil {
-			return engine.ParseData(r.json)
-		}
-	case engine.QueryKind:
-		return namesIn(definitionOf(h.resources, q.APIVersion, q.Kind, q.Resource))
-	case engine.QuerySchema:
-		return schemaIn(definitionOf(h.resources, q.APIVersion, q.Kind, ""), q.APIVersion)
-	case engine.QueryGlobalContext:
-		entry, _, _ := strings.Cut(q.Name, ".")
-		isOfEntry := func(l lookup) bool { return l.Type == q.Type && strings.HasPrefix(l.Name+".", entry+".") }
-		if q.Optional && !slices.ContainsFunc(h.lookups, isOfEntry) {
-			return engine.Data{}, nil
-		}
+	if q.Type == engine.QueryGlobalContext && h.mocksEntryOf(q.Name) {
+		return engine.Data{}, engine.ErrUnavailable // The entry exists, but this projection is not given.
 	}
-	return engine.Data{}, engine.ErrUnavailable
+	data, err := h.Host.Lookup(ctx, q)
+	switch {
+	case err != nil || len(h.labels) == 0:
+	case q.Type == engine.QueryNamespaceLabels:
+		return engine.ParseData(mustMarshal(h.overlay(decode(data.JSON()))))
+	case q.Type == engine.QueryNamespace:
+		namespace := decode(data.JSON())
+		if metadata, ok := member(namespace, "metadata").(map[string]any); ok {
+			metadata["labels"] = h.overlay(metadata["labels"])
+		}
+		return engine.ParseData(mustMarshal(namespace))
+	}
+	return data, err
 }
 
-// namespace gives the Namespace among the resources, or a bare one, with the call's labels.
-func (h *host) namespace(name string) map[string]any {
-	object, metadata := map[string]any{"apiVersion": "v1", "kind": "Namespace"}, map[string]any{"name": name}
-	if r := h.find("Namespace", "", name); r != nil {
-		written, _ := r.tree.(map[string]any)
-		maps.Copy(object, written)
-		written, _ = written["metadata"].(map[string]any)
-		maps.Copy(metadata, written)
-	}
-	object["metadata"], metadata["labels"] = metadata, h.labels(name)
-	return object
+func (h *host) mocksEntryOf(reference string) bool {
+	entry, _, _ := strings.Cut(reference, ".")
+	return slices.ContainsFunc(h.lookups, func(l lookup) bool {
+		return l.Type == engine.QueryGlobalContext && strings.HasPrefix(l.Name+".", entry+".")
+	})
 }
 
-// labels lays the call's labels over those of a Namespace among the resources.
-func (h *host) labels(namespace string) map[string]any {
-	labels := map[string]any{}
-	if r := h.find("Namespace", "", namespace); r != nil {
-		written, _ := member(r.tree, "metadata", "labels").(map[string]any)
-		maps.Copy(labels, written)
+func (h *host) overlay(written any) map[string]any {
+	labels, _ := written.(map[string]any)
+	if labels == nil {
+		labels = map[string]any{}
 	}
-	for key, value := range h.call.NamespaceLabels {
+	for key, value := range h.labels {
 		labels[key] = value
 	}
 	return labels
-}
-
-func (h *host) find(kind, namespace, name string) *resource {
-	for _, r := range h.resources {
-		if r.is("v1", kind) && r.namespace == namespace && r.doc.Name() == name {
-			return r
-		}
-	}
-	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/engine/objects"
 )
 
 // webhookOf names the webhook that runs a rule in a cluster.
@@ -40,7 +41,7 @@ func kubectlOutput(o *outcome, review []byte, webhook string) string {
 	}
 	if o.Allowed {
 		if done != "" {
-			out.WriteString(strings.TrimSuffix(strings.ToLower(o.Kind)+"."+groupOf(o.APIVersion), ".") + done + "\n")
+			out.WriteString(strings.TrimSuffix(strings.ToLower(o.Kind)+"."+objects.ID{APIVersion: o.APIVersion}.Group(), ".") + done + "\n")
 		}
 		return out.String()
 	}

@@ -1,6 +1,9 @@
 package bridge
 
-import "github.com/stile-policy/stile/engine"
+import (
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/engine/objects"
+)
 
 // The types of this file mirror web/src/protocol.ts, which documents them.
 
@@ -23,19 +26,12 @@ type call struct {
 	Policies, Resources, OldResources, Exceptions, Lookups string
 
 	Operation       engine.Operation
-	User            user
+	User            objects.User
 	NamespaceLabels map[string]string
 	Explain         bool
 	Iterations      int
 
 	Expression, Document string
-
-	Recording recording
-}
-
-type user struct {
-	Username                    string
-	Groups, Roles, ClusterRoles []string
 }
 
 type place struct {

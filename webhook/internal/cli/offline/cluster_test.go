@@ -23,7 +23,8 @@ func TestAPIPathsAreAnsweredFromObjects(t *testing.T) {
 		loader := offline.Loader{Source: memory{"context": "spec:\n resources:" + strings.ReplaceAll(objects, "\n", "\n "), "resource": pod,
 			"policy": policy("p", pods, fmt.Sprintf(`context: [{name: v, apiCall: {urlPath: %q, jmesPath: "join(',', not_null(items, [@])[].metadata.name)"}}],
   validate: {message: "<{{ v || 'none' }}>", deny: {conditions: {all: [{key: "{{ v || '' }}", operator: NotEquals, value: '?!'}]}}}`, path))}}
-		config := offline.Config{Policies: loader.Policies("policy"), Cluster: offline.Cluster{Complete: complete}}
+		config := offline.Config{Policies: loader.Policies("policy")}
+		config.Cluster.Complete = complete
 		loader.Context(&config.Cluster, "context")
 		require.NoError(t, loader.Diagnostics.Err())
 		return messages(offline.NewEvaluator(config).Evaluate(t.Context(), loader.Resources("resource")[0], ""))[0]

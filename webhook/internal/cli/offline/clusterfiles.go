@@ -1,40 +1,31 @@
 package offline
 
 import (
+	"context"
 	"encoding/json"
-	"errors"
+	"slices"
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/input/decode"
 )
 
-// customKind is what a CustomResourceDefinition says of its kind.
-type customKind struct {
-	plural        string
-	clusterScoped bool
-}
-
 // CRDs adds the CustomResourceDefinitions under paths to a cluster. Read them
 // before any resources: those of a cluster-scoped kind then get no namespace.
 func (l *Loader) CRDs(cluster *Cluster, paths ...string) {
-	if l.kinds == nil {
-		l.kinds = map[groupKind]customKind{}
-	}
-	cluster.kinds = l.kinds
 	for _, resource := range l.Resources(paths...) {
-		var crd crdFields
-		err := json.Unmarshal(resource.JSON, &crd)
-		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && resource.ID.Kind == "CustomResourceDefinition" {
-			l.Report(resource.Doc.Errorf("/spec", "%s of %s cannot be a JSON %s", wrong.Field, resource.ID, wrong.Value))
-			continue
+		found := l.kinds.Define(resource)
+		l.Report(found...)
+		if found == nil {
+			cluster.Objects = append(cluster.Objects, resource)
 		}
-		if resource.ID.Kind != "CustomResourceDefinition" || err != nil || crd.Spec.Names.Kind == "" {
-			l.Report(resource.Doc.Errorf("", "%s is not a CustomResourceDefinition with spec.names.kind", resource.ID))
-			continue
-		}
-		l.kinds[groupKind{crd.Spec.Group, crd.Spec.Names.Kind}] = customKind{crd.Spec.Names.Plural, crd.Spec.Scope == "Cluster"}
-		cluster.Objects = append(cluster.Objects, resource)
 	}
+}
+
+// TakeGlobalEntries fills the GlobalContextEntries among resources from a
+// cluster's objects, and returns the other resources.
+func (l *Loader) TakeGlobalEntries(ctx context.Context, cluster *Cluster, resources []*Resource) []*Resource {
+	l.Report(cluster.FillGlobals(ctx, resources)...)
+	return slices.DeleteFunc(slices.Clone(resources), (*Resource).IsGlobalEntry)
 }
 
 // Context adds the resources of a context file to a cluster.
@@ -91,8 +82,9 @@ func (l *Loader) addObjects(cluster *Cluster, doc engine.Document, objects []map
 			l.Report(doc.Errorf(pointer, "this resource has no apiVersion or no kind"))
 			continue
 		}
-		resource, found := l.newResource(doc, pointer, id, text)
-		if l.Report(found...); resource != nil {
+		resource, found := l.kinds.WithDefaults(Resource{ID: id, JSON: text, Doc: doc}, pointer)
+		l.Report(found...)
+		if resource != nil {
 			cluster.Objects = append(cluster.Objects, resource)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/engine/objects"
 )
 
 // evaluation is the judging of one resource.
@@ -16,6 +17,9 @@ type evaluation struct {
 	operation engine.Operation
 }
 
+// phase is the method of [engine.Set] that a request goes to.
+type phase func(*engine.Set, context.Context, *engine.Request, engine.Options, *engine.Result)
+
 // policyByPolicy runs the background rules of a policy that mutates along with
 // its mutations, because the engine runs them in no other way.
 func (e evaluation) policyByPolicy(ctx context.Context) error {
@@ -24,20 +28,20 @@ func (e evaluation) policyByPolicy(ctx context.Context) error {
 		if !policy.mutates() {
 			continue
 		}
-		phase := phaseMutate
+		run := (*engine.Set).Mutate
 		if policy.has(engine.RuleGenerate) || policy.has(engine.RuleMutateExisting) {
-			phase = phaseApply
+			run = (*engine.Set).Apply
 		}
-		if err := e.step(ctx, sets[i], phase, e.valuesOf(policy), false); err != nil {
+		if err := e.step(ctx, sets[i], run, e.valuesOf(policy), false); err != nil {
 			return err
 		}
 	}
 	for i, policy := range e.ordered {
-		phase := phaseApply
+		run := (*engine.Set).Apply
 		if policy.mutates() {
-			phase = phaseValidate
+			run = (*engine.Set).Validate
 		}
-		if err := e.step(ctx, sets[i], phase, e.valuesOf(policy), true); err != nil {
+		if err := e.step(ctx, sets[i], run, e.valuesOf(policy), true); err != nil {
 			return err
 		}
 	}
@@ -59,7 +63,7 @@ var resultPool = sync.Pool{New: func() any { return new(engine.Result) }}
 
 // step makes one request of the object as it now is, and records the results,
 // those of validate rules only if validations is set.
-func (e evaluation) step(ctx context.Context, set *engine.Set, phase Phase, own Variables, validations bool) error {
+func (e evaluation) step(ctx context.Context, set *engine.Set, run phase, own Variables, validations bool) error {
 	variables := overlay(e.config.Values.Global, own, e.config.Overrides)
 	if e.operation != "" {
 		variables[operationKey] = string(e.operation)
@@ -72,7 +76,7 @@ func (e evaluation) step(ctx context.Context, set *engine.Set, phase Phase, own 
 	}
 	if attributes.Resource == "" {
 		id := e.outcome.Resource.ID
-		attributes.Resource, err = ResourceName(ctx, e.host, cmp.Or(attributes.ParentAPIVersion, id.APIVersion), cmp.Or(attributes.ParentKind, id.Kind))
+		attributes.Resource, err = objects.ResourceName(ctx, e.host, cmp.Or(attributes.ParentAPIVersion, id.APIVersion), cmp.Or(attributes.ParentKind, id.Kind))
 		if err != nil {
 			return err
 		}
@@ -83,7 +87,7 @@ func (e evaluation) step(ctx context.Context, set *engine.Set, phase Phase, own 
 	}
 	host := *e.host
 	if request.Summary().Operation == engine.Create && !e.config.Scan {
-		host.cluster.unborn = e.outcome.Resource
+		host.Creating = e.outcome.Resource
 	}
 	options := engine.Options{Host: &host, Explain: e.config.Explain}
 	var presetErr error
@@ -97,25 +101,21 @@ func (e evaluation) step(ctx context.Context, set *engine.Set, phase Phase, own 
 	result := resultPool.Get().(*engine.Result)
 	defer resultPool.Put(result)
 	defer result.Reset()
-	e.callEngine(ctx, phase, set, attributes, request, options, result)
+	run(set, ctx, request, options, result)
 	e.record(result, validations)
 	return presetErr
 }
 
 // attributes takes out of presets what describes the request itself.
 func (e evaluation) attributes(presets map[string]any) (engine.Attributes, error) {
-	attributes := engine.Attributes{Object: e.outcome.Object, User: e.config.User.identity(), IsPayload: e.outcome.Resource.isPayload}
 	request, _ := presets["request"].(map[string]any)
 	// Any other operation, such as BACKGROUND, stays a variable.
-	if attributes.Operation = operationOf(request["operation"]); attributes.Operation != "" {
+	operation := operationOf(request["operation"])
+	if operation != "" {
 		delete(request, "operation")
 	}
-	switch attributes.Operation {
-	case engine.Update:
-		attributes.OldObject = e.outcome.Resource.JSON
-	case engine.Delete:
-		attributes.Object, attributes.OldObject = nil, e.outcome.Object
-	}
+	attributes := e.host.Attributes(operation, e.outcome.Object, e.outcome.Resource.JSON)
+	attributes.IsPayload = e.outcome.Resource.IsPayload
 	for key, object := range map[string]*[]byte{"object": &attributes.Object, "oldObject": &attributes.OldObject} {
 		if changes, ok := request[key].(map[string]any); ok && *object != nil {
 			var err error

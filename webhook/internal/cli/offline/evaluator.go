@@ -120,11 +120,11 @@ func (e *Evaluator) Evaluate(ctx context.Context, resource *Resource, operation 
 	run := evaluation{Evaluator: e, outcome: outcome, operation: operation}
 	switch {
 	case e.config.Scan:
-		outcome.Err = run.step(ctx, e.set, phaseScan, nil, true)
+		outcome.Err = run.step(ctx, e.set, (*engine.Set).Scan, nil, true)
 	case e.orderMatters || e.hasOwnValues[resource.ID.Name]:
 		outcome.Err = run.policyByPolicy(ctx)
 	default:
-		outcome.Err = run.step(ctx, e.set, phaseApply, nil, true)
+		outcome.Err = run.step(ctx, e.set, (*engine.Set).Apply, nil, true)
 	}
 	return outcome
 }

@@ -6,89 +6,65 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/engine/objects"
 	"github.com/stile-policy/stile/webhook/internal/input/decode"
 )
 
-// host answers the engine's look-ups from files, or else from [Cluster.Live].
+// Cluster stands in for a cluster, with what the command line adds to objects in memory.
+type Cluster struct {
+	objects.Cluster
+	// Live, if set, is a real cluster, which answers in place of the objects.
+	Live engine.Host
+
+	responses map[callKey]response
+}
+
+// host answers the engine's look-ups from [Cluster.Live], a test's mocks, the values and the objects.
 type host struct {
-	labels  map[string]map[string]string // by namespace
-	user    User
-	values  Values
-	cluster Cluster
+	objects.Host
+	cluster    Cluster
+	namespaces []namespace
 }
 
 func newHost(config Config) *host {
-	h := &host{labels: map[string]map[string]string{}, user: config.User, values: config.Values, cluster: config.Cluster}
-	h.cluster.definitions = definitionsIn(slices.Concat(h.cluster.Objects, h.cluster.Sources))
-	for _, object := range h.cluster.Objects {
-		if object.ID.APIVersion == "v1" && object.ID.Kind == "Namespace" {
-			h.labels[object.ID.Name] = object.labels()
-		}
-	}
+	cluster := config.Cluster
+	cluster.NamespaceLabels = map[string]map[string]string{}
 	for _, entry := range config.Values.NamespaceSelector {
-		h.labels[entry.Name] = entry.Labels
+		cluster.NamespaceLabels[entry.Name] = entry.Labels
 	}
 	for _, entry := range config.Values.Namespaces {
-		h.labels[entry.Metadata.Name] = entry.Metadata.Labels
+		cluster.NamespaceLabels[entry.Metadata.Name] = entry.Metadata.Labels
 	}
-	return h
+	user := objects.User{UserInfo: engine.UserInfo(config.User.UserInfo), Roles: config.User.Roles, ClusterRoles: config.User.ClusterRoles}
+	return &host{objects.NewHost(cluster.Cluster, user), cluster, config.Values.Namespaces}
 }
 
-// Lookup implements [engine.Host]. A namespace that no file lists has no labels.
+// Lookup implements [engine.Host].
 func (h *host) Lookup(ctx context.Context, query engine.Query) (engine.Data, error) {
-	isGiven := (query.Type == engine.QueryNamespaceLabels && h.labels[query.Namespace] != nil) ||
-		(query.Type == engine.QueryRoles && len(h.user.Roles)+len(h.user.ClusterRoles) > 0) || h.cluster.defines(query)
-	if h.cluster.Live != nil && !isGiven {
+	if h.cluster.Live != nil && !h.Overrides(query) {
 		return h.cluster.Live.Lookup(ctx, query)
 	}
 	switch query.Type {
-	case engine.QueryNamespaceLabels:
-		labels := map[string]string{}
-		maps.Copy(labels, h.labels[query.Namespace])
-		return toData(labels)
 	case engine.QueryNamespace:
-		return h.namespace(query.Namespace)
-	case engine.QueryRoles:
-		return toData(map[string][]string{
-			"roles":        append([]string{}, h.user.Roles...),
-			"clusterRoles": append([]string{}, h.user.ClusterRoles...),
-		})
-	case engine.QueryConfigMap:
-		return h.cluster.configMap(query.Namespace, query.Name)
+		for _, entry := range h.namespaces {
+			if entry.Metadata.Name == query.Namespace {
+				return withoutNulls(entry)
+			}
+		}
 	case engine.QueryAPICall, engine.QueryService:
-		return h.cluster.call(query)
-	case engine.QueryGlobalContext:
-		return h.cluster.global(query)
-	case engine.QueryKind:
-		return h.cluster.kind(query)
-	case engine.QuerySchema:
-		return h.cluster.schema(query)
-	case engine.QueryResources:
-		return h.cluster.resources(query)
-	}
-	return engine.Data{}, fmt.Errorf("a look-up of %s needs a cluster", query.Type)
-}
-
-// namespace makes up one that no file has.
-func (h *host) namespace(name string) (engine.Data, error) {
-	for _, entry := range h.values.Namespaces {
-		if entry.Metadata.Name == name {
-			return withoutNulls(entry)
+		method := cmp.Or(query.Method, "GET")
+		for _, key := range []callKey{{method, query.URL}, {"", query.URL}} {
+			if mock, ok := h.cluster.responses[key]; ok {
+				return mock.answer()
+			}
+		}
+		if h.cluster.Complete && (query.Type == engine.QueryService || method != "GET") {
+			return engine.Data{}, fmt.Errorf("apiCallResponses has no answer to this %s, and no call is made", method)
 		}
 	}
-	for _, object := range slices.Concat(h.cluster.Objects, h.cluster.Sources) {
-		if object.ID == (ResourceID{APIVersion: "v1", Kind: "Namespace", Name: name}) {
-			return engine.ParseData(object.JSON)
-		}
-	}
-	metadata := map[string]any{"name": name}
-	if labels := h.labels[name]; labels != nil {
-		metadata["labels"] = labels
-	}
-	return toData(map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
+	return h.Host.Lookup(ctx, query)
 }
 
 // withoutNulls drops the fields that were not written, so that has() is false for them.

@@ -1,6 +1,6 @@
 // Package offline evaluates policies on resources without a cluster. It reads
-// Kyverno's values and user-info files, and answers the engine's look-ups from
-// them.
+// the command line's files, and lays their values and mocks over the look-ups of
+// package objects.
 package offline
 
 import (
@@ -12,6 +12,7 @@ import (
 	"github.com/sourcegraph/conc/iter"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/engine/objects"
 	"github.com/stile-policy/stile/webhook/internal/input/decode"
 	"github.com/stile-policy/stile/webhook/internal/input/files"
 )
@@ -49,7 +50,7 @@ type Loader struct {
 	Source      Source
 	Diagnostics engine.Diagnostics
 	// kinds are those that [Loader.CRDs] has read.
-	kinds map[groupKind]customKind
+	kinds objects.Kinds
 }
 
 // Report adds problems.

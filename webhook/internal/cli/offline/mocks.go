@@ -56,7 +56,7 @@ type globalMock struct {
 // Mocks adds the mocks at the top of doc to a cluster. resolve gives the path of
 // a file that they name.
 func (l *Loader) Mocks(ctx context.Context, cluster *Cluster, doc engine.Document, mocks Mocks, resolve func(string) string) {
-	cluster.responses, cluster.globals = map[callKey]response{}, map[string]any{}
+	cluster.responses, cluster.Globals = map[callKey]response{}, map[string][]byte{}
 	for i, mock := range mocks.APICallResponses {
 		key := callKey{strings.ToUpper(strings.TrimSpace(mock.Method)), strings.TrimSpace(cmp.Or(mock.URL, mock.URLPath))}
 		field, problem := mock.check(key)
@@ -70,10 +70,11 @@ func (l *Loader) Mocks(ctx context.Context, cluster *Cluster, doc engine.Documen
 	}
 	for i, mock := range mocks.GlobalContextEntries {
 		pointer := decode.Item("/globalContextEntries", i)
-		if _, repeated := cluster.globals[mock.Name]; repeated || mock.Name == "" {
+		if _, repeated := cluster.Globals[mock.Name]; repeated || mock.Name == "" {
 			l.Report(doc.Errorf(pointer+"/name", "each entry needs a name of its own"))
 		}
-		cluster.globals[mock.Name] = l.project(ctx, doc, pointer, mock, l.globalData(doc, pointer, mock, resolve))
+		data := l.project(ctx, doc, pointer, mock, l.globalData(doc, pointer, mock, resolve))
+		cluster.Globals[mock.Name], _ = json.Marshal(data) // It was decoded from JSON.
 	}
 }
 

@@ -30,7 +30,7 @@ func (l *Loader) CheckTypes(resources []*Resource) {
 			warn(resource, "apiVersion", id.APIVersion, "write VERSION or GROUP/VERSION in lower-case ASCII, as in apps/v1")
 		}
 		// A custom resource's group has a dot.
-		if own := !strings.Contains(id.groupKind().group, "."); !kindSyntax.MatchString(id.Kind) || own && !ownKindSyntax.MatchString(id.Kind) {
+		if own := !strings.Contains(id.Group(), "."); !kindSyntax.MatchString(id.Kind) || own && !ownKindSyntax.MatchString(id.Kind) {
 			warn(resource, "kind", id.Kind, "write it in CamelCase ASCII, without spaces or punctuation, as in ConfigMap")
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/engine/objects"
 	"github.com/stile-policy/stile/webhook/internal/cli/offline"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
@@ -139,7 +140,7 @@ func (j *judge) resource(ctx context.Context, doc engine.Document, at Place) err
 	if resource == nil {
 		return errors.New(problems[0].Message)
 	}
-	plural, err := offline.ResourceName(ctx, j.after.host, resource.ID.APIVersion, resource.ID.Kind)
+	plural, err := objects.ResourceName(ctx, j.after.host, resource.ID.APIVersion, resource.ID.Kind)
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package offline
+package objects
 
 import (
 	"cmp"
@@ -12,15 +12,15 @@ import (
 // scalePaths say where an object has its numbers of replicas.
 type scalePaths struct{ SpecReplicasPath, StatusReplicasPath string }
 
-var scalableKinds = []groupKind{{"", "ReplicationController"}, {"apps", "Deployment"}, {"apps", "ReplicaSet"}, {"apps", "StatefulSet"}}
+var scalableKinds = map[string][]string{"": {"ReplicationController"}, "apps": {"Deployment", "ReplicaSet", "StatefulSet"}}
 
 // scaleOf gives an object's scale subresource, with its numbers of replicas.
-func (c *Cluster) scaleOf(object *Resource) (engine.Data, error) {
+func (h *Host) scaleOf(object *Object) (engine.Data, error) {
 	paths, unset := &scalePaths{".spec.replicas", ".status.replicas"}, "1"
-	if d := c.definitionOf(object.ID.APIVersion, object.ID.Kind, ""); d != nil && d.scale != nil {
-		paths, unset = d.scale, "0"
-	} else if !slices.Contains(scalableKinds, object.ID.groupKind()) {
-		return engine.Data{}, c.missing("a kind with that subresource")
+	if v := h.kinds.version(object.ID.APIVersion, object.ID.Kind, ""); v != nil && v.scale != nil {
+		paths, unset = v.scale, "0"
+	} else if !slices.Contains(scalableKinds[object.ID.Group()], object.ID.Kind) {
+		return engine.Data{}, h.missing("a kind with that subresource")
 	}
 	replicas := func(path, fallback string) map[string]json.Number {
 		return map[string]json.Number{"replicas": json.Number(cmp.Or(object.field(strings.TrimPrefix(path, ".")), fallback))}

@@ -8,16 +8,17 @@ import (
 	"sync/atomic"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/engine/objects"
 )
 
-// NewHost answers look-ups from objects, and from live, if that is set, where they have no answer.
+// NewHost answers look-ups from resources, and from live, if that is set, where they have no answer.
 // It remembers answers, for a run in which nothing changes.
-func NewHost(objects []*Resource, live engine.Host) engine.Host {
-	return &stillHost{files: newHost(Config{Cluster: Cluster{Objects: objects}}), live: live}
+func NewHost(resources []*Resource, live engine.Host) engine.Host {
+	return &cachingHost{files: objects.NewHost(objects.Cluster{Objects: resources}, objects.User{}), live: live}
 }
 
-type stillHost struct {
-	files   *host
+type cachingHost struct {
+	files   objects.Host
 	live    engine.Host
 	answers sync.Map
 	bytes   atomic.Int64
@@ -32,7 +33,7 @@ type answer struct {
 const maxRememberedBytes = 8 << 20
 
 // Lookup implements [engine.Host].
-func (h *stillHost) Lookup(ctx context.Context, q engine.Query) (engine.Data, error) {
+func (h *cachingHost) Lookup(ctx context.Context, q engine.Query) (engine.Data, error) {
 	key := [...]string{
 		string(q.Type), q.Policy.Group, q.APIVersion, q.Kind, q.Subresource, q.Namespace, q.Name, q.Selector, q.Method, q.URL, string(q.Body),
 		q.Resource, strconv.FormatBool(q.Optional), q.User.Username, strings.Join(q.User.Groups, "\n"),
@@ -41,7 +42,7 @@ func (h *stillHost) Lookup(ctx context.Context, q engine.Query) (engine.Data, er
 		return known.(answer).data, known.(answer).err
 	}
 	var a answer
-	isGiven := q.Type == engine.QueryConfigMap || (q.Type == engine.QueryNamespaceLabels && h.files.labels[q.Namespace] != nil) || h.files.cluster.defines(q)
+	isGiven := q.Type == engine.QueryConfigMap || h.files.Overrides(q)
 	if h.live == nil || isGiven {
 		a.data, a.err = h.files.Lookup(ctx, q)
 	}
