@@ -27,6 +27,10 @@ export function exportCase(call: EvaluateCall, outcomes: Outcome[]): Uint8Array 
   const policies = readObjects(call.policies);
   const exceptions = [...readObjects(call.exceptions), ...policies.filter(isException)];
   const mocks = mocksOf(call.lookups);
+  // In a test, only mocks answer these. In the playground, the other resources do too.
+  const callsTheAPI = (call.policies ?? "").includes("urlPath") && mocks.apiCallResponses.length === 0;
+  if (callsTheAPI && outcomes.length > 1) throw inexpressible("an apiCall that the other resources may answer");
+  if (outcomes.some(({ kind }) => kind === "GlobalContextEntry")) throw inexpressible("a GlobalContextEntry among the resources");
   // In the playground, a ConfigMap among the resources answers look-ups too.
   const configMaps = [...mocks.configMaps, ...requests.map(({ object }) => object).filter((object) => textAt(object, "kind") === "ConfigMap")];
   const readsConfigMaps = mocks.configMaps.length > 0 || (call.policies ?? "").includes("configMap");

@@ -106,12 +106,14 @@ test("a rule on roles gives the same results with and without a user", () => {
 });
 
 test("what a case cannot express is refused", () => {
-  const [start, immutable] = [example("start"), example("immutable")];
+  const [start, immutable, calling] = [example("start"), example("immutable"), example("api-call")];
   const refused: [EvaluateCall, RegExp][] = [
     [{ ...start, policies: "" }, /no rule gives a result/],
     [{ ...start, resources: [start.resources, start.resources].join("---\n") }, /two requests for one object/],
     [{ ...immutable, oldResources: (immutable.oldResources ?? "").replace("rye", "oat") }, /lacks a field.*\/data\/rye/],
     [{ ...example("config-map"), lookups: "- {type: configMap, error: down}" }, /that fails/],
+    [{ ...calling, lookups: "", resources: [calling.resources, "{apiVersion: v1, kind: Node}"].join("---\n") }, /other resources may answer/],
+    [{ ...start, resources: [start.resources, "{apiVersion: kyverno.io/v2, kind: GlobalContextEntry}"].join("---\n") }, /GlobalContextEntry/],
   ];
   for (const [call, message] of refused) assert.throws(() => exported(call), message);
 });
