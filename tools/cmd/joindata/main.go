@@ -1,7 +1,8 @@
-// Command joindata makes a WASM file compress better, without changing what it does.
+// Command joindata makes a WASM file compress better, without changing what it computes.
 //
 // Go's linker leaves out each run of zeros in the data by starting a new segment.
 // The tens of thousands of offsets cost far more under gzip than the zeros do.
+// The line numbers of stack traces go too.
 package main
 
 import (
@@ -38,7 +39,11 @@ func run(arguments []string) error {
 	if err != nil {
 		return err
 	}
-	if module, err = join(module); err != nil {
+	module, err = join(module)
+	if err == nil {
+		err = dropLines(module)
+	}
+	if err != nil {
 		return fmt.Errorf("%s: %w", arguments[0], err)
 	}
 	return os.WriteFile(arguments[1], module, 0o644)
