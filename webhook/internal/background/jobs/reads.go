@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/engine/objects"
 	"github.com/stile-policy/stile/webhook/internal/background/work"
 	"github.com/stile-policy/stile/webhook/internal/cluster/rbac"
-	"github.com/stile-policy/stile/webhook/internal/k8s/apipath"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
@@ -49,7 +49,7 @@ func (r *readRecorder) Lookup(ctx context.Context, query engine.Query) (engine.D
 		r.sawObjects(query, data)
 	case query.Type == engine.QueryAPICall && r.followsCalls && query.Method == http.MethodGet:
 		address, _, _ := strings.Cut(query.URL, "?")
-		if p, ok := apipath.Parse(address); ok {
+		if p, ok := objects.ParsePath(address); ok {
 			resource := kube.Resource{Group: kube.Reference{APIVersion: p.APIVersion}.Group(), Version: path.Base(p.APIVersion), Name: p.Resource}
 			r.saw(source{resource, kube.Key{Namespace: p.Namespace, Name: p.Name}})
 			r.sawAbsence = r.sawAbsence || kube.IsAbsent(err)
