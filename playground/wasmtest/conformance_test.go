@@ -96,8 +96,6 @@ func TestConformanceWASM(t *testing.T) {
 			rows++
 			if slices.ContainsFunc(got, r.expects) {
 				rowsMet++
-			} else {
-				t.Log("UNMET", c.path, r)
 			}
 		}
 	}
