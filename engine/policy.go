@@ -55,7 +55,8 @@ func Load(name string, content []byte) ([]*Policy, Diagnostics) {
 			continue
 		}
 		policy, found := Compile(doc)
-		if diagnostics = append(diagnostics, found...); policy != nil {
+		diagnostics = append(diagnostics, found...)
+		if policy != nil {
 			policies = append(policies, policy)
 		}
 	}

@@ -70,3 +70,8 @@ func TestAFilterReadsItsOwnValue(t *testing.T) {
 		assert.Equal(t, want, readsOf(t, context, "{{ x }}"), filter)
 	}
 }
+
+func TestOnlyTheVariableRequestHasQuotedSpellings(t *testing.T) {
+	policy := podRule(`validate: {deny: {}, message: "{{ 'request.\"object\"' }} {{ request.object.spec.request.\"object\" }} {{ request.\"object\".kind }}"}`)
+	assert.Equal(t, `request."object" inner Pod`, create(t, policy, pod("request: {object: inner}")).Rules()[0].Message)
+}

@@ -52,7 +52,8 @@ func compileBase(spec cursor.Node, p *program.Policy, phase program.Phase) base 
 	}
 	spec.Field("webhookConfiguration").Allow("timeoutSeconds")
 	p.TimeoutSeconds = uint8(min(max(spec.Field("webhookConfiguration").Field("timeoutSeconds").Int(1, longestTimeout), 0), longestTimeout))
-	if b.constraints = compileConstraints(spec.Field("matchConstraints")); b.constraints.rules == nil && !b.forPayloads {
+	b.constraints = compileConstraints(spec.Field("matchConstraints"))
+	if b.constraints.rules == nil && !b.forPayloads {
 		spec.Field("matchConstraints").Errorf("Required value: a matchConstraints with at least one resource rule is required")
 	}
 	if p.ID.Group == kyvernoGroup && phase.DecidesAdmission() {
@@ -116,7 +117,8 @@ func (b *base) install(p *program.Policy, script program.Script) {
 		p.Bounds.Operations, p.Bounds.Kinds = p.Bounds.Operations|trigger.Operations, append(p.Bounds.Kinds, admission.KeyOfKind(trigger.Resource))
 	}
 	slices.Sort(p.Bounds.Kinds)
-	if p.Bounds.Kinds = slices.Compact(p.Bounds.Kinds); anyKind || !namesBuiltIns(&b.constraints) {
+	p.Bounds.Kinds = slices.Compact(p.Bounds.Kinds)
+	if anyKind || !namesBuiltIns(&b.constraints) {
 		p.Bounds.Kinds = nil
 	}
 	if b.forPayloads {
@@ -216,7 +218,8 @@ var passed = eval.Outcome{Status: verdict.Pass, Message: "success"}
 // it gives an outcome, that is the policy's.
 func (b *base) begin(s eval.Session) (f *celexpr.Frame, inputs celexpr.Inputs, out eval.Outcome) {
 	f, inputs = celexpr.FrameOf(s), b.inputsOf(s)
-	if out = applyExceptions(s, f, &inputs); out.Status == verdict.None {
+	out = applyExceptions(s, f, &inputs)
+	if out.Status == verdict.None {
 		out = b.enter(s, f, inputs, b.conditions)
 	}
 	return f, inputs, out
@@ -224,7 +227,8 @@ func (b *base) begin(s eval.Session) (f *celexpr.Frame, inputs celexpr.Inputs, o
 
 func (b *base) enter(s eval.Session, f *celexpr.Frame, inputs celexpr.Inputs, conditions []*celexpr.Expression) eval.Outcome {
 	f.Bind(inputs, b.Variables)
-	switch hold, err := allHold(f, conditions); {
+	hold, err := allHold(f, conditions)
+	switch {
 	case err != nil:
 		return s.Errored("failed to evaluate the match conditions", err)
 	case !hold:

@@ -151,7 +151,7 @@ func (c *constraints) selects(s eval.Session) (bool, error) {
 		return false, nil
 	}
 	// Any other cluster-scoped object passes a namespace selector.
-	if c.namespaceSelector == nil || request.Namespace == "" && !request.IsNamespace() {
+	if c.namespaceSelector == nil || (request.Namespace == "" && !request.IsNamespace()) {
 		return true, nil
 	}
 	selected, err := subject.InNamespace(c.namespaceSelector)

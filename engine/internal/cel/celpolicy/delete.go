@@ -38,7 +38,8 @@ func (d *deleting) Run(s eval.Session) eval.Outcome {
 		out.Status = max(out.Status, verdict.Skip) // An exception that reports a pass must not cause a deletion.
 		return out
 	}
-	switch hold, err := allHold(f, d.conditions); {
+	hold, err := allHold(f, d.conditions)
+	switch {
 	case err != nil:
 		return s.Errored("failed to evaluate the conditions", err)
 	case !hold:

@@ -2,6 +2,7 @@ package celpolicy
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -32,7 +33,8 @@ func compileException(spec cursor.Node, p *program.Policy) {
 	spec.Field("evaluationMode").OneOf("Kubernetes", "JSON")
 	if written := spec.Field("expiresAt"); written.String() != "" {
 		var err error
-		if x.expires, err = time.Parse(time.RFC3339, written.String()); err != nil {
+		x.expires, err = time.Parse(time.RFC3339, written.String())
+		if err != nil {
 			written.ValueErrorf("expiresAt must be a time such as 2030-01-31T00:00:00Z")
 		}
 	}
@@ -59,13 +61,13 @@ func applyExceptions(s eval.Session, f *celexpr.Frame, inputs *celexpr.Inputs) (
 	var names []string
 	for _, attached := range s.Attached() {
 		x, ok := attached.Exception.Script.(*exception)
-		if !ok || !slices.Contains(x.policies, program.ID{Kind: s.Policy().ID.Kind, Name: s.Policy().ID.Name}) || !x.expires.IsZero() && time.Now().After(x.expires) {
+		if !ok || !slices.Contains(x.policies, program.ID{Kind: s.Policy().ID.Kind, Name: s.Policy().ID.Name}) || (!x.expires.IsZero() && time.Now().After(x.expires)) {
 			continue
 		}
 		s.Env().Trace.Begin(trace.Exception, attached.ID.Name)
 		f.Bind(x.inputsOf(s), nil)
 		applies, err := allHold(f, x.conditions)
-		s.Env().Trace.End(map[bool]string{true: "true", false: "false"}[applies], "")
+		s.Env().Trace.End(strconv.FormatBool(applies), "")
 		switch {
 		case err != nil && eval.IsOutage(err):
 			return s.Errored("failed to match an exception", err)

@@ -55,7 +55,8 @@ func (g *generating) Run(s eval.Session) eval.Outcome {
 			return s.Errored("failed to evaluate policy", err)
 		}
 	}
-	if out = g.annotate(s, f, eval.Outcome{Status: verdict.Pass, Message: "policy evaluated successfully"}); out.Status == verdict.Pass {
+	out = g.annotate(s, f, eval.Outcome{Status: verdict.Pass, Message: "policy evaluated successfully"})
+	if out.Status == verdict.Pass {
 		s.Detail().Generated = value.OfItems(f.Generated)
 	}
 	return out

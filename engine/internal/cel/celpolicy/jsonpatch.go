@@ -25,10 +25,12 @@ type patcher struct {
 
 func (p patcher) applyAll(object value.Value, operations []value.Value) (_ value.Value, err error) {
 	for i, operation := range operations {
-		if err = jsonpatch.Check(operation); err != nil {
+		err = jsonpatch.Check(operation)
+		if err != nil {
 			return object, err
 		}
-		if object, err = p.apply(object, operation); err != nil {
+		object, err = p.apply(object, operation)
+		if err != nil {
 			return object, fmt.Errorf("operation %d (%s %.200q): %w", i+1, operation.Get("op").Str(), operation.Get("path").Str(), cmp.Or(p.meter.Err(), err))
 		}
 	}

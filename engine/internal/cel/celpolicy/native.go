@@ -56,7 +56,7 @@ func eachBinding(s eval.Session, kind paramKind, run func(params value.Value) ev
 			out = eachParams(s, kind, b.params, run)
 		}
 		out.Mode = b.mode
-		warns := gravest.Warns || b.warns && out.Status == verdict.Fail
+		warns := gravest.Warns || (b.warns && out.Status == verdict.Fail)
 		gravest = graver(gravest, out)
 		gravest.Warns = warns
 	}
@@ -120,7 +120,8 @@ func (v *nativeValidating) runWith(s eval.Session, f *celexpr.Frame, params valu
 	if out := v.enter(s, f, inputs, v.conditions); out.Status != verdict.None {
 		return out
 	}
-	switch failed, err := validate(f, v.validations); {
+	failed, err := validate(f, v.validations)
+	switch {
 	case err != nil:
 		out := s.Errored("failed to evaluate", err)
 		// Kyverno reports it so for a rule. The request's fate is the same.

@@ -96,7 +96,8 @@ func (t *mutatingTargets) find(s eval.Session, f *celexpr.Frame) (objects []valu
 		if items := found.Get("items"); items.Exists() {
 			found = items
 		}
-		if objects = found.Items(); found.Kind() == value.Object {
+		objects = found.Items()
+		if found.Kind() == value.Object {
 			objects = []value.Value{found}
 		}
 		for i := 0; i < len(objects) && err == nil; i++ {
@@ -109,7 +110,8 @@ func (t *mutatingTargets) find(s eval.Session, f *celexpr.Frame) (objects []valu
 			listed, err := f.List(strings.TrimPrefix(trigger.Kind.Group+"/"+trigger.Kind.Version, "/"), trigger.Resource, "")
 			for i := 0; i < len(listed) && err == nil; i++ {
 				var selected bool
-				if selected, err = t.selects(s, &rule, trigger, listed[i]); selected {
+				selected, err = t.selects(s, &rule, trigger, listed[i])
+				if selected {
 					objects = append(objects, listed[i])
 				}
 			}
@@ -127,11 +129,11 @@ func (t *mutatingTargets) selects(s eval.Session, rule *resourceRule, of program
 	excludes := func(r resourceRule) bool {
 		return listed(r.groups, of.Kind.Group) && r.coversResource(of.Resource, "", false) && (r.names == nil || slices.Contains(r.names, name))
 	}
-	if rule.names != nil && !slices.Contains(rule.names, name) || slices.ContainsFunc(t.targets.excluded, excludes) ||
+	if (rule.names != nil && !slices.Contains(rule.names, name)) || slices.ContainsFunc(t.targets.excluded, excludes) ||
 		!t.targets.objectSelector.Matches(metadata.Get("labels"), s.Meter()) {
 		return false, nil
 	}
-	if t.targets.namespaceSelector == nil || namespace == "" && of.Resource != "namespaces" {
+	if t.targets.namespaceSelector == nil || (namespace == "" && of.Resource != "namespaces") {
 		return true, nil
 	}
 	labels, err := metadata.Get("labels"), error(nil)

@@ -120,7 +120,8 @@ func (t *template) fillPart(f *celexpr.Frame, part value.Value) (_ value.Value, 
 				return part, errors.New("a placeholder cannot be in a key")
 			}
 			v, err := t.fillPart(f, member.Value)
-			if filled = (*value.Arena)(nil).With(filled, member.Key, v); err != nil {
+			filled = (*value.Arena)(nil).With(filled, member.Key, v)
+			if err != nil {
 				return part, err
 			}
 		}

@@ -106,7 +106,8 @@ func (v *validating) Run(s eval.Session) eval.Outcome {
 	if out.Status != verdict.None {
 		return out
 	}
-	switch failed, err := validate(f, v.validations); {
+	failed, err := validate(f, v.validations)
+	switch {
 	case err != nil:
 		return s.Errored("failed to evaluate", err)
 	case failed >= 0:

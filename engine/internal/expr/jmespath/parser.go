@@ -124,7 +124,9 @@ func (p *parser) prefix(t token) *syntax {
 		if t.kind == tokenName && p.accept(tokenOpenParen) {
 			return p.call(t)
 		}
-		return p.node(formField, t.value.Str())
+		field := p.node(formField, t.value.Str())
+		field.offset = t.offset
+		return field
 	case tokenLiteral:
 		literal := p.node(formLiteral, "")
 		literal.literal = t.value

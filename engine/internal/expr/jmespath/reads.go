@@ -29,29 +29,46 @@ func ReadsOf(text string) (Reads, error) {
 	return tree.reads(), nil
 }
 
+// VariableOffsets gives the places where text names a field of its root, in order. It is nil for a text that does not parse.
+func VariableOffsets(text string) (offsets []int) {
+	tree, err := parse(text)
+	if err != nil {
+		return nil
+	}
+	for _, use := range tree.appendRootUses(nil) {
+		if use.form == formField {
+			offsets = append(offsets, use.offset)
+		}
+	}
+	return offsets
+}
+
 func (s *syntax) reads() Reads {
 	var paths pathList
 	paths.add(s)
-	return Reads{paths, s.takesRoot(), s.varies()}
+	takesRoot := slices.ContainsFunc(s.appendRootUses(nil), func(use *syntax) bool { return use.form == formCurrent })
+	return Reads{paths, takesRoot, s.varies()}
 }
 
-// takesRoot is for a node that runs on the root.
-func (s *syntax) takesRoot() bool {
+// appendRootUses appends each field and each @ that runs on the root, given that s does.
+func (s *syntax) appendRootUses(uses []*syntax) []*syntax {
 	switch s.form {
-	case formCurrent:
-		return true
-	case formReference:
-		return false
+	case formCurrent, formField:
+		return append(uses, s)
 	case formSubexpression, formPipe:
 		if s.children[0].form == formCurrent {
-			return s.children[1].takesRoot()
+			return s.children[1].appendRootUses(uses)
 		}
-		return s.children[0].takesRoot()
+		return s.children[0].appendRootUses(uses)
 	case formProjection, formFlatProjection, formValueProjection, formFilterProjection:
-		return s.children[0].takesRoot()
+		return s.children[0].appendRootUses(uses)
+	case formReference:
 	default:
-		return slices.ContainsFunc(s.children, (*syntax).takesRoot)
+		for _, child := range s.children {
+			uses = child.appendRootUses(uses)
+		}
 	}
+	return uses
 }
 
 var varyingFunctions = []string{"random", "time_now", "time_now_utc", "time_since"}

@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/stile-policy/stile/engine/internal/data/intern"
 	"github.com/stile-policy/stile/engine/internal/data/trace"
@@ -170,16 +172,27 @@ const (
 )
 
 var (
-	quotedObject = regexp.MustCompile(`\brequest(\."(?:object|oldObject)")`)
-	quotedPart   = regexp.MustCompile(`\brequest(\.(?:object|oldObject)\."(?:spec|metadata)")`)
+	quotedObject = regexp.MustCompile(`^request(\."(?:object|oldObject)")`)
+	quotedPart   = regexp.MustCompile(`^request(\.(?:object|oldObject)\."(?:spec|metadata)")`)
 )
+
+// renameQuotedRequests changes only the variable, and not a literal or a key that is spelt like it.
+func renameQuotedRequests(source string) string {
+	if !strings.Contains(source, `."`) {
+		return source
+	}
+	for _, offset := range slices.Backward(jmespath.VariableOffsets(source)) {
+		rest := quotedObject.ReplaceAllString(source[offset:], `"`+RequestAsSent+`"$1`)
+		source = source[:offset] + quotedPart.ReplaceAllString(rest, `"`+RequestWithoutView+`"$1`)
+	}
+	return source
+}
 
 var expressions intern.Table[*jmespath.Expression]
 
 func compileExpression(source string) (expression *jmespath.Expression, err error) {
 	expression = expressions.Get(value.OfString(source), func() (*jmespath.Expression, bool) {
-		renamed := quotedObject.ReplaceAllString(source, `"`+RequestAsSent+`"$1`)
-		expression, err = jmespath.Compile(quotedPart.ReplaceAllString(renamed, `"`+RequestWithoutView+`"$1`))
+		expression, err = jmespath.Compile(renameQuotedRequests(source))
 		return expression, err == nil
 	})
 	return expression, err

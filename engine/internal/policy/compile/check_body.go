@@ -112,7 +112,7 @@ func (c *checker) checkOwnNamespace(n cursor.Node, verb string) {
 	}
 	// A file that names no namespace may be applied to any.
 	own, written := c.root.Value.At("metadata", "namespace").Str(), n.Value.Get("namespace").Str()
-	if written == "" || own != "" && written != own || template.HasVariables(written) {
+	if written == "" || (own != "" && written != own) || template.HasVariables(written) {
 		n.Field("namespace").ClusterErrorf("a namespaced policy can %s only its own namespace, and must name it", verb).
 			Suggest("write namespace: %s, or use a ClusterPolicy", c.policy.ID.Namespace)
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/stile-policy/stile/engine/internal/rule/match"
 )
 
-const turnBackgroundOff = "set spec.background to false"
+const disableBackground = "set spec.background to false"
 
 // subresourceKinds are Kubernetes' own kinds that exist only as subresources.
 var subresourceKinds = []string{
@@ -72,7 +72,7 @@ func checkFilter(filter cursor.Node, namespaced bool) {
 func checkNoUser(filter cursor.Node) {
 	for _, key := range [...]string{"subjects", "roles", "clusterRoles"} {
 		if filter.Value.Get(key).Len() > 0 {
-			filter.Field(key).ClusterErrorf("invalid variable used: no user takes part in a background scan, so it cannot match %s", key).Suggest(turnBackgroundOff)
+			filter.Field(key).ClusterErrorf("invalid variable used: no user takes part in a background scan, so it cannot match %s", key).Suggest(disableBackground)
 		}
 	}
 }
@@ -82,10 +82,10 @@ func (c *checker) checkKind(rule checkedRule, n cursor.Node, count int) {
 	switch written := n.Value.Str(); {
 	case written != "*":
 		if c.policy.Background && rule.Phases.Has(program.Validate) && isSubresource(written) {
-			n.ClusterErrorf("%s is a subresource, which a background scan cannot list", written).Suggest(turnBackgroundOff)
+			n.ClusterErrorf("%s is a subresource, which a background scan cannot list", written).Suggest(disableBackground)
 		}
 	case c.policy.Background:
-		n.ClusterErrorf(`a background scan cannot list the kind "*"`).Suggest("name the kinds, or " + turnBackgroundOff)
+		n.ClusterErrorf(`a background scan cannot list the kind "*"`).Suggest("name the kinds, or " + disableBackground)
 	case count > 1:
 		n.ClusterErrorf(`the kind "*" cannot be listed with other kinds`).Suggest("remove the others, which it includes")
 	case rule.Phases.Has(program.Generate), rule.Validation != nil && rule.Validation.ForEach != nil:
@@ -107,9 +107,9 @@ func isSubresource(written string) bool {
 
 // keyBeyondMetadata returns a top key of the rule's patterns or merge patch other than metadata, or "".
 func keyBeyondMetadata(rule value.Value) string {
-	shapes := []value.Value{rule.At("validate", "pattern"), rule.At("mutate", "patchStrategicMerge")}
-	for _, shape := range append(shapes, rule.At("validate", "anyPattern").Items()...) {
-		for _, member := range shape.Members() {
+	trees := []value.Value{rule.At("validate", "pattern"), rule.At("mutate", "patchStrategicMerge")}
+	for _, tree := range append(trees, rule.At("validate", "anyPattern").Items()...) {
+		for _, member := range tree.Members() {
 			if _, key := cursor.ParseAnchor(member.Key); key != "metadata" {
 				return key
 			}

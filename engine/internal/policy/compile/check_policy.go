@@ -123,7 +123,8 @@ func checkOverrides(n cursor.Node, action program.Action) {
 			opposed = earlier[program.Enforce]
 		}
 		for _, namespace := range override.Namespaces {
-			if comparisons += len(opposed); comparisons > maxComparisons {
+			comparisons += len(opposed)
+			if comparisons > maxComparisons {
 				return
 			}
 			overlaps := func(other string) bool { return wildcard.Match(other, namespace) || wildcard.Match(namespace, other) }

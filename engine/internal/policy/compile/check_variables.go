@@ -30,9 +30,9 @@ func (c *checker) checkVariables(rule checkedRule) {
 		if name := userVariable(use.Path); name != "" && c.policy.Background && !c.hasTargets {
 			const format = "no user takes part in a background scan, so it has no %s"
 			if template.HasVariables(use.At.Value.Str()) {
-				use.At.ClusterErrorf("variable {{%s}} is not allowed: "+format, strings.Join(use.Path, "."), name).Near(name).Suggest(turnBackgroundOff)
+				use.At.ClusterErrorf("variable {{%s}} is not allowed: "+format, strings.Join(use.Path, "."), name).Near(name).Suggest(disableBackground)
 			} else if rule.Phases.Has(program.Validate) {
-				use.At.Warnf(format, name).Near(name).Suggest(turnBackgroundOff)
+				use.At.Warnf(format, name).Near(name).Suggest(disableBackground)
 			}
 		}
 		scopes.check(use)
@@ -78,7 +78,7 @@ func (s *scopes) check(use cursor.Use) {
 		s.declare(s.rule.Value, "")
 	}
 	path := use.At.Path()[len(s.rule.Path()):]
-	if s.isDeclared(name, path) || name == "target" && s.hasTarget(path) || isElement(name, path) {
+	if s.isDeclared(name, path) || (name == "target" && s.hasTarget(path)) || isElement(name, path) {
 		return
 	}
 	s.reported++
@@ -151,7 +151,7 @@ func (s *scopes) hasTarget(path []string) bool {
 	if !s.phases.Has(program.MutateExisting) || path[0] != "mutate" {
 		return s.phases.Has(program.Cleanup)
 	}
-	return path[1] != "targets" || len(path) > 3 && (path[3] == "context" || path[3] == "preconditions")
+	return path[1] != "targets" || (len(path) > 3 && (path[3] == "context" || path[3] == "preconditions"))
 }
 
 // isElement reports whether name is a variable of one of the loops around path.

@@ -52,7 +52,7 @@ func isBareWorkload(k match.Kind) bool {
 
 // writesByPath tells the rules whose paths would be wrong in a Pod template.
 func writesByPath(rule value.Value) bool {
-	return !rule.Get("generate").IsNil() && !isHollow(rule.Get("generate")) || hasJSONPatch(rule.Get("mutate"))
+	return (!rule.Get("generate").IsNil() && !isEmptyBody(rule.Get("generate"))) || hasJSONPatch(rule.Get("mutate"))
 }
 
 func hasJSONPatch(mutation value.Value) bool {

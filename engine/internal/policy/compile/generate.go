@@ -36,7 +36,7 @@ func compileGeneration(n cursor.Node) *program.Generation {
 
 func withoutEmptySources(n cursor.Node) cursor.Node {
 	for _, key := range []string{"clone", "cloneList"} {
-		if isHollow(n.Value.Get(key)) {
+		if isEmptyBody(n.Value.Get(key)) {
 			n.Value = (*value.Arena)(nil).With(n.Value, key, value.Value{})
 		}
 	}
@@ -66,7 +66,7 @@ func compileBlueprint(n cursor.Node) template.Tree {
 		n.Field("kind").Required()
 		n.Field("name").Required()
 	}
-	return template.CompileTree(only(n, blueprintFields))
+	return template.CompileTree(n.Holding(withOnly(n.Value, blueprintFields...)))
 }
 
 func checkIdentity(n cursor.Node) {
@@ -82,10 +82,10 @@ func checkSelector(n cursor.Node) {
 	}
 }
 
-// only narrows an object to some of its members.
-func only(n cursor.Node, keys []string) cursor.Node {
-	members := slices.DeleteFunc(slices.Clone(n.Value.Members()), func(m value.Member) bool { return !slices.Contains(keys, m.Key) })
-	return n.Holding(value.OfMembers(members))
+// withOnly returns an object with some of another's members.
+func withOnly(object value.Value, keys ...string) value.Value {
+	isUnwanted := func(m value.Member) bool { return !slices.Contains(keys, m.Key) }
+	return value.OfMembers(slices.DeleteFunc(slices.Clone(object.Members()), isUnwanted))
 }
 
 func compileTargets(n cursor.Node) []program.Target {
@@ -96,7 +96,7 @@ func compileTargets(n cursor.Node) []program.Target {
 		checkIdentity(item)
 		checkSelector(item.Field("selector"))
 		item.Field("kind").Required()
-		targets = append(targets, program.Target{Selection: template.CompileTree(only(item, selectionFields)), Guard: compileGuard(item)})
+		targets = append(targets, program.Target{Selection: template.CompileTree(item.Holding(withOnly(item.Value, selectionFields...))), Guard: compileGuard(item)})
 	}
 	return targets
 }

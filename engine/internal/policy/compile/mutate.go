@@ -55,6 +55,6 @@ func compileMutationLoop(n cursor.Node, subject string) program.MutationLoop {
 		Loop:     compileLoop(n),
 		Mutation: compileMutation(body, subject),
 		// A merge puts new items in front, so going backwards keeps their order.
-		Descending: order == "Descending" || order == "" && body.Key() == "patchStrategicMerge",
+		Descending: order == "Descending" || (order == "" && body.Key() == "patchStrategicMerge"),
 	}
 }

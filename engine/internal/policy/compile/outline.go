@@ -48,12 +48,3 @@ func outlineOfRule(rule value.Value) value.Value {
 	}
 	return arena.With(outline, "generate", withOnly(rule.Get("generate"), "apiVersion", "kind", "name"))
 }
-
-// withOnly returns an object with some of another's members.
-func withOnly(object value.Value, keys ...string) value.Value {
-	kept := value.EmptyObject
-	for _, key := range keys {
-		kept = (*value.Arena)(nil).With(kept, key, object.Get(key))
-	}
-	return kept
-}

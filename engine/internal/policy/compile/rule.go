@@ -54,16 +54,16 @@ func compileRule(n cursor.Node) (rule program.Rule) {
 // releases of Kyverno stored in every rule.
 func withoutEmptyObjects(rule cursor.Node) cursor.Node {
 	for _, member := range rule.Value.Members() {
-		if isHollow(member.Value) {
+		if isEmptyBody(member.Value) {
 			rule.Value = (*value.Arena)(nil).With(rule.Value, member.Key, value.Value{})
 		}
 	}
 	return rule
 }
 
-func isHollow(v value.Value) bool {
+func isEmptyBody(v value.Value) bool {
 	return v.Kind() == value.Object && !slices.ContainsFunc(v.Members(), func(member value.Member) bool {
-		return member.Key != "clone" && member.Key != "cloneList" || !isHollow(member.Value)
+		return (member.Key != "clone" && member.Key != "cloneList") || !isEmptyBody(member.Value)
 	})
 }
 

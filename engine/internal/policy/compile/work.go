@@ -15,7 +15,7 @@ import (
 func workOf(spec, written value.Value, rule *program.Rule, p *program.Policy, reads cursor.Reads) *program.Work {
 	// The rule's setting, if it has one, overrules the policy's.
 	setting := func(body value.Value, key string) bool {
-		return body.Get(key).IsTrue() || body.Get(key).IsNil() && spec.Get(key).IsTrue()
+		return body.Get(key).IsTrue() || (body.Get(key).IsNil() && spec.Get(key).IsTrue())
 	}
 	skipsOwn := written.Get("skipBackgroundRequests")
 	work := &program.Work{
@@ -37,7 +37,9 @@ func workOf(spec, written value.Value, rule *program.Rule, p *program.Policy, re
 	work.OrphanClones = true
 	for _, blueprint := range blueprintsOf(generate) {
 		isClone := blueprint.Get("clone").Len() > 0
-		if work.Writes, onlyClones = appendKind(work.Writes, blueprint), onlyClones && isClone; isClone {
+		work.Writes = appendKind(work.Writes, blueprint)
+		onlyClones = onlyClones && isClone
+		if isClone {
 			work.Reads = appendKind(work.Reads, blueprint)
 		}
 		for _, text := range blueprint.At("cloneList", "kinds").Items() {
@@ -66,7 +68,8 @@ func appendKind(kinds []match.Kind, object value.Value) []match.Kind {
 	}
 	named := admission.KindOf(apiVersion, name)
 	kind := match.Kind{Group: named.Group, Version: named.Version}
-	if kind.Kind, kind.Subresource, _ = strings.Cut(name, "/"); apiVersion == "" || apiVersion == "*" {
+	kind.Kind, kind.Subresource, _ = strings.Cut(name, "/")
+	if apiVersion == "" || apiVersion == "*" {
 		kind.Group, kind.Version = "*", "*"
 	}
 	return append(kinds, kind)

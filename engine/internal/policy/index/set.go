@@ -1,5 +1,5 @@
 // Package index holds policies so that a request finds those that can match it
-// without looking at the others.
+// without looking key the others.
 package index
 
 import (
@@ -16,12 +16,12 @@ import (
 // any, else under its kinds, else among those that can match anything.
 type Set struct {
 	byID             table[program.ID, *program.Policy]
-	buckets          table[shelf, bucket]
+	buckets          table[bucketKey, bucket]
 	size, exceptions int
 }
 
-// shelf is where a bucket is filed. The zero shelf holds the wildcard kinds.
-type shelf struct {
+// bucketKey names a bucket. The zero key has the wildcard kinds.
+type bucketKey struct {
 	namespace   string
 	kind        admission.KindKey
 	exempted    string // with namespace, the policy whose exceptions are here
@@ -41,14 +41,14 @@ type entry struct {
 
 var seed = maphash.MakeSeed()
 
-func (s shelf) hash() uint64 {
-	if s.exempted != "" {
-		return maphash.Comparable(seed, s)
+func (k bucketKey) hash() uint64 {
+	if k.exempted != "" {
+		return maphash.Comparable(seed, k)
 	}
-	if s.byNamespace {
-		return maphash.String(seed, s.namespace)
+	if k.byNamespace {
+		return maphash.String(seed, k.namespace)
 	}
-	return uint64(s.kind >> 32)
+	return uint64(k.kind >> 32)
 }
 
 func hashID(id program.ID) uint64 { return maphash.Comparable(seed, id) }
@@ -66,28 +66,28 @@ func entryOf(policy *program.Policy) entry {
 	return e
 }
 
-func shelvesOf(policy *program.Policy) (shelves []shelf) {
+func keysOf(policy *program.Policy) (keys []bucketKey) {
 	if policy.Exception != nil {
 		for _, from := range policy.Exception.From {
-			if at := (shelf{namespace: from.Namespace, exempted: from.Policy}); !slices.Contains(shelves, at) {
-				shelves = append(shelves, at)
+			if key := (bucketKey{namespace: from.Namespace, exempted: from.Policy}); !slices.Contains(keys, key) {
+				keys = append(keys, key)
 			}
 		}
-		return shelves
+		return keys
 	}
 	for _, namespace := range policy.Bounds.Namespaces {
-		shelves = append(shelves, shelf{namespace: namespace, byNamespace: true})
+		keys = append(keys, bucketKey{namespace: namespace, byNamespace: true})
 	}
-	if shelves != nil {
-		return shelves
+	if keys != nil {
+		return keys
 	}
 	for _, kind := range policy.Bounds.Kinds {
-		shelves = append(shelves, shelf{kind: kind})
+		keys = append(keys, bucketKey{kind: kind})
 	}
-	if shelves != nil {
-		return shelves
+	if keys != nil {
+		return keys
 	}
-	return []shelf{{}}
+	return []bucketKey{{}}
 }
 
 // runOrder puts cluster policies, whose namespace is "", first.
@@ -98,7 +98,7 @@ func runOrder(a, b *program.Policy) int {
 
 // New makes a set. Of policies with one ID, the last wins.
 func New(policies []*program.Policy) (s Set) {
-	buckets := map[shelf]bucket{}
+	buckets := map[bucketKey]bucket{}
 	for _, policy := range slices.Backward(policies) {
 		hash := hashID(policy.ID)
 		if s.byID.get(hash, policy.ID) != nil {
@@ -106,13 +106,13 @@ func New(policies []*program.Policy) (s Set) {
 		}
 		s.byID = s.byID.with(hash, policy.ID, policy, true)
 		s.count(policy, 1)
-		for _, shelf := range shelvesOf(policy) {
-			buckets[shelf] = append(buckets[shelf], entryOf(policy))
+		for _, key := range keysOf(policy) {
+			buckets[key] = append(buckets[key], entryOf(policy))
 		}
 	}
-	for shelf, bucket := range buckets {
+	for key, bucket := range buckets {
 		slices.SortFunc(bucket, func(a, b entry) int { return runOrder(a.policy, b.policy) })
-		s.buckets = s.buckets.with(shelf.hash(), shelf, slices.Clone(bucket), true)
+		s.buckets = s.buckets.with(key.hash(), key, slices.Clone(bucket), true)
 	}
 	return s
 }
@@ -138,22 +138,23 @@ func (s Set) replace(id program.ID, policy *program.Policy) Set {
 }
 
 func (s *Set) count(policy *program.Policy, change int) {
-	if s.size += change; policy.Exception != nil {
+	s.size += change
+	if policy.Exception != nil {
 		s.exceptions += change
 	}
 }
 
 // edit rewrites each bucket of a policy, given the policy's place in it.
 func (s *Set) edit(policy *program.Policy, change func(b bucket, i int) bucket) {
-	for _, shelf := range shelvesOf(policy) {
-		b := s.bucket(shelf)
+	for _, key := range keysOf(policy) {
+		b := s.bucket(key)
 		i, _ := slices.BinarySearchFunc(b, policy, func(e entry, p *program.Policy) int { return runOrder(e.policy, p) })
 		b = change(b, i)
-		s.buckets = s.buckets.with(shelf.hash(), shelf, b, len(b) > 0)
+		s.buckets = s.buckets.with(key.hash(), key, b, len(b) > 0)
 	}
 }
 
-func (s *Set) bucket(at shelf) bucket { return s.buckets.get(at.hash(), at) }
+func (s *Set) bucket(key bucketKey) bucket { return s.buckets.get(key.hash(), key) }
 
 // Len returns the number of policies.
 func (s *Set) Len() int { return s.size }
@@ -167,7 +168,7 @@ func (s *Set) Sorted() []*program.Policy { return slices.SortedFunc(s.All(), run
 // AppendExceptions appends the exceptions that name a policy.
 func (s *Set) AppendExceptions(dst []*program.Policy, policy *program.Policy) []*program.Policy {
 	if s.exceptions > 0 {
-		for _, e := range s.bucket(shelf{namespace: policy.ID.Namespace, exempted: policy.ID.Name}) {
+		for _, e := range s.bucket(bucketKey{namespace: policy.ID.Namespace, exempted: policy.ID.Name}) {
 			dst = append(dst, e.policy)
 		}
 	}
@@ -179,12 +180,12 @@ func (s *Set) AppendExceptions(dst []*program.Policy, policy *program.Policy) []
 func (s *Set) AppendCandidates(dst []*program.Policy, request *admission.Request, phases program.Phase) []*program.Policy {
 	kind, parent := admission.KeyOfKind(request.Kind.Kind), admission.KeyOfKind(request.Parent.Kind)
 	sources := [4]bucket{
-		s.bucket(shelf{}),
-		s.bucket(shelf{kind: kind}),
-		s.bucket(shelf{namespace: request.MatchNamespace(), byNamespace: true}),
+		s.bucket(bucketKey{}),
+		s.bucket(bucketKey{kind: kind}),
+		s.bucket(bucketKey{namespace: request.MatchNamespace(), byNamespace: true}),
 	}
 	if parent != kind {
-		sources[3] = s.bucket(shelf{kind: parent})
+		sources[3] = s.bucket(bucketKey{kind: parent})
 	}
 	kinds := kindBit(kind) | kindBit(parent)
 	var last *program.Policy
@@ -192,7 +193,7 @@ func (s *Set) AppendCandidates(dst []*program.Policy, request *admission.Request
 		var first *bucket
 		for i := range sources {
 			b := &sources[i]
-			for len(*b) > 0 && !(*b)[0].admits(kinds, request.Operation, phases) {
+			for len(*b) > 0 && !(*b)[0].mayMatch(kinds, request.Operation, phases) {
 				*b = (*b)[1:]
 			}
 			if len(*b) > 0 && (first == nil || runOrder((*b)[0].policy, (*first)[0].policy) < 0) {
@@ -209,6 +210,6 @@ func (s *Set) AppendCandidates(dst []*program.Policy, request *admission.Request
 	}
 }
 
-func (e *entry) admits(kinds uint64, operation admission.Operation, phases program.Phase) bool {
+func (e *entry) mayMatch(kinds uint64, operation admission.Operation, phases program.Phase) bool {
 	return e.kinds&kinds != 0 && e.operations&operation != 0 && e.phases.Has(phases)
 }

@@ -132,7 +132,7 @@ func (p *Policy) NeedsRoles() bool {
 }
 
 func (p *Policy) anyBlock(test func(*match.Block) bool) bool {
-	return p.Exception != nil && test(p.Exception.Match) ||
+	return (p.Exception != nil && test(p.Exception.Match)) ||
 		slices.ContainsFunc(p.Rules, func(r Rule) bool { return test(r.Match) || test(r.Exclude) })
 }
 

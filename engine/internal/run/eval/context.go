@@ -110,7 +110,7 @@ func (e *Evaluator) resolveVariable(entry *program.Entry) (value.Value, error) {
 	switch {
 	case err == nil && !v.IsNil():
 		return v, nil
-	case !fallback.IsNil() && !isOutage(err):
+	case !fallback.IsNil() && !IsOutage(err):
 		return fallback, nil
 	}
 	return value.Value{}, cmp.Or(err, errNilVariable)
@@ -131,10 +131,12 @@ func (e *Evaluator) queryFor(entry *program.Entry) (query Query, err error) {
 		return query, err
 	}
 	query.Type = QueryConfigMap
-	if query.Name, err = entry.ConfigMap.Name.String(&e.env); err != nil {
+	query.Name, err = entry.ConfigMap.Name.String(&e.env)
+	if err != nil {
 		return query, err
 	}
-	if query.Namespace, err = entry.ConfigMap.Namespace.String(&e.env); err != nil {
+	query.Namespace, err = entry.ConfigMap.Namespace.String(&e.env)
+	if err != nil {
 		return query, err
 	}
 	query.Namespace, err = e.confine(query.Namespace)

@@ -223,7 +223,7 @@ func (e *Evaluator) whyLeftOut() string {
 // runRules runs the policy's rules under one view, and reports whether more may run.
 func (e *Evaluator) runRules(view program.View) bool {
 	e.view, e.subject.AsPod = view, view != program.Direct
-	isScreened := e.options.Route.Converted || e.policy.HasStandIns || e.policy.MatchConditions != nil
+	mayBeLeftOut := e.options.Route.Converted || e.policy.HasStandIns || e.policy.MatchConditions != nil
 	for i := range e.policy.Rules {
 		e.rule = &e.policy.Rules[i]
 		phases := e.rule.Phases
@@ -233,7 +233,7 @@ func (e *Evaluator) runRules(view program.View) bool {
 		if !phases.Has(e.phase) || (e.subject.AsPod && !e.rule.ForControllers) {
 			continue
 		}
-		if isScreened && !e.screen() {
+		if mayBeLeftOut && !e.shouldRun() {
 			continue
 		}
 		var status verdict.Status

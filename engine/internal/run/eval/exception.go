@@ -2,6 +2,7 @@ package eval
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/stile-policy/stile/engine/internal/data/trace"
@@ -31,7 +32,7 @@ func (e *Evaluator) findExceptions() error {
 		e.env.Trace.Begin(trace.Exception, candidate.ID.Name)
 		var applies bool
 		applies, err = e.exceptionApplies(candidate.Exception)
-		e.env.Trace.End(truth(applies), "")
+		e.env.Trace.End(strconv.FormatBool(applies), "")
 		return !applies
 	})
 	e.view, e.subject.AsPod, e.subject.ForException = view, view != program.Direct, false
@@ -50,13 +51,13 @@ func (e *Evaluator) exceptionApplies(exception *program.Exception) (bool, error)
 		e.conditions = e.conditions[:0]
 		applies, err = exception.Conditions.Eval(&e.env, &e.conditions)
 	}
-	if err != nil && !isOutage(err) {
+	if err != nil && !IsOutage(err) {
 		return false, nil // Conditions that do not fit the object exempt nothing, and the rule runs.
 	}
 	return applies, err
 }
 
-func (e *Evaluator) excepted() outcome {
+func (e *Evaluator) excepted() Outcome {
 	names := make([]string, len(e.exceptions))
 	for i, exception := range e.exceptions {
 		names[i] = exception.ID.Namespace + "/" + exception.ID.Name

@@ -14,14 +14,7 @@ import (
 
 // What takes work to say is said here, behind a test for the recorder.
 
-func truth(holds bool) string {
-	if holds {
-		return "true"
-	}
-	return "false"
-}
-
-func (e *Evaluator) endStep(out outcome) { e.env.Trace.End(out.status.String(), out.message) }
+func (e *Evaluator) endStep(out Outcome) { e.env.Trace.End(out.Status.String(), out.Message) }
 
 func (e *Evaluator) beginRule() {
 	if e.env.Trace != nil {
@@ -76,7 +69,7 @@ func (e *Evaluator) notePattern(index int, result pattern.Outcome, mismatches []
 	case pattern.Pass:
 		e.endStep(passed)
 	case pattern.Fail:
-		e.endStep(outcome{status: verdict.Fail})
+		e.endStep(Outcome{Status: verdict.Fail})
 	default:
 		e.endStep(skipped("the anchor on " + e.checker.SkippedAt + " does not hold"))
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 // generate computes the objects that a generate rule asks for.
-func (e *Evaluator) generate(generation *program.Generation) outcome {
+func (e *Evaluator) generate(generation *program.Generation) Outcome {
 	var objects []value.Value
 	var err error
 	if generation.ForEach == nil {
@@ -40,9 +40,10 @@ func (e *Evaluator) buildForEach(objects []value.Value, loop *program.Generation
 		if elements[index].IsNil() {
 			continue
 		}
-		var out outcome
+		var out Outcome
 		e.beginElement(&loop.Loop, index)
-		if out, err = e.enter(&loop.Loop, depth, elements[index], index); err == nil && out.status == verdict.Pass {
+		out, err = e.enter(&loop.Loop, depth, elements[index], index)
+		if err == nil && out.Status == verdict.Pass {
 			objects, err = e.build(objects, &loop.Blueprint)
 		}
 		e.endStep(out)
@@ -77,7 +78,7 @@ func (e *Evaluator) build(objects []value.Value, tree *template.Tree) ([]value.V
 
 func (e *Evaluator) clone(objects []value.Value, spec value.Value, target selection) ([]value.Value, error) {
 	source, err := e.selectionOf(spec)
-	if err != nil || source.namespace == target.namespace && source.name == target.name {
+	if err != nil || (source.namespace == target.namespace && source.name == target.name) {
 		return objects, err
 	}
 	source.apiVersion, source.kind, source.exact = target.apiVersion, target.kind, true

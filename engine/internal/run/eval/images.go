@@ -30,7 +30,8 @@ func (e *Evaluator) imagesVariable() (_ value.Value, err error) {
 	if !value.Same(e.images.object, object) {
 		var images value.Value
 		if view := e.controller.View(); view != program.Direct || e.request.Kind.Is("", "Pod") {
-			if images, err = e.extractAll(images, podExtractors, object.At(view.Path()...), view.Pointer()); err != nil {
+			images, err = e.extractAll(images, podExtractors, object.At(view.Path()...), view.Pointer())
+			if err != nil {
 				return images, err
 			}
 		}
@@ -94,7 +95,8 @@ func (e *Evaluator) below(pointer, key string) string {
 func (e *Evaluator) addImage(x *program.Extractor, found value.ObjectBuilder, holder value.Value, pointer string) error {
 	name := value.OfString(pointer)
 	if x.NameKey != "" {
-		if name = holder.Get(x.NameKey); name.Kind() != value.String {
+		name = holder.Get(x.NameKey)
+		if name.Kind() != value.String {
 			return fmt.Errorf("the image at %s has no %s", pointer, x.NameKey)
 		}
 	}

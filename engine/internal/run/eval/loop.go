@@ -27,20 +27,20 @@ func (e *Evaluator) elements(loop *program.Loop) ([]value.Value, error) {
 }
 
 // isAbsence tells an error that only says that a key is not there.
-func isAbsence(err error) bool { return err != nil && jmespath.IsMissingKey(err) && !isOutage(err) }
+func isAbsence(err error) bool { return err != nil && jmespath.IsMissingKey(err) && !IsOutage(err) }
 
-// isOutage tells an error that comes from the circumstances, not from the object.
-func isOutage(err error) bool {
+// IsOutage reports whether an error is of the host or the budget, and so says nothing about the object.
+func IsOutage(err error) bool {
 	_, failedLookup := errors.AsType[*lookupError](err)
 	return failedLookup || errors.Is(err, budget.ErrExceeded)
 }
 
 // enter binds an element, on top of the first depth bindings, and evaluates
 // the loop's guard for it.
-func (e *Evaluator) enter(loop *program.Loop, depth int, element value.Value, index int) (outcome, error) {
+func (e *Evaluator) enter(loop *program.Loop, depth int, element value.Value, index int) (Outcome, error) {
 	const stepsPerElement = 8
 	if !e.env.Meter.Spend(stepsPerElement + depth + len(loop.Guard.Context)) {
-		return outcome{}, e.env.Meter.Err()
+		return Outcome{}, e.env.Meter.Err()
 	}
 	nesting := 0
 	for i := range e.bindings[:depth] {

@@ -20,7 +20,7 @@ type patchable struct {
 }
 
 // mutate runs the rule's mutation on an object. After an error the object is as it was.
-func (e *Evaluator) mutate(object *value.Value, path []string) outcome {
+func (e *Evaluator) mutate(object *value.Value, path []string) Outcome {
 	before := *object
 	p := patchable{visible: object, current: before, path: path}
 	p.schema = mergekeys.For(before.Get("apiVersion").Str(), before.Get("kind").Str())
@@ -84,10 +84,11 @@ func (e *Evaluator) applyLoop(loop *program.MutationLoop, depth int, p *patchabl
 		out, err := e.enter(&loop.Loop, depth, elements[index], index)
 		if err != nil {
 			err = fmt.Errorf("failed to evaluate the preconditions of element %d: %w", index, err)
-		} else if out.status == verdict.Pass {
+		} else if out.Status == verdict.Pass {
 			err = e.applyMutation(&loop.Mutation, p)
 		}
-		if e.endStep(out); err != nil {
+		e.endStep(out)
+		if err != nil {
 			return err
 		}
 	}

@@ -21,7 +21,7 @@ func (e *Evaluator) excusesControls() bool {
 
 // checkPodSecurity finds the Pod template by the object's kind, so it also
 // serves a rule that names a controller itself.
-func (e *Evaluator) checkPodSecurity(rule *podsecurity.Rule) outcome {
+func (e *Evaluator) checkPodSecurity(rule *podsecurity.Rule) Outcome {
 	c, view := &e.podChecker, program.ControllerOf(e.request.Kind).View()
 	if view == program.Direct && e.request.Kind.Kind != "Pod" {
 		return e.errored("failed to check Pod security", errNoPod)
@@ -48,5 +48,5 @@ func (e *Evaluator) checkPodSecurity(rule *podsecurity.Rule) outcome {
 		e.env.Trace.Note(trace.Mismatch, path, "fail", finding.Expected)
 	}
 	name := e.ruleName()
-	return outcome{status: verdict.Fail, message: e.arena.Keep(c.AppendMessage(e.arena.Scratch(), rule, name, view.Path()))}
+	return Outcome{Status: verdict.Fail, Message: e.arena.Keep(c.AppendMessage(e.arena.Scratch(), rule, name, view.Path()))}
 }

@@ -48,8 +48,8 @@ func (e *Evaluator) isOnRoute() bool {
 	return !hasConditions || only.Name != ""
 }
 
-// screen reports whether e.rule is to run. If that cannot be told, it records the error.
-func (e *Evaluator) screen() bool {
+// shouldRun reports whether e.rule is to run on this review. If that cannot be told, it records the error.
+func (e *Evaluator) shouldRun() bool {
 	e.env.Meter.Start(e.ctx, &e.arena)
 	if e.options.Route.Converted && e.runsInOtherVersion() {
 		return false
@@ -70,7 +70,7 @@ func (e *Evaluator) screen() bool {
 		e.beginRule()
 		e.startScope()
 		failure := Session{e}.Errored("failed to evaluate the match conditions", err)
-		e.endStep(e.record(outcome{status: failure.Status, message: failure.Message}))
+		e.endStep(e.record(failure))
 	}
 	return hold
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strconv"
 
 	"github.com/stile-policy/stile/engine/internal/data/trace"
 	"github.com/stile-policy/stile/engine/internal/data/value"
@@ -16,27 +17,27 @@ import (
 	"github.com/stile-policy/stile/engine/internal/run/verdict"
 )
 
-// outcome is how a rule, or a part of one, ended. The zero outcome is no result.
-type outcome struct {
-	message     string
+// Outcome is how a rule, or a part of one, ended. The zero Outcome is no result.
+type Outcome struct {
+	Message     string
 	alternative int32 // which pattern of an anyPattern passed
-	status      verdict.Status
-	mode        program.Mode // unless it is Inherit, it overrides the rule's
-	warns       bool
+	Status      verdict.Status
+	Mode        program.Mode // unless it is Inherit, it overrides the rule's
+	Warns       bool         // the client hears of a failure that does not deny
 }
 
-var passed = outcome{status: verdict.Pass}
+var passed = Outcome{Status: verdict.Pass}
 
-func skipped(why string) outcome { return outcome{status: verdict.Skip, message: why} }
+func skipped(why string) Outcome { return Outcome{Status: verdict.Skip, Message: why} }
 
 // errored reports what failed. For a Secret it keeps only the causes that
 // cannot quote the object.
-func (e *Evaluator) errored(what string, err error) outcome {
+func (e *Evaluator) errored(what string, err error) Outcome {
 	cause := err.Error()
-	if e.hidesValues() && (e.env.HasBuilt || !jmespath.IsMissingKey(err) && !errors.Is(err, budget.ErrExceeded)) {
+	if e.hidesValues() && (e.env.HasBuilt || (!jmespath.IsMissingKey(err) && !errors.Is(err, budget.ErrExceeded))) {
 		cause = "the cause is not shown, because it may quote the Secret"
 	}
-	return outcome{status: verdict.Error, message: e.arena.Concat(what, ": ", cause)}
+	return Outcome{Status: verdict.Error, Message: e.arena.Concat(what, ": ", cause)}
 }
 
 // runRule runs e.rule, and records its result if it has one.
@@ -52,17 +53,17 @@ func (e *Evaluator) runRule() verdict.Status {
 			out = e.errored("failed to patch resource", err)
 		}
 	}
-	if out.status != verdict.None {
+	if out.Status != verdict.None {
 		out = e.record(out)
 	}
 	e.endStep(out)
-	return out.status
+	return out.Status
 }
 
 // record settles an outcome, and adds it to the verdict.
-func (e *Evaluator) record(out outcome) outcome {
+func (e *Evaluator) record(out Outcome) Outcome {
 	v := &e.Verdict
-	result := verdict.Rule{Policy: e.policy, Rule: e.rule, Phase: e.phase, View: e.view, FirstViolation: int32(e.firstViolation), Warns: out.warns}
+	result := verdict.Rule{Policy: e.policy, Rule: e.rule, Phase: e.phase, View: e.view, FirstViolation: int32(e.firstViolation), Warns: out.Warns}
 	if e.rule.Properties != nil {
 		e.detail.Properties = e.reportProperties()
 	}
@@ -77,22 +78,22 @@ func (e *Evaluator) record(out outcome) outcome {
 			e.detail.Properties = value.Value{}
 		}
 	}
-	isTrouble := out.status == verdict.Fail || out.status == verdict.Error
-	if isTrouble && e.phase.DecidesAdmission() {
+	failedOrErred := out.Status == verdict.Fail || out.Status == verdict.Error
+	if failedOrErred && e.phase.DecidesAdmission() {
 		out = e.settle(out, &result)
 	}
-	if out.status != verdict.Fail {
+	if out.Status != verdict.Fail {
 		v.Violations = v.Violations[:e.firstViolation]
 	}
 	if !e.detail.IsEmpty() {
 		v.Details, e.detail = append(v.Details, e.detail), verdict.Detail{}
 		result.Detail = int32(len(v.Details))
 	}
-	result.Status, result.Message, result.PassingPattern = out.status, out.message, out.alternative
+	result.Status, result.Message, result.PassingPattern = out.Status, out.Message, out.alternative
 	result.Object, result.ViolationCount = e.subject.Object, int32(len(v.Violations)-e.firstViolation)
 	result.MayQuoteSecret = e.mayQuoteSecret
 	v.Rules = append(v.Rules, result)
-	v.Denied, v.Notable = v.Denied || result.Denies, v.Notable || isTrouble || e.policy.EmitWarning
+	v.Denied, v.HasRemarks = v.Denied || result.Denies, v.HasRemarks || failedOrErred || e.policy.EmitWarning
 	return out
 }
 
@@ -108,10 +109,10 @@ func (e *Evaluator) reportProperties() value.Value {
 
 // decide takes a rule through its stages: match and exclude, context,
 // preconditions, exceptions, the body.
-func (e *Evaluator) decide() outcome {
+func (e *Evaluator) decide() Outcome {
 	matched, err := e.matches()
 	if !matched {
-		return outcome{}
+		return Outcome{}
 	}
 	e.startScope()
 	if err != nil {
@@ -121,14 +122,16 @@ func (e *Evaluator) decide() outcome {
 		return passed
 	}
 	if e.policy.Broken != "" {
-		return outcome{status: verdict.Error, message: e.policy.Broken}
+		return Outcome{Status: verdict.Error, Message: e.policy.Broken}
 	}
 	if err := e.checkDeadline(); err != nil {
 		return e.errored("the rule was not evaluated", err)
 	}
-	if out, err := e.guard(&e.rule.Guard); err != nil {
+	out, err := e.guard(&e.rule.Guard)
+	if err != nil {
 		return e.errored("failed to evaluate preconditions", err)
-	} else if out.status != verdict.Pass {
+	}
+	if out.Status != verdict.Pass {
 		return out
 	}
 	if err := e.findExceptions(); err != nil {
@@ -181,7 +184,7 @@ func (e *Evaluator) matches() (bool, error) {
 	return true, excludeErr
 }
 
-func (e *Evaluator) body() outcome {
+func (e *Evaluator) body() Outcome {
 	if e.options.Purpose == Scanning && e.phase == program.Mutate {
 		return e.checkMutated()
 	}
@@ -197,14 +200,14 @@ func (e *Evaluator) body() outcome {
 		return e.generate(e.rule.Generation)
 	case program.MutateExisting:
 		e.mutateTargets()
-		return outcome{}
+		return Outcome{}
 	default:
 		return passed // A cleanup policy is only its match and conditions.
 	}
 }
 
 // guard declares a context and evaluates preconditions. It gives a pass or a skip.
-func (e *Evaluator) guard(guard *program.Guard) (outcome, error) {
+func (e *Evaluator) guard(guard *program.Guard) (Outcome, error) {
 	e.declare(guard.Context)
 	if guard.Preconditions == nil {
 		return passed, nil
@@ -212,10 +215,10 @@ func (e *Evaluator) guard(guard *program.Guard) (outcome, error) {
 	e.conditions = e.conditions[:0]
 	e.env.Trace.Begin(trace.Preconditions, "")
 	holds, err := guard.Preconditions.Eval(&e.env, &e.conditions)
-	e.env.Trace.End(truth(holds), "")
+	e.env.Trace.End(strconv.FormatBool(holds), "")
 	switch {
 	case err != nil:
-		return outcome{status: verdict.Error}, err
+		return Outcome{Status: verdict.Error}, err
 	case holds:
 		return passed, nil
 	}
@@ -237,20 +240,21 @@ func (e *Evaluator) withConditionMessages(text string, holds bool) string {
 }
 
 // settle decides what a failure or an error does to the request.
-func (e *Evaluator) settle(out outcome, result *verdict.Rule) outcome {
+func (e *Evaluator) settle(out Outcome, result *verdict.Rule) Outcome {
 	enforced := true
 	if e.phase == program.Validate {
 		e.env.Meter.Start(e.ctx, &e.arena)
 		mode, err := e.mode()
-		if enforced = cmp.Or(out.mode, mode) == program.Enforce || err != nil; err != nil {
+		enforced = cmp.Or(out.Mode, mode) == program.Enforce || err != nil
+		if err != nil {
 			out = e.errored("failed to choose between Audit and Enforce", err)
 		}
 	}
-	if enforced && out.status == verdict.Fail && e.phase == program.Validate && e.oldObjectFailedToo() {
+	if enforced && out.Status == verdict.Fail && e.phase == program.Validate && e.oldObjectFailedToo() {
 		return skipped("skipping the rule evaluation as pre-existing violations are allowed")
 	}
 	result.Audited = !enforced
-	result.Denies = enforced && (out.status == verdict.Fail || e.policy.FailurePolicy == program.FailClosed)
+	result.Denies = enforced && (out.Status == verdict.Fail || e.policy.FailurePolicy == program.FailClosed)
 	return out
 }
 
@@ -300,5 +304,5 @@ func (e *Evaluator) oldObjectFailedToo() bool {
 	e.endStep(out)
 	e.detail = detail
 	e.subject, e.oldObject, e.Verdict.Violations = subject, oldObject, e.Verdict.Violations[:violations]
-	return out.status == verdict.Fail
+	return out.Status == verdict.Fail
 }

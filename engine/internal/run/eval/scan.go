@@ -6,15 +6,16 @@ import (
 )
 
 // checkMutated judges a stored object by a mutation, and leaves it as it is.
-func (e *Evaluator) checkMutated() outcome {
+func (e *Evaluator) checkMutated() Outcome {
 	stored := e.subject.Object
 	out := e.runScript()
 	changed := !value.Equal(stored, e.subject.Object)
-	switch e.subject.Object = stored; {
-	case out.status != verdict.Pass || out.message != "":
+	e.subject.Object = stored
+	switch {
+	case out.Status != verdict.Pass || out.Message != "":
 		return out
 	case changed:
-		return outcome{status: verdict.Fail, message: "mutation is not applied"}
+		return Outcome{Status: verdict.Fail, Message: "mutation is not applied"}
 	}
-	return outcome{status: verdict.Pass, message: "success"}
+	return Outcome{Status: verdict.Pass, Message: "success"}
 }

@@ -106,7 +106,8 @@ func (e *Evaluator) elementVariable(suffix string) value.Value {
 
 func serviceAccount(userInfo value.Value) (namespace, name string) {
 	if rest, ok := strings.CutPrefix(userInfo.Get("username").Str(), "system:serviceaccount:"); ok {
-		if namespace, name, ok = strings.Cut(rest, ":"); ok {
+		namespace, name, ok = strings.Cut(rest, ":")
+		if ok {
 			return namespace, name
 		}
 	}

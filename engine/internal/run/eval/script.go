@@ -17,28 +17,17 @@ type Script interface {
 	Run(Session) Outcome
 }
 
-// Outcome is how a script ended. The zero Outcome is no result.
-type Outcome struct {
-	Status  verdict.Status
-	Message string
-	// Mode, unless it is Inherit, overrides the policy's.
-	Mode program.Mode
-	// Warns tells the client of a failure that does not deny.
-	Warns bool
-}
-
 // Memory is what scripts keep from one evaluation to the next.
 type Memory interface{ Reset() }
 
 // Session is what a script sees of the evaluation.
 type Session struct{ e *Evaluator }
 
-func (e *Evaluator) runScript() outcome {
+func (e *Evaluator) runScript() Outcome {
 	if e.rule.Images != nil {
 		return unverified
 	}
-	out := e.rule.Script.(Script).Run(Session{e})
-	return outcome{status: out.Status, message: out.Message, mode: out.Mode, warns: out.Warns}
+	return e.rule.Script.(Script).Run(Session{e})
 }
 
 // Env has the arena, the meter, the trace, and what JMESPath runs on.
@@ -81,14 +70,12 @@ func (s Session) Attached() []*program.Policy {
 func (s Session) Detail() *verdict.Detail { return &s.e.detail }
 
 // Record adds a result, for a rule that has several.
-func (s Session) Record(out Outcome) {
-	s.e.record(outcome{status: out.Status, message: out.Message, mode: out.Mode, warns: out.Warns})
-}
+func (s Session) Record(out Outcome) { s.e.record(out) }
 
 // Errored words an error, and keeps a Secret's values out of it.
 func (s Session) Errored(what string, err error) Outcome {
 	s.e.env.HasBuilt = s.e.env.Meter.Err() == nil
-	return Outcome{Status: verdict.Error, Message: s.e.errored(what, err).message}
+	return s.e.errored(what, err)
 }
 
 // RuleMessage is validate.message of a kyverno.io rule.
@@ -128,6 +115,3 @@ func (s Session) Find(apiVersion, kind, namespace, name string, selector *match.
 func (s Session) CopyOf(object value.Value, namespace string) value.Value {
 	return s.e.copyOf(object, selection{namespace: namespace})
 }
-
-// IsOutage reports whether an error is of the host or the budget, and so says nothing about the object.
-func IsOutage(err error) bool { return isOutage(err) }

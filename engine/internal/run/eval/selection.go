@@ -23,12 +23,14 @@ type selection struct {
 func (e *Evaluator) selectionOf(spec value.Value) (s selection, err error) {
 	for key, field := range map[string]*string{"apiVersion": &s.apiVersion, "kind": &s.kind, "namespace": &s.namespace, "name": &s.name} {
 		v := spec.Get(key)
-		if *field = v.Str(); !v.IsNil() && v.Kind() != value.String {
+		*field = v.Str()
+		if !v.IsNil() && v.Kind() != value.String {
 			return s, fmt.Errorf("a variable gave %s the type %s, not string", key, v.Kind())
 		}
 	}
 	var report cursor.Report
-	if s.selector = match.CompileSelector(cursor.Detached(spec.Get("selector"), &report)); report.Failed() {
+	s.selector = match.CompileSelector(cursor.Detached(spec.Get("selector"), &report))
+	if report.Failed() {
 		return s, errors.New("invalid selector: " + report.FirstMessage())
 	}
 	s.namespace, err = e.confine(s.namespace)
@@ -54,7 +56,7 @@ func (e *Evaluator) find(s selection) ([]value.Value, error) {
 		metadata := object.Get("metadata")
 		namespace := metadata.Get("namespace").Str()
 		// A cluster-scoped object is in every namespace, except to a namespaced policy.
-		inNamespace := s.selects(s.namespace, namespace) || namespace == "" && e.policy.ID.Namespace == ""
+		inNamespace := s.selects(s.namespace, namespace) || (namespace == "" && e.policy.ID.Namespace == "")
 		if inNamespace && s.selects(s.name, metadata.Get("name").Str()) && s.selector.Matches(metadata.Get("labels"), &e.env.Meter) {
 			found = append(found, object)
 		}
@@ -63,5 +65,5 @@ func (e *Evaluator) find(s selection) ([]value.Value, error) {
 }
 
 func (s *selection) selects(wanted, actual string) bool {
-	return wanted == "" || wanted == actual || !s.exact && wildcard.Match(wanted, actual)
+	return wanted == "" || wanted == actual || (!s.exact && wildcard.Match(wanted, actual))
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/stile-policy/stile/engine/internal/run/verdict"
 )
 
-var unverified = outcome{status: verdict.Error, message: "verifyImages is not supported by Stile, so the images that this rule names cannot be verified"}
+var unverified = Outcome{Status: verdict.Error, Message: "verifyImages is not supported by Stile, so the images that this rule names cannot be verified"}
 
 // concernsStandIn reports whether the rule that e.rule stands in for could have judged the request.
 func (e *Evaluator) concernsStandIn() bool {

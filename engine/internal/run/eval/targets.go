@@ -46,12 +46,12 @@ func (e *Evaluator) findTargets(target *program.Target) (objects []value.Value, 
 	return objects, subresource, err
 }
 
-func (e *Evaluator) mutateTarget(target *program.Target) outcome {
+func (e *Evaluator) mutateTarget(target *program.Target) Outcome {
 	out, err := e.guard(&target.Guard)
 	if err != nil {
 		return e.errored("failed to evaluate preconditions", err)
 	}
-	if out.status != verdict.Pass {
+	if out.Status != verdict.Pass {
 		return out
 	}
 	return e.mutate(&e.target, nil)

@@ -18,25 +18,26 @@ type focus struct {
 
 func (e *Evaluator) wholeObject() focus { return focus{value: e.subject.Object.At(e.view.Path()...)} }
 
-func (e *Evaluator) check(check *program.Check, at focus) outcome {
+func (e *Evaluator) check(check *program.Check, at focus) Outcome {
 	switch {
 	case check.IsDeny:
 		return e.deny(check)
 	case check.ForEach != nil:
 		return e.checkLoops(check.ForEach, at)
 	case !at.isElement && e.subject.Operation == admission.Delete:
-		return outcome{} // A pattern says what an object must be like, not whether it may go.
+		return Outcome{} // A pattern says what an object must be like, not whether it may go.
 	case check.PodSecurity != nil:
 		return e.checkPodSecurity(check.PodSecurity)
 	}
 	var err error
-	if e.checker.Holes, err = check.Holes.Fill(&e.env); err != nil {
+	e.checker.Holes, err = check.Holes.Fill(&e.env)
+	if err != nil {
 		return e.errored("variable substitution failed", err)
 	}
 	return e.checkPatterns(check, at)
 }
 
-func (e *Evaluator) deny(check *program.Check) outcome {
+func (e *Evaluator) deny(check *program.Check) Outcome {
 	e.conditions = e.conditions[:0]
 	denied, err := check.Deny.Eval(&e.env, &e.conditions)
 	if err != nil {
@@ -46,11 +47,11 @@ func (e *Evaluator) deny(check *program.Check) outcome {
 		return passed
 	}
 	e.addConditionViolations()
-	return outcome{status: verdict.Fail, message: e.denyMessage()}
+	return Outcome{Status: verdict.Fail, Message: e.denyMessage()}
 }
 
 // checkPatterns passes if one pattern does. Otherwise a failure outranks a skip.
-func (e *Evaluator) checkPatterns(check *program.Check, at focus) outcome {
+func (e *Evaluator) checkPatterns(check *program.Check, at focus) Outcome {
 	c := &e.checker
 	c.Mismatches = c.Mismatches[:0]
 	var buffer [4]failedPattern
@@ -58,11 +59,12 @@ func (e *Evaluator) checkPatterns(check *program.Check, at focus) outcome {
 	for i, p := range check.Patterns {
 		first := len(c.Mismatches)
 		result, err := c.Check(p, at.value)
-		switch e.notePattern(i, result, c.Mismatches[first:], at); {
+		e.notePattern(i, result, c.Mismatches[first:], at)
+		switch {
 		case err != nil:
 			return e.errored("failed to check the pattern", err)
 		case result == pattern.Pass:
-			return outcome{status: verdict.Pass, alternative: int32(i)}
+			return Outcome{Status: verdict.Pass, alternative: int32(i)}
 		case result == pattern.Fail:
 			failures = append(failures, failedPattern{i, first})
 		}
@@ -72,15 +74,15 @@ func (e *Evaluator) checkPatterns(check *program.Check, at focus) outcome {
 	}
 	if key := c.AbsentAnchor(); key != "" && !check.AnyPattern {
 		why := e.arena.Concat(" and the anchored key ", key, " is absent")
-		return outcome{status: verdict.Error, message: e.arena.Concat(e.patternMessage(check, failures, at), why)}
+		return Outcome{Status: verdict.Error, Message: e.arena.Concat(e.patternMessage(check, failures, at), why)}
 	}
 	e.addMismatchViolations(at, len(check.Holes) > 0)
-	return outcome{status: verdict.Fail, message: e.patternMessage(check, failures, at)}
+	return Outcome{Status: verdict.Fail, Message: e.patternMessage(check, failures, at)}
 }
 
 // checkLoops gives the first failure or error, or a pass if any element passed.
 // After a failure it goes on, to list the other elements' violations.
-func (e *Evaluator) checkLoops(loops []program.CheckLoop, at focus) (result outcome) {
+func (e *Evaluator) checkLoops(loops []program.CheckLoop, at focus) (result Outcome) {
 	depth := len(e.bindings)
 	var listErr error
 	for i := range loops {
@@ -88,7 +90,8 @@ func (e *Evaluator) checkLoops(loops []program.CheckLoop, at focus) (result outc
 		elements, err := e.elements(&loops[i].Loop)
 		if err != nil {
 			// As in Kyverno, a list that does not fit this object leaves the verdict to the others.
-			if listErr = err; isOutage(err) && result.status != verdict.Fail {
+			listErr = err
+			if IsOutage(err) && result.Status != verdict.Fail {
 				return e.errored("failed to evaluate list", err)
 			}
 		}
@@ -98,22 +101,23 @@ func (e *Evaluator) checkLoops(loops []program.CheckLoop, at focus) (result outc
 			}
 			e.beginElement(&loops[i].Loop, index)
 			out := e.checkElement(&loops[i], depth, element, index, at)
-			switch e.endStep(out); {
-			case result.status == verdict.Fail:
-				if out.status == verdict.Error || len(e.Verdict.Violations) >= maxViolations {
+			e.endStep(out)
+			switch {
+			case result.Status == verdict.Fail:
+				if out.Status == verdict.Error || len(e.Verdict.Violations) >= maxViolations {
 					return result
 				}
-			case out.status == verdict.Pass:
+			case out.Status == verdict.Pass:
 				result = passed
-			case out.status == verdict.Fail, out.status == verdict.Error:
-				result = outcome{status: out.status, message: e.arena.Concat("validation failure: ", out.message)}
-				if out.status == verdict.Error {
+			case out.Status == verdict.Fail, out.Status == verdict.Error:
+				result = Outcome{Status: out.Status, Message: e.arena.Concat("validation failure: ", out.Message)}
+				if out.Status == verdict.Error {
 					return result
 				}
 			}
 		}
 	}
-	if result.status == verdict.None && listErr != nil {
+	if result.Status == verdict.None && listErr != nil {
 		return e.errored("failed to evaluate list", listErr)
 	}
 	return result
@@ -121,7 +125,7 @@ func (e *Evaluator) checkLoops(loops []program.CheckLoop, at focus) (result outc
 
 var errElementScope = errors.New("elementScope is true, but the element is not an object")
 
-func (e *Evaluator) checkElement(loop *program.CheckLoop, depth int, element value.Value, index int, at focus) outcome {
+func (e *Evaluator) checkElement(loop *program.CheckLoop, depth int, element value.Value, index int, at focus) Outcome {
 	isObject := element.Kind() == value.Object
 	if loop.Scope == program.ScopeElement && !isObject {
 		return e.errored("failed to process foreach", errElementScope)
@@ -129,12 +133,13 @@ func (e *Evaluator) checkElement(loop *program.CheckLoop, depth int, element val
 	if isObject && loop.Scope != program.ScopeOuter {
 		at = focus{element, true}
 	}
-	switch out, err := e.enter(&loop.Loop, depth, element, index); {
-	case err != nil && !isOutage(err):
-		return outcome{} // As in Kyverno, an element that its preconditions do not fit does not meet them.
+	out, err := e.enter(&loop.Loop, depth, element, index)
+	switch {
+	case err != nil && !IsOutage(err):
+		return Outcome{} // As in Kyverno, an element that its preconditions do not fit does not meet them.
 	case err != nil:
 		return e.errored("failed to evaluate preconditions", err)
-	case out.status != verdict.Pass:
+	case out.Status != verdict.Pass:
 		return out
 	}
 	return e.check(&loop.Check, at)

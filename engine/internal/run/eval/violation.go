@@ -65,12 +65,14 @@ func (e *Evaluator) pathOf(variable []string) string {
 	var base string
 	switch {
 	case len(variable) > 2 && variable[0] == "request" && variable[1] == "object":
-		if variable = variable[2:]; variable[0] == "spec" || variable[0] == "metadata" {
+		variable = variable[2:]
+		if variable[0] == "spec" || variable[0] == "metadata" {
 			base = e.view.Pointer()
 		}
 	case len(variable) > 0 && variable[0] == "element":
 		var located bool
-		if base, located = e.locate(e.elementVariable("")); !located {
+		base, located = e.locate(e.elementVariable(""))
+		if !located {
 			return ""
 		}
 		variable = variable[1:]

@@ -89,7 +89,8 @@ func appendScalar(dst []byte, text string) []byte {
 	}
 	for dst = append(dst, '\''); ; {
 		before, after, found := strings.Cut(text, "'")
-		if dst = append(append(dst, before...), '\''); !found {
+		dst = append(append(dst, before...), '\'')
+		if !found {
 			return dst
 		}
 		dst, text = append(dst, '\''), after

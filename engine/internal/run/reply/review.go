@@ -24,7 +24,8 @@ type Writer struct {
 // Reset lets go of any large buffer.
 func (w *Writer) Reset() {
 	const keep = 256 << 10
-	if w.arena.Reset(); cap(w.text) > keep {
+	w.arena.Reset()
+	if cap(w.text) > keep {
 		*w = Writer{}
 	}
 }
@@ -38,7 +39,7 @@ func (w *Writer) AppendReview(dst []byte, v *verdict.Verdict) []byte {
 	} else {
 		dst = w.appendStatus(append(dst, `,"allowed":false`...), v)
 	}
-	if v.Notable {
+	if v.HasRemarks {
 		dst = w.appendAuditAnnotation(w.appendWarnings(dst, v), v)
 	}
 	return append(dst, "}}"...)
@@ -58,7 +59,8 @@ func (w *Writer) appendPatch(dst []byte, v *verdict.Verdict) []byte {
 	if value.Same(v.Original, v.Object) {
 		return dst
 	}
-	if w.text = w.differ.AppendPatch(w.text[:0], v.Original, v.Object); len(w.text) == 0 {
+	w.text = w.differ.AppendPatch(w.text[:0], v.Original, v.Object)
+	if len(w.text) == 0 {
 		return dst
 	}
 	dst = append(dst, `,"patchType":"JSONPatch","patch":"`...)
@@ -78,7 +80,8 @@ func (w *Writer) appendStatus(dst []byte, v *verdict.Verdict) []byte {
 		}
 		violations := v.ViolationsOf(rule)
 		for j := 0; j < max(len(violations), 1) && causes < maxCauses; j++ {
-			if causes++; causes > 1 {
+			causes++
+			if causes > 1 {
 				dst = append(dst, ',')
 			}
 			dst = w.appendCause(dst, rule, violations[min(j, len(violations)):])

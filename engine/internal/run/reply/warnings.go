@@ -32,7 +32,8 @@ func (w *Writer) appendWarnings(dst []byte, v *verdict.Verdict) []byte {
 				continue // With its values hidden, it adds nothing to the denial's text.
 			}
 			for j := range violations {
-				if w.startLine(rule); violations[j].Path != "" {
+				w.startLine(rule)
+				if violations[j].Path != "" {
 					w.text = appendAll(w.text, cut(violations[j].Path, maxWarningBytes), ": ")
 				}
 				w.describe(rule, &violations[j])
@@ -91,7 +92,8 @@ func (w *Writer) appendAuditAnnotation(dst []byte, v *verdict.Verdict) []byte {
 				w.text = append(w.text, ", …"...)
 				break
 			}
-			if w.text = appendAll(w.text, ", ", rule.Policy.ID.Name); !isInCEL(rule) {
+			w.text = appendAll(w.text, ", ", rule.Policy.ID.Name)
+			if !isInCEL(rule) {
 				w.text = appendAll(w.text, "/", rule.Name(&w.arena))
 			}
 		}

@@ -26,8 +26,8 @@ type Verdict struct {
 	Denied  bool
 	// Exempt is set if the exemptions kept the request from every policy.
 	Exempt bool
-	// Notable is set if some rule needs a word in the reply.
-	Notable bool
+	// HasRemarks is set if some rule may add a warning or an audit annotation to the reply.
+	HasRemarks bool
 }
 
 // Status is how a rule ended.

@@ -28,7 +28,7 @@ func parseFilters(text string) (filters []engine.ResourceFilter, _ error) {
 }
 
 // parseUsers splits a list into those who are exempt, and those with a "!", who never are.
-func parseUsers(text string, exempt, except *[]string) error { //nolint:unparam // It has the type of the other keys' readers.
+func parseUsers(text string, exempt, except *[]string) error {
 	for item := range strings.SplitSeq(text, ",") {
 		name, isExcepted := strings.CutPrefix(strings.TrimSpace(item), "!")
 		name = strings.TrimSpace(name)

@@ -57,7 +57,7 @@ func isProxied(r *http.Request) bool {
 }
 
 // connection remembers that its caller was checked, so that later reviews pay nothing.
-// One goroutine serves a connection's requests, in turn.
+// One goroutine serves a connection's requests, one after another.
 type connection struct {
 	conn        net.Conn
 	isAPIServer bool
@@ -75,13 +75,13 @@ func AddressOf(r *http.Request) netip.Addr {
 	return source.Addr().Unmap().WithZone("")
 }
 
-// admits reports whether the request is an API server's. If not, it has been answered, with its body unread.
-func (s *Server) admits(w http.ResponseWriter, r *http.Request) bool {
+// checkCaller reports whether the request is an API server's. If not, it has been answered, with its body unread.
+func (s *Server) checkCaller(w http.ResponseWriter, r *http.Request) bool {
 	if s.config.CheckCaller == nil {
 		return true
 	}
 	if isProxied(r) {
-		s.turnAway(w, r, proxied, http.StatusForbidden, refusedCaller)
+		s.refuseCaller(w, r, proxied, http.StatusForbidden, refusedCaller)
 		return false
 	}
 	c := r.Context().Value(connectionKey{}).(*connection)
@@ -90,7 +90,7 @@ func (s *Server) admits(w http.ResponseWriter, r *http.Request) bool {
 	}
 	err := s.config.CheckCaller(r.Context(), Caller{Address: AddressOf(r), Certificates: link.ClientCertificates(c.conn)})
 	if stranger, isStranger := errors.AsType[*Stranger](err); isStranger {
-		s.turnAway(w, r, stranger, http.StatusForbidden, refusedCaller)
+		s.refuseCaller(w, r, stranger, http.StatusForbidden, refusedCaller)
 		return false
 	}
 	if err != nil {
@@ -102,7 +102,7 @@ func (s *Server) admits(w http.ResponseWriter, r *http.Request) bool {
 	return true
 }
 
-func (s *Server) turnAway(w http.ResponseWriter, r *http.Request, stranger *Stranger, status int, text string) {
+func (s *Server) refuseCaller(w http.ResponseWriter, r *http.Request, stranger *Stranger, status int, text string) {
 	// Scans of the port must not crowd out the line about a real API server, which knows the path.
 	log := &s.strangers
 	if stranger.Check == ByPath {

@@ -21,10 +21,10 @@ func TestARegisteredPathSaysWhatToRun(t *testing.T) {
 		"/validate/policy/policy/kyverno.io": {phase: Validating, only: tenants},
 
 		"/mutate/fail/kyverno.io/conditions/namespaced/namespace/policy/policy/kyverno.io/moves/1-2": {
-			failurePolicy: fail, group: classic, only: tenants, share: engine.Route{NamespaceConditions: true}, seenMoves: "1-2",
+			failurePolicy: fail, group: classic, only: tenants, webhook: engine.Route{NamespaceConditions: true}, seenMoves: "1-2",
 		},
 		"/mutate/fail/policies.kyverno.io/reinvocation/never/converted/v1.v3.v2": {
-			failurePolicy: fail, group: "policies.kyverno.io", share: engine.Route{Once: true, Converted: true, PreferredVersions: "v3.v2"},
+			failurePolicy: fail, group: "policies.kyverno.io", webhook: engine.Route{Once: true, Converted: true, PreferredVersions: "v3.v2"},
 		},
 	} {
 		got, ok := s.routeOf(path)

@@ -72,7 +72,7 @@ func (book *Rulebook) judge(ctx context.Context, route route, x *exchange) Outco
 	options := book.Options
 	options.Exemptions = book.Exemptions
 	x.limit(&options)
-	route.narrow(&options)
+	route.selectPolicies(&options)
 	policies := book.Policies
 	if book.OnRoute != nil {
 		policies = book.OnRoute(options, route.seenMoves)

@@ -17,7 +17,7 @@ const (
 
 // exchange is all the memory of one review, so that it is pooled as one.
 type exchange struct {
-	share
+	limiter
 	body    []byte
 	request engine.Request
 	result  engine.Result
@@ -26,7 +26,7 @@ type exchange struct {
 
 func (s *Server) newExchange() any {
 	x := new(exchange)
-	x.share = share{gate: s.gate, lane: s.slowLane, review: &x.request}
+	x.limiter = limiter{gate: s.gate, queue: s.slowQueue, review: &x.request}
 	return x
 }
 
@@ -43,13 +43,14 @@ func bytesToRead(body []byte, route route) int64 {
 
 // recycle ends a review.
 func (s *Server) recycle(x *exchange) {
-	wasLarge := x.claim.IsLarge()
+	wasLarge := x.reservation.IsLarge()
 	x.result.Reset()
 	x.request.Reset()
 	x.body, x.reply = s.reusable(x.body), s.reusable(x.reply)
 	// An exchange keeps some megabytes for a run of heavy reviews. That is for one
 	// at a time: under load, each of hundreds would come to keep them.
-	if isQuiet := x.release(); isQuiet || !wasLarge {
+	isQuiet := x.release()
+	if isQuiet || !wasLarge {
 		s.exchanges.Put(x)
 	}
 }

@@ -78,7 +78,7 @@ func (s *Server) serveInCluster(w http.ResponseWriter, r *http.Request, cluster 
 	case cluster.IsBehind():
 		s.askToRetry(w, behind) // The path may be newer than this replica's Secret.
 	default:
-		s.turnAway(w, r, unknownPath, http.StatusNotFound, "no such path")
+		s.refuseCaller(w, r, unknownPath, http.StatusNotFound, "no such path")
 	}
 }
 
@@ -93,7 +93,7 @@ func (s *Server) serveRoute(w http.ResponseWriter, r *http.Request, path string)
 		http.Error(w, "POST an AdmissionReview to this path", http.StatusMethodNotAllowed)
 		return
 	}
-	if !s.admits(w, r) {
+	if !s.checkCaller(w, r) {
 		return
 	}
 	if s.isBehind() {

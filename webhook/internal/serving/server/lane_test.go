@@ -36,7 +36,7 @@ func TestOneLongEvaluationRunsForEachProcessor(t *testing.T) {
 		}
 		for range runtime.GOMAXPROCS(0) {
 			assert.Contains(t, reply(long), `"allowed":true`)
-			require.NoError(t, s.slowLane.Enter(t.Context(), "other"))
+			require.NoError(t, s.slowQueue.Enter(t.Context(), "other"))
 		}
 		assert.Contains(t, reply(short), `"allowed":true`)
 		assert.Contains(t, reply(long), "behind other slow requests")

@@ -25,7 +25,8 @@ type throttledLog struct {
 func (t *throttledLog) warn(message string, details func() []any) {
 	t.mu.Lock()
 	unlogged, tooSoon := t.unlogged, time.Since(t.last) < logInterval
-	if t.unlogged++; !tooSoon {
+	t.unlogged++
+	if !tooSoon {
 		t.last, t.unlogged = time.Now(), 0
 	}
 	t.mu.Unlock()

@@ -37,7 +37,8 @@ func (s *Server) review(w http.ResponseWriter, r *http.Request, route route, pat
 		s.recycle(x)
 	}()
 
-	if status, err := s.decide(w, r, route, x); err != nil {
+	status, err := s.decide(w, r, route, x)
+	if err != nil {
 		s.refusals.warn("a review was refused", func() []any { return []any{"status", status, "error", err} })
 		for _, observer := range s.config.Observers {
 			observer.Refused(status)
@@ -64,12 +65,12 @@ func (s *Server) decide(w http.ResponseWriter, r *http.Request, route route, x *
 	ctx := deadline.New(r.Context(), end)
 	_ = http.NewResponseController(w).SetReadDeadline(end) // failing that, ReadTimeout holds
 
-	x.body, err = s.gate.Read(ctx, &x.claim, x.body, inflight.Body{Reader: r.Body, Length: r.ContentLength, Limit: s.config.MaxBodyBytes})
+	x.body, err = s.gate.Read(ctx, &x.reservation, x.body, inflight.Body{Reader: r.Body, Length: r.ContentLength, Limit: s.config.MaxBodyBytes})
 	if err != nil {
 		w.Header().Set("Connection", "close") // or net/http would wait for the rest of the body
 		return s.explainUnread(err)
 	}
-	if err := s.gate.Grow(ctx, &x.claim, bytesToRead(x.body, route)); err != nil {
+	if err := s.gate.Grow(ctx, &x.reservation, bytesToRead(x.body, route)); err != nil {
 		return s.explainUnread(err)
 	}
 	if route.checksPolicy {
@@ -89,14 +90,14 @@ func (s *Server) decide(w http.ResponseWriter, r *http.Request, route route, x *
 		return http.StatusServiceUnavailable, errors.New(notLoaded)
 	}
 	outcome := book.judge(ctx, route, x)
-	x.leaveLane()
+	x.leaveQueue()
 	s.observe(x, route, outcome, start)
 	if s.config.Shadow {
 		x.reply = x.request.AppendAllowed(x.reply[:0])
 	} else {
 		x.reply = x.result.AppendReview(x.reply[:0])
 	}
-	if x.claim.IsLarge() {
+	if x.reservation.IsLarge() {
 		// A client that does not read would hold the memory long after it had given up.
 		_ = http.NewResponseController(w).SetWriteDeadline(end.Add(timeoutMargin + link.WriteSlack)) // failing that, WriteTimeout holds
 	}
@@ -119,7 +120,7 @@ func (s *Server) observe(x *exchange, route route, outcome Outcome, start time.T
 		Phase: route.phase, Outcome: outcome, HasFailures: hasErrors || x.result.Count(engine.StatusFail) > 0,
 		Took: time.Since(start), Review: x.body, Request: &x.request, Result: &x.result,
 	}
-	route.narrow(&decision.Options)
+	route.selectPolicies(&decision.Options)
 	for _, observer := range s.config.Observers {
 		observer.Decided(decision)
 	}

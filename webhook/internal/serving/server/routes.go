@@ -13,13 +13,13 @@ type route struct {
 	failurePolicy engine.FailurePolicy
 	group         string
 	only          engine.PolicyID
-	share         engine.Route
+	webhook       engine.Route
 	seenMoves     string
 	checksPolicy  bool
 }
 
-func (r *route) narrow(options *engine.Options) {
-	options.FailurePolicy, options.Group, options.Only, options.Route = r.failurePolicy, r.group, r.only, r.share
+func (r *route) selectPolicies(options *engine.Options) {
+	options.FailurePolicy, options.Group, options.Only, options.Route = r.failurePolicy, r.group, r.only, r.webhook
 }
 
 var routes = map[string]route{
@@ -32,9 +32,11 @@ var routes = map[string]route{
 }
 
 // routeOf also knows the paths that only a cluster's registration uses: /policyvalidate,
-// /PHASE/FAILURE-POLICY/GROUP[/KEY/VALUE]..., and /PHASE/policy/[NAMESPACE/]NAME for a policy with match conditions.
+// /PHASE/FAILURE-POLICY/GROUP[/KEY/VALUE]..., and /PHASE/policy/[NAMESPACE/]NAME for a policy with match conditions,
+// which a cluster that was registered by an earlier release has stored.
 func (s *Server) routeOf(path string) (found route, ok bool) {
-	if found, ok = routes[path]; ok || s.config.CheckPolicy == nil {
+	found, ok = routes[path]
+	if ok || s.config.CheckPolicy == nil {
 		return found, ok
 	}
 	if path == "/policyvalidate" {
@@ -69,20 +71,20 @@ func (r *route) read(pairs string) bool {
 		case value == "":
 			return false
 		case key == "reinvocation" && value == "never":
-			r.share.Once = true
+			r.webhook.Once = true
 		case key == "reinvocation" && value == "if-needed":
-			r.share.Reinvoked = true
+			r.webhook.Reinvoked = true
 		case key == "conditions" && value == "cluster":
-			r.share.ClusterConditions = true
+			r.webhook.ClusterConditions = true
 		case key == "conditions" && value == "namespaced":
-			r.share.NamespaceConditions = true
+			r.webhook.NamespaceConditions = true
 		case key == "policy":
 			r.only.Group, r.only.Kind, r.only.Name = r.group, cmp.Or(r.only.Kind, "ClusterPolicy"), value
 		case key == "namespace":
 			r.only.Kind, r.only.Namespace = "Policy", value
 		case key == "converted":
-			r.share.Converted = true
-			_, r.share.PreferredVersions, _ = strings.Cut(value, ".")
+			r.webhook.Converted = true
+			_, r.webhook.PreferredVersions, _ = strings.Cut(value, ".")
 		case key == "moves":
 			r.seenMoves = value
 		default:

@@ -77,7 +77,7 @@ type Server struct {
 	config    Config
 	http      http.Server
 	gate      *inflight.Gate
-	slowLane  *inflight.FairQueue
+	slowQueue *inflight.FairQueue
 	exchanges sync.Pool
 	draining  atomic.Bool
 
@@ -88,7 +88,7 @@ type Server struct {
 
 // New returns a server that is not yet serving.
 func New(config Config) *Server {
-	s := &Server{config: config, gate: inflight.NewGate(config.MaxInFlightBytes), slowLane: inflight.NewFairQueue(runtime.GOMAXPROCS(0))}
+	s := &Server{config: config, gate: inflight.NewGate(config.MaxInFlightBytes), slowQueue: inflight.NewFairQueue(runtime.GOMAXPROCS(0))}
 	for _, throttled := range []*throttledLog{&s.connections, &s.refusals, &s.ruleErrors, &s.strangers, &s.unknownPaths} {
 		throttled.log = config.Log
 	}
