@@ -33,11 +33,11 @@ func fromUTF16(content string) (text string, wasUTF16 bool) {
 	if utf8.ValidString(content) {
 		return content, false
 	}
-	text, _, _ = transform.String(unicode.BOMOverride(transform.Nop), content) // It never fails.
-	if !utf8.ValidString(text) {
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), []byte(content)) // It never fails.
+	if !utf8.Valid(decoded) {
 		return content, false
 	}
-	return text, true
+	return string(decoded), true
 }
 
 // decode returns content as UTF-8 with "\n" for every line ending, and with no

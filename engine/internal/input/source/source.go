@@ -76,7 +76,8 @@ func parse(name, content string, aliasBytes int64) ([]*Document, []diag.Diagnost
 		slices.SortStableFunc(r.found, func(a, b diag.Diagnostic) int { return a.Line - b.Line })
 		total.Add(int64(len(r.docs)))
 	}
-	if workers := min(runtime.GOMAXPROCS(0), len(content)/bytesPerWorker); workers > 1 {
+	const hasThreads = runtime.GOARCH != "wasm" // A constant keeps the library out of the page's download.
+	if workers := min(runtime.GOMAXPROCS(0), len(content)/bytesPerWorker); hasThreads && workers > 1 {
 		iter.Iterator[result]{MaxGoroutines: workers}.ForEachIdx(results, readSection)
 	} else {
 		for i := range results {

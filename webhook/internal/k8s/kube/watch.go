@@ -34,6 +34,9 @@ type Handler struct {
 
 // Watch lists and watches until ctx ends. Of each object it keeps only the key and version.
 // A kind that has no watch, as in metrics.k8s.io, is listed again every few seconds.
+//
+// client-go's reflector would decode a whole list before it hands over the first
+// object, unless the API server can stream it, and that misses the memory targets.
 func (c *Client) Watch(ctx context.Context, selection Selection, handler Handler, log *slog.Logger) {
 	client := *c
 	client.isWatching = true
