@@ -1,4 +1,4 @@
-{{- /* `stile manifests` renders all but live/ without Helm, so use only the functions of internal/cli/install/functions.go. */ -}}
+{{- /* `stile manifests` renders all but live/ without Helm, so use only include and the functions of slim-sprig. */ -}}
 
 {{- define "stile.labels" -}}
 app.kubernetes.io/name: stile

@@ -28,7 +28,7 @@ func TestWrongCallerSettingsAreRefused(t *testing.T) {
 		serve + " --client-ca text.pem --client-name a":                       "--client-ca: error creating pool from text.pem",
 		serve + " --client-ca ca.pem --client-name a --allow-caller 10.0.0.7": "--allow-caller cannot go with --client-ca",
 		"serve --policies absent --allow-caller 10.0.0.7":                     "--allow-caller is for serving a cluster's policies",
-		"manifests --set callers.allow={tunnel}":                              "callers.allow[0] must match",
+		"manifests --set callers.allow={tunnel}":                              "at '/callers/allow/0': 'tunnel' does not match",
 		withCA:                                                                "callers.clientCAConfigMap and callers.clientNames go together",
 		withCA + " --set callers.clientNames={a} --set callers.allow={::1}":   "callers.allow cannot go with callers.clientCAConfigMap",
 	} {
