@@ -3,10 +3,7 @@ package wasmtest
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
-	"io/fs"
 	"maps"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -67,16 +64,12 @@ func (r row) expects(result ruleResult) bool {
 
 // TestConformanceWASM puts each case of the corpus into the page's panes, and wants the same bytes from WASM as from the native engine.
 func TestConformanceWASM(t *testing.T) {
-	if _, err := os.Stat(corpus); errors.Is(err, fs.ErrNotExist) {
-		t.Skip("the conformance corpus is absent (../shared/corpus from the repository's root), so none of it ran")
-	}
+	cases := readCorpus(t)
 	celBinary := Build(t, "..", "cel")
 	assert.LessOrEqual(t, GzippedSize(t, celBinary), 8_000_000)
 	wasm := builds{Start(t, Build(t, "..", "")), Start(t, celBinary)}
 
-	cases := readCorpus(t)
-	var calls []panes
-	var results, rows, rowsMet int
+	var calls, results, rows, rowsMet int
 	for _, c := range cases {
 		var got []ruleResult
 		for _, call := range c.calls() {
@@ -86,7 +79,7 @@ func TestConformanceWASM(t *testing.T) {
 			for _, outcome := range parseReply(t, native).Outcomes {
 				got = append(got, outcome.Rules...)
 			}
-			calls = append(calls, call)
+			calls++
 		}
 		results += len(got)
 		for _, r := range c.Results {
@@ -99,14 +92,24 @@ func TestConformanceWASM(t *testing.T) {
 			}
 		}
 	}
-	t.Logf("%d cases made %d calls with %d results, which have the status of %d of %d rows", len(cases), len(calls), results, rowsMet, rows)
+	t.Logf("%d cases made %d calls with %d results, which have the status of %d of %d rows", len(cases), calls, results, rowsMet, rows)
 	// Two builds would agree on a case that was put in wrongly, too.
 	assert.Greater(t, rowsMet, rows*95/100, "too few cases reach their expected results")
+}
 
-	for _, pane := range []string{"exceptions", "lookups", "user", "operation"} {
+// TestConformanceFillsEveryPane shows that the comparison reaches each input: with another value for it, some result differs.
+func TestConformanceFillsEveryPane(t *testing.T) {
+	var calls []panes
+	for _, c := range readCorpus(t) {
+		calls = append(calls, c.calls()...)
+	}
+	for pane, other := range (panes{"exceptions": "", "lookups": "null", "user": panes{"username": "someone-else"}, "operation": "CREATE"}) {
 		assert.True(t, slices.ContainsFunc(calls, func(call panes) bool {
+			if call[pane] == nil || assert.ObjectsAreEqual(other, call[pane]) {
+				return false
+			}
 			tampered := maps.Clone(call)
-			delete(tampered, pane)
+			tampered[pane] = other
 			return !assert.ObjectsAreEqual(outcomesOf(t, call), outcomesOf(t, tampered))
 		}), "no case depends on the %s", pane)
 	}

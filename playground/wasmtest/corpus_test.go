@@ -3,6 +3,7 @@ package wasmtest
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"io/fs"
 	"maps"
 	"os"
@@ -53,6 +54,9 @@ type values struct {
 }
 
 func readCorpus(t *testing.T) (cases []*testCase) {
+	if _, err := os.Stat(corpus); errors.Is(err, fs.ErrNotExist) {
+		t.Skip("the conformance corpus is absent (../shared/corpus from the repository's root), so none of it ran")
+	}
 	for _, folder := range []string{"library", "cli", "regressions"} {
 		require.NoError(t, filepath.WalkDir(filepath.Join(corpus, folder), func(path string, _ fs.DirEntry, err error) error {
 			if filepath.Base(path) == "kyverno-test.yaml" {
@@ -119,20 +123,27 @@ func (c *testCase) calls() (calls []panes) {
 			operations[operation] = true
 		}
 	}
+	join := func(texts []string) string { return strings.Join(texts, "\n---\n") }
+	for _, operation := range slices.Sorted(maps.Keys(operations)) {
+		calls = append(calls, panes{
+			"call": "evaluate", "operation": operation, "policies": join(c.policies(variables)), "exceptions": join(c.read(c.Exceptions...)),
+			"resources": join(c.objects()), "lookups": c.encode(c.lookups()), "user": c.user(),
+		})
+	}
+	return calls
+}
+
+// user is nil if the case names none.
+func (c *testCase) user() any {
+	if c.UserInfo == "" {
+		return nil
+	}
 	var user struct {
 		Roles, ClusterRoles []string
 		UserInfo            engine.UserInfo
 	}
 	c.decode(c.UserInfo, &user)
-	join := func(texts []string) string { return strings.Join(texts, "\n---\n") }
-	for _, operation := range slices.Sorted(maps.Keys(operations)) {
-		calls = append(calls, panes{
-			"call": "evaluate", "operation": operation, "policies": join(c.policies(variables)), "exceptions": join(c.read(c.Exceptions...)),
-			"resources": join(c.objects()), "lookups": c.encode(c.lookups()),
-			"user": map[string]any{"username": user.UserInfo.Username, "groups": user.UserInfo.Groups, "roles": user.Roles, "clusterRoles": user.ClusterRoles},
-		})
-	}
-	return calls
+	return panes{"username": user.UserInfo.Username, "groups": user.UserInfo.Groups, "roles": user.Roles, "clusterRoles": user.ClusterRoles}
 }
 
 func (v *values) all() []map[string]any {
