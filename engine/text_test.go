@@ -11,7 +11,7 @@ import (
 )
 
 func TestSuggest(t *testing.T) {
-	assert.Equal(t, `did you mean "name"?`, engine.Suggest("nmae", []string{"kind", "name"}))
+	assert.Equal(t, `did you mean "kind"?`, engine.Suggest("knid", []string{"kind", "name"}))
 	longest := strings.Repeat("x", 253)
 	assert.NotEmpty(t, engine.Suggest(longest, []string{longest + "y"}))
 	assert.Empty(t, engine.Suggest(longest+"x", []string{longest + "y"}))

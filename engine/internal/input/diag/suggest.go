@@ -22,7 +22,7 @@ func Closest(word string, candidates []string) string {
 }
 
 // distance counts the edits between a and b, whatever their case. One letter
-// out of its place, as in "nmae", is one edit and not two.
+// out of its place, as in "knid" for "kind", is one edit and not two.
 func distance(a, b string) int {
 	a, b = strings.ToLower(a), strings.ToLower(b)
 	edits := levenshtein.ComputeDistance(a, b)
