@@ -112,8 +112,8 @@ test("what a case cannot express is refused", () => {
     [{ ...start, resources: [start.resources, start.resources].join("---\n") }, /two requests for one object/],
     [{ ...immutable, oldResources: (immutable.oldResources ?? "").replace("rye", "oat") }, /lacks a field.*\/data\/rye/],
     [{ ...example("config-map"), lookups: "- {type: configMap, error: down}" }, /that fails/],
-    [{ ...calling, lookups: "", resources: [calling.resources, "{apiVersion: v1, kind: Node}"].join("---\n") }, /other resources may answer/],
-    [{ ...start, resources: [start.resources, "{apiVersion: kyverno.io/v2, kind: GlobalContextEntry}"].join("---\n") }, /GlobalContextEntry/],
+    [{ ...calling, lookups: "", resources: [calling.resources, "{apiVersion: v1, kind: Node, metadata: {name: a}}"].join("---\n") }, /other resources may answer/],
+    [{ ...start, resources: [start.resources, "{apiVersion: kyverno.io/v2, kind: GlobalContextEntry, metadata: {name: a}}"].join("---\n") }, /GlobalContextEntry/],
   ];
   for (const [call, message] of refused) assert.throws(() => exported(call), message);
 });
