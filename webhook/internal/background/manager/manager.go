@@ -87,10 +87,10 @@ func New(config Config) *Manager {
 		m.deleter = rbac.NewReviewer(config.Client.As(config.CleanupAs))
 	}
 	m.env = &work.Env{
-		Client: client.WithWriteTurns(writes.Wait), Discovery: config.Discovery, Policies: config.Policies, Settings: config.Settings,
-		Granted: m.own.Current, Host: config.Host.Apart(client), Dropped: config.Metrics.Dropped, Log: config.Log,
+		Client: client.BeforeEachWrite(writes.Wait), Discovery: config.Discovery, Policies: config.Policies, Settings: config.Settings,
+		Granted: m.own.Current, Host: config.Host.WithClient(client), Dropped: config.Metrics.Dropped, Log: config.Log,
 	}
-	spare := config.Client.WithRate(float64(calls), calls).WithWriteTurns(writes.WaitSpare)
+	spare := config.Client.WithRate(float64(calls), calls).BeforeEachWrite(writes.WaitSpare)
 	if config.Events {
 		m.env.Events = events.New(events.Config{
 			Client: spare, Name: config.Name, Instance: config.Identity, WantsSuccess: m.wantsSuccess, Dropped: config.Metrics.Dropped, Log: config.Log,
@@ -98,7 +98,7 @@ func New(config Config) *Manager {
 	}
 	if config.Reports != ReportNone {
 		env := *m.env
-		env.Client, env.Host = spare, config.Host.Apart(spare.WithWriteTurns(nil))
+		env.Client, env.Host = spare, config.Host.WithClient(spare.BeforeEachWrite(nil))
 		m.reports = policyreport.New(&env, policyreport.Config{MinAge: config.ReportMinAge, Interval: config.ScanInterval, FailuresOnly: config.Reports == ReportFailures})
 		m.results = newPendingResults(&env, m.reports.Note)
 	}

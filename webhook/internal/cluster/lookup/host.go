@@ -113,29 +113,29 @@ func (h *Host) Lookup(ctx context.Context, query engine.Query) (engine.Data, err
 	return engine.Data{}, fmt.Errorf("a look-up of %s is not supported", query.Type)
 }
 
-// Apart returns a host that shares this one's caches, and makes its calls
+// WithClient returns a host that shares this one's caches, and makes its calls
 // through client, within limits of its own. Background work then cannot hold up a request.
-func (h *Host) Apart(client *kube.Client) engine.Host {
+func (h *Host) WithClient(client *kube.Client) engine.Host {
 	config := h.config
 	config.Client = client
-	return &apart{h, newCaller(config)}
+	return &otherClient{h, newCaller(config)}
 }
 
-type apart struct {
+type otherClient struct {
 	shared *Host
 	calls  *caller
 }
 
-func (a *apart) Lookup(ctx context.Context, query engine.Query) (engine.Data, error) {
+func (o *otherClient) Lookup(ctx context.Context, query engine.Query) (engine.Data, error) {
 	switch query.Type {
 	case engine.QueryAPICall, engine.QueryService:
 		// A call that began earlier could give what was true before the change that is being followed.
 		query.Method = cmp.Or(query.Method, http.MethodGet)
-		return a.calls.send(ctx, query)
+		return o.calls.send(ctx, query)
 	case engine.QueryResources:
-		return a.shared.resources(ctx, a.calls.client, query)
+		return o.shared.resources(ctx, o.calls.client, query)
 	}
-	return a.shared.Lookup(ctx, query)
+	return o.shared.Lookup(ctx, query)
 }
 
 func dataOf(value any) (engine.Data, error) {

@@ -107,8 +107,8 @@ func (c *Client) WithRate(perSecond float64, burst int) *Client {
 	return &limited
 }
 
-// WithWriteTurns returns a client that calls wait before each call but a GET.
-func (c *Client) WithWriteTurns(wait func(context.Context) error) *Client {
+// BeforeEachWrite returns a client that calls wait before each call but a GET.
+func (c *Client) BeforeEachWrite(wait func(context.Context) error) *Client {
 	limited := *c
 	limited.beforeWrite = wait
 	return &limited

@@ -7,8 +7,8 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-
-	"k8s.io/apimachinery/pkg/util/httpstream"
+	"slices"
+	"strings"
 
 	"github.com/stile-policy/stile/webhook/internal/serving/link"
 )
@@ -53,7 +53,9 @@ const refusedCaller = "Stile answers only the API server: its log says why this 
 // isProxied tells a user's request through pods/proxy or services/proxy, which comes from the API server's own address.
 // The API server adds this header to each such request, unless the user asks for an upgrade.
 func isProxied(r *http.Request) bool {
-	return r.Header["X-Forwarded-Uri"] != nil || httpstream.IsUpgradeRequest(r)
+	// Like the API server, this takes the word anywhere in the header, and not only as a token.
+	asksForUpgrade := func(value string) bool { return strings.Contains(strings.ToLower(value), "upgrade") }
+	return r.Header["X-Forwarded-Uri"] != nil || slices.ContainsFunc(r.Header["Connection"], asksForUpgrade)
 }
 
 // connection remembers that its caller was checked, so that later reviews pay nothing.
