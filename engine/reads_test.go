@@ -22,15 +22,16 @@ func readsOf(t *testing.T, members, text string) reads {
 
 func TestWhatARuleReadsComesFromItsExpressions(t *testing.T) {
 	for text, want := range map[string]reads{
-		`Math.random() time_now authorizer request.userInfo`: {},
-		`{{ 'random(' }} {{ request.object.time_now }}`:      {},
-		`{{ request.object.spec.userInfo }}`:                 {},
-		`{{ request."object".spec }}`:                        {},
-		`{{ @.request.name }}`:                               {},
-		`{{ request.object.spec.* | length(@) }}`:            {},
-		`{{ request.object.spec.{{ request.name }} }}`:       {},
-		`{{ request.object.spec.a[{{ request.name }}] }}`:    {},
-		`{{ to_upper('{{ request.name }}') }}`:               {},
+		`Math.random() time_now authorizer request.userInfo`:            {},
+		`{{ 'random(' }} {{ request.object.time_now }}`:                 {},
+		`{{ request.object.spec.userInfo }}`:                            {},
+		`{{ request."object".spec }}`:                                   {},
+		`{{ @.request.name }}`:                                          {},
+		`{{ request.object.spec.* | length(@) }}`:                       {},
+		`{{ request.object.spec.{{ request.name }} }}`:                  {},
+		`{{ request.object.spec.a[{{ request.name }}] }}`:               {},
+		`{{ request.object.a[{{ request.name }}].{{ request.name }} }}`: {},
+		`{{ to_upper('{{ request.name }}') }}`:                          {},
 
 		`{{ request."userInfo" }}`:         {request: true},
 		`{{ request."oldObject".spec }}`:   {request: true},
@@ -50,8 +51,9 @@ func TestWhatARuleReadsComesFromItsExpressions(t *testing.T) {
 		`{{ map(&time_now_utc(), request.object.a) }}`:   {varies: true},
 		`{{ time_since('', request.object.start, '') }}`: {varies: true},
 
-		`{{ {{ request.name }} }}`:   {true, true},
-		`{{ {{ request.name }}() }}`: {true, true},
+		`{{ {{ request.name }} }}`:                 {true, true},
+		`{{ {{ request.name }}() }}`:               {true, true},
+		`{{ [{{ request.name }}, request.name] }}`: {true, true},
 	} {
 		assert.Equal(t, want, readsOf(t, "", text), text)
 	}

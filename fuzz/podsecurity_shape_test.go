@@ -27,7 +27,7 @@ const (
 
 package podsecurity
 
-import "github.com/stile-policy/stile/engine/internal/value"
+import "github.com/stile-policy/stile/engine/internal/data/value"
 
 `
 )

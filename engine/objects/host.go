@@ -43,7 +43,7 @@ type Host struct {
 func NewHost(cluster Cluster, user User) Host {
 	h := Host{cluster: cluster, user: user, labels: map[string]map[string]string{}}
 	for _, object := range slices.Concat(cluster.Objects, cluster.Sources) {
-		if object.ID.Kind == DefinitionKind {
+		if object.ID.Kind == DefinitionKind && object.ID.Group() == "apiextensions.k8s.io" {
 			h.kinds.Define(object) // One that is malformed defines nothing, as in a cluster.
 		}
 	}

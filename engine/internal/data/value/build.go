@@ -15,9 +15,6 @@ func (a *Arena) NewList() ListBuilder { return ListBuilder{a, len(a.itemStack)} 
 // Add appends an item.
 func (b ListBuilder) Add(v Value) { b.arena.itemStack = append(b.arena.itemStack, v) }
 
-// AddAll appends items.
-func (b ListBuilder) AddAll(items []Value) { b.arena.itemStack = append(b.arena.itemStack, items...) }
-
 // Items returns the items so far, which may be changed until the next Add.
 func (b ListBuilder) Items() []Value { return b.arena.itemStack[b.start:] }
 

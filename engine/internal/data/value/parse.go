@@ -42,7 +42,8 @@ func (a *Arena) Parse(text []byte) (Value, error) {
 	list, object := a.NewList(), a.NewObject()
 	v, i := p.value(0, 0)
 	if i >= 0 {
-		if i = p.skipSpace(i); i == len(text) {
+		i = p.skipSpace(i)
+		if i == len(text) {
 			return v, nil
 		}
 		p.expected(i, "the end of the text")
@@ -117,7 +118,8 @@ func (p *parser) slice(start, end int) string {
 }
 
 func (p *parser) value(i, depth int) (Value, int) {
-	if p.valuesLeft--; p.valuesLeft < 0 {
+	p.valuesLeft--
+	if p.valuesLeft < 0 {
 		return Value{}, p.fail(i, fmt.Sprintf("more than %d values", MaxValues))
 	}
 	switch p.peek(i) {
@@ -162,31 +164,38 @@ func (p *parser) object(i, depth int) (Value, int) {
 	if depth > MaxDepth {
 		return p.tooDeep(i)
 	}
-	if i = p.skipSpace(i + 1); p.peek(i) == '}' {
+	i = p.skipSpace(i + 1)
+	if p.peek(i) == '}' {
 		return EmptyObject, i + 1
 	}
 	object, src := p.arena.NewObject(), p.src
 	var keys keyFilter
 	for {
 		if p.peek(i) != '"' {
-			if i = p.skipSpace(i); p.peek(i) != '"' {
+			i = p.skipSpace(i)
+			if p.peek(i) != '"' {
 				return Value{}, p.expected(i, "a key in double quotes")
 			}
 		}
 		var key string
 		if end := plainRun(src, i+1); end+1 < len(src) && src[end] == '"' && src[end+1] == ':' {
 			key, i = p.slice(i+1, end), end+2
-		} else if key, i = p.unusualKey(i+1, end); i < 0 {
-			return Value{}, failed
+		} else {
+			key, i = p.unusualKey(i+1, end)
+			if i < 0 {
+				return Value{}, failed
+			}
 		}
 		var v Value
-		if v, i = p.value(i, depth); i < 0 {
+		v, i = p.value(i, depth)
+		if i < 0 {
 			return Value{}, failed
 		}
 		object.Add(key, v)
 		keys = keys.with(key)
 		if p.peek(i) != ',' {
-			switch i = p.skipSpace(i); p.peek(i) {
+			i = p.skipSpace(i)
+			switch p.peek(i) {
 			case ',':
 			case '}':
 				return object.done(keys.repeats != 0), i + 1
@@ -200,10 +209,12 @@ func (p *parser) object(i, depth int) (Value, int) {
 
 // unusualKey reads a key and its colon, from the first byte that is not plain.
 func (p *parser) unusualKey(start, i int) (key string, next int) {
-	if key, i = p.decodeString(start, i); i < 0 {
+	key, i = p.decodeString(start, i)
+	if i < 0 {
 		return "", failed
 	}
-	if i = p.skipSpace(i); p.peek(i) != ':' {
+	i = p.skipSpace(i)
+	if p.peek(i) != ':' {
 		return "", p.expected(i, "':'")
 	}
 	return key, i + 1
@@ -226,17 +237,20 @@ func (p *parser) array(i, depth int) (Value, int) {
 	if depth > MaxDepth {
 		return p.tooDeep(i)
 	}
-	if i = p.skipSpace(i + 1); p.peek(i) == ']' {
+	i = p.skipSpace(i + 1)
+	if p.peek(i) == ']' {
 		return EmptyArray, i + 1
 	}
 	list := p.arena.NewList()
 	for {
 		var v Value
-		if v, i = p.value(i, depth); i < 0 {
+		v, i = p.value(i, depth)
+		if i < 0 {
 			return Value{}, failed
 		}
 		list.Add(v)
-		switch i = p.skipSpace(i); p.peek(i) {
+		i = p.skipSpace(i)
+		switch p.peek(i) {
 		case ',':
 			i++
 		case ']':
@@ -264,7 +278,8 @@ func (p *parser) number(start int) (Value, int) {
 		i = p.digits(i + 1)
 	}
 	if p.peek(i)|0x20 == 'e' {
-		if i++; p.peek(i) == '+' || p.peek(i) == '-' {
+		i++
+		if p.peek(i) == '+' || p.peek(i) == '-' {
 			i++
 		}
 		i = p.digits(i)

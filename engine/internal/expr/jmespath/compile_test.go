@@ -66,7 +66,7 @@ func TestPaths(t *testing.T) {
 		`[a.b.c.d, a.b.c.e, (a.b.c | [f, g])]`: "a.b.c.d a.b.c.e a.b.c",
 	} {
 		var got []string
-		for _, path := range mustCompile(t, text).Paths() {
+		for _, path := range mustCompile(t, text).Reads().Paths {
 			got = append(got, strings.Join(path, "."))
 		}
 		assert.Equal(t, want, strings.Join(got, " "), text)

@@ -103,10 +103,6 @@ func (e *Expression) PlainPath() ([]string, bool) {
 	return slices.Clone(path.keys), true
 }
 
-// Paths returns, for each use of a root variable, its name and the plain field
-// names that follow it. A bare @ or * names no variable, and adds nothing.
-func (e *Expression) Paths() [][]string { return e.Reads().Paths }
-
 // Tree returns the syntax tree of e, one node to a line.
 func (e *Expression) Tree() string { return string(e.syntax().appendTo(nil, 0)) }
 

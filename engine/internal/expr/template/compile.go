@@ -242,7 +242,7 @@ func (t *Text) Subject() []string {
 	if t == nil || len(t.parts) != 1 || t.parts[0].expression == nil {
 		return nil
 	}
-	if paths := t.parts[0].expression.Paths(); len(paths) == 1 {
+	if paths := t.parts[0].expression.Reads().Paths; len(paths) == 1 {
 		return paths[0]
 	}
 	return nil

@@ -37,9 +37,12 @@ func readsOfBuilt(segments []segment) jmespath.Reads {
 	for _, placeholder := range []string{name, "0"} {
 		var outline strings.Builder
 		for _, segment := range segments {
-			if segment.inside == nil {
+			switch {
+			case segment.inside == nil:
 				outline.WriteString(segment.text)
-			} else {
+			case opensIndex(outline.String()):
+				outline.WriteString("0")
+			default:
 				outline.WriteString(placeholder)
 			}
 		}
@@ -49,4 +52,10 @@ func readsOfBuilt(segments []segment) jmespath.Reads {
 		}
 	}
 	return jmespath.Reads{Root: true, Varies: true}
+}
+
+// opensIndex tells "a[" from the "[" of a list, whose items are expressions.
+func opensIndex(text string) bool {
+	before, hasBracket := strings.CutSuffix(text, "[")
+	return hasBracket && strings.TrimRight(before, " .,:|&![({<>=") == before && before != ""
 }

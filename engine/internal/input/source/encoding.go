@@ -47,12 +47,6 @@ func decode(name, content string) (*file, *diag.Diagnostic) {
 	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 	text = strings.ReplaceAll(strings.TrimLeft(text, byteOrderMark), "\n"+byteOrderMark, "\n")
 	f := &file{name: name, text: text}
-	if zero := strings.IndexByte(text, 0); zero >= 0 {
-		return nil, new(f.at(zero, diag.Diagnostic{
-			Message:    "a zero byte is not text",
-			Suggestion: "the file may be in UTF-32, or in UTF-16 without a byte order mark: " + saveAsUTF8,
-		}))
-	}
 	if broken := strings.Index(text, "\uFFFD"); wasUTF16 && broken >= 0 {
 		return nil, new(f.at(broken, diag.Diagnostic{Message: "the file starts as UTF-16, but has a broken character here", Suggestion: saveAsUTF8}))
 	}
@@ -62,6 +56,12 @@ func decode(name, content string) (*file, *diag.Diagnostic) {
 // checkUTF8 refuses bytes whose meaning would have to be guessed.
 func (s *section) checkUTF8() *diag.Diagnostic {
 	text := s.text()
+	if zero := strings.IndexByte(text, 0); zero >= 0 {
+		return new(s.file.at(s.start+zero, diag.Diagnostic{
+			Message:    "a zero byte is not text",
+			Suggestion: "the file may be in UTF-32, or in UTF-16 without a byte order mark: " + saveAsUTF8,
+		}))
+	}
 	if utf8.ValidString(text) {
 		return nil
 	}

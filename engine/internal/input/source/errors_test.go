@@ -128,3 +128,11 @@ func TestLimits(t *testing.T) {
 	assert.Empty(t, found)
 	assert.Len(t, docs, 1)
 }
+
+func TestAZeroByteDoesNotHideTheOtherDocuments(t *testing.T) {
+	docs, found := parse("a: 1\n---\nb: \x00\n---\nc: 3\n")
+	assert.Len(t, docs, 2)
+	require.Len(t, found, 1)
+	assert.Equal(t, 3, found[0].Line)
+	assert.Contains(t, found[0].Message, "zero byte")
+}

@@ -22,7 +22,8 @@ var plainWord = regexp.MustCompile(`^[\w.+-]+`)
 
 // Replace carries out the edits that fit, and counts them. All other bytes stay, in the file's encoding.
 func Replace(content []byte, edits []Edit) ([]byte, int) {
-	if _, refusal := decode("", string(content)); refusal != nil {
+	f, refusal := decode("", string(content))
+	if refusal != nil || strings.Contains(f.text, "\x00") {
 		return content, 0
 	}
 	text, wasUTF16 := fromUTF16(string(content))

@@ -66,7 +66,8 @@ func (d *Differ) objects(from, to value.Value) {
 		if value.Same(old, member.Value) {
 			continue
 		}
-		if d.path = jsonpointer.AppendToken(d.path[:parent], member.Key); old.Exists() {
+		d.path = jsonpointer.AppendToken(d.path[:parent], member.Key)
+		if old.Exists() {
 			d.diff(old, member.Value)
 		} else {
 			d.write("add", member.Value)

@@ -17,11 +17,11 @@ const (
 	updated
 	createdByJob
 	updatedByJob
-	missed   // No watch showed the write, so it is not known whose it was.
-	existing // The policy has come or changed, which matters to the rules that also apply to older objects.
-	periodic // The check at each --scan-interval.
-	takeover // That check by a new leader, for synchronized objects alone.
-	young    // The trigger was created after the policy's last change.
+	missed             // No watch showed the write, so it is not known whose it was.
+	existing           // The policy has come or changed, which matters to the rules that also apply to older objects.
+	periodic           // The check at each --scan-interval.
+	takeover           // That check by a new leader, for synchronized objects alone.
+	createdAfterPolicy // The trigger was created after the policy's last change.
 
 	// The rest only keep synchronized objects in step.
 	recheck
@@ -31,7 +31,7 @@ const (
 
 	written = created | updated | createdByJob | updatedByJob
 	// checks are the causes that do not say that anything has changed.
-	checks = existing | periodic | takeover | young | recheck
+	checks = existing | periodic | takeover | createdAfterPolicy | recheck
 )
 
 // has reports whether c includes any of some.
@@ -55,7 +55,7 @@ func (j *job) firedAs(c cause, served *kube.Served, hasGenerated bool) (operatio
 	}
 	isCheck := (j.Type == engine.RuleMutateExisting && c.has(periodic)) || (j.Synchronize && !j.Varies && c.has(periodic|takeover))
 	asExisting := j.Existing && (c.has(existing) || isCheck) && (!j.Varies || !hasGenerated)
-	asRestored := j.Synchronize && ((isCheck && c.has(young)) || c.has(sourceChanged))
+	asRestored := j.Synchronize && ((isCheck && c.has(createdAfterPolicy)) || c.has(sourceChanged))
 	asCreated := c.has(created) || (j.SeesOwnWrites && c.has(createdByJob))
 	asUpdated := c.has(updated) || (j.SeesOwnWrites && c.has(updatedByJob))
 	if asExisting || (watches(engine.Create) && (asCreated || asRestored)) {

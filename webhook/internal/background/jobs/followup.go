@@ -79,7 +79,12 @@ func (c *Controller) await(summary engine.RequestSummary, review []byte, ids []e
 	}
 	size := int64(len(review))
 	total := c.requestBytes.Add(size)
-	if total > maxFollowUpBytes || !c.requests.Offer(fmt.Sprint(summary.UID, ids), &followUp{review: bytes.Clone(review), policies: ids, came: time.Now(), prior: prior}, work.FirstLook) {
+	isQueued := total <= maxFollowUpBytes
+	if isQueued {
+		f := &followUp{review: bytes.Clone(review), policies: ids, came: time.Now(), prior: prior}
+		isQueued = c.requests.Offer(fmt.Sprint(summary.UID, ids), f, work.FirstLook)
+	}
+	if !isQueued {
 		c.requestBytes.Add(-size)
 		c.lose(summary, errTooMany)
 	}
@@ -117,7 +122,8 @@ func (c *Controller) Run(ctx context.Context) {
 			f.failures++
 			delay = retryDelay(err, f.failures)
 		}
-		if delay > 0 && c.requests.Offer(key, f, delay) {
+		isQueuedAgain := delay > 0 && c.requests.Offer(key, f, delay)
+		if isQueuedAgain {
 			return
 		}
 		c.requestBytes.Add(-int64(len(f.review)))

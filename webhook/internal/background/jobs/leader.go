@@ -131,7 +131,8 @@ func (l *leader) drifted(ctx context.Context, m generate.Object) bool {
 }
 
 func (l *leader) putAfter(ctx context.Context, delay time.Duration, key taskKey, t task) {
-	if delay == 0 || !l.delayed.Offer(key, t, delay) {
+	isDelayed := delay != 0 && l.delayed.Offer(key, t, delay)
+	if !isDelayed {
 		l.tasks.Put(ctx, key, t)
 	}
 }

@@ -92,7 +92,7 @@ func (l *leader) findTriggers(ctx context.Context, p *policy, s sweep, tasks map
 func (s *sweep) taskFor(p *policy, trigger kube.Reference, history kube.History) task {
 	t := task{trigger: trigger, causes: s.causes, since: s.since}
 	if history.Created.After(p.changed) {
-		t.causes |= young
+		t.causes |= createdAfterPolicy
 	}
 	switch before := (kube.Stamp{Second: s.since.Second}); {
 	case !s.catchesUp:

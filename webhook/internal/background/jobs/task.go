@@ -126,7 +126,8 @@ func (l *leader) reconcile(ctx context.Context, p *policy, key taskKey, t *task)
 }
 
 func (l *leader) noteSources(key taskKey, trigger kube.Reference, read []source) {
-	if l.sources.set(key, trigger, read) {
+	hasChanged := l.sources.set(key, trigger, read)
+	if hasChanged {
 		l.replan()
 	}
 }

@@ -31,7 +31,7 @@ type Config struct {
 type Keeper struct {
 	config  Config
 	taken   atomic.Pointer[[]takenPrefix] // nil until everything is listed
-	stirred loop.Signal
+	changed loop.Signal
 
 	mu sync.Mutex
 	// secret is the Secret's metadata, and zero while there is none.
@@ -56,7 +56,7 @@ type takenPrefix struct {
 
 // New makes no call.
 func New(config Config) *Keeper {
-	k := &Keeper{config: config, stirred: loop.NewSignal(), registered: map[string]registration{}, unlisted: map[string]bool{config.Secret.Name: true}}
+	k := &Keeper{config: config, changed: loop.NewSignal(), registered: map[string]registration{}, unlisted: map[string]bool{config.Secret.Name: true}}
 	for _, selection := range config.Configurations {
 		k.unlisted[selection.Name] = true
 	}
@@ -93,7 +93,7 @@ func (k *Keeper) change(edit func()) {
 		k.publish()
 	}
 	k.mu.Unlock()
-	k.stirred.Raise()
+	k.changed.Raise()
 	k.config.Changed()
 }
 

@@ -42,7 +42,7 @@ func (k *Keeper) Lead(ctx context.Context) {
 		}
 		backoff.Reset()
 		waiting, cancel := context.WithTimeout(ctx, pause)
-		k.stirred.Wait(waiting)
+		k.changed.Wait(waiting)
 		cancel()
 	}
 }

@@ -131,10 +131,11 @@ func (r *Registrar) reconcile(ctx context.Context) error {
 		c.Applied(coverage, p.caBundle)
 		return Remove(ctx, c.Client, c.Target)
 	}
-	var hasPrefix bool
-	if p.prefix, hasPrefix = c.Prefix(); !hasPrefix {
+	prefix, hasPrefix := c.Prefix()
+	if !hasPrefix {
 		return errNoPrefix
 	}
+	p.prefix = prefix
 	if p.catalog, err = r.catalogFor(ctx, p.requirements); err != nil {
 		return err
 	}

@@ -208,10 +208,10 @@ func (c *Catalog) add(group string, version discoveredVersion, previous *Catalog
 func (d *Discovery) Follow(ctx context.Context, changed func(), log *slog.Logger) {
 	var watches sync.WaitGroup
 	defer watches.Wait()
-	stirred := loop.NewSignal()
+	mayHaveChanged := loop.NewSignal()
 	stir := func() {
 		d.changes.Add(1)
-		stirred.Raise()
+		mayHaveChanged.Raise()
 	}
 	handler := Handler{Upsert: func(*Meta, json.RawMessage) { stir() }, Delete: func(Key) { stir() }}
 	for _, resource := range []Resource{CustomResources, APIServices} {
@@ -231,7 +231,8 @@ func (d *Discovery) Follow(ctx context.Context, changed func(), log *slog.Logger
 			changed()
 		}
 		waiting, cancel := context.WithTimeout(ctx, interval)
-		if interval = min(4*interval, latest); stirred.Wait(waiting) {
+		interval = min(4*interval, latest)
+		if mayHaveChanged.Wait(waiting) {
 			interval = soonest
 		}
 		cancel()

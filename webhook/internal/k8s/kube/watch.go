@@ -53,7 +53,8 @@ func (c *Client) Watch(ctx context.Context, selection Selection, handler Handler
 			backoff.Reset()
 			lastFailure = ""
 		}
-		if w.failed = err != nil; w.failed && handler.Failed != nil {
+		w.failed = err != nil
+		if w.failed && handler.Failed != nil {
 			handler.Failed(err)
 		}
 		if err != nil && err.Error() != lastFailure {
@@ -96,7 +97,8 @@ func (w *watcher) round(ctx context.Context) error {
 	if w.version == "" {
 		started := time.Now()
 		err := w.list(ctx)
-		if w.listTook = time.Since(started); err != nil {
+		w.listTook = time.Since(started)
+		if err != nil {
 			return err
 		}
 	}
@@ -239,7 +241,8 @@ func (w *watcher) upsert(meta *Meta, object json.RawMessage) {
 }
 
 func (w *watcher) delete(key Key) {
-	if delete(w.seen, key); w.handler.Delete != nil {
+	delete(w.seen, key)
+	if w.handler.Delete != nil {
 		w.handler.Delete(key)
 	}
 }

@@ -34,7 +34,7 @@ type ManagedConfig struct {
 type Managed struct {
 	config  ManagedConfig
 	current atomic.Pointer[tls.Certificate]
-	stirred loop.Signal
+	changed loop.Signal
 
 	mu         sync.Mutex
 	state      managedState
@@ -61,7 +61,7 @@ type secret struct {
 
 // NewManaged makes no call.
 func NewManaged(config ManagedConfig) *Managed {
-	return &Managed{config: config, stirred: loop.NewSignal()}
+	return &Managed{config: config, changed: loop.NewSignal()}
 }
 
 // Current returns the certificate, or nil until the Secret has had a usable one.
@@ -80,7 +80,7 @@ func (m *Managed) Registered(bundle []byte) {
 	defer m.mu.Unlock()
 	if !bytes.Equal(bundle, m.registered) {
 		m.registered, m.since = bundle, time.Now()
-		m.stirred.Raise()
+		m.changed.Raise()
 	}
 }
 
@@ -91,7 +91,7 @@ func (m *Managed) Watch(ctx context.Context) {
 		edit(&m.state)
 		m.since = time.Now()
 		m.mu.Unlock()
-		m.stirred.Raise()
+		m.changed.Raise()
 		m.config.Changed()
 	}
 	m.config.Client.Watch(ctx, kube.Selection{Resource: kube.Secrets, Namespace: m.config.Secret.Namespace, Name: m.config.Secret.Name}, kube.Handler{
@@ -129,7 +129,7 @@ func (m *Managed) Lead(ctx context.Context) {
 		}
 		backoff.Reset()
 		waiting, cancel := context.WithTimeout(ctx, pause)
-		m.stirred.Wait(waiting)
+		m.changed.Wait(waiting)
 		cancel()
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/base/loop"
 	"github.com/stile-policy/stile/webhook/internal/input/files"
 )
 
@@ -55,14 +56,14 @@ func (s *Source) Current() *engine.Set { return s.set.Load() }
 
 // Watch follows the files until ctx ends.
 func (s *Source) Watch(ctx context.Context) {
-	for pause := minPoll; sleep(ctx, pause); {
+	for pause := minPoll; loop.Sleep(ctx, pause); {
 		start := time.Now()
 		state := scan(s.paths)
 		pause = min(max(pollsRestFor*time.Since(start), minPoll), maxPoll)
 		if state.equal(s.tried) {
 			continue
 		}
-		isRunning := sleep(ctx, settle)
+		isRunning := loop.Sleep(ctx, settle)
 		if isRunning && state.equal(scan(s.paths)) {
 			s.reload(state)
 			debug.FreeOSMemory()
@@ -133,15 +134,5 @@ func logRemoved(before, after *engine.Set, log *slog.Logger) {
 	}
 	if ids := slices.Collect(maps.Keys(gone)); len(ids) > 0 {
 		log.Warn("policies were removed", "count", len(ids), "among them", fmt.Sprint(ids[:min(len(ids), maxShown)]))
-	}
-}
-
-// sleep reports whether ctx outlasted the pause.
-func sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(pause):
-		return true
 	}
 }

@@ -93,7 +93,8 @@ func (s *Server) serveRoute(w http.ResponseWriter, r *http.Request, path string)
 		http.Error(w, "POST an AdmissionReview to this path", http.StatusMethodNotAllowed)
 		return
 	}
-	if !s.checkCaller(w, r) {
+	isAPIServer := s.checkCaller(w, r)
+	if !isAPIServer {
 		return
 	}
 	if s.isBehind() {

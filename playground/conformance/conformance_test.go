@@ -1,4 +1,5 @@
-package wasmtest
+// Package conformance runs the public corpus through the WASM builds, and wants the native engine's answers.
+package conformance
 
 import (
 	"cmp"
@@ -15,6 +16,7 @@ import (
 
 	_ "github.com/stile-policy/stile/engine/cel"
 	"github.com/stile-policy/stile/playground/internal/bridge"
+	"github.com/stile-policy/stile/playground/wasmtest"
 )
 
 type ruleResult struct{ Policy, Rule, Status string }
@@ -32,7 +34,7 @@ func parseReply(t *testing.T, text string) (r reply) {
 }
 
 // builds are stile.wasm and stile-cel.wasm.
-type builds struct{ plain, withCEL *Instance }
+type builds struct{ plain, withCEL *wasmtest.Instance }
 
 // call turns to the larger build only when it must, as the page does.
 func (b builds) call(t *testing.T, input []byte, now time.Time) string {
@@ -65,9 +67,9 @@ func (r row) expects(result ruleResult) bool {
 // TestConformanceWASM puts each case of the corpus into the page's panes, and wants the same bytes from WASM as from the native engine.
 func TestConformanceWASM(t *testing.T) {
 	cases := readCorpus(t)
-	celBinary := Build(t, "..", "cel")
-	assert.LessOrEqual(t, GzippedSize(t, celBinary), 8_000_000)
-	wasm := builds{Start(t, Build(t, "..", "")), Start(t, celBinary)}
+	celBinary := wasmtest.Build(t, "..", "cel")
+	assert.LessOrEqual(t, wasmtest.GzippedSize(t, celBinary), 8_000_000)
+	wasm := builds{wasmtest.Start(t, wasmtest.Build(t, "..", "")), wasmtest.Start(t, celBinary)}
 
 	var calls, results, rows, rowsMet int
 	for _, c := range cases {
