@@ -2,7 +2,6 @@ package commands
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"sync"
 	"syscall"
 	"time"
 
@@ -42,18 +42,6 @@ type serveOptions struct {
 
 	policies []string
 	cluster  serveClusterOptions
-}
-
-// backing is where a server's policies and certificate come from.
-type backing struct {
-	rulebook    func() server.Rulebook
-	certificate func() *tls.Certificate
-	checkPolicy func(context.Context, []byte) ([]byte, error)
-	checkCaller func(context.Context, server.Caller) error
-	cluster     *server.Cluster
-	observer    server.Observer // may be nil
-	// run keeps them current until its context ends.
-	run func(context.Context)
 }
 
 func newServeCommand() *cobra.Command {
@@ -162,44 +150,36 @@ func (o *serveOptions) serve(ctx context.Context, stdout io.Writer, log *slog.Lo
 	if o.policies != nil {
 		open = o.openFiles
 	}
-	var observers []server.Observer
+	config := server.Config{
+		Shadow: o.shadow, Log: log,
+		MaxBodyBytes: o.maxBodyBytes, MaxInFlightBytes: o.maxInFlightBytes, MaxConnections: o.maxConnections,
+		OnReview: pacer.CountReview, OnHeavyReview: pacer.CountHeavy,
+		OnStranger: counts.RefusedCaller, OnDropConnection: func() { counts.Dropped("connections") },
+	}
 	if o.decisionLog != "" {
 		decisions, flush, err := o.openDecisionLog(stdout, counts, log)
 		if err != nil {
 			return fmt.Errorf("--decision-log: %w", err)
 		}
 		defer flush()
-		observers = append(observers, decisions)
+		config.Observers = append(config.Observers, decisions)
 	}
-	source, err := open(ctx, listener.Addr(), counts, log)
+	keepCurrent, err := open(ctx, &config, listener.Addr(), counts, log)
 	if err != nil {
 		return err
 	}
-	if source.observer != nil {
-		observers = append(observers, source.observer)
-	}
-	config := server.Config{
-		Rulebook: source.rulebook, Certificate: source.certificate, CheckPolicy: source.checkPolicy, Shadow: o.shadow,
-		Cluster: source.cluster, CheckCaller: source.checkCaller, OnStranger: counts.RefusedCaller,
-		MaxBodyBytes: o.maxBodyBytes, MaxInFlightBytes: o.maxInFlightBytes, MaxConnections: o.maxConnections,
-		OnReview: pacer.CountReview, OnHeavyReview: pacer.CountHeavy,
-		OnDropConnection: func() { counts.Dropped("connections") }, Observers: observers, Log: log,
-	}
 	o.clients.applyTo(&config)
 	if o.metricsListen != "" {
-		if err := o.serveMetrics(ctx, counts, source, log); err != nil {
+		if err := o.serveMetrics(ctx, counts, config, log); err != nil {
 			return err
 		}
 		config.Observers = append(config.Observers, counts)
 	}
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
-		source.run(ctx)
-	}()
+	var keeping sync.WaitGroup
+	keeping.Go(func() { keepCurrent(ctx) })
 	err = o.serveUntilStopped(ctx, server.New(config), listener, log)
 	stop()
-	<-stopped // A leader frees its Lease.
+	keeping.Wait() // A leader frees its Lease.
 	return err
 }
 
@@ -225,14 +205,14 @@ func (o *serveOptions) openDecisionLog(stdout io.Writer, counts *metrics.Metrics
 	}, nil
 }
 
-func (o *serveOptions) serveMetrics(ctx context.Context, counts *metrics.Metrics, source backing, log *slog.Logger) error {
+func (o *serveOptions) serveMetrics(ctx context.Context, counts *metrics.Metrics, config server.Config, log *slog.Logger) error {
 	listener, err := net.Listen("tcp", o.metricsListen)
 	if err != nil {
 		return fmt.Errorf("--metrics-listen: %w", err)
 	}
-	counts.WatchCertificate(source.certificate)
+	counts.WatchCertificate(config.Certificate)
 	counts.Gauge("policies", "Policies and exceptions that are loaded.", func() int {
-		if policies := source.rulebook().Policies; policies != nil {
+		if policies := config.Rulebook().Policies; policies != nil {
 			return policies.Len()
 		}
 		return 0

@@ -21,6 +21,7 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/serving/caller"
 	"github.com/stile-policy/stile/webhook/internal/serving/certs"
 	"github.com/stile-policy/stile/webhook/internal/serving/metrics"
+	"github.com/stile-policy/stile/webhook/internal/serving/server"
 )
 
 // serveClusterOptions are the flags that mean nothing with --policies.
@@ -123,7 +124,8 @@ func (o *serveClusterOptions) checkBackground() error {
 	return nil
 }
 
-func (o *serveOptions) openCluster(ctx context.Context, address net.Addr, counts *metrics.Metrics, log *slog.Logger) (_ backing, err error) {
+// openCluster is [serveOptions.openFiles] for the policies that a cluster stores.
+func (o *serveOptions) openCluster(ctx context.Context, serving *server.Config, address net.Addr, counts *metrics.Metrics, log *slog.Logger) (func(context.Context), error) {
 	config, name := o.cluster.config, o.cluster.installation.name
 	config.Target.Name, config.Target.Namespace = name, o.cluster.installation.namespace
 	config.Target.Service, config.ConfigMap, config.Secret = cmp.Or(config.Target.Service, name), cmp.Or(config.ConfigMap, name), cmp.Or(config.Secret, name+"-tls")
@@ -131,14 +133,14 @@ func (o *serveOptions) openCluster(ctx context.Context, address net.Addr, counts
 	// No other live process has this host and port, and a restarted one takes its Lease back at once.
 	host, err := os.Hostname()
 	if config.Identity = host + "_" + address.String(); err != nil {
-		return backing{}, err
+		return nil, err
 	}
 	if config.Client, err = o.cluster.connection.connect(); err != nil {
-		return backing{}, err
+		return nil, err
 	}
 	if o.tlsCert != "" {
 		if config.Files, err = certs.LoadFiles(o.tlsCert, o.tlsKey, o.cluster.tlsCA); err != nil {
-			return backing{}, err
+			return nil, err
 		}
 		if config.Files.CABundle() == nil {
 			log.Warn("the CA of --tls-cert is not known: give --tls-ca, unless something else injects the webhooks' caBundle")
@@ -147,9 +149,11 @@ func (o *serveOptions) openCluster(ctx context.Context, address net.Addr, counts
 	// Probes need some certificate before the shared one is there.
 	interim, _, err := certs.SelfSigned("")
 	self := replica.New(ctx, config)
-	return backing{
-		rulebook: self.Rulebook, checkPolicy: self.CheckPolicy, run: self.Run, observer: self.Observer(),
-		cluster: self.Serving(), checkCaller: self.CheckCaller,
-		certificate: func() *tls.Certificate { return cmp.Or(self.Certificate(), interim) },
-	}, err
+	serving.Rulebook, serving.Cluster = self.Rulebook, self.Serving()
+	serving.CheckPolicy, serving.CheckCaller = self.CheckPolicy, self.CheckCaller
+	serving.Certificate = func() *tls.Certificate { return cmp.Or(self.Certificate(), interim) }
+	if observer := self.Observer(); observer != nil {
+		serving.Observers = append(serving.Observers, observer)
+	}
+	return self.Run, err
 }

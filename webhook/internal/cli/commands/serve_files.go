@@ -16,17 +16,16 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/serving/server"
 )
 
-func (o *serveOptions) openFiles(ctx context.Context, _ net.Addr, _ *metrics.Metrics, log *slog.Logger) (backing, error) {
+// openFiles gives a server its policies and certificate. The function that it returns keeps them current.
+func (o *serveOptions) openFiles(ctx context.Context, serving *server.Config, _ net.Addr, _ *metrics.Metrics, log *slog.Logger) (func(context.Context), error) {
 	policies, err := policyfiles.Load(o.policies, log)
 	if err != nil {
-		return backing{}, err
+		return nil, err
 	}
 	warnOfLookups(policies.Current(), log)
-	certificate, err := o.localCertificate(ctx, log)
-	return backing{
-		rulebook:    func() server.Rulebook { return server.Rulebook{Policies: policies.Current()} },
-		certificate: certificate, run: policies.Watch,
-	}, err
+	serving.Rulebook = func() server.Rulebook { return server.Rulebook{Policies: policies.Current()} }
+	serving.Certificate, err = o.localCertificate(ctx, log)
+	return policies.Watch, err
 }
 
 // warnOfLookups names the policies that cannot be judged without a cluster.
