@@ -42,28 +42,21 @@ func alwaysOn(command *cobra.Command, names ...string) {
 	}
 }
 
-// refuseSwitches and refuseFlags declare flags of Kyverno's that Stile does not
-// support, so that [checkRefused] can say so. Each is "name" or "name,shorthand".
-func refuseSwitches(command *cobra.Command, names ...string) {
-	refuse(command, command.Flags().BoolP, "", names)
-}
-
-func refuseFlags(command *cobra.Command, names ...string) {
-	refuse(command, command.Flags().StringP, "", names)
-}
-
-// refuseFor refuses switches and flags that serve something Stile does without.
+// refuseFor declares switches and flags of Kyverno's that Stile does not support, so that
+// [checkRefused] can say so, with their purpose unless that is "". A flag is "name" or "name,shorthand".
 func refuseFor(command *cobra.Command, purpose string, switches, flags []string) {
-	refuse(command, command.Flags().BoolP, ": it is for "+purpose, switches)
-	refuse(command, command.Flags().StringP, ": it is for "+purpose, flags)
-}
-
-func refuse[T any](command *cobra.Command, declare func(name, shorthand string, value T, usage string) *T, why string, names []string) {
-	for _, name := range names {
-		name, shorthand, _ := strings.Cut(name, ",")
-		var zero T
-		declare(name, shorthand, zero, "")
-		pin(command, name, "is not supported"+why)
+	reason := "is not supported"
+	if purpose != "" {
+		reason += ": it is for " + purpose
+	}
+	for _, name := range switches {
+		command.Flags().Bool(name, false, "")
+		pin(command, name, reason)
+	}
+	for _, flag := range flags {
+		name, shorthand, _ := strings.Cut(flag, ",")
+		command.Flags().StringP(name, shorthand, "", "")
+		pin(command, name, reason)
 	}
 }
 

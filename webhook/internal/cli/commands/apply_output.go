@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -64,7 +63,7 @@ func (o *applyOutput) check() error {
 	structured := o.format == "json" || o.format == "yaml"
 	switch {
 	case o.format != "" && !slices.Contains(applyFormats, o.format):
-		return errors.New(withSuggestion(fmt.Sprintf("--output-format must be one of %s, not %q", strings.Join(applyFormats, ", "), o.format), o.format, applyFormats))
+		return unknownFormat(o.format, applyFormats)
 	case objects && o.format != "" && !structured:
 		return errors.New("with --policy-report or --generate-exceptions, --output-format must be yaml or json")
 	case o.table && !objects && applyReports[o.format] != nil:

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stile-policy/stile/engine/jmespath"
+	"github.com/stile-policy/stile/webhook/internal/cli/offline"
 	"github.com/stile-policy/stile/webhook/internal/cli/printer"
 )
 
@@ -147,7 +148,7 @@ func describeFunctions(command *cobra.Command, wanted []string) error {
 	errs := []error{printer.Verbatim(command.OutOrStdout(), text.String())}
 	for _, name := range wanted {
 		if !slices.Contains(names, name) {
-			errs = append(errs, errors.New(withSuggestion(fmt.Sprintf("there is no function %q", name), name, names)))
+			errs = append(errs, errors.New(offline.WithSuggestion(fmt.Sprintf("there is no function %q", name), name, names)))
 		}
 	}
 	return errors.Join(errs...)

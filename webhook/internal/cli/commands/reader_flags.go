@@ -34,22 +34,21 @@ func (f *readerFlags) register(command *cobra.Command, clusterUsage string, form
 	completeChoices(command, "output-format", formats...)
 }
 
-func (f *readerFlags) check() error {
-	switch {
-	case !slices.Contains(f.formats, f.format):
-		return errors.New(withSuggestion(fmt.Sprintf("--output-format must be one of %s, not %q", strings.Join(f.formats, ", "), f.format), f.format, f.formats))
-	case !f.inCluster && f.connection != connectionFlags{}:
-		return errors.New("--kubeconfig and --context go with --cluster")
-	}
-	return nil
-}
-
 // connect checks the flags. Without --cluster, the client is nil.
 func (f *readerFlags) connect() (*kube.Client, error) {
-	if err := f.check(); err != nil || !f.inCluster {
-		return nil, err
+	switch {
+	case !slices.Contains(f.formats, f.format):
+		return nil, unknownFormat(f.format, f.formats)
+	case f.inCluster:
+		return f.connection.connect()
+	case f.connection != connectionFlags{}:
+		return nil, errors.New("--kubeconfig and --context go with --cluster")
 	}
-	return f.connection.connect()
+	return nil, nil
+}
+
+func unknownFormat(format string, known []string) error {
+	return errors.New(offline.WithSuggestion(fmt.Sprintf("--output-format must be one of %s, not %q", strings.Join(known, ", "), format), format, known))
 }
 
 // open is connect, with a discovery that has read the cluster's kinds.

@@ -85,7 +85,7 @@ func (o *replayOptions) checkInputs(inputs []string) error {
 	const mostExamples = 10_000
 	for _, choice := range o.failOn {
 		if !slices.Contains(failOnChoices(), choice) {
-			return errors.New(withSuggestion(fmt.Sprintf("--fail-on takes %s, not %q", strings.Join(failOnChoices(), ", "), choice), choice, failOnChoices()))
+			return errors.New(offline.WithSuggestion(fmt.Sprintf("--fail-on takes %s, not %q", strings.Join(failOnChoices(), ", "), choice), choice, failOnChoices()))
 		}
 	}
 	paths := slices.Concat(o.before, o.after, o.lookups, inputs)

@@ -55,8 +55,7 @@ why none ran, and fails; --lenient accepts such rows until the suite is mended.`
 	o.register(command)
 	acceptLogFlags(command)
 	alwaysOn(command, "require-tests")
-	refuseSwitches(command, "registry")
-	refuseFlags(command, "git-branch,b")
+	refuseFor(command, "", []string{"registry"}, []string{"git-branch,b"})
 	return command
 }
 

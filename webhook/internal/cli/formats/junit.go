@@ -69,7 +69,11 @@ func JUnit(out io.Writer, run Run) error {
 		}
 		report.add(outcome.Resource.ID.String(), cases)
 	}
-	text, err := xml.MarshalIndent(report, "", "  ")
+	return report.write(out)
+}
+
+func (r *junitReport) write(out io.Writer) error {
+	text, err := xml.MarshalIndent(r, "", "  ")
 	if err != nil {
 		return err
 	}

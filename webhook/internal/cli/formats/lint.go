@@ -14,15 +14,13 @@ const lintVersion = 1
 type lintFinding struct {
 	ID       string `json:"id"`
 	Severity string `json:"severity"`
-	File     string `json:"file"`
-	Line     int    `json:"line,omitempty"`
-	Column   int    `json:"column,omitempty"`
-	Pointer  string `json:"pointer,omitempty"`
-	Kind     string `json:"kind,omitempty"`
-	Policy   string `json:"policy,omitempty"`
-	Reason   string `json:"reason"`
-	Fix      string `json:"fix"`
-	Fixable  bool   `json:"fixable"`
+	jsonPosition
+	Pointer string `json:"pointer,omitempty"`
+	Kind    string `json:"kind,omitempty"`
+	Policy  string `json:"policy,omitempty"`
+	Reason  string `json:"reason"`
+	Fix     string `json:"fix"`
+	Fixable bool   `json:"fixable"`
 }
 
 // LintJSON writes the findings as one object. fixed counts the edits that were made.
@@ -30,7 +28,7 @@ func LintJSON(out io.Writer, found lint.Report, fixed int) error {
 	findings := []lintFinding{}
 	for _, f := range found.Findings {
 		findings = append(findings, lintFinding{
-			f.ID, severityOf(f.Diagnostic), f.Position.File, f.Position.Line, f.Position.Column, f.Pointer,
+			f.ID, severityOf(f.Diagnostic), jsonPosition(f.Position), f.Pointer,
 			f.Policy.Kind, f.Policy.String(), f.Message, f.Suggestion, f.IsFixable(),
 		})
 	}
@@ -47,11 +45,7 @@ func LintJSON(out io.Writer, found lint.Report, fixed int) error {
 func LintSARIF(out io.Writer, found lint.Report) error {
 	s := newSARIFRun()
 	for _, f := range found.Findings {
-		index, known := s.ruleIndex[f.ID]
-		if !known {
-			index = len(s.Tool.Driver.Rules)
-			s.ruleIndex[f.ID], s.Tool.Driver.Rules = index, append(s.Tool.Driver.Rules, sarifRule{ID: f.ID, Short: sarifText{f.ID}})
-		}
+		index := s.indexOf(sarifRule{ID: f.ID, Short: sarifText{f.ID}})
 		note := newSARIFNote(severityOf(f.Diagnostic), f.Message+" ("+f.Suggestion+")", f.Position)
 		if strings.HasPrefix(f.Position.File, offline.InCluster) {
 			note.Locations = []sarifLocation{{Logical: []sarifName{{f.Policy.Kind + " " + f.Policy.String() + " " + f.Pointer, "resource"}}}}

@@ -132,8 +132,10 @@ func (s *sarifRun) add(place *locator, result *offline.Result) {
 	if !reported {
 		return
 	}
-	id := result.RuleID()
-	index := s.indexOf(id, result.Policy)
+	id, facts := result.RuleID(), s.policies.of(result.Policy)
+	rule := sarifRule{ID: id, Short: sarifText{cmp.Or(facts.annotation("title"), id)}, Full: sarifText{facts.annotation("description")}}
+	rule.Properties.Category, rule.Properties.Severity = facts.annotation("category"), facts.severity()
+	index := s.indexOf(rule)
 	message := place.Resource.ID.String() + ": " + cmp.Or(strings.TrimSpace(result.Message), string(result.Status))
 	note := func(text, path string) {
 		note := newSARIFNote(level, text, place.at(path))
@@ -150,16 +152,13 @@ func (s *sarifRun) add(place *locator, result *offline.Result) {
 	}
 }
 
-func (s *sarifRun) indexOf(id string, policy *offline.Policy) int {
-	index, known := s.ruleIndex[id]
-	if !known {
-		facts := s.policies.of(policy)
-		rule := sarifRule{ID: id, Short: sarifText{cmp.Or(facts.annotation("title"), id)}, Full: sarifText{facts.annotation("description")}}
-		rule.Properties.Category, rule.Properties.Severity = facts.annotation("category"), facts.severity()
-		index = len(s.Tool.Driver.Rules)
-		s.ruleIndex[id], s.Tool.Driver.Rules = index, append(s.Tool.Driver.Rules, rule)
+// indexOf lists a rule when its ID is first seen.
+func (s *sarifRun) indexOf(rule sarifRule) int {
+	if _, known := s.ruleIndex[rule.ID]; !known {
+		s.ruleIndex[rule.ID] = len(s.Tool.Driver.Rules)
+		s.Tool.Driver.Rules = append(s.Tool.Driver.Rules, rule)
 	}
-	return index
+	return s.ruleIndex[rule.ID]
 }
 
 // sarifEscaper keeps a user's text from being read as a link.

@@ -2,7 +2,6 @@ package formats
 
 import (
 	"cmp"
-	"encoding/xml"
 	"fmt"
 	"io"
 	"strings"
@@ -142,9 +141,5 @@ func testJUnit(out io.Writer, run TestRun) error {
 			cases = nil
 		}
 	}
-	text, err := xml.MarshalIndent(report, "", "  ")
-	if err == nil {
-		_, err = fmt.Fprintf(out, "%s%s\n", xml.Header, text)
-	}
-	return err
+	return report.write(out)
 }

@@ -176,12 +176,7 @@ func (e evaluation) record(from *engine.Result, validations bool) {
 		if rule.Type == engine.RuleValidate && !validations {
 			continue
 		}
-		result := Result{
-			Policy: e.policies[rule.Policy], Rule: rule.Rule, Type: rule.Type,
-			Status: rule.Status, Message: rule.Message, Violations: rule.Violations,
-			Denies: rule.Denies, Exceptions: rule.Exceptions, Properties: rule.Properties,
-			Generated: rule.Generated, Target: rule.Target, PatchedTarget: rule.PatchedTarget,
-		}
+		result := Result{RuleResult: rule, Policy: e.policies[rule.Policy]}
 		if e.config.Scan {
 			result.Message = rule.PublicMessage()
 		}

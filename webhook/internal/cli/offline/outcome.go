@@ -19,23 +19,13 @@ type Outcome struct {
 	Err error
 }
 
-// Result is what one rule made of a resource.
+// Result is what one rule made of a resource. Its Status may also be [StatusWarn].
 type Result struct {
-	Policy     *Policy
-	Rule       string
-	Type       engine.RuleType
-	Status     engine.Status
-	Message    string
-	Violations []engine.Violation
+	engine.RuleResult
+	// Policy stands in place of the engine's, and has its file too.
+	Policy *Policy
 	// Object is the resource as a mutate rule left it, and nil for other rules.
 	Object []byte
-
-	// These are as in [engine.RuleResult].
-	Denies                bool
-	Exceptions            []engine.PolicyID
-	Properties            map[string]string
-	Generated             [][]byte
-	Target, PatchedTarget []byte
 }
 
 // ObjectAfter returns the resource as a policy's last mutate rule left it, or

@@ -34,12 +34,7 @@ func (l *Loader) PoliciesAndConfigMaps(paths ...string) Holdings {
 
 func newPolicy(doc engine.Document) (*Policy, engine.Diagnostics) {
 	if !doc.IsPolicy() {
-		if found := requireType(doc, "a policy"); found != nil {
-			return nil, found
-		}
-		problem := doc.Errorf("/kind", "%s %s is not a policy, and is left out", doc.APIVersion(), doc.Kind())
-		problem.Warning = true
-		return nil, engine.Diagnostics{problem}
+		return nil, leaveOut(doc, "a policy")
 	}
 	compiled, found := engine.Compile(doc)
 	return policyOf(doc, compiled), found
@@ -72,13 +67,8 @@ const exceptionKind = "PolicyException"
 // Exceptions compiles the PolicyExceptions in the given files and folders.
 func (l *Loader) Exceptions(paths ...string) []*Policy {
 	return load(l, paths, func(doc engine.Document) (*Policy, engine.Diagnostics) {
-		if found := requireType(doc, "a PolicyException"); found != nil {
-			return nil, found
-		}
-		if doc.Kind() != exceptionKind {
-			problem := doc.Errorf("/kind", "%s %s is not a PolicyException, and is left out", doc.APIVersion(), doc.Kind())
-			problem.Warning = true
-			return nil, engine.Diagnostics{problem}
+		if doc.Kind() != exceptionKind || doc.APIVersion() == "" {
+			return nil, leaveOut(doc, "a PolicyException")
 		}
 		return newPolicy(doc)
 	})
@@ -106,9 +96,6 @@ func (p *Policy) IsBinding() bool { return strings.HasSuffix(p.ID.Kind, "Binding
 
 func (p *Policy) isAttached() bool { return p.IsException() || p.IsBinding() }
 
-// Annotation is [engine.Policy.Annotation].
-func (p *Policy) Annotation(key string) string { return p.compiled.Annotation(key) }
-
 // Triggers are the requests that any of the policy's rules can match.
 func (p *Policy) Triggers() []engine.Trigger {
 	triggers := p.compiled.Webhook().Triggers
@@ -118,20 +105,17 @@ func (p *Policy) Triggers() []engine.Trigger {
 	return append(triggers, p.Scanned()...)
 }
 
-// Queries is [engine.Policy.Queries].
-func (p *Policy) Queries() []engine.Query { return p.compiled.Queries() }
-
 // QueriesOf returns the queries of all the policies.
 func QueriesOf(policies []*Policy) (queries []engine.Query) {
 	for _, policy := range policies {
-		queries = append(queries, policy.Queries()...)
+		queries = append(queries, policy.compiled.Queries()...)
 	}
 	return queries
 }
 
 // Asks reports whether the policy has a look-up of one of the types.
 func (p *Policy) Asks(types ...engine.QueryType) bool {
-	return slices.ContainsFunc(p.Queries(), func(q engine.Query) bool { return slices.Contains(types, q.Type) })
+	return slices.ContainsFunc(p.compiled.Queries(), func(q engine.Query) bool { return slices.Contains(types, q.Type) })
 }
 
 // ReadsNamespaces reports whether the policy needs a namespace or its labels.
@@ -160,9 +144,12 @@ func (p *Policy) has(ruleType engine.RuleType) bool {
 	return slices.ContainsFunc(p.Rules, func(rule engine.Rule) bool { return rule.Type == ruleType })
 }
 
-func requireType(doc engine.Document, what string) engine.Diagnostics {
+// leaveOut says that a document is not what was wanted: by a warning if it has another type, and by an error if it has none.
+func leaveOut(doc engine.Document, what string) engine.Diagnostics {
 	if doc.Kind() == "" || doc.APIVersion() == "" {
 		return engine.Diagnostics{doc.Errorf("", "this document has no apiVersion or no kind, so it cannot be %s", what)}
 	}
-	return nil
+	problem := doc.Errorf("/kind", "%s %s is not %s, and is left out", doc.APIVersion(), doc.Kind(), what)
+	problem.Warning = true
+	return engine.Diagnostics{problem}
 }

@@ -50,3 +50,11 @@ func (l *Loader) CheckValuesAgainst(values Values, policies []*Policy) {
 		}
 	}
 }
+
+// WithSuggestion adds to a message the known word that a mistyped one may stand for.
+func WithSuggestion(message, word string, known []string) string {
+	if suggestion := engine.Suggest(word, known); suggestion != "" {
+		return message + " (" + suggestion + ")"
+	}
+	return message
+}

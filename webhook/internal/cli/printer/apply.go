@@ -18,14 +18,10 @@ func (t *Text) Outcomes(outcomes []*offline.Outcome, policies int) {
 			t.outcome(outcome)
 		}
 	}
-	t.totals(outcomes, policies)
+	t.totals(offline.Count(outcomes), policies, len(outcomes))
 }
 
-func (t *Text) totals(outcomes []*offline.Outcome, policies int) {
-	t.counts(offline.Count(outcomes), policies, len(outcomes))
-}
-
-func (t *Text) counts(counts offline.Counts, policies, resources int) {
+func (t *Text) totals(counts offline.Counts, policies, resources int) {
 	t.line(0, span{plain, fmt.Sprintf("Applied %s to %s.", count(policies, "policy", "policies"), count(resources, "resource", "resources"))})
 	// Scripts match this line of Kyverno's.
 	t.line(0, span{bold, fmt.Sprintf("pass: %d, fail: %d, warn: %d, error: %d, skip: %d",

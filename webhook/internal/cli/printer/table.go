@@ -16,7 +16,7 @@ import (
 // has the messages too.
 func (t *Text) OutcomeTable(outcomes []*offline.Outcome, policies int) {
 	t.table(outcomes, t.options.Detailed)
-	t.totals(outcomes, policies)
+	t.totals(offline.Count(outcomes), policies, len(outcomes))
 }
 
 // Findings prints a row for each result that a scan has kept, then the totals of all.
@@ -24,7 +24,7 @@ func (t *Text) Findings(run formats.Run) {
 	if len(run.Outcomes) > 0 {
 		t.table(run.Outcomes, true)
 	}
-	t.counts(run.Scan.Counts, run.Scan.Policies, run.Scan.Objects)
+	t.totals(run.Scan.Counts, run.Scan.Policies, run.Scan.Objects)
 }
 
 func (t *Text) table(outcomes []*offline.Outcome, withMessages bool) {

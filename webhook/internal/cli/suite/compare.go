@@ -1,7 +1,6 @@
 package suite
 
 import (
-	"encoding/json"
 	"fmt"
 	"reflect"
 	"slices"
@@ -116,18 +115,13 @@ func (j *judgement) compare(what string, expected *offline.Resource, got tidied,
 		return true
 	}
 	j.fail(fmt.Sprintf("the %s resource differs from %s", what, expected.Doc.Position("")))
-	j.check.WantObject, j.check.GotObject = want.json(), got.json()
+	j.check.WantObject, j.check.GotObject = []byte(show(want)), []byte(show(got))
 	return false
-}
-
-func (t tidied) json() []byte {
-	text, _ := json.Marshal(t) // It was decoded from JSON.
-	return text
 }
 
 // equal falls back on the text, in which 1 and 1.0 are the same.
 func (t tidied) equal(other tidied) bool {
-	return reflect.DeepEqual(t, other) || string(t.json()) == string(other.json())
+	return reflect.DeepEqual(t, other) || show(t) == show(other)
 }
 
 func (j *judgement) fail(failure string) { j.check.Failure, j.check.Unchecked = failure, false }

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/cli/offline"
 	"github.com/stile-policy/stile/webhook/internal/input/decode"
 )
@@ -86,7 +85,7 @@ func (c *caseRun) noSuchResource(written string) string {
 	if namesakes := c.byName[name]; len(namesakes) > 0 {
 		return fmt.Sprintf("the test has no such resource (it has %s)", namesakes[0].ID)
 	}
-	return withSuggestion("the test has no such resource", name, slices.Sorted(maps.Keys(c.byName)))
+	return offline.WithSuggestion("the test has no such resource", name, slices.Sorted(maps.Keys(c.byName)))
 }
 
 // policiesOf returns the policies that a row is about, and why it cannot be met
@@ -102,7 +101,7 @@ func (c *caseRun) policiesOf(r row) (policies []*offline.Policy, failure string)
 		}
 	}
 	if len(policies) == 0 {
-		return nil, withSuggestion("the test has no such policy", r.Policy, policyNames)
+		return nil, offline.WithSuggestion("the test has no such policy", r.Policy, policyNames)
 	}
 	if i := slices.IndexFunc(policies, func(p *offline.Policy) bool { return p.ID.String() == r.Policy }); i >= 0 && namespace != "" {
 		policies = policies[i : i+1]
@@ -115,7 +114,7 @@ func (c *caseRun) policiesOf(r row) (policies []*offline.Policy, failure string)
 			ruleNames = append(ruleNames, rule.Name)
 		}
 	}
-	return policies, withSuggestion("the policy has no such rule", r.Rule, ruleNames)
+	return policies, offline.WithSuggestion("the policy has no such rule", r.Rule, ruleNames)
 }
 
 // covers reports whether the row is about a rule: a Pod rule's name stands for
@@ -124,11 +123,4 @@ func (c *caseRun) policiesOf(r row) (policies []*offline.Policy, failure string)
 func (r row) covers(rule string) bool {
 	return r.Rule == "" || rule == "" || rule == r.Rule ||
 		rule == offline.ControllerRuleName(r.Rule, false) || rule == offline.ControllerRuleName(r.Rule, true)
-}
-
-func withSuggestion(failure, word string, candidates []string) string {
-	if suggestion := engine.Suggest(word, candidates); suggestion != "" {
-		return failure + " (" + suggestion + ")"
-	}
-	return failure
 }
