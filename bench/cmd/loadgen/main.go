@@ -47,7 +47,11 @@ func (o *options) run(ctx context.Context, sources *workload.Sources, _ string) 
 	if o.target.URL == "" {
 		return errors.New("give the webhook as --url; --help lists the flags")
 	}
-	w, err := chooseWorkload(sources, workload.Decision(o.want))
+	want := workload.Decision(o.want)
+	if want != workload.Allowed && want != workload.Denied && want != workload.Mutated {
+		return fmt.Errorf("--want must be allowed, denied or mutated, not %q", want)
+	}
+	w, err := sources.Pods(workload.TypicalPod, want)
 	if err != nil {
 		return err
 	}
@@ -70,16 +74,6 @@ func (o *options) run(ctx context.Context, sources *workload.Sources, _ string) 
 		return err
 	}
 	return o.print(report)
-}
-
-func chooseWorkload(sources *workload.Sources, want workload.Decision) (workload.Workload, error) {
-	switch want {
-	case workload.Allowed, workload.Denied:
-		return sources.PSS(workload.TypicalPod, want)
-	case workload.Mutated:
-		return sources.Tenants(1, workload.Namespaced, workload.Mutate, workload.TypicalPod)
-	}
-	return workload.Workload{}, fmt.Errorf("--want must be allowed, denied or mutated, not %q", want)
 }
 
 func (o *options) clientTLS() (*tls.Config, error) {

@@ -53,7 +53,7 @@ func (s *sorter) sort(files []savedFile, problems []string) *filesMessage {
 		for i, text := range texts {
 			documents, found := engine.ParseFile(file.name, []byte(text))
 			var dealt []piece
-			if slices.ContainsFunc(found, isError) || len(documents) == 0 || documents[0].Kind() == "" {
+			if found.Err() != nil || len(documents) == 0 || documents[0].Kind() == "" {
 				dealt = []piece{{paneOfBroken(text, last[file.name], i, len(texts), len(documents) > 0), text}}
 			} else {
 				dealt = deal(text, documents)
@@ -82,8 +82,6 @@ func (s *sorter) sort(files []savedFile, problems []string) *filesMessage {
 	message.Policies, message.Resources, message.Exceptions = join(policies), join(resources), join(exceptions)
 	return message
 }
-
-func isError(d engine.Diagnostic) bool { return !d.Warning }
 
 // deal keeps a text whole, unless it is a List whose items belong in different panes.
 func deal(text string, documents []engine.Document) []piece {

@@ -30,8 +30,7 @@ func TestReleaseReplacesOnlyTheLastOne(t *testing.T) {
 	require.NoError(t, os.Mkdir(filepath.Join(dir, "playground"), 0o700))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "stile-notes.txt"), nil, 0o600))
 	for _, name := range []string{"stile-1.0.0.tgz", "stile-2.0.0.tgz"} {
-		var out output
-		out.add(name, nil)
+		out := output{files: map[string][]byte{name: nil}}
 		require.NoError(t, out.replace(dir))
 	}
 

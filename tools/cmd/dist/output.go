@@ -23,19 +23,12 @@ type output struct {
 	files map[string][]byte
 }
 
-func (o *output) add(name string, content []byte) {
-	if o.files == nil {
-		o.files = map[string][]byte{}
-	}
-	o.files[name] = content
-}
-
 func (o *output) pack(name string, format func([]archive.File, time.Time) ([]byte, error), files []archive.File) error {
 	content, err := format(files, o.time)
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	o.add(name, content)
+	o.files[name] = content
 	return nil
 }
 

@@ -46,7 +46,7 @@ func (r release) write(ctx context.Context) error {
 		r.builder.Overlay = append(r.builder.Overlay, file)
 	}
 
-	out := output{time: r.time}
+	out := output{time: r.time, files: map[string][]byte{}}
 	if err := out.pack(chart.Name+"-"+r.version+".tgz", archive.TarGzip, chartFiles); err != nil {
 		return err
 	}
@@ -104,6 +104,6 @@ func (r release) addImage(ctx context.Context, out *output, variants []image.Var
 	if err != nil {
 		return fmt.Errorf("making the image: %w", err)
 	}
-	out.add("stile_"+r.version+"_image.tar", content)
+	out.files["stile_"+r.version+"_image.tar"] = content
 	return nil
 }

@@ -16,8 +16,7 @@ import (
 
 const (
 	pollInterval = 5 * time.Millisecond
-	maxPolls     = 12_000
-	startTimeout = maxPolls * pollInterval
+	startTimeout = time.Minute
 	maxLog       = 16 << 10
 )
 
@@ -80,7 +79,7 @@ func (s *Server) awaitReady(ctx context.Context, certificate Certificate, path s
 	transport := &http.Transport{TLSClientConfig: certificate.Client.Clone()}
 	defer transport.CloseIdleConnections()
 	err := errors.New("it has logged no address")
-	for range maxPolls {
+	for {
 		if address := s.log.address(); address != "" {
 			s.URL = "https://" + address
 			if err = probe(ctx, transport, s.URL+path); err == nil {
@@ -95,7 +94,6 @@ func (s *Server) awaitReady(ctx context.Context, certificate Certificate, path s
 		case <-time.After(pollInterval):
 		}
 	}
-	return fmt.Errorf("it did not get ready: %w", err)
 }
 
 func probe(ctx context.Context, transport *http.Transport, url string) error {

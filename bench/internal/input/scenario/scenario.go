@@ -25,9 +25,7 @@ func Reviews() []Scenario {
 		}
 		all = append(all, Scenario{
 			fmt.Sprintf("policies=tenant/object=pod-%s/decision=mutated", size),
-			func(s *workload.Sources) (workload.Workload, error) {
-				return s.Tenants(1, workload.Namespaced, workload.Mutate, size)
-			},
+			func(s *workload.Sources) (workload.Workload, error) { return s.Pods(size, workload.Mutated) },
 		})
 	}
 	return append(all,

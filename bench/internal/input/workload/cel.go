@@ -48,7 +48,7 @@ func (s *Sources) TenantsInCEL(count int) (Workload, error) {
 	w.Policies.Origin = origin
 	for i := range w.Policies.Files {
 		content := bytes.ReplaceAll(template, []byte(strconv.Itoa(firstTenantID)), []byte(strconv.Itoa(TenantID(i))))
-		w.Policies.Files[i].Content = bytes.ReplaceAll(content, []byte(tenantNamespace(0)), []byte(tenantNamespace(i)))
+		w.Policies.Files[i].Content = bytes.ReplaceAll(content, []byte(TenantNamespace(0)), []byte(TenantNamespace(i)))
 	}
 	return w, err
 }

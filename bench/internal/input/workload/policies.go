@@ -139,7 +139,11 @@ const (
 	tenantPolicyName = "tenant-pod-policy"
 )
 
-func tenantNamespace(tenant int) string { return "tenant-" + strconv.Itoa(tenant) }
+// TenantNamespace is the namespace of the i-th tenant.
+func TenantNamespace(i int) string { return "tenant-" + strconv.Itoa(i) }
+
+// TenantID is the user id that the i-th copy of the tenant policy gives a Pod.
+func TenantID(i int) int { return firstTenantID + i }
 
 // tenantPolicyFile returns a copy of the tenant policy with an id of its own.
 func (s *Sources) tenantPolicyFile(scope Scope, namespace, name string, id int) (File, error) {
@@ -147,7 +151,7 @@ func (s *Sources) tenantPolicyFile(scope Scope, namespace, name string, id int) 
 	replacements := []replacement{
 		{"name: " + tenantPolicyName, "name: " + name},
 		{strconv.Itoa(firstTenantID), strconv.Itoa(id)},
-		{tenantNamespace(0), namespace},
+		{TenantNamespace(0), namespace},
 	}
 	if scope == ClusterWide {
 		const kinds = "          kinds:\n"

@@ -43,7 +43,7 @@ func reviews(count int, nth func(i int) (change, error)) ([]Review, error) {
 }
 
 func (s *Sources) podReviews(size PodSize, edit podEdit) ([]Review, error) {
-	return reviews(rotation, func(i int) (change, error) { return s.podChange(size, tenantNamespace(i), i, edit) })
+	return reviews(rotation, func(i int) (change, error) { return s.podChange(size, TenantNamespace(i), i, edit) })
 }
 
 // PSS is the Pod Security policies, set to Enforce, on Pods that they allow or
@@ -67,15 +67,24 @@ func (s *Sources) PSS(size PodSize, want Decision) (Workload, error) {
 	return w, err
 }
 
+// Pods is [Sources.PSS] on Pods that it allows or denies. PSS mutates nothing,
+// so a mutated Pod is a tenant's.
+func (s *Sources) Pods(size PodSize, want Decision) (Workload, error) {
+	if want == Mutated {
+		return s.Tenants(1, Namespaced, Mutate, size)
+	}
+	return s.PSS(size, want)
+}
+
 // Tenants is one policy for each of count namespaces, on Pods from namespaces
 // spread evenly from the last to the first. In the mutate phase each Pod is
 // mutated; in the validate phase it already has its tenant's ids.
 func (s *Sources) Tenants(count int, scope Scope, phase Phase, size PodSize) (Workload, error) {
 	policies, err := s.tenantPolicies(scope, count, func(i int) (namespace, name string) {
 		if scope == ClusterWide {
-			return tenantNamespace(i), fmt.Sprintf("%s-%d", tenantPolicyName, i)
+			return TenantNamespace(i), fmt.Sprintf("%s-%d", tenantPolicyName, i)
 		}
-		return tenantNamespace(i), tenantPolicyName
+		return TenantNamespace(i), tenantPolicyName
 	})
 	if err != nil {
 		return Workload{}, err
@@ -87,7 +96,7 @@ func (s *Sources) Tenants(count int, scope Scope, phase Phase, size PodSize) (Wo
 	tenantOf := func(i int) int { return (count - 1) * (rotation - 1 - i) / (rotation - 1) }
 	w.Reviews, err = reviews(rotation, func(i int) (change, error) {
 		tenant := tenantOf(i)
-		return s.podChange(size, tenantNamespace(tenant), i, func(pod *draft, _ int) {
+		return s.podChange(size, TenantNamespace(tenant), i, func(pod *draft, _ int) {
 			if phase == Validate {
 				runAsTenant(pod, tenant)
 			}
@@ -102,7 +111,7 @@ func (s *Sources) Tenants(count int, scope Scope, phase Phase, size PodSize) (Wo
 // Crowd is count tenant policies in one namespace, each of which changes the
 // Deployment that the one before it left.
 func (s *Sources) Crowd(count int) (Workload, error) {
-	namespace := tenantNamespace(0)
+	namespace := TenantNamespace(0)
 	policies, err := s.tenantPolicies(Namespaced, count, func(i int) (string, string) {
 		return namespace, fmt.Sprintf("%s-%05d", tenantPolicyName, i)
 	})
@@ -195,6 +204,6 @@ spec:
 // policy that reads only its labels. A review holds the data twice.
 func ConfigMapUpdate(size int) (Workload, error) {
 	policies := Policies{"a label policy", []File{{"label-config-maps.yaml", []byte(configMapPolicy)}}}
-	all, err := reviews(4, func(i int) (change, error) { return configMapChange(tenantNamespace(i), size, i) })
+	all, err := reviews(4, func(i int) (change, error) { return configMapChange(TenantNamespace(i), size, i) })
 	return Workload{policies, all, Validate, Allowed, 1}, err
 }

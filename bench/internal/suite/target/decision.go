@@ -8,15 +8,6 @@ import (
 	"github.com/stile-policy/stile/bench/internal/input/workload"
 )
 
-// podWorkload returns PSS on Pods that it allows or denies. PSS mutates nothing,
-// so a mutated Pod is a tenant's.
-func (s *Suite) podWorkload(size workload.PodSize, want workload.Decision) (workload.Workload, error) {
-	if want == workload.Mutated {
-		return s.Sources.Tenants(1, workload.Namespaced, workload.Mutate, size)
-	}
-	return s.Sources.PSS(size, want)
-}
-
 var decisions = []workload.Decision{workload.Allowed, workload.Denied, workload.Mutated}
 
 // Decision measures a Pod's review from request bytes to reply bytes, against
@@ -24,7 +15,7 @@ var decisions = []workload.Decision{workload.Allowed, workload.Denied, workload.
 func (s *Suite) Decision(ctx context.Context) (Table, error) {
 	table := Table{Title: "A Pod in process, from request bytes to reply bytes", Method: []string{turnsMethod}}
 	for _, want := range decisions {
-		w, err := s.podWorkload(workload.TypicalPod, want)
+		w, err := s.Sources.Pods(workload.TypicalPod, want)
 		if err != nil {
 			return Table{}, err
 		}

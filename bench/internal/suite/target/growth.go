@@ -52,7 +52,7 @@ func (s *Suite) Size(ctx context.Context) (Table, error) {
 	}
 	races := []race{r}
 	for _, want := range decisions {
-		build := func(size workload.PodSize) (workload.Workload, error) { return s.podWorkload(size, want) }
+		build := func(size workload.PodSize) (workload.Workload, error) { return s.Sources.Pods(size, want) }
 		r, err := perByte(s, fmt.Sprintf("%s Pod, 400 / 40 containers", want), build, workload.HugePod, workload.LargePod)
 		if err != nil {
 			return Table{}, err

@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
-	"sync"
+
+	"github.com/sourcegraph/conc/iter"
 
 	"github.com/stile-policy/stile/bench/internal/drive/inproc"
 	"github.com/stile-policy/stile/bench/internal/figures/measure"
@@ -52,14 +53,11 @@ func (s *Suite) buildTenantSets(scope workload.Scope) (*tenantSets, error) {
 func (t *tenantSets) compileUpTo(count int) error {
 	files := t.files[len(t.compiled):count]
 	shares := slices.Collect(slices.Chunk(files, len(files)/runtime.GOMAXPROCS(0)+1))
-	compiled, errs := make([][]*engine.Policy, len(shares)), make([]error, len(shares))
-	var compilers sync.WaitGroup
-	for i, share := range shares {
-		compilers.Go(func() { compiled[i], errs[i] = inproc.Compile(workload.Policies{Files: share}) })
-	}
-	compilers.Wait()
+	compiled, err := iter.MapErr(shares, func(share *[]workload.File) ([]*engine.Policy, error) {
+		return inproc.Compile(workload.Policies{Files: *share})
+	})
 	t.compiled = append(t.compiled, slices.Concat(compiled...)...)
-	return errors.Join(errs...)
+	return err
 }
 
 func (t *tenantSets) set(rules int) *engine.Set {
