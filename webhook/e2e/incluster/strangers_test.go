@@ -88,8 +88,9 @@ func strangersChangeNothing(c cluster, t *testing.T) {
 		roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}, subjects: [{kind: ServiceAccount, namespace: stile-system, name: stile}]}`)
 	c.mustApply(namespace("owned", "none"))
 	c.lend(`{apiVersion: v1, kind: Secret, metadata: {namespace: owned, name: key}, data: {k: "` + secretValue + `"}}`)
-	c.lend(named("trigger"))
-	target, gone := c.lend(named("target")), c.lend(named("gone"))
+	// These stay: by the time of their clean-up Stile would be gone, and its webhook for deletions might not.
+	c.mustApply(named("trigger"))
+	target, gone := c.mustApply(named("target")), c.mustApply(named("gone"))
 	stranger, tenant := caller{address: "127.0.0.10"}, caller{address: "127.0.0.11"}
 	c.podAt(tenant.address, "shop", "tenant")
 
