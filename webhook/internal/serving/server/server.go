@@ -101,9 +101,11 @@ func New(config Config) *Server {
 		WriteTimeout:      maxTimeout + link.WriteSlack,
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
-		ConnContext:       withConnection,
 		ConnState:         link.TrackState,
 		ErrorLog:          log.New(&s.connections, "", 0),
+	}
+	if config.CheckCaller != nil {
+		s.http.ConnContext = withConnection
 	}
 	return s
 }
