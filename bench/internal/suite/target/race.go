@@ -128,7 +128,7 @@ func (s *Suite) confirm(take func() (Row, error)) (Row, error) {
 		}
 	}
 	values := stats.Each(rows, func(r Row) float64 { return r.Value })
-	if !s.Effort.OnePassClears {
+	if !s.Effort.OnePassClears || row.Missed() {
 		slices.SortFunc(rows, func(a, b Row) int { return cmp.Compare(a.Value, b.Value) })
 		row = rows[len(rows)/2]
 	}
