@@ -94,13 +94,18 @@ type Query struct {
 // to any number of evaluations. The zero Data is null.
 type Data struct {
 	value value.Value
+	size  int
 }
 
 // ParseData parses JSON. The result keeps nothing of text.
 func ParseData(text []byte) (Data, error) {
-	v, err := value.Parse(text)
-	return Data{v}, err
+	var arena value.Arena
+	v, err := arena.Parse(text)
+	return Data{value.Detach(v), len(text) + arena.Used()}, err
 }
+
+// Size is about how many bytes of memory the data keeps.
+func (d Data) Size() int { return d.size }
 
 // JSON returns the data as compact JSON.
 func (d Data) JSON() []byte { return value.AppendJSON(nil, d.value) }

@@ -30,6 +30,7 @@ func TestBackgroundWork(t *testing.T) {
 	c.run("so does one that only running a policy can show", refusedResourceShows)
 	c.run("a dry run or a refused request writes nothing", onlyStoredRequestsGenerate)
 	c.run("a namespaced policy writes only its namespace", namespacedPolicyWritesOnlyItsOwn)
+	c.run("one namespace's backlog does not hold up another", backlogHoldsUpOnlyItsOwn)
 	c.run("a mutation of its own trigger runs once", ownWritesSetNothingOff)
 	c.run("cleanup", cleanupSparesWhatItCannotJudge)
 	c.run("reports", reportsFollowTheirObjects)

@@ -18,6 +18,7 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/background/events"
 	"github.com/stile-policy/stile/webhook/internal/background/queue"
 	"github.com/stile-policy/stile/webhook/internal/background/work"
+	"github.com/stile-policy/stile/webhook/internal/base/fair"
 	"github.com/stile-policy/stile/webhook/internal/cluster/store"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kindmatch"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
@@ -25,6 +26,8 @@ import (
 
 // maxPolicies is far above what a cluster holds.
 const maxPolicies = 100_000
+
+var workers = queue.Workers{Shared: 2, Spare: 4}
 
 // Scheduler runs the cleanup policies and the deleting policies. Only the leader runs it.
 type Scheduler struct {
@@ -44,13 +47,16 @@ func (s *Scheduler) Replaced(id engine.PolicyID) {
 
 // Lead runs each policy when it is due, and once for the times that no leader was there, until ctx ends.
 func (s *Scheduler) Lead(ctx context.Context) {
-	due := queue.New[engine.PolicyID](maxPolicies, func(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) })
+	due := queue.New(queue.Config[engine.PolicyID, time.Time]{
+		Tenant: func(id engine.PolicyID, _ time.Time) string { return id.Namespace }, Places: maxPolicies,
+		Merge: func(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) },
+	})
 	s.due.Store(due)
 	defer s.due.Store(nil)
 	for _, id := range s.Env.Policies.IDs() {
 		s.Replaced(id)
 	}
-	due.Run(ctx, 2, func(ctx context.Context, id engine.PolicyID, lastRun time.Time) {
+	due.Run(ctx, workers, func(ctx context.Context, id engine.PolicyID, lastRun time.Time) {
 		record, _ := s.Env.Policies.Record(id)
 		if record.Requirement == nil || record.Requirement.Jobs == nil || record.Requirement.Jobs[0].Type != engine.RuleCleanup {
 			return
@@ -136,6 +142,11 @@ func (s *Scheduler) judge(ctx context.Context, record *store.Record, job engine.
 	if err = cmp.Or(err, json.Unmarshal(item, &object)); err != nil || object.Meta.DeletionTimestamp != "" {
 		return nil, err
 	}
+	ctx, release, err := s.Env.Limits.Hold(fair.WithTenant(ctx, object.Meta.Namespace), item)
+	defer release()
+	if err != nil {
+		return nil, err
+	}
 	// A cleanup's operations mean nothing, so any that it names will do.
 	named := job.Triggers[slices.IndexFunc(job.Triggers, func(t engine.Trigger) bool { return kindmatch.Names(t, served) })]
 	request, err := work.RequestFor(served, named.Operation, text)
@@ -143,8 +154,10 @@ func (s *Scheduler) judge(ctx context.Context, record *store.Record, job engine.
 		return nil, err
 	}
 	host := work.FailureRecorder{Host: s.Env.Host}
-	results := s.Env.Evaluate(ctx, (*engine.Set).Plan, request, engine.Options{Only: record.Policy.ID(), Host: &host})
+	results, err := s.Env.Evaluate(ctx, (*engine.Set).Plan, request, engine.Options{Only: record.Policy.ID(), Host: &host})
 	switch {
+	case err != nil:
+		return nil, err
 	case len(results) != 1:
 	case results[0].Status == engine.StatusPass && host.Failure != nil:
 		return nil, fmt.Errorf("%s is kept, because a look-up failed: %w", served.Reference(object.Meta.Key(), ""), host.Failure)

@@ -20,7 +20,8 @@ import (
 const (
 	ttlLabel              = "cleanup.kyverno.io/ttl"
 	propagationAnnotation = "cleanup.kyverno.io/propagation-policy"
-	maxExpiring           = 50_000
+	// One namespace can fill half of maxExpiring.
+	maxExpiring = 100_000
 	// retryAfter is also how soon the objects that did not fit are listed again.
 	retryAfter = time.Minute
 )
@@ -42,11 +43,13 @@ type expiring struct {
 
 // Lead watches the labelled objects of each resource that may be deleted, until ctx ends.
 func (r *Reaper) Lead(ctx context.Context) {
-	waiting := queue.New[expiring, struct{}](maxExpiring, nil)
+	waiting := queue.New(queue.Config[expiring, struct{}]{
+		Tenant: func(e expiring, _ struct{}) string { return e.object.Namespace }, Places: maxExpiring,
+	})
 	var worker sync.WaitGroup
 	defer worker.Wait()
 	worker.Go(func() {
-		waiting.Run(ctx, 2, func(ctx context.Context, e expiring, _ struct{}) {
+		waiting.Run(ctx, workers, func(ctx context.Context, e expiring, _ struct{}) {
 			if wait := r.reap(ctx, e); wait > 0 {
 				waiting.Offer(e, struct{}{}, wait)
 			}

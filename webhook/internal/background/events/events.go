@@ -2,6 +2,7 @@
 package events
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -16,7 +17,8 @@ import (
 )
 
 const (
-	maxWaiting    = 1000
+	// One namespace can fill half of maxWaiting.
+	maxWaiting    = 2000
 	maxRemembered = 2000
 	// repeatAfter is the least time between two writes of one Event.
 	repeatAfter = time.Minute
@@ -88,7 +90,13 @@ type Recorder struct {
 
 // New returns a recorder that writes nothing until it runs.
 func New(config Config) *Recorder {
-	return &Recorder{config: config, limiter: rate.NewLimiter(perSecond, most), recent: map[Topic]written{}, waiting: queue.New[Topic](maxWaiting, merge)}
+	waiting := queue.New(queue.Config[Topic, occurrence]{Tenant: tenantOf, Places: maxWaiting, Merge: merge})
+	return &Recorder{config: config, limiter: rate.NewLimiter(perSecond, most), recent: map[Topic]written{}, waiting: waiting}
+}
+
+// tenantOf takes an Event about a cluster policy to be the tenant's whose object gave rise to it.
+func tenantOf(topic Topic, o occurrence) string {
+	return cmp.Or(topic.About.Namespace, o.related.Namespace)
 }
 
 func merge(a, b occurrence) occurrence {
@@ -137,7 +145,7 @@ func (r *Recorder) Len() int {
 // Run writes until ctx ends.
 func (r *Recorder) Run(ctx context.Context) {
 	if r != nil {
-		r.waiting.Run(ctx, 1, r.handle)
+		r.waiting.Run(ctx, queue.Workers{Shared: 1}, r.handle)
 	}
 }
 

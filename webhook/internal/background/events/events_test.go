@@ -69,11 +69,15 @@ func TestTheQueueIsBoundedAndNothingIsTriedTwice(t *testing.T) {
 	assert.Equal(t, "next", (<-written).About.Name)
 	<-dropped
 
-	for i := range maxWaiting + 7 {
+	const share = 1000
+	for i := range share + 7 {
 		idle.Record(topicOf(fmt.Sprint(i)), kube.Reference{}, "")
 	}
-	assert.Equal(t, maxWaiting, idle.Len())
-	assert.Len(t, dropped, 7)
+	assert.Equal(t, share, idle.Len())
+	idle.Record(Topic{About: kube.Reference{Kind: "ClusterPolicy", Name: "p"}}, kube.Reference{Namespace: "shop"}, "")
+	idle.Record(Topic{About: kube.Reference{Kind: "ClusterPolicy", Name: "p"}}, kube.Reference{Namespace: "bank"}, "")
+	assert.Equal(t, share+1, idle.Len())
+	assert.Len(t, dropped, 8)
 }
 
 func TestEventsAreRateLimitedAndFewAreRemembered(t *testing.T) {

@@ -48,8 +48,8 @@ func (c *Controller) prior(request engine.RequestSummary, review []byte) (found 
 // wasCarriedOut looks for the request's effect in the cluster.
 func (c *Controller) wasCarriedOut(ctx context.Context, f *followUp, a *work.Attempt, request *engine.Request) (bool, error) {
 	if a.LeavesNoTrace() { // Only Stile's own verdict can be known.
-		results := c.Env.Evaluate(ctx, (*engine.Set).Validate, request, engine.Options{})
-		return !slices.ContainsFunc(results, func(r engine.RuleResult) bool { return r.Denies }), nil
+		results, err := c.Env.Evaluate(ctx, (*engine.Set).Validate, request, engine.Options{})
+		return err == nil && !slices.ContainsFunc(results, func(r engine.RuleResult) bool { return r.Denies }), err
 	}
 	before := work.MetaOf(a.OldObject)
 	if f.prior != nil {

@@ -58,7 +58,7 @@ func TestOnlyTheStoredObjectConfirmsARequest(t *testing.T) {
 			}
 			return http.StatusOK, stored
 		})
-		controller := New(Config{Env: &work.Env{Client: client, Policies: store.New(store.Config{}), Log: slog.New(slog.DiscardHandler)}})
+		controller := New(Config{Env: &work.Env{Limits: work.NewLimits(1), Client: client, Policies: store.New(store.Config{}), Log: slog.New(slog.DiscardHandler)}})
 		review := []byte(`{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {"uid": "1", "namespace": "shop", "name": "web",
 			"kind": {"version": "v1", "kind": "Pod"}, "resource": {"version": "v1", "resource": "pods"}, ` + c.request + `}}`)
 		var request engine.Request

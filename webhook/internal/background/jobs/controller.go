@@ -22,7 +22,7 @@ import (
 )
 
 // workers bounds the calls in flight: the API server gives one account one share.
-const workers = 4
+var workers = queue.Workers{Shared: 4, Spare: 8}
 
 // Config is what a [Controller] needs.
 type Config struct {
@@ -44,16 +44,18 @@ type Controller struct {
 	leader   atomic.Pointer[leader]
 	warnings rate.Sometimes
 
-	requests     *queue.Queue[string, *followUp]
-	requestBytes atomic.Int64
-	username     atomic.Pointer[string]
+	requests *queue.Queue[string, *followUp]
+	username atomic.Pointer[string]
 }
 
 // New returns a controller that writes nothing until it runs.
 func New(config Config) *Controller {
 	return &Controller{
 		Config: config, table: newTable(), warnings: rate.Sometimes{First: 100, Interval: 10 * time.Second},
-		requests: queue.New[string, *followUp](maxFollowUps, nil),
+		requests: queue.New(queue.Config[string, *followUp]{
+			Tenant: func(_ string, f *followUp) string { return f.namespace },
+			Places: maxFollowUps, Size: func(f *followUp) int { return len(f.review) }, Bytes: maxFollowUpBytes,
+		}),
 	}
 }
 

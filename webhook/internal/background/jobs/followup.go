@@ -18,10 +18,10 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/serving/server"
 )
 
-// A request is in no stored object, so its review is kept until the work is done. Both bounds hold.
+// A request is in no stored object, so its review is kept until the work is done. Both bounds hold, and one namespace can fill half of each.
 const (
-	maxFollowUps     = 2000
-	maxFollowUpBytes = 16 << 20
+	maxFollowUps     = 4000
+	maxFollowUpBytes = 32 << 20
 	followUpLifetime = 10 * time.Minute
 )
 
@@ -29,9 +29,10 @@ var errTooMany = errors.New("too many requests are waiting")
 
 // followUp is a request that sets some policies off, if the API server carries it out.
 type followUp struct {
-	review   []byte
-	policies []engine.PolicyID
-	came     time.Time
+	namespace string
+	review    []byte
+	policies  []engine.PolicyID
+	came      time.Time
 	// prior, if set, is the object as it was read before the reply.
 	prior *kube.Meta
 
@@ -55,7 +56,7 @@ func (c *Controller) Admitted(d server.Decision) {
 	options := d.Options
 	options.Host = noHost{}
 	var ids []engine.PolicyID
-	matched := c.Env.EvaluateBy(context.Background(), set, (*engine.Set).Match, d.Request, options)
+	matched := c.Env.Match(context.Background(), set, d.Request, options)
 	for _, result := range matched {
 		id := result.Policy.ID()
 		isSetOff := func(j job) bool { return j.gave(&result) && j.isSetOffBy(summary) }
@@ -77,15 +78,9 @@ func (c *Controller) await(summary engine.RequestSummary, review []byte, ids []e
 	if !isThere {
 		return
 	}
-	size := int64(len(review))
-	total := c.requestBytes.Add(size)
-	isQueued := total <= maxFollowUpBytes
-	if isQueued {
-		f := &followUp{review: bytes.Clone(review), policies: ids, came: time.Now(), prior: prior}
-		isQueued = c.requests.Offer(fmt.Sprint(summary.UID, ids), f, work.FirstLook)
-	}
+	f := &followUp{namespace: summary.Namespace, review: bytes.Clone(review), policies: ids, came: time.Now(), prior: prior}
+	isQueued := c.requests.Offer(fmt.Sprint(summary.UID, ids), f, work.FirstLook)
 	if !isQueued {
-		c.requestBytes.Add(-size)
 		c.lose(summary, errTooMany)
 	}
 }
@@ -122,13 +117,10 @@ func (c *Controller) Run(ctx context.Context) {
 			f.failures++
 			delay = retryDelay(err, f.failures)
 		}
-		isQueuedAgain := delay > 0 && c.requests.Offer(key, f, delay)
-		if isQueuedAgain {
-			return
-		}
-		c.requestBytes.Add(-int64(len(f.review)))
-		if err != nil || delay > 0 {
-			c.lose(request.Summary(), cmp.Or(err, errTooMany))
+		if delay > 0 {
+			c.requests.Offer(key, f, delay) // A worker's own key always fits.
+		} else if err != nil {
+			c.lose(request.Summary(), err)
 		}
 	})
 }
@@ -136,6 +128,11 @@ func (c *Controller) Run(ctx context.Context) {
 // follow says how long to wait, if the request has not been carried out yet.
 func (c *Controller) follow(ctx context.Context, f *followUp, request *engine.Request) (wait time.Duration, err error) {
 	defer c.Env.Recover()
+	ctx, release, err := c.Env.Limits.Hold(ctx, f.review)
+	defer release()
+	if err != nil {
+		return 0, err
+	}
 	attempt, err := work.AttemptOf(f.review)
 	if err != nil {
 		return 0, err
@@ -161,6 +158,7 @@ func (c *Controller) follow(ctx context.Context, f *followUp, request *engine.Re
 			if f.done[id] == nil {
 				f.done[id] = map[string]bool{}
 			}
+			work.ForgetResults(ctx)
 			r := c.newRun(p, triggerOf(summary), f.done[id])
 			r.request = func(engine.Operation) (*engine.Request, error) { return request, nil }
 			err = cmp.Or(err, r.follow(ctx, summary, isOwn))

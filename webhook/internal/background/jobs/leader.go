@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	// A full queue of tasks holds up the watches, which lose nothing by waiting.
-	maxTasks   = 2000
-	maxDelayed = 5000
+	// One namespace can fill half of each. A sweep finds what does not fit.
+	maxTasks   = 20_000
+	maxDelayed = 10_000
 	// maxPolicies is far above what a cluster holds.
 	maxPolicies = 100_000
 )
@@ -34,7 +34,7 @@ type leader struct {
 	tasks *queue.Queue[taskKey, task]
 	// delayed has the tasks that have failed or are throttled, until their time comes.
 	delayed  *queue.Queue[taskKey, task]
-	sweeps   *queue.Queue[engine.PolicyID, sweep]
+	sweeps   *queue.Queue[sweepKey, sweep]
 	removals *queue.Queue[generate.Owner, removal]
 	// restores throttles the restoring of an object, and ownWrites what the jobs' own writes to one set off.
 	restores, ownWrites throttle
@@ -48,8 +48,12 @@ func (c *Controller) Lead(ctx context.Context, notes []string) {
 	}
 	l := &leader{
 		Controller: c, sources: sources{readers: map[taskKey]reader{}, counts: map[source]int{}}, plan: newWatchPlan(inherited.DoneUntil),
-		tasks: queue.New[taskKey](maxTasks, mergeTasks), delayed: queue.New[taskKey](maxDelayed, mergeTasks),
-		sweeps: queue.New[engine.PolicyID](maxPolicies, mergeSweeps), removals: queue.New[generate.Owner, removal](maxRemovals, nil),
+		tasks:   queue.New(queue.Config[taskKey, task]{Tenant: tenantOf, Places: maxTasks, Merge: mergeTasks}),
+		delayed: queue.New(queue.Config[taskKey, task]{Tenant: tenantOf, Places: maxDelayed, Merge: mergeTasks}),
+		sweeps:  queue.New(queue.Config[sweepKey, sweep]{Tenant: sweepKey.tenant, Places: maxPolicies, Merge: mergeSweeps}),
+		removals: queue.New(queue.Config[generate.Owner, removal]{
+			Tenant: func(owner generate.Owner, _ removal) string { return owner.Namespace }, Places: 2 * maxRemovals,
+		}),
 	}
 	l.triggers = metawatch.New(c.Env.Client, metawatch.Handler{Changed: l.triggerChanged, Gone: l.triggerGone, Listed: func(kube.Resource) { l.replan() }}, c.Env.Log)
 	l.index = generate.NewIndex(generate.IndexConfig{
@@ -62,14 +66,14 @@ func (c *Controller) Lead(ctx context.Context, notes []string) {
 	defer group.Wait()
 	group.Go(func() { l.tasks.Run(ctx, workers, l.work) })
 	group.Go(func() {
-		l.delayed.Run(ctx, 1, func(ctx context.Context, key taskKey, t task) { l.tasks.PutLast(ctx, key, t) })
+		l.delayed.Run(ctx, workers, func(ctx context.Context, key taskKey, t task) { l.tasks.PutLast(ctx, key, t) })
 	})
-	group.Go(func() { l.sweeps.Run(ctx, 2, l.sweep) })
-	group.Go(func() { l.removals.Run(ctx, 1, l.remove) })
+	group.Go(func() { l.sweeps.Run(ctx, queue.Workers{Shared: 2, Spare: 4}, l.sweep) })
+	group.Go(func() { l.removals.Run(ctx, queue.Workers{Shared: 1, Spare: 4}, l.remove) })
 	group.Go(func() {
 		for loop.Sleep(ctx, c.Interval) {
 			for _, p := range c.table.list() {
-				l.sweeps.Offer(p.id, sweep{causes: periodic | recheck}, 0)
+				l.sweeps.Offer(sweepKey{policy: p.id}, sweep{causes: periodic | recheck}, 0)
 			}
 		}
 	})
@@ -89,13 +93,15 @@ func (l *leader) triggerChanged(ctx context.Context, served *kube.Served, object
 	}
 	ids := l.synchronizedBy(object.UID)
 	if request, err := work.RequestFor(served, operation, work.Outline(served, meta)); err == nil {
-		matched := l.Env.EvaluateBy(ctx, l.table.all.Load(), (*engine.Set).Match, request, engine.Options{})
+		matched := l.Env.Match(ctx, l.table.all.Load(), request, engine.Options{})
 		for _, result := range matched {
 			ids = append(ids, result.Policy.ID())
 		}
 	}
-	for i, id := range ids {
-		if !slices.Contains(ids[:i], id) && l.plan.isTriggeredBy(id, served.Resource) {
+	isQueued := map[engine.PolicyID]bool{}
+	for _, id := range ids {
+		if !isQueued[id] && l.plan.isTriggeredBy(id, served.Resource) {
+			isQueued[id] = true
 			l.putAfter(ctx, delay, taskKey{id, object.UID}, task{trigger: served.Reference(object.Key, object.UID), causes: why, since: object.Written})
 		}
 	}
@@ -107,7 +113,7 @@ func (l *leader) triggerGone(ctx context.Context, served *kube.Served, object me
 		l.noteSources(key, trigger, nil)
 	}
 	for _, id := range l.synchronizedBy(object.UID) {
-		l.tasks.Put(ctx, taskKey{id, object.UID}, task{trigger: trigger, causes: recheck})
+		l.put(ctx, taskKey{id, object.UID}, task{trigger: trigger, causes: recheck})
 	}
 }
 
@@ -133,14 +139,26 @@ func (l *leader) drifted(ctx context.Context, m generate.Object) bool {
 func (l *leader) putAfter(ctx context.Context, delay time.Duration, key taskKey, t task) {
 	isDelayed := delay != 0 && l.delayed.Offer(key, t, delay)
 	if !isDelayed {
-		l.tasks.Put(ctx, key, t)
+		l.put(ctx, key, t)
+	}
+}
+
+// put never waits for a namespace's tasks, since its caller is a watch that all namespaces share.
+func (l *leader) put(ctx context.Context, key taskKey, t task) {
+	if tenantOf(key, t) == "" {
+		l.tasks.Put(ctx, key, t) // No tenant makes such triggers, and the watch loses nothing by waiting.
+		return
+	}
+	isQueued := l.tasks.Offer(key, t, 0)
+	if !isQueued {
+		l.leaveToSweep(key, t, "triggers", time.Second)
 	}
 }
 
 func (l *leader) generatedListed() {
 	for _, p := range l.table.list() {
 		if slices.ContainsFunc(p.jobs, func(j job) bool { return j.Synchronize }) {
-			l.sweeps.Offer(p.id, sweep{causes: recheck}, 0)
+			l.sweeps.Offer(sweepKey{policy: p.id}, sweep{causes: recheck}, 0)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -31,7 +32,7 @@ var onlyPolicy = engine.PolicyID{Name: "p"}
 func lead(t *testing.T, server kubetest.Server) term {
 	client, dropped := kubetest.Connect(t, server), make(chan string, 10)
 	c := New(Config{Interval: time.Hour, Env: &work.Env{
-		Client: client, Discovery: kube.NewDiscovery(client), Policies: store.New(store.Config{}),
+		Client: client, Discovery: kube.NewDiscovery(client), Policies: store.New(store.Config{}), Limits: work.NewLimits(1),
 		Dropped: func(what string) { dropped <- what }, Log: slog.New(slog.DiscardHandler),
 	}})
 	c.table.policies[onlyPolicy] = &policy{id: onlyPolicy}
@@ -47,31 +48,60 @@ func (l term) see(number int) {
 	l.putAfter(l.t.Context(), 0, taskKey{onlyPolicy, name}, task{trigger: trigger, causes: created})
 }
 
-func TestAFullQueueOfTriggersHoldsUpTheWatchAndLosesNone(t *testing.T) {
+func TestAFullShareOfTriggersHoldsUpNeitherTheWatchNorAnotherNamespace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const atOnce, waiting, total = 4, 2000, 2010
-		var seen, read atomic.Int32
+		const atOnce, waiting = 4, 10_000
+		var readInShop, readElsewhere atomic.Int32
 		release := make(chan struct{})
-		l := lead(t, func(*http.Request) (int, string) {
-			read.Add(1)
-			<-release
+		l := lead(t, func(r *http.Request) (int, string) {
+			if strings.Contains(r.URL.Path, "/shop/") {
+				readInShop.Add(1)
+				<-release
+			} else {
+				readElsewhere.Add(1)
+			}
 			return http.StatusNotFound, `{"message": "configmaps \"a\" not found"}`
 		})
-		go func() {
-			for i := range total {
-				l.see(i)
-				seen.Add(1)
-			}
-		}()
+		for i := range atOnce {
+			l.see(i)
+		}
 		synctest.Wait()
-		assert.EqualValues(t, atOnce, read.Load())
-		assert.EqualValues(t, atOnce+waiting, seen.Load())
+		for i := range waiting + 2 {
+			l.see(atOnce + i)
+		}
+		l.put(t.Context(), taskKey{onlyPolicy, "other"}, task{trigger: kube.Reference{APIVersion: "v1", Kind: "ConfigMap", Namespace: "bank", Name: "a"}})
+		synctest.Wait()
+		assert.EqualValues(t, atOnce, readInShop.Load())
+		assert.EqualValues(t, 1, readElsewhere.Load())
+		require.Len(t, l.dropped, 2)
+		assert.Equal(t, "triggers", <-l.dropped)
+		var sweeps []sweep
+		l.sweeps.Each(func(s sweep) { sweeps = append(sweeps, s) })
+		assert.Equal(t, []sweep{{causes: recheck, catchesUp: true}}, sweeps)
 
 		close(release)
-		synctest.Wait()
-		assert.EqualValues(t, total, read.Load())
+		time.Sleep(time.Minute)
+		assert.EqualValues(t, atOnce+waiting, readInShop.Load())
 		assert.Zero(t, l.Len())
-		assert.Empty(t, l.dropped)
+	})
+}
+
+func TestWhatHadNoRoomIsLookedForInItsNamespaceAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var asked []string
+		l := lead(t, func(r *http.Request) (int, string) {
+			asked = append(asked, r.URL.Path)
+			return http.StatusOK, kubetest.List()
+		})
+		_, err := l.Env.Discovery.Refresh(t.Context())
+		require.NoError(t, err)
+		configMaps := []engine.Trigger{{Version: "v1", Kind: "ConfigMap", Operation: engine.Create}}
+		l.table.get(onlyPolicy).jobs = []job{{watched: configMaps}}
+
+		l.leaveToSweep(taskKey{onlyPolicy, "a"}, task{trigger: kube.Reference{Namespace: "shop"}, causes: created}, "triggers", time.Second)
+		time.Sleep(time.Minute)
+		synctest.Wait()
+		assert.Equal(t, []string{"/api/v1/namespaces/shop/configmaps"}, asked)
 	})
 }
 

@@ -17,16 +17,18 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
-func TestRequestsThatWaitAreBoundedInNumberAndSize(t *testing.T) {
-	for size, most := range map[int]int{1: maxFollowUps, maxFollowUpBytes / 4: 4} {
+func TestRequestsThatWaitAreBoundedInNumberAndSizeForEachNamespace(t *testing.T) {
+	for size, most := range map[int]int{1: 2000, 4 << 20: 4} {
 		var dropped []string
 		c := New(Config{Env: &work.Env{Dropped: func(what string) { dropped = append(dropped, what) }, Log: slog.New(slog.DiscardHandler)}})
 		review := make([]byte, size)
 		for i := range most + 1 {
-			c.await(engine.RequestSummary{UID: fmt.Sprint(i), Operation: engine.Update}, review, nil)
+			c.await(engine.RequestSummary{UID: fmt.Sprint(i), Namespace: "greedy", Operation: engine.Update}, review, nil)
 		}
 		assert.Equal(t, most, c.Len())
-		assert.EqualValues(t, most*size, c.requestBytes.Load())
+
+		c.await(engine.RequestSummary{UID: "other", Namespace: "shop", Operation: engine.Update}, review, nil)
+		assert.Equal(t, most+1, c.Len())
 		assert.Equal(t, []string{"requests"}, dropped)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/background/events"
 	"github.com/stile-policy/stile/webhook/internal/background/policyreport"
+	"github.com/stile-policy/stile/webhook/internal/background/work"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
@@ -27,6 +28,7 @@ func (r *run) mutate(ctx context.Context, j *job, results []engine.RuleResult) (
 				failure := r.writeTarget(ctx, j, result)
 				r.done[key], err = failure == nil, cmp.Or(err, failure)
 				clear(r.results) // The next rule must see the change.
+				work.ForgetResults(ctx)
 			}
 		}
 	}

@@ -59,7 +59,10 @@ func (r *run) resultsOf(ctx context.Context, j *job, operation engine.Operation)
 		if err != nil {
 			return nil, err
 		}
-		results = r.Env.Evaluate(ctx, (*engine.Set).Plan, request, engine.Options{Only: r.policy.id, Host: &r.host})
+		results, err = r.Env.Evaluate(ctx, (*engine.Set).Plan, request, engine.Options{Only: r.policy.id, Host: &r.host})
+		if err != nil {
+			return nil, err
+		}
 		if record, _ := r.Env.Policies.Record(r.policy.id); record.Policy != r.policy.compiled {
 			return nil, errSuperseded
 		}

@@ -88,7 +88,12 @@ func (s *sources) toWatch() []source {
 func (l *leader) watchSource(ctx context.Context, watched source) {
 	rerun := func(affects func(source) bool) {
 		for key, trigger := range l.sources.readersWhere(func(_ taskKey, read []source) bool { return slices.ContainsFunc(read, affects) }) {
-			l.tasks.PutLast(ctx, key, task{trigger: trigger, causes: sourceChanged})
+			t := task{trigger: trigger, causes: sourceChanged}
+			if key.policy.Namespace == "" {
+				l.tasks.PutLast(ctx, key, t)
+			} else {
+				l.put(ctx, key, t)
+			}
 		}
 	}
 	isListed := false

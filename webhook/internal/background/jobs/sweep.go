@@ -1,9 +1,11 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
+	"time"
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/background/generate"
@@ -11,6 +13,14 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/k8s/kindmatch"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
+
+// sweepKey is a policy, and unless it is "", the one namespace whose triggers are meant.
+type sweepKey struct {
+	policy    engine.PolicyID
+	namespace string
+}
+
+func (k sweepKey) tenant(sweep) string { return cmp.Or(k.policy.Namespace, k.namespace) }
 
 // sweep is a reason to go through all of a policy's triggers.
 type sweep struct {
@@ -26,23 +36,34 @@ func mergeSweeps(a, b sweep) sweep {
 	return sweep{a.causes | b.causes, earlier(a.since, b.since), a.catchesUp || b.catchesUp, min(a.failures, b.failures), a.isBlocked && b.isBlocked}
 }
 
+// leaveToSweep has a sweep of its namespace find a task that has no room in the queue of that name.
+func (l *leader) leaveToSweep(key taskKey, t task, queueName string, delay time.Duration) {
+	l.Env.Dropped(queueName)
+	s := sweep{causes: t.causes&(existing|periodic|takeover) | recheck, since: t.since, catchesUp: t.causes.has(written), isBlocked: t.isBlocked}
+	l.sweeps.Offer(sweepKey{key.policy, t.trigger.Namespace}, s, delay)
+}
+
 // sweep hands its tasks over one at a time, so that a trigger that has just come never waits behind them.
-func (l *leader) sweep(ctx context.Context, id engine.PolicyID, s sweep) {
+func (l *leader) sweep(ctx context.Context, key sweepKey, s sweep) {
 	defer l.Env.Recover()
+	id := key.policy
 	p := l.table.get(id)
 	if p == nil {
 		return
 	}
 	tasks := map[string]task{}
-	if err := l.findTriggers(ctx, p, s, tasks); err != nil {
+	if err := l.findTriggers(ctx, p, key.namespace, s, tasks); err != nil {
 		s.failures, s.isBlocked = s.failures+1, kube.IsUnauthorized(err)
 		if delay := retryDelay(err, s.failures); delay > 0 {
-			l.sweeps.Offer(id, s, delay)
+			l.sweeps.Offer(key, s, delay)
 		}
 		l.warnings.Do(func() { l.Env.Log.Warn("a policy's triggers cannot be listed", "policy", id.String(), "error", err) })
 		return
 	}
-	for _, m := range l.index.Where(func(o *generate.Object) bool { return p.synchronizes(o.Owner) }) {
+	isMeant := func(o *generate.Object) bool {
+		return p.synchronizes(o.Owner) && (key.namespace == "" || key.namespace == o.Trigger.Namespace)
+	}
+	for _, m := range l.index.Where(isMeant) {
 		t, isFound := tasks[m.Trigger.UID]
 		if !isFound {
 			t.trigger = m.Trigger
@@ -57,7 +78,7 @@ func (l *leader) sweep(ctx context.Context, id engine.PolicyID, s sweep) {
 }
 
 // findTriggers lists the metadata of the kinds that the sweep is about, and keeps the objects that match.
-func (l *leader) findTriggers(ctx context.Context, p *policy, s sweep, tasks map[string]task) error {
+func (l *leader) findTriggers(ctx context.Context, p *policy, only string, s sweep, tasks map[string]task) error {
 	triggers := p.triggersOf(func(j *job) []engine.Trigger {
 		switch {
 		case j.Existing && s.causes.has(existing|periodic|takeover):
@@ -69,7 +90,12 @@ func (l *leader) findTriggers(ctx context.Context, p *policy, s sweep, tasks map
 	})
 	for _, served := range kindmatch.Resources(triggers, l.Env.Discovery.Current()) {
 		namespaces := []string{""}
-		if served.Namespaced && p.namespaces != nil {
+		switch {
+		case only != "" && !served.Namespaced:
+			continue
+		case only != "":
+			namespaces = []string{only}
+		case served.Namespaced && p.namespaces != nil:
 			namespaces = p.namespaces
 		}
 		for _, namespace := range namespaces {
@@ -98,6 +124,9 @@ func (s *sweep) taskFor(p *policy, trigger kube.Reference, history kube.History)
 	case !s.catchesUp:
 	case history.Created.After(before):
 		t.causes |= created | missed
+		if history.Written.Second > history.Created.Second {
+			t.causes |= updated
+		}
 	case history.Written.After(before):
 		t.causes |= updated | missed
 	}
@@ -108,6 +137,6 @@ func (l *leader) matches(ctx context.Context, p *policy, served *kube.Served, me
 	outline := work.Outline(served, meta)
 	return slices.ContainsFunc([]engine.Operation{engine.Create, engine.Update}, func(operation engine.Operation) bool {
 		request, err := work.RequestFor(served, operation, outline)
-		return err == nil && len(l.Env.Evaluate(ctx, (*engine.Set).Match, request, engine.Options{Only: p.id})) > 0
+		return err == nil && len(l.Env.Match(ctx, l.Env.Policies.Current().All, request, engine.Options{Only: p.id})) > 0
 	})
 }

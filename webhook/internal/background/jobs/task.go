@@ -31,6 +31,9 @@ type task struct {
 	done      map[string]bool
 }
 
+// tenantOf says whose turn a task takes. What a tenant's objects set off is the tenant's, even if a cluster policy does it.
+func tenantOf(key taskKey, t task) string { return cmp.Or(key.policy.Namespace, t.trigger.Namespace) }
+
 // mergeTasks starts afresh, since what was done for the one may not do for the other.
 func mergeTasks(a, b task) task {
 	if b.trigger.Name == "" && a.trigger.Name != "" {
@@ -66,8 +69,7 @@ func (l *leader) work(ctx context.Context, key taskKey, t task) {
 	if delay == 0 {
 		l.Env.Dropped("failed_jobs")
 	} else if isQueued := l.delayed.Offer(key, t, delay); !isQueued {
-		l.Env.Dropped("retries") // A sweep finds the trigger again.
-		l.sweeps.Offer(key.policy, sweep{causes: t.causes&(existing|periodic|takeover) | recheck, since: t.since, catchesUp: t.causes.has(created | updated), isBlocked: t.isBlocked}, time.Minute)
+		l.leaveToSweep(key, t, "retries", time.Minute)
 	}
 }
 
@@ -79,6 +81,11 @@ func (l *leader) reconcile(ctx context.Context, p *policy, key taskKey, t *task)
 	}
 	generated := l.index.Of(key.triggerUID)
 	object, meta, err := l.fetch(ctx, served, t.trigger)
+	if err != nil {
+		return err
+	}
+	ctx, release, err := l.Env.Limits.Hold(ctx, object)
+	defer release()
 	if err != nil {
 		return err
 	}

@@ -134,18 +134,18 @@ func (l *leader) begin(p *policy) kube.Stamp {
 	done := kube.StampAt(plan.inherited)
 	switch {
 	case plan.isStarted:
-		l.sweeps.Offer(p.id, sweep{causes: existing | policyChanged, since: p.changed}, 0)
+		l.sweeps.Offer(sweepKey{policy: p.id}, sweep{causes: existing | policyChanged, since: p.changed}, 0)
 		return p.changed
 	case record.Ready.Status != "True": // No leader has yet been able to carry it out.
-		l.sweeps.Offer(p.id, sweep{causes: existing | periodic | recheck, since: p.changed}, 0)
+		l.sweeps.Offer(sweepKey{policy: p.id}, sweep{causes: existing | periodic | recheck, since: p.changed}, 0)
 		return later(p.changed, kube.StampAt(time.Now().Add(-longestCatchUp)))
 	case plan.inherited.IsZero(): // There was no earlier leader, so another engine has carried it out up to now.
-		l.sweeps.Offer(p.id, sweep{causes: existing | periodic | recheck, since: p.changed}, 0)
+		l.sweeps.Offer(sweepKey{policy: p.id}, sweep{causes: existing | periodic | recheck, since: p.changed}, 0)
 		return later(p.changed, kube.StampAt(time.Now().Add(-clockSlack)))
 	case p.changed.After(done):
-		l.sweeps.Offer(p.id, sweep{causes: existing | periodic | policyChanged, since: p.changed}, 0)
+		l.sweeps.Offer(sweepKey{policy: p.id}, sweep{causes: existing | periodic | policyChanged, since: p.changed}, 0)
 	default:
-		l.sweeps.Offer(p.id, sweep{causes: takeover | recheck}, 0)
+		l.sweeps.Offer(sweepKey{policy: p.id}, sweep{causes: takeover | recheck}, 0)
 	}
 	return later(p.created, done)
 }
@@ -191,7 +191,7 @@ func (l *leader) putMissed(ctx context.Context, p *policy, served *kube.Served, 
 			t.causes |= updated
 		}
 		if p.namespaces == nil || !served.Namespaced || slices.Contains(p.namespaces, object.Key.Namespace) {
-			l.tasks.Put(ctx, taskKey{p.id, object.UID}, t)
+			l.put(ctx, taskKey{p.id, object.UID}, t)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -88,7 +89,8 @@ func New(config Config) *Manager {
 	}
 	m.env = &work.Env{
 		Client: client.BeforeEachWrite(writes.Wait), Discovery: config.Discovery, Policies: config.Policies, Settings: config.Settings,
-		Granted: m.own.Current, Host: config.Host.WithClient(client), Dropped: config.Metrics.Dropped, Log: config.Log,
+		Granted: m.own.Current, Host: work.LimitedHost{Host: config.Host.WithClient(client)}, Dropped: config.Metrics.Dropped, Log: config.Log,
+		Limits: work.NewLimits(max(runtime.GOMAXPROCS(0)/2, 1)), // The other half is for admission.
 	}
 	spare := config.Client.WithRate(float64(calls), calls).BeforeEachWrite(writes.WaitSpare)
 	if config.Events {
@@ -98,7 +100,7 @@ func New(config Config) *Manager {
 	}
 	if config.Reports != ReportNone {
 		env := *m.env
-		env.Client, env.Host = spare, config.Host.WithClient(spare.BeforeEachWrite(nil))
+		env.Client, env.Host = spare, work.LimitedHost{Host: config.Host.WithClient(spare.BeforeEachWrite(nil))}
 		m.reports = policyreport.New(&env, policyreport.Config{MinAge: config.ReportMinAge, Interval: config.ScanInterval, FailuresOnly: config.Reports == ReportFailures})
 		m.results = newPendingResults(&env, m.reports.Note)
 	}

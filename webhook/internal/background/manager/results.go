@@ -3,7 +3,6 @@ package manager
 import (
 	"bytes"
 	"context"
-	"sync/atomic"
 	"time"
 
 	"github.com/stile-policy/stile/engine"
@@ -14,8 +13,8 @@ import (
 )
 
 const (
-	maxReviews, maxReviewBytes = 2000, 8 << 20
-	workers                    = 2
+	// One namespace can fill half of each.
+	maxReviews, maxReviewBytes = 4000, 16 << 20
 	// clockSlack is how far this replica's clock may be ahead of the API server's, which is in whole seconds.
 	clockSlack = 5 * time.Second
 )
@@ -34,12 +33,14 @@ type reviewResults struct {
 type pendingResults struct {
 	env     *work.Env
 	report  func(object kube.Reference, oldVersion string, entries []policyreport.Entry)
-	waiting *queue.Queue[*reviewResults, struct{}]
-	bytes   atomic.Int64
+	waiting *queue.Queue[*reviewResults, int] // with each review's length
 }
 
 func newPendingResults(env *work.Env, report func(kube.Reference, string, []policyreport.Entry)) *pendingResults {
-	return &pendingResults{env: env, report: report, waiting: queue.New[*reviewResults, struct{}](maxReviews, nil)}
+	return &pendingResults{env: env, report: report, waiting: queue.New(queue.Config[*reviewResults, int]{
+		Tenant: func(n *reviewResults, _ int) string { return n.object.Namespace },
+		Places: maxReviews, Size: func(size int) int { return size }, Bytes: maxReviewBytes,
+	})}
 }
 
 // add never blocks, and copies the review.
@@ -49,10 +50,7 @@ func (s *pendingResults) add(n *reviewResults) {
 }
 
 func (s *pendingResults) offer(n *reviewResults, delay time.Duration) {
-	size := int64(len(n.review))
-	total := s.bytes.Add(size)
-	if total > maxReviewBytes || !s.waiting.Offer(n, struct{}{}, delay) {
-		s.bytes.Add(-size)
+	if !s.waiting.Offer(n, len(n.review), delay) {
 		s.env.Dropped("report_results")
 	}
 }
@@ -61,9 +59,8 @@ func (s *pendingResults) run(ctx context.Context) {
 	if s == nil {
 		return
 	}
-	s.waiting.Run(ctx, workers, func(ctx context.Context, n *reviewResults, _ struct{}) {
+	s.waiting.Run(ctx, queue.Workers{Shared: 2, Spare: 1}, func(ctx context.Context, n *reviewResults, _ int) {
 		defer s.env.Recover()
-		s.bytes.Add(-int64(len(n.review)))
 		isSettled, err := s.settle(ctx, n)
 		switch wait := work.NextLook(n.came); {
 		case isSettled, kube.IsUnauthorized(err): // What Stile may not read has no report.

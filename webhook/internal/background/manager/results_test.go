@@ -49,19 +49,20 @@ func TestOnlyAStoredRequestGetsIntoAReport(t *testing.T) {
 			if assert.Equal(t, c.want, len(reported) == 1, name) && c.want {
 				assert.Equal(t, "a", <-reported, name)
 			}
-			assert.Zero(t, s.bytes.Load(), name)
+			assert.Zero(t, s.waiting.Len(), name)
 		})
 	}
 }
 
 func TestResultsThatWaitAreBoundedInNumberAndSize(t *testing.T) {
-	for size, most := range map[int]int{1: maxReviews, maxReviewBytes / 4: 4} {
+	for size, most := range map[int]int{1: 2000, 2 << 20: 4} {
 		var dropped []string
 		s := newPendingResults(&work.Env{Dropped: func(what string) { dropped = append(dropped, what) }}, nil)
 		for range most + 1 {
 			s.add(&reviewResults{review: make([]byte, size)})
 		}
-		assert.Equal(t, most, s.waiting.Len())
+		s.add(&reviewResults{object: kube.Reference{Namespace: "bank"}, review: make([]byte, size)})
+		assert.Equal(t, most+1, s.waiting.Len())
 		assert.Equal(t, []string{"report_results"}, dropped)
 	}
 }

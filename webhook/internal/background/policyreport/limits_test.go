@@ -27,10 +27,11 @@ func TestALargeReportLosesPassesFirstAndCountsAll(t *testing.T) {
 func TestObjectsThatWaitAreBounded(t *testing.T) {
 	var dropped []string
 	r := New(&work.Env{Dropped: func(what string) { dropped = append(dropped, what) }}, Config{})
-	for i := range maxWaiting + 1 {
+	for i := range 5000 + 1 {
 		r.later(update{object: kube.Reference{Name: fmt.Sprint(i)}}, time.Second)
 	}
-	assert.Equal(t, maxWaiting, r.Len())
+	r.later(update{object: kube.Reference{Namespace: "bank", Name: "a"}}, time.Second)
+	assert.Equal(t, 5000+1, r.Len())
 	assert.Equal(t, []string{"reports"}, dropped)
 }
 
@@ -44,7 +45,8 @@ func TestNotedResultsAreRateLimited(t *testing.T) {
 		time.Sleep(time.Second)
 		note("a second's worth", notedPerSecond)
 		note("over again", 1)
-		assert.Equal(t, 2, r.Len())
+		r.note(kube.Reference{Namespace: "quiet", Name: "a"}, "", make([]Entry, quietResults))
+		assert.Equal(t, 3, r.Len())
 		assert.Equal(t, []string{"report_results", "report_results"}, dropped)
 	})
 }

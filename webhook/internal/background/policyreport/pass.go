@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stile-policy/stile/webhook/internal/background/work"
+	"github.com/stile-policy/stile/webhook/internal/base/fair"
 	"github.com/stile-policy/stile/webhook/internal/base/loop"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
@@ -86,7 +87,7 @@ func (p *pass) compare(ctx context.Context, served *kube.Served, namespace strin
 		if delete(p.reports, object.Meta.UID); object.Meta.DeletionTimestamp != "" {
 			return nil
 		}
-		entries, err := p.scan(ctx, served, item)
+		entries, err := p.scan(fair.WithTenant(ctx, object.Meta.Namespace), served, item)
 		entries, _ = fit(p.wanted(entries))
 		p.objects++
 		if report.isStale || (hasReport && digestOf(entries...) != report.scanned) || (!hasReport && entries != nil) {

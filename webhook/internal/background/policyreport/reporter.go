@@ -3,6 +3,7 @@
 package policyreport
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -21,10 +22,8 @@ import (
 )
 
 const (
-	maxWaiting = 5000
-	// maxNoted and notedPerSecond bound the memory of the results that wait for their objects to age.
-	notedPerSecond, maxNoted = 500, 10_000
-	workers                  = 2
+	// One namespace can fill half of maxWaiting.
+	maxWaiting = 10_000
 	// settle lets a burst of changes to one object become one write.
 	settle   = time.Second
 	maxTries = 4
@@ -48,7 +47,7 @@ type Reporter struct {
 	unnamed  *queue.Queue[kube.Reference, []unnamed] // by kind and namespace
 	scanner  atomic.Pointer[scanner]                 // nil unless this replica leads
 	scans    atomic.Int64
-	noted    *rate.Limiter
+	noted    *allowance
 	failures rate.Sometimes
 }
 
@@ -86,10 +85,14 @@ func merge(a, b update) update {
 // New returns a reporter that writes nothing until it runs.
 func New(env *work.Env, config Config) *Reporter {
 	r := &Reporter{
-		env: env, config: config, waiting: queue.New[objectKey](maxWaiting, merge),
-		noted: rate.NewLimiter(notedPerSecond, maxNoted), failures: rate.Sometimes{Interval: time.Minute},
+		env: env, config: config, noted: newAllowance(), failures: rate.Sometimes{Interval: time.Minute},
+		waiting: queue.New(queue.Config[objectKey, update]{
+			Tenant: func(key objectKey, _ update) string { return key.Namespace }, Places: maxWaiting, Merge: merge,
+		}),
 	}
-	r.unnamed = queue.New[kube.Reference](maxWaiting, r.mergeUnnamed)
+	r.unnamed = queue.New(queue.Config[kube.Reference, []unnamed]{
+		Tenant: func(place kube.Reference, _ []unnamed) string { return place.Namespace }, Places: maxWaiting, Merge: r.mergeUnnamed,
+	})
 	return r
 }
 
@@ -105,7 +108,7 @@ func (r *Reporter) note(object kube.Reference, oldVersion string, entries []Entr
 	if oldVersion == "" {
 		delay = max(delay, r.config.MinAge)
 	}
-	if !r.noted.AllowN(time.Now(), len(entries)) || !r.waiting.Offer(keyOf(object), update{object: object, seen: time.Now(), noted: entries, oldVersion: oldVersion}, delay) {
+	if !r.noted.take(object.Namespace, len(entries)) || !r.waiting.Offer(keyOf(object), update{object: object, seen: time.Now(), noted: entries, oldVersion: oldVersion}, delay) {
 		r.env.Dropped("report_results")
 	}
 }
@@ -133,8 +136,8 @@ func (r *Reporter) Run(ctx context.Context) {
 	}
 	var finder sync.WaitGroup
 	defer finder.Wait()
-	finder.Go(func() { r.unnamed.Run(ctx, 1, r.findNames) })
-	r.waiting.Run(ctx, workers, func(ctx context.Context, key objectKey, u update) {
+	finder.Go(func() { r.unnamed.Run(ctx, queue.Workers{Shared: 1, Spare: 1}, r.findNames) })
+	r.waiting.Run(ctx, queue.Workers{Shared: 2, Spare: 1}, func(ctx context.Context, key objectKey, u update) {
 		switch wait, err := r.refresh(ctx, u); {
 		case wait > 0:
 			r.later(u, wait)
@@ -152,7 +155,7 @@ func (r *Reporter) Run(ctx context.Context) {
 func (r *Reporter) later(u update, delay time.Duration) {
 	if !r.waiting.Offer(keyOf(u.object), u, delay) {
 		r.env.Dropped("reports")
-		r.scanner.Load().ask()
+		r.scanner.Load().ask(u.object.Namespace)
 	}
 }
 
@@ -199,6 +202,11 @@ func (r *Reporter) untilOldEnough(created time.Time) time.Duration {
 
 func (r *Reporter) scan(ctx context.Context, served *kube.Served, item []byte) (entries []Entry, _ error) {
 	defer func() { restAfter(ctx, len(entries)) }()
+	ctx, release, err := r.env.Limits.Hold(ctx, item)
+	defer release()
+	if err != nil {
+		return nil, err
+	}
 	object, err := kube.WithType(item, served.APIVersion(), served.Kind)
 	if err != nil {
 		return nil, err
@@ -207,11 +215,11 @@ func (r *Reporter) scan(ctx context.Context, served *kube.Served, item []byte) (
 	if err != nil {
 		return nil, err
 	}
-	results := r.env.Evaluate(ctx, (*engine.Set).Scan, request, engine.Options{})
+	results, err := r.env.Evaluate(ctx, (*engine.Set).Scan, request, engine.Options{})
 	for i := range results {
 		entries = append(entries, newEntry(&results[i], object, fromScan))
 	}
-	return overlay(nil, entries), ctx.Err()
+	return overlay(nil, entries), cmp.Or(err, ctx.Err())
 }
 
 func (r *Reporter) isInstalled() bool {

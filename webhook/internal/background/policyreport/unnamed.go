@@ -42,7 +42,7 @@ func (r *Reporter) NoteUnnamed(object kube.Reference, generateName string, patch
 	}
 	now := time.Now()
 	place := kube.Reference{APIVersion: object.APIVersion, Kind: object.Kind, Namespace: object.Namespace}
-	if !r.noted.AllowN(now, len(entries)+len(patch)/patchBytesPerResult) {
+	if !r.noted.take(object.Namespace, len(entries)+len(patch)/patchBytesPerResult) {
 		r.env.Dropped("report_results")
 		return
 	}

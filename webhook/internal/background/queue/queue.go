@@ -1,94 +1,128 @@
-// Package queue holds keys until they are due. It is bounded, merges
-// duplicates, and gives a key to one worker at a time.
+// Package queue holds keys until they are due. It is bounded, merges duplicates, and gives
+// a key to one worker at a time. Tenants take turns, and each has a share of the room.
 package queue
 
 import (
+	"cmp"
 	"container/heap"
+	"container/list"
 	"context"
 	"sync"
 	"time"
+
+	"github.com/stile-policy/stile/webhook/internal/base/fair"
 )
+
+// bulkTenant has the bulk work that is no one namespace's. No namespace can have this name.
+const bulkTenant = "*"
+
+// Config describes a [Queue]. One tenant can fill half of Places and of Bytes: see [fair.Shares].
+type Config[K comparable, V any] struct {
+	Tenant func(K, V) string
+	Places int
+	// Size, if set, gives what a new key takes of Bytes while it waits.
+	Size  func(V) int
+	Bytes int
+	// Merge joins two values of one key. If it is nil, the later replaces the earlier.
+	Merge func(earlier, later V) V
+}
 
 // Queue is safe for concurrent use.
 type Queue[K comparable, V any] struct {
-	limit int
-	merge func(earlier, later V) V
+	config Config[K, V]
 
-	mu      sync.Mutex
-	waiting map[K]*item[K, V]
-	running map[K]*item[K, V]
-	// ready has the items of waiting whose key no worker holds, the soonest first.
-	ready byTime[K, V]
+	mu            sync.Mutex
+	places, bytes fair.Shares
+	waiting       map[K]*item[K, V]
+	running       map[K]*item[K, V]
+	// An item of waiting whose key no worker holds is in later until it is due, and then in its tenant's lane.
+	later byTime[K, V]
+	lanes map[string]*lane[K, V]
+	// turns has the lanes that have items, the next first.
+	turns list.List
 	// changed is closed at the next change. It is nil while nobody waits for one.
 	changed chan struct{}
 }
 
 type item[K comparable, V any] struct {
-	key   K
-	value V
-	due   time.Time
-	index int // in ready, or -1
+	key    K
+	value  V
+	tenant string
+	size   int
+	due    time.Time
+	heap   *byTime[K, V] // the one that it is in, or nil
+	index  int
 }
 
-// New returns a queue of at most limit keys. If merge is nil, the later value replaces the earlier.
-func New[K comparable, V any](limit int, merge func(earlier, later V) V) *Queue[K, V] {
-	if merge == nil {
-		merge = func(_, later V) V { return later }
+// New returns an empty queue.
+func New[K comparable, V any](config Config[K, V]) *Queue[K, V] {
+	if config.Merge == nil {
+		config.Merge = func(_, later V) V { return later }
 	}
-	return &Queue[K, V]{limit: limit, merge: merge, waiting: map[K]*item[K, V]{}, running: map[K]*item[K, V]{}}
+	return &Queue[K, V]{
+		config: config, places: fair.Shares{Limit: config.Places}, bytes: fair.Shares{Limit: config.Bytes},
+		waiting: map[K]*item[K, V]{}, running: map[K]*item[K, V]{}, lanes: map[string]*lane[K, V]{},
+	}
 }
 
-// Offer adds a key, and reports whether it fitted. Of two times, the earlier holds.
+// Offer adds a key, and reports whether it fitted. One that a worker holds always does. Of two times, the earlier holds.
 func (q *Queue[K, V]) Offer(key K, value V, delay time.Duration) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.add(key, value, delay)
+	return q.add(q.config.Tenant(key, value), key, value, delay)
 }
 
-// Put waits for room, and so slows its caller in place of losing the key.
+// Put waits for room, and so slows its caller in place of losing the key. The caller must work for that one tenant.
 func (q *Queue[K, V]) Put(ctx context.Context, key K, value V) {
-	q.retry(ctx, func() (bool, time.Duration) { return q.add(key, value, 0), 0 })
+	q.retry(ctx, func() (bool, time.Duration) { return q.add(q.config.Tenant(key, value), key, value, 0), 0 })
 }
 
-// PutLast is [Queue.Put] for bulk work. It waits until no other key is due, so it never holds one up.
+// PutLast is [Queue.Put] for bulk work, which is done in the turns of the tenant of ctx. It waits until that has no
+// other key due. A pass over the whole cluster is thus one tenant: it neither waits for a namespace nor crowds one out.
 func (q *Queue[K, V]) PutLast(ctx context.Context, key K, value V) {
+	tenant := cmp.Or(fair.TenantOf(ctx), bulkTenant)
 	q.retry(ctx, func() (bool, time.Duration) {
-		isIdle := len(q.ready) == 0 || time.Until(q.ready[0].due) > 0
-		return isIdle && q.add(key, value, 0), 0
+		q.promote()
+		isIdle := q.lanes[tenant] == nil || len(q.lanes[tenant].due) == 0
+		return isIdle && q.add(tenant, key, value, 0), 0
 	})
 }
 
-func (q *Queue[K, V]) add(key K, value V, delay time.Duration) bool {
+func (q *Queue[K, V]) add(tenant string, key K, value V, delay time.Duration) bool {
 	due := time.Now().Add(delay)
-	switch it := q.waiting[key]; {
-	case it != nil:
-		it.value = q.merge(it.value, value)
+	if it := q.waiting[key]; it != nil {
+		it.value = q.config.Merge(it.value, value)
 		if due.Before(it.due) {
 			q.unschedule(it)
 			it.due = due
 			q.schedule(it)
 		}
-	case len(q.waiting) >= q.limit:
-		return false
-	default:
-		q.waiting[key] = &item[K, V]{key: key, value: value, due: due, index: -1}
-		q.schedule(q.waiting[key])
+		q.announce()
+		return true
 	}
+	size := 0
+	if q.config.Size != nil {
+		size = q.config.Size(value)
+	}
+	fits := q.places.Fits(tenant, 1) && q.bytes.Fits(tenant, size)
+	if !fits && q.running[key] == nil {
+		return false
+	}
+	q.places.Add(tenant, 1)
+	q.bytes.Add(tenant, size)
+	q.waiting[key] = &item[K, V]{key: key, value: value, tenant: tenant, size: size, due: due}
+	q.schedule(q.waiting[key])
 	q.announce()
 	return true
 }
 
-// schedule adds an item to ready, unless a worker holds its key.
-func (q *Queue[K, V]) schedule(it *item[K, V]) {
-	if q.running[it.key] == nil {
-		heap.Push(&q.ready, it)
-	}
-}
-
-func (q *Queue[K, V]) unschedule(it *item[K, V]) {
-	if it.index >= 0 {
-		heap.Remove(&q.ready, it.index)
-	}
+// remove takes an item out of those that wait.
+func (q *Queue[K, V]) remove(it *item[K, V]) {
+	delete(q.waiting, it.key)
+	q.places.Add(it.tenant, -1)
+	q.bytes.Add(it.tenant, -it.size)
+	q.unschedule(it)
+	q.announce()
 }
 
 // Forget drops a key that is waiting.
@@ -96,9 +130,7 @@ func (q *Queue[K, V]) Forget(key K) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if it := q.waiting[key]; it != nil {
-		delete(q.waiting, key)
-		q.unschedule(it)
-		q.announce()
+		q.remove(it)
 	}
 }
 
@@ -112,7 +144,7 @@ func (q *Queue[K, V]) Hurry() {
 			it.due = now
 		}
 	}
-	heap.Init(&q.ready)
+	heap.Init(&q.later)
 	q.announce()
 }
 
@@ -134,47 +166,53 @@ func (q *Queue[K, V]) Each(visit func(V)) {
 	}
 }
 
-// Run calls work with each key when it is due, from several goroutines, until ctx ends.
-func (q *Queue[K, V]) Run(ctx context.Context, workers int, work func(context.Context, K, V)) {
-	var group sync.WaitGroup
-	for range workers {
-		group.Go(func() {
-			for it := q.take(ctx); it != nil; it = q.take(ctx) {
-				work(ctx, it.key, it.value)
-				q.finish(it.key)
-			}
-		})
-	}
-	group.Wait()
+// Workers says how many keys are worked on at once.
+type Workers struct {
+	// Shared workers serve any tenant. Spare ones serve only a tenant that has no worker, so slow work cannot hold them all.
+	Shared, Spare int
 }
 
-// take waits for an item that is due. It gives nil once ctx has ended.
-func (q *Queue[K, V]) take(ctx context.Context) (it *item[K, V]) {
+// Run calls work with each key when it is due, until ctx ends. Its context names the key's tenant.
+func (q *Queue[K, V]) Run(ctx context.Context, workers Workers, work func(context.Context, K, V)) {
+	var group sync.WaitGroup
+	defer group.Wait()
+	for it := q.take(ctx, workers); it != nil; it = q.take(ctx, workers) {
+		group.Go(func() {
+			work(fair.WithTenant(ctx, it.tenant), it.key, it.value)
+			q.finish(it)
+		})
+	}
+}
+
+// take waits for an item that is due, and for a worker. It gives nil once ctx has ended.
+func (q *Queue[K, V]) take(ctx context.Context, workers Workers) (it *item[K, V]) {
 	q.retry(ctx, func() (bool, time.Duration) {
-		if len(q.ready) == 0 {
-			return false, 0
+		untilNext := q.promote()
+		next := q.nextLane(workers)
+		if next == nil {
+			return false, untilNext
 		}
-		if wait := time.Until(q.ready[0].due); wait > 0 {
-			return false, wait
-		}
-		it = heap.Pop(&q.ready).(*item[K, V])
-		delete(q.waiting, it.key)
+		it = next.due[0]
+		next.workers++
+		q.turns.MoveToBack(next.turn)
 		q.running[it.key] = it
-		q.announce()
+		q.remove(it)
 		return true, 0
 	})
 	return it
 }
 
 // finish frees a key. If it was added again while its worker held it, it can now run again.
-func (q *Queue[K, V]) finish(key K) {
+func (q *Queue[K, V]) finish(it *item[K, V]) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	delete(q.running, key)
-	if again := q.waiting[key]; again != nil {
+	delete(q.running, it.key)
+	q.lanes[it.tenant].workers--
+	q.tidy(it.tenant)
+	if again := q.waiting[it.key]; again != nil {
 		q.schedule(again)
-		q.announce()
 	}
+	q.announce()
 }
 
 // retry calls try, with the lock held, until that is done or ctx ends. Between two
@@ -208,27 +246,4 @@ func (q *Queue[K, V]) announce() {
 		close(q.changed)
 		q.changed = nil
 	}
-}
-
-// byTime is a [heap.Interface].
-type byTime[K comparable, V any] []*item[K, V]
-
-func (h byTime[K, V]) Len() int           { return len(h) }
-func (h byTime[K, V]) Less(i, j int) bool { return h[i].due.Before(h[j].due) }
-
-func (h byTime[K, V]) Swap(i, j int) {
-	h[i], h[j] = h[j], h[i]
-	h[i].index, h[j].index = i, j
-}
-
-func (h *byTime[K, V]) Push(x any) {
-	it := x.(*item[K, V])
-	it.index, *h = len(*h), append(*h, it)
-}
-
-func (h *byTime[K, V]) Pop() any {
-	last := len(*h) - 1
-	it := (*h)[last]
-	it.index, (*h)[last], *h = -1, nil, (*h)[:last]
-	return it
 }

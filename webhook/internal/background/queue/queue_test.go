@@ -11,16 +11,21 @@ import (
 
 func sum(a, b int) int { return a + b }
 
+// oneTenant has room for so many keys of its only tenant.
+func oneTenant[K comparable](keys int) Config[K, int] {
+	return Config[K, int]{Tenant: func(K, int) string { return "shop" }, Places: 2 * keys, Merge: sum}
+}
+
 func TestAFullQueueMergesButTakesNoNewKey(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		q := New[string](2, sum)
+		q := New(oneTenant[string](2))
 		assert.True(t, q.Offer("late", 1, time.Hour) && q.Offer("soon", 1, time.Hour) && q.Offer("soon", 2, time.Second))
 		assert.False(t, q.Offer("third", 1, 0))
 		start, got := time.Now(), map[string][2]int{}
 		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Hour)
 		defer cancel()
 		go q.Put(ctx, "patient", 9)
-		q.Run(ctx, 1, func(_ context.Context, key string, value int) {
+		q.Run(ctx, Workers{Shared: 1}, func(_ context.Context, key string, value int) {
 			got[key] = [2]int{value, int(time.Since(start).Seconds())}
 		})
 		assert.Equal(t, map[string][2]int{"soon": {3, 1}, "patient": {9, 1}, "late": {1, 3600}}, got)
@@ -30,14 +35,14 @@ func TestAFullQueueMergesButTakesNoNewKey(t *testing.T) {
 
 func TestAKeyIsWithOneWorkerAtATime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		q := New[string](10, sum)
+		q := New(oneTenant[string](10))
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		q.Offer("key", 1, 0)
 		q.Offer("forgotten", 1, time.Second)
 		q.Forget("forgotten")
 		start, began := time.Now(), make(chan time.Duration, 10)
-		q.Run(ctx, 4, func(_ context.Context, key string, value int) {
+		q.Run(ctx, Workers{Shared: 4}, func(_ context.Context, key string, value int) {
 			if began <- time.Since(start); value == 1 {
 				q.Offer(key, 1, 0)
 				q.Offer(key, 1, 0)
@@ -51,7 +56,7 @@ func TestAKeyIsWithOneWorkerAtATime(t *testing.T) {
 
 func TestBulkWorkDoesNotHoldUpOtherWork(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		q := New[int](1000, sum)
+		q := New(oneTenant[int](1000))
 		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 		defer cancel()
 		go func() {
@@ -61,7 +66,7 @@ func TestBulkWorkDoesNotHoldUpOtherWork(t *testing.T) {
 		}()
 		time.AfterFunc(10*time.Second, func() { q.Put(ctx, -1, 0) })
 		var order []int
-		q.Run(ctx, 1, func(_ context.Context, key, _ int) { order = append(order, key); time.Sleep(time.Second) })
+		q.Run(ctx, Workers{Shared: 1}, func(_ context.Context, key, _ int) { order = append(order, key); time.Sleep(time.Second) })
 		assert.Len(t, order, 501)
 		assert.Contains(t, order[:14], -1)
 	})

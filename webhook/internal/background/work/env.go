@@ -30,7 +30,9 @@ type Env struct {
 	Settings  func() *settings.Settings
 	// Granted is nil while it is not known.
 	Granted func() *rbac.Granted
+	// Host is a [LimitedHost].
 	Host    engine.Host
+	Limits  *Limits
 	Events  *events.Recorder
 	Dropped func(what string)
 	Log     *slog.Logger
@@ -39,13 +41,24 @@ type Env struct {
 // Stage is one of the methods of [engine.Set].
 type Stage func(*engine.Set, context.Context, *engine.Request, engine.Options, *engine.Result)
 
-// Evaluate runs the policies that options choose. If options has no host, it gets the cluster's.
-func (e *Env) Evaluate(ctx context.Context, stage Stage, request *engine.Request, options engine.Options) []engine.RuleResult {
-	return e.EvaluateBy(ctx, e.Policies.Current().All, stage, request, options)
+// Evaluate runs the policies that options choose, within the limits. ctx must be from [Limits.Hold].
+// If options has no host, it gets the cluster's. An error says that the results have found no room.
+func (e *Env) Evaluate(ctx context.Context, stage Stage, request *engine.Request, options engine.Options) (rules []engine.RuleResult, err error) {
+	a := accountOf(ctx)
+	a.enter(ctx)
+	defer a.leave()
+	options.Limiter = a
+	e.run(ctx, e.Policies.Current().All, stage, request, options, func(result *engine.Result) { rules, err = a.copyOut(ctx, result) })
+	return rules, err
 }
 
-// EvaluateBy is [Env.Evaluate] for another set.
-func (e *Env) EvaluateBy(ctx context.Context, set *engine.Set, stage Stage, request *engine.Request, options engine.Options) []engine.RuleResult {
+// Match is [engine.Set.Match]. It takes no turn, since a watch or a reply may be waiting for it.
+func (e *Env) Match(ctx context.Context, set *engine.Set, request *engine.Request, options engine.Options) (rules []engine.RuleResult) {
+	e.run(ctx, set, (*engine.Set).Match, request, options, func(result *engine.Result) { rules = result.Rules() })
+	return rules
+}
+
+func (e *Env) run(ctx context.Context, set *engine.Set, stage Stage, request *engine.Request, options engine.Options, read func(*engine.Result)) {
 	ctx, cancel := context.WithTimeout(ctx, evaluationTimeout)
 	defer cancel()
 	registry := e.Settings().Options
@@ -55,10 +68,9 @@ func (e *Env) EvaluateBy(ctx context.Context, set *engine.Set, stage Stage, requ
 	}
 	result := results.Get().(*engine.Result)
 	stage(set, ctx, request, options, result)
-	rules := result.Rules()
+	read(result)
 	result.Reset()
 	results.Put(result)
-	return rules
 }
 
 var results = sync.Pool{New: func() any { return new(engine.Result) }}

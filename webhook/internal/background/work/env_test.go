@@ -22,7 +22,7 @@ func TestAnEvaluationGetsAMinute(t *testing.T) {
 			}
 		}
 		env := Env{Settings: func() *settings.Settings { return new(settings.Settings) }}
-		env.EvaluateBy(t.Context(), nil, slow, nil, engine.Options{})
+		env.run(t.Context(), nil, slow, nil, engine.Options{}, func(*engine.Result) {})
 		assert.Equal(t, []error{nil, context.DeadlineExceeded}, states)
 	})
 }

@@ -12,6 +12,8 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/base/fair"
+	"github.com/stile-policy/stile/webhook/internal/base/loop"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
@@ -23,6 +25,8 @@ const (
 	maxCallsInFlight = 8
 	// Services and namespaced policies have shares of their own, so that neither can hold up the rest.
 	maxAPICalls, maxServiceCalls, maxTenantCalls = 12, 24, 4
+	// maxCallsOfOneTenant leaves a call to the policies of other namespaces.
+	maxCallsOfOneTenant = 3
 )
 
 // caller makes the calls of apiCall entries. It keeps no answer, so a policy
@@ -45,7 +49,7 @@ func newCaller(config Config) *caller {
 		client: config.Client, services: services{tokenFile: config.ServiceTokenFile},
 		apiCalls:     share{newLimiter(maxAPICalls, maxCallsInFlight), semaphore.NewWeighted(maxLongAnswers)},
 		serviceCalls: share{newLimiter(maxServiceCalls, maxCallsInFlight), semaphore.NewWeighted(maxLongAnswers)},
-		tenantCalls:  share{newLimiter(maxTenantCalls, maxTenantCalls), semaphore.NewWeighted(1)},
+		tenantCalls:  share{newLimiter(maxTenantCalls, maxCallsOfOneTenant), semaphore.NewWeighted(1)},
 	}
 }
 
@@ -55,26 +59,27 @@ func (c *caller) get(ctx context.Context, path string) (engine.Data, error) {
 
 // call shares a GET with the requests that want the same at the same time.
 func (c *caller) call(ctx context.Context, query engine.Query) (engine.Data, error) {
-	ctx, cancel := leavingTime(ctx)
+	ctx, cancel := loop.LeavingTime(ctx)
 	defer cancel()
 	if query.Method = cmp.Or(query.Method, http.MethodGet); query.Method != http.MethodGet {
 		return c.send(ctx, query)
 	}
 	key := fmt.Sprintf("%s %t %q %q %q", query.Type, query.Policy.Namespace == "", query.URL, query.Headers, query.CABundle)
-	return c.flights.share(ctx, key, func(ctx context.Context) (engine.Data, error) { return c.send(ctx, query) })
+	tenant := cmp.Or(query.Policy.Namespace, fair.TenantOf(ctx))
+	return c.flights.share(ctx, key, func(ctx context.Context) (engine.Data, error) { return c.send(fair.WithTenant(ctx, tenant), query) })
 }
 
 func (c *caller) send(ctx context.Context, query engine.Query) (engine.Data, error) {
-	share, do := c.apiCalls, c.askAPIServer
+	share, do, destination := c.apiCalls, c.askAPIServer, destinationOf(query)
 	if query.Type == engine.QueryService {
 		share, do = c.serviceCalls, c.services.ask
 	} else if query.Policy.Namespace != "" {
-		share = c.tenantCalls
+		share, destination = c.tenantCalls, query.Policy.Namespace
 	}
 	in := &intake{ctx: ctx, places: share.longAnswers}
 	defer in.leave()
 	var answer []byte
-	err := share.run(ctx, destinationOf(query), func() (err error) { answer, err = do(ctx, query, in); return })
+	err := share.run(ctx, destination, func() (err error) { answer, err = do(ctx, query, in); return })
 	if err != nil {
 		return engine.Data{}, err
 	}

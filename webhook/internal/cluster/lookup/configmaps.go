@@ -8,11 +8,13 @@ import (
 	"time"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/base/fair"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
 const (
-	maxConfigMaps     = 128
+	// Those of one namespace can take half of each.
+	maxConfigMaps     = 256
 	maxConfigMapBytes = 16 << 20
 	// configMapIdle is how long one that is not asked for keeps its place when another wants it.
 	configMapIdle = 5 * time.Minute
@@ -26,7 +28,8 @@ type configMaps struct {
 	mu      sync.Mutex
 	needed  bool
 	watched map[kube.Key]*configMap
-	bytes   int
+	// places and bytes go by the ConfigMap's namespace, the only one that a tenant's policy can read.
+	places, bytes fair.Shares
 }
 
 type configMap struct {
@@ -51,14 +54,15 @@ func (c *configMaps) evict(askedBefore time.Time) {
 	for key, entry := range c.watched {
 		if !entry.asked.After(askedBefore) {
 			entry.watch.stop()
-			c.bytes -= entry.bytes
+			c.places.Add(key.Namespace, -1)
+			c.bytes.Add(key.Namespace, -entry.bytes)
 			delete(c.watched, key)
 		}
 	}
 }
 
 // get believes the watch only about a ConfigMap that it has: a missing one may have just been made.
-func (c *configMaps) get(ctx context.Context, key kube.Key) (engine.Data, error) {
+func (c *configMaps) get(ctx context.Context, asker engine.PolicyID, key kube.Key) (engine.Data, error) {
 	c.mu.Lock()
 	var cached configMap
 	if entry := c.watched[key]; entry != nil {
@@ -72,7 +76,7 @@ func (c *configMaps) get(ctx context.Context, key kube.Key) (engine.Data, error)
 	if key.Name == "" {
 		return engine.Data{}, errNoConfigMap // The path would be that of the list.
 	}
-	data, err := c.host.calls.get(ctx, kube.ConfigMaps.Path(key.Namespace, key.Name))
+	data, err := c.host.calls.call(ctx, engine.Query{Type: engine.QueryAPICall, Policy: asker, URL: kube.ConfigMaps.Path(key.Namespace, key.Name)})
 	if kube.IsNotFound(err) {
 		return data, errNoConfigMap
 	}
@@ -89,7 +93,7 @@ func (c *configMaps) follow(key kube.Key) {
 	if !c.needed || c.watched[key] != nil {
 		return
 	}
-	if len(c.watched) >= maxConfigMaps {
+	if !c.places.Fits(key.Namespace, 1) {
 		c.host.config.Dropped("configmaps")
 		return
 	}
@@ -98,6 +102,7 @@ func (c *configMaps) follow(key kube.Key) {
 	}
 	entry := &configMap{asked: time.Now()}
 	c.watched[key] = entry
+	c.places.Add(key.Namespace, 1)
 	entry.watch = c.host.startWatch(c.host.lifetime, kube.Selection{Resource: kube.ConfigMaps, Namespace: key.Namespace, Name: key.Name}, kube.Handler{
 		Upsert: func(_ *kube.Meta, object json.RawMessage) { c.store(key, entry, object) },
 		Delete: func(kube.Key) { c.store(key, entry, nil) },
@@ -111,12 +116,12 @@ func (c *configMaps) store(key kube.Key, entry *configMap, object []byte) {
 	if c.watched[key] != entry {
 		return
 	}
-	c.bytes -= entry.bytes
+	c.bytes.Add(key.Namespace, -entry.bytes)
 	entry.data, entry.bytes = engine.Data{}, 0
-	if c.bytes+len(object) > maxConfigMapBytes {
+	if !c.bytes.Fits(key.Namespace, data.Size()) {
 		c.host.config.Dropped("configmaps")
 	} else if err == nil {
-		entry.data, entry.bytes = data, len(object)
-		c.bytes += len(object)
+		entry.data, entry.bytes = data, data.Size()
+		c.bytes.Add(key.Namespace, entry.bytes)
 	}
 }

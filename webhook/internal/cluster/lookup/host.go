@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/base/loop"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
@@ -48,6 +49,7 @@ func New(ctx context.Context, config Config) *Host {
 	h := &Host{config: config, lifetime: ctx, calls: newCaller(config)}
 	h.labels.host, h.labels.extract, h.labels.metadataOnly, h.namespaces.extract = h, labelsOf, true, wholeNamespace
 	h.namespaces.host, h.roles.host, h.configMaps.host, h.globals.host = h, h, h, h
+	h.configMaps.places.Limit, h.configMaps.bytes.Limit = maxConfigMaps, maxConfigMapBytes
 	return h
 }
 
@@ -80,7 +82,7 @@ func (h *Host) Lookup(ctx context.Context, query engine.Query) (engine.Data, err
 	case engine.QueryRoles:
 		return h.roles.of(ctx, query.User, query.Namespace)
 	case engine.QueryConfigMap:
-		return h.configMaps.get(ctx, kube.Key{Namespace: query.Namespace, Name: query.Name})
+		return h.configMaps.get(ctx, query.Policy, kube.Key{Namespace: query.Namespace, Name: query.Name})
 	case engine.QueryAPICall, engine.QueryService:
 		return h.calls.call(ctx, query)
 	case engine.QueryGlobalContext:
@@ -90,19 +92,19 @@ func (h *Host) Lookup(ctx context.Context, query engine.Query) (engine.Data, err
 		}
 		return data, err
 	case engine.QueryKind:
-		ctx, cancel := leavingTime(ctx)
+		ctx, cancel := loop.LeavingTime(ctx)
 		defer cancel()
 		return h.kind(ctx, query)
 	case engine.QuerySchema:
-		ctx, cancel := leavingTime(ctx)
+		ctx, cancel := loop.LeavingTime(ctx)
 		defer cancel()
 		return h.schema(ctx, query)
 	case engine.QueryResources:
-		ctx, cancel := leavingTime(ctx)
+		ctx, cancel := loop.LeavingTime(ctx)
 		defer cancel()
 		return h.resources(ctx, h.config.Client, query)
 	case engine.QueryAddresses:
-		ctx, cancel := leavingTime(ctx)
+		ctx, cancel := loop.LeavingTime(ctx)
 		defer cancel()
 		addresses, err := net.DefaultResolver.LookupHost(ctx, query.Name)
 		if err != nil {

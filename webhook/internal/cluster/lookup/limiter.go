@@ -5,48 +5,48 @@ import (
 	"fmt"
 	"sync"
 
-	"golang.org/x/sync/semaphore"
+	"github.com/stile-policy/stile/webhook/internal/base/fair"
 )
 
 // limiter bounds the calls under way: in all, and for each destination, so that
-// one that hangs cannot hold up the others.
+// one that hangs cannot hold up the others. Tenants take turns at both.
 type limiter struct {
-	all                   *semaphore.Weighted
-	inAll, perDestination int64
+	all                   *fair.Queue
+	inAll, perDestination int
 
 	mu           sync.Mutex
 	destinations map[string]*destination // only those in use
 }
 
 type destination struct {
-	calls *semaphore.Weighted
+	calls *fair.Queue
 	users int
 }
 
-func newLimiter(inAll, perDestination int64) *limiter {
-	return &limiter{all: semaphore.NewWeighted(inAll), inAll: inAll, perDestination: perDestination, destinations: map[string]*destination{}}
+func newLimiter(inAll, perDestination int) *limiter {
+	return &limiter{all: fair.NewQueue(inAll), inAll: inAll, perDestination: perDestination, destinations: map[string]*destination{}}
 }
 
 // run makes a call as soon as both limits allow it.
 func (l *limiter) run(ctx context.Context, name string, call func() error) error {
-	own := l.enter(name)
+	own, tenant := l.enter(name), fair.TenantOf(ctx)
 	defer l.leave(name)
-	if err := own.Acquire(ctx, 1); err != nil {
+	if err := own.Enter(ctx, tenant); err != nil {
 		return fmt.Errorf("%d other calls are under way: %w", l.perDestination, err)
 	}
-	defer own.Release(1)
-	if err := l.all.Acquire(ctx, 1); err != nil {
+	defer own.Leave()
+	if err := l.all.Enter(ctx, tenant); err != nil {
 		return fmt.Errorf("%d other calls are under way: %w", l.inAll, err)
 	}
-	defer l.all.Release(1)
+	defer l.all.Leave()
 	return call()
 }
 
-func (l *limiter) enter(name string) *semaphore.Weighted {
+func (l *limiter) enter(name string) *fair.Queue {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.destinations[name] == nil {
-		l.destinations[name] = &destination{calls: semaphore.NewWeighted(l.perDestination)}
+		l.destinations[name] = &destination{calls: fair.NewQueue(l.perDestination)}
 	}
 	l.destinations[name].users++
 	return l.destinations[name].calls

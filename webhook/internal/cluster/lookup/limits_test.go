@@ -64,7 +64,8 @@ func TestCallsPastTheirShareWait(t *testing.T) {
 		}{
 			{engine.Query{Type: engine.QueryAPICall, URL: "/apis/one/v1/#"}, 8},
 			{engine.Query{Type: engine.QueryAPICall, URL: "/apis/group#/v1"}, 12 - 8},
-			{engine.Query{Type: engine.QueryAPICall, URL: "/apis/tenant#/v1", Policy: engine.PolicyID{Namespace: "shop"}}, 4},
+			{engine.Query{Type: engine.QueryAPICall, URL: "/apis/tenant#/v1", Policy: engine.PolicyID{Namespace: "shop"}}, 3},
+			{engine.Query{Type: engine.QueryAPICall, URL: "/apis/other#/v1", Policy: engine.PolicyID{Namespace: "bank"}}, 4 - 3},
 			{engine.Query{Type: engine.QueryService, URL: "memory://one/#"}, 8},
 			{engine.Query{Type: engine.QueryService, URL: "memory://host#/"}, 24 - 8},
 		}
@@ -88,7 +89,7 @@ func TestCallsPastTheirShareWait(t *testing.T) {
 }
 
 func TestAConfigMapThatDoesNotFitTheCacheIsReadEachTime(t *testing.T) {
-	for size, most := range map[int]int{200: 128, 1 << 20: 16} {
+	for size, most := range map[int]int{200: 128, 1_000_000: 8} {
 		synctest.Test(t, func(t *testing.T) {
 			var gets, dropped atomic.Int32
 			h := hostOf(t, func(r *http.Request) (int, string) {
@@ -103,9 +104,10 @@ func TestAConfigMapThatDoesNotFitTheCacheIsReadEachTime(t *testing.T) {
 				dropped.Add(1)
 			}
 			h.Need([]engine.Query{{Type: engine.QueryConfigMap}})
+			namespace := "shop"
 			getsForTwoLookUps := func(number int) int32 {
 				for range 2 {
-					data, err := h.Lookup(t.Context(), engine.Query{Type: engine.QueryConfigMap, Namespace: "shop", Name: fmt.Sprint(number)})
+					data, err := h.Lookup(t.Context(), engine.Query{Type: engine.QueryConfigMap, Namespace: namespace, Name: fmt.Sprint(number)})
 					require.NoError(t, err)
 					require.Equal(t, size, len(data.JSON()))
 					synctest.Wait()
@@ -119,6 +121,9 @@ func TestAConfigMapThatDoesNotFitTheCacheIsReadEachTime(t *testing.T) {
 			assert.EqualValues(t, 2, getsForTwoLookUps(most))
 			assert.NotZero(t, dropped.Load())
 			assert.Zero(t, getsForTwoLookUps(0))
+
+			namespace = "bank"
+			assert.EqualValues(t, 1, getsForTwoLookUps(0), "another namespace still has room")
 		})
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/stile-policy/stile/webhook/internal/base/loop"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
@@ -64,7 +65,7 @@ func awaitClosed(ctx context.Context, done <-chan struct{}) error {
 		return nil
 	default:
 	}
-	ctx, cancel := leavingTime(ctx)
+	ctx, cancel := loop.LeavingTime(ctx)
 	defer cancel()
 	select {
 	case <-done:

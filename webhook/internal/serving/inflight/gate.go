@@ -1,4 +1,4 @@
-// Package inflight bounds the memory and the processors that requests hold at one time.
+// Package inflight bounds the memory that requests and their look-ups hold at one time.
 package inflight
 
 import (
@@ -39,6 +39,9 @@ type Reservation struct {
 
 // IsLarge reports whether the reservation is beyond what ordinary requests need.
 func (c *Reservation) IsLarge() bool { return c.isLarge }
+
+// IsOverdrawn reports whether it is the one reservation beyond the gate's size, for which others may be waiting.
+func (c *Reservation) IsOverdrawn() bool { return c.overdraft }
 
 type waiter struct {
 	reservation *Reservation

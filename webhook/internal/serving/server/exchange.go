@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/serving/inflight"
 )
 
 const (
@@ -27,6 +28,7 @@ type exchange struct {
 func (s *Server) newExchange() any {
 	x := new(exchange)
 	x.limiter = limiter{gate: s.gate, queue: s.slowQueue, review: &x.request}
+	x.answers = inflight.Loan{Pool: s.answers, Tenant: x.namespace}
 	return x
 }
 

@@ -4,8 +4,12 @@ import (
 	"context"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/base/fair"
 	"github.com/stile-policy/stile/webhook/internal/serving/inflight"
 )
+
+// The look-ups' answers that reviews hold have memory of their own, which one review at a time may overdraw.
+const sharedAnswerBytes, overdraftAnswerBytes = 16 << 20, 48 << 20
 
 // limiter holds one review's part of the memory and the processors. It is the
 // evaluation's [engine.Limiter] and its [engine.Host], and leaves the slow queue before
@@ -13,7 +17,8 @@ import (
 type limiter struct {
 	gate        *inflight.Gate
 	reservation inflight.Reservation
-	queue       *inflight.FairQueue
+	answers     inflight.Loan
+	queue       *fair.Queue
 	inQueue     bool
 	host        engine.Host
 	review      *engine.Request
@@ -44,7 +49,7 @@ func (l *limiter) Yield(ctx context.Context) error {
 	if err := l.gate.Demote(&l.reservation); err != nil {
 		return err
 	}
-	l.tenant = l.review.Summary().Namespace
+	l.tenant = l.namespace()
 	err := l.queue.Enter(ctx, l.tenant)
 	l.inQueue = err == nil
 	return err
@@ -52,8 +57,11 @@ func (l *limiter) Yield(ctx context.Context) error {
 
 func (l *limiter) Lookup(ctx context.Context, query engine.Query) (engine.Data, error) {
 	l.leaveQueue()
-	return l.host.Lookup(ctx, query)
+	l.answers.IsAwaited = l.reservation.IsOverdrawn()
+	return l.answers.Lookup(ctx, l.host, query)
 }
+
+func (l *limiter) namespace() string { return l.review.Summary().Namespace }
 
 func (l *limiter) leaveQueue() {
 	if l.inQueue {
@@ -64,5 +72,6 @@ func (l *limiter) leaveQueue() {
 
 func (l *limiter) release() (isQuiet bool) {
 	l.leaveQueue()
+	l.answers.Release()
 	return l.gate.Release(&l.reservation)
 }

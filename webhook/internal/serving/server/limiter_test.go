@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stile-policy/stile/engine"
-	"github.com/stile-policy/stile/webhook/internal/serving/inflight"
+	"github.com/stile-policy/stile/webhook/internal/base/fair"
 	"github.com/stile-policy/stile/webhook/internal/testenv/reviews"
 )
 
@@ -41,7 +41,7 @@ func TestAnOrdinaryReviewDoesNotWaitBehindSlowOnes(t *testing.T) {
 			Rulebook:     func() Rulebook { return Rulebook{Policies: set} },
 			MaxBodyBytes: 1 << 20, MaxInFlightBytes: 1 << 20, Log: slog.New(slog.DiscardHandler),
 		})
-		s.slowQueue = inflight.NewFairQueue(0) // As if it were always taken.
+		s.slowQueue = fair.NewQueue(0) // As if it were always taken.
 		post := func(namespace string) string {
 			review := reviews.CreatePod("u", namespace, "web", []byte(`{"text":"`+strings.Repeat("a", 10_000)+`"}`))
 			reply := httptest.NewRecorder()

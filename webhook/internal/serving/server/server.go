@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/stile-policy/stile/webhook/internal/base/fair"
 	"github.com/stile-policy/stile/webhook/internal/serving/inflight"
 	"github.com/stile-policy/stile/webhook/internal/serving/link"
 )
@@ -74,10 +75,13 @@ type Config struct {
 
 // Server is an admission webhook.
 type Server struct {
-	config    Config
-	http      http.Server
-	gate      *inflight.Gate
-	slowQueue *inflight.FairQueue
+	config Config
+	http   http.Server
+	gate   *inflight.Gate
+	// slowQueue lets a few long evaluations run at a time. If hundreds shared the
+	// processors, all would miss their deadlines, and a short one would wait behind them.
+	slowQueue *fair.Queue
+	answers   *inflight.Pool
 	exchanges sync.Pool
 	draining  atomic.Bool
 
@@ -88,7 +92,8 @@ type Server struct {
 
 // New returns a server that is not yet serving.
 func New(config Config) *Server {
-	s := &Server{config: config, gate: inflight.NewGate(config.MaxInFlightBytes), slowQueue: inflight.NewFairQueue(runtime.GOMAXPROCS(0))}
+	s := &Server{config: config, gate: inflight.NewGate(config.MaxInFlightBytes), slowQueue: fair.NewDeadlineQueue(runtime.GOMAXPROCS(0))}
+	s.answers = inflight.NewPool(sharedAnswerBytes, overdraftAnswerBytes)
 	for _, throttled := range []*throttledLog{&s.connections, &s.refusals, &s.ruleErrors, &s.strangers, &s.unknownPaths} {
 		throttled.log = config.Log
 	}

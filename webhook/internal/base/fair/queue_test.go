@@ -1,4 +1,4 @@
-package inflight
+package fair
 
 import (
 	"context"
@@ -12,7 +12,7 @@ import (
 )
 
 // evaluate takes so many slices of 10 ms in the queue, and reports whether that took under a second.
-func evaluate(t *testing.T, queue *FairQueue, tenant string, slices int, running *atomic.Int64) bool {
+func evaluate(t *testing.T, queue *Queue, tenant string, slices int, running *atomic.Int64) bool {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 	defer cancel()
 	err := queue.Enter(ctx, tenant)
@@ -29,10 +29,10 @@ func evaluate(t *testing.T, queue *FairQueue, tenant string, slices int, running
 	return false
 }
 
-func TestAnOverloadedFairQueueStillFinishesAllThatItCan(t *testing.T) {
+func TestAnOverloadedQueueStillFinishesAllThatItCan(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const arrivals = 2000
-		queue := NewFairQueue(2)
+		queue := NewDeadlineQueue(2)
 		var requests sync.WaitGroup
 		var running, inTime atomic.Int64
 		for range arrivals {
@@ -45,13 +45,13 @@ func TestAnOverloadedFairQueueStillFinishesAllThatItCan(t *testing.T) {
 		}
 		requests.Wait()
 		assert.InDelta(t, arrivals/10, inTime.Load(), 20)
-		assert.Equal(t, &FairQueue{free: 2, tenants: []*tenantQueue{}}, queue)
+		assert.Equal(t, &Queue{isNewestFirst: true, free: 2, tenants: []*tenantQueue{}}, queue)
 	})
 }
 
-func TestATenantCannotKeepAnotherOutOfTheFairQueue(t *testing.T) {
+func TestATenantCannotKeepAnotherOutOfTheQueue(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		queue := NewFairQueue(2)
+		queue := NewDeadlineQueue(2)
 		var requests sync.WaitGroup
 		var running atomic.Int64
 		for i := range 400 {
@@ -65,6 +65,26 @@ func TestATenantCannotKeepAnotherOutOfTheFairQueue(t *testing.T) {
 			})
 		}
 		requests.Wait()
-		assert.Equal(t, &FairQueue{free: 2, tenants: []*tenantQueue{}}, queue)
+		assert.Equal(t, &Queue{isNewestFirst: true, free: 2, tenants: []*tenantQueue{}}, queue)
+	})
+}
+
+func TestTenantsAlternateAndEachKeepsItsOrder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		queue := NewQueue(1)
+		assert.True(t, queue.TryEnter())
+		assert.False(t, queue.TryEnter())
+		var order []string
+		for _, caller := range []string{"a1", "a2", "a3", "b1", "b2"} {
+			go func() {
+				assert.NoError(t, queue.Enter(t.Context(), caller[:1]))
+				order = append(order, caller)
+				queue.Leave()
+			}()
+			synctest.Wait()
+		}
+		queue.Leave()
+		synctest.Wait()
+		assert.Equal(t, []string{"a1", "b1", "a2", "b2", "a3"}, order)
 	})
 }

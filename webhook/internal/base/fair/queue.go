@@ -1,4 +1,4 @@
-package inflight
+package fair
 
 import (
 	"context"
@@ -7,12 +7,10 @@ import (
 	"sync"
 )
 
-// FairQueue lets a few long evaluations run at a time. If hundreds shared the
-// processors, all would miss their deadlines, and a short one would wait behind them.
-//
-// Tenants take turns, so that one cannot keep another out. Of a tenant's own, the
-// newest goes next: under overload, the oldest has no time left to finish.
-type FairQueue struct {
+// Queue lets a few callers run at a time. Tenants take turns, however many callers each has waiting.
+type Queue struct {
+	isNewestFirst bool
+
 	mu      sync.Mutex
 	free    int
 	tenants []*tenantQueue // those that wait, in the order of their turns
@@ -21,13 +19,30 @@ type FairQueue struct {
 type tenantQueue struct {
 	name    string
 	waiting []chan struct{}
+	// hadLastTurn keeps it at the end, behind those that come meanwhile.
+	hadLastTurn bool
 }
 
-// NewFairQueue returns a queue that lets so many run at a time.
-func NewFairQueue(slots int) *FairQueue { return &FairQueue{free: slots} }
+// NewQueue returns a queue that lets so many run at a time. Of a tenant's callers, the oldest goes next.
+func NewQueue(slots int) *Queue { return &Queue{free: slots} }
+
+// NewDeadlineQueue is [NewQueue] for callers with deadlines. Of a tenant's own, the
+// newest goes next: under overload, the oldest has no time left to finish.
+func NewDeadlineQueue(slots int) *Queue { return &Queue{free: slots, isNewestFirst: true} }
+
+// TryEnter is Enter if that need not wait.
+func (f *Queue) TryEnter() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.free == 0 {
+		return false
+	}
+	f.free--
+	return true
+}
 
 // Enter waits for a slot until ctx ends. Unless it fails, the caller must Leave.
-func (f *FairQueue) Enter(ctx context.Context, tenant string) error {
+func (f *Queue) Enter(ctx context.Context, tenant string) error {
 	f.mu.Lock()
 	if f.free > 0 {
 		f.free--
@@ -40,7 +55,7 @@ func (f *FairQueue) Enter(ctx context.Context, tenant string) error {
 }
 
 // GiveWay lets other tenants have their turns in the caller's slot. If it fails, the caller has left.
-func (f *FairQueue) GiveWay(ctx context.Context, tenant string) error {
+func (f *Queue) GiveWay(ctx context.Context, tenant string) error {
 	f.mu.Lock()
 	if !slices.ContainsFunc(f.tenants, func(q *tenantQueue) bool { return q.name != tenant }) {
 		f.mu.Unlock()
@@ -53,42 +68,51 @@ func (f *FairQueue) GiveWay(ctx context.Context, tenant string) error {
 }
 
 // Leave gives a slot up.
-func (f *FairQueue) Leave() {
+func (f *Queue) Leave() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.handOver()
 }
 
-func (f *FairQueue) join(tenant string) (*tenantQueue, chan struct{}) {
+func (f *Queue) join(tenant string) (*tenantQueue, chan struct{}) {
 	at := slices.IndexFunc(f.tenants, func(q *tenantQueue) bool { return q.name == tenant })
 	if at < 0 {
-		at, f.tenants = len(f.tenants), append(f.tenants, &tenantQueue{name: tenant})
+		at = len(f.tenants)
+		if at > 0 && f.tenants[at-1].hadLastTurn {
+			at--
+		}
+		f.tenants = slices.Insert(f.tenants, at, &tenantQueue{name: tenant})
 	}
 	queue, granted := f.tenants[at], make(chan struct{})
 	queue.waiting = append(queue.waiting, granted)
 	return queue, granted
 }
 
-func (f *FairQueue) handOver() {
+func (f *Queue) handOver() {
 	if len(f.tenants) == 0 {
 		f.free++
 		return
 	}
+	f.tenants[len(f.tenants)-1].hadLastTurn = false
 	queue := f.tenants[0]
+	queue.hadLastTurn = true
 	f.tenants = append(slices.Delete(f.tenants, 0, 1), queue)
-	newest := len(queue.waiting) - 1
-	close(queue.waiting[newest])
-	f.remove(queue, newest)
+	next := 0
+	if f.isNewestFirst {
+		next = len(queue.waiting) - 1
+	}
+	close(queue.waiting[next])
+	f.remove(queue, next)
 }
 
-func (f *FairQueue) remove(queue *tenantQueue, at int) {
+func (f *Queue) remove(queue *tenantQueue, at int) {
 	queue.waiting = slices.Delete(queue.waiting, at, at+1)
 	if len(queue.waiting) == 0 {
 		f.tenants = slices.DeleteFunc(f.tenants, func(q *tenantQueue) bool { return q == queue })
 	}
 }
 
-func (f *FairQueue) wait(ctx context.Context, queue *tenantQueue, granted chan struct{}) error {
+func (f *Queue) wait(ctx context.Context, queue *tenantQueue, granted chan struct{}) error {
 	select {
 	case <-granted:
 		return nil

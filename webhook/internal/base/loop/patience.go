@@ -1,13 +1,13 @@
-package lookup
+package loop
 
 import (
 	"context"
 	"time"
 )
 
-// leavingTime ends a wait before the request's deadline. Otherwise one look-up that
+// LeavingTime ends a wait before the request's deadline. Otherwise one look-up that
 // hangs, even for an Audit rule, would make an error of every rule after it.
-func leavingTime(ctx context.Context) (context.Context, context.CancelFunc) {
+func LeavingTime(ctx context.Context) (context.Context, context.CancelFunc) {
 	// However many look-ups hang, this much is left for the rules that need none.
 	const leastLeft = 100 * time.Millisecond
 	deadline, has := ctx.Deadline()
