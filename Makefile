@@ -129,5 +129,5 @@ bench-peers: ## Measure Stile beside its peers, into docs/performance.md
 soak: ## Check five million decisions while policies change, and that memory stays flat
 	$(GO) test -tags e2e -count=1 -v -timeout 2h -run Soak ./webhook/e2e/stress -reviews 5000000
 
-incidents: ## Replay the five incidents of docs/reliability.md on a real control plane
+incidents: ## Replay the incidents of docs/reliability.md on a real control plane
 	$(MAKE) -C bench incidents

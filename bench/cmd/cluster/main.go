@@ -22,7 +22,7 @@ var (
 	stile     = flag.String("stile", "", "the stile `program`")
 	scale     = flag.Float64("scale", 1, "multiply the number of objects by this `factor`")
 	only      = flag.String("only", "", fmt.Sprint("measure only these `groups`, among ", cluster.Groups))
-	incidents = flag.Bool("incidents", false, "measure only the groups that replay a reported incident")
+	incidents = flag.Bool("incidents", false, "measure only the groups of docs/reliability.md")
 	base      = flag.String("base", "", "measure only the server's CPU time, over that of this other stile `program`")
 	write     = flag.Bool("write", false, "at scale 1, rewrite each group's table in the docs")
 )
@@ -39,7 +39,7 @@ func run(ctx context.Context, sources *workload.Sources, scratch string) error {
 	case *base != "":
 		groups = []cluster.Group{cluster.Versus(*base)}
 	case *incidents:
-		groups = slices.DeleteFunc(slices.Clone(groups), func(g cluster.Group) bool { return g.Reported == "" })
+		groups = slices.DeleteFunc(slices.Clone(groups), func(g cluster.Group) bool { return !g.IsIncident() })
 	}
 	groups, err := target.Choose(groups, *only)
 	if err != nil {

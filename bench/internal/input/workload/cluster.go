@@ -43,19 +43,20 @@ func (s *Sources) ChurnPolicies() (Policies, error) {
 	return Policies{"testdata/pss and " + more.Origin, slices.Concat(standards.Files, more.Files)}, err
 }
 
-// OwnPolicies reads a directory of testdata/workloads.
+// OwnPolicies reads a directory of testdata/workloads, in which every file is a policy.
 func (s *Sources) OwnPolicies(dir string) (Policies, error) {
 	policies := Policies{Origin: "testdata/workloads/" + dir}
-	paths, err := findPolicyFiles(filepath.Join(s.Root, policies.Origin))
+	dir = filepath.Join(s.Root, policies.Origin)
+	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return Policies{}, err
 	}
-	for _, path := range paths {
-		content, err := os.ReadFile(path)
+	for _, entry := range entries {
+		content, err := os.ReadFile(filepath.Join(dir, entry.Name()))
 		if err != nil {
 			return Policies{}, err
 		}
-		policies.Files = append(policies.Files, File{filepath.Base(path), content})
+		policies.Files = append(policies.Files, File{entry.Name(), content})
 	}
 	return policies, nil
 }

@@ -3,8 +3,10 @@ package cluster
 import (
 	"context"
 	"errors"
+	"io"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -51,4 +53,18 @@ func TestParallelReturnsTheFirstError(t *testing.T) {
 		<-ctx.Done()
 		return ctx.Err()
 	}), failure)
+}
+
+func TestAMissingObjectIsLostAndCountsAsSlow(t *testing.T) {
+	w, start := newWaits(), time.Now()
+	w.begin("a", start)
+	require.ErrorIs(t, w.follow(strings.NewReader(`
+		{"type":"ADDED","object":{"metadata":{"name":"a"}}}
+		{"type":"ADDED","object":{"metadata":{"name":"b-user"}}}
+		{"type":"ADDED","object":{"metadata":{"name":"a-watch"}}}`)), io.EOF)
+	got := w.sum(start.Add(time.Hour))
+	require.Equal(t, 2, got.due)
+	require.Equal(t, 1, got.lost)
+	require.Equal(t, time.Hour, got.slowest[fromRequest])
+	require.Equal(t, w.seen["a-watch"].Sub(start), got.slowest[fromWatch])
 }

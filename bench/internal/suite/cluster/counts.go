@@ -16,14 +16,20 @@ import (
 
 var writeSeries = regexp.MustCompile(`(?m)^apiserver_request_total\{code="2\d\d",.*dry_run="",.*,resource="(\w+)",.*verb="(?:POST|PUT|PATCH|APPLY|DELETE)".*\} (\S+)$`)
 
-// writesTo returns how many writes to some resources have succeeded, as the API server counts them.
-func (c *Client) writesTo(ctx context.Context, resources ...string) (sum float64, err error) {
+// metrics returns the API server's own.
+func (c *Client) metrics(ctx context.Context) (string, error) {
 	body, err := c.open(ctx, http.MethodGet, "/metrics", nil)
 	if err != nil {
-		return 0, err
+		return "", err
 	}
 	page, err := io.ReadAll(body)
-	for line := range strings.SplitSeq(string(page), "\n") {
+	return string(page), errors.Join(err, body.Close())
+}
+
+// writesTo returns how many writes to some resources have succeeded, as the API server counts them.
+func (c *Client) writesTo(ctx context.Context, resources ...string) (sum float64, err error) {
+	page, err := c.metrics(ctx)
+	for line := range strings.SplitSeq(page, "\n") {
 		if !strings.HasPrefix(line, "apiserver_request_total{") {
 			continue
 		}
@@ -32,7 +38,7 @@ func (c *Client) writesTo(ctx context.Context, resources ...string) (sum float64
 			sum, err = sum+count, errors.Join(err, badCount)
 		}
 	}
-	return sum, errors.Join(err, body.Close())
+	return sum, err
 }
 
 // awaitWrites returns a step that waits until there have been so many writes to a resource.

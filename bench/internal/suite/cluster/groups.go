@@ -20,6 +20,9 @@ type Group struct {
 
 func (g Group) String() string { return g.Name }
 
+// IsIncident reports whether the group is one of `make incidents`.
+func (g Group) IsIncident() bool { return g.Page == page.Reliability }
+
 // Groups are all the groups.
 var Groups = []Group{
 	{"tenants", (*Suite).Tenants, page.Reliability,
@@ -38,6 +41,8 @@ var Groups = []Group{
 	{"churn", (*Suite).Churn, page.Reliability,
 		"Kyverno 1.7: with 25 policies and 60 short Jobs at a time, memory grew by 200 to 250 MiB an hour, up to the limit of 4 GiB. " +
 			"Once fixed, it held 200 to 300 MiB over five hours."},
+	{"bystander", (*Suite).Bystander, page.Reliability, ""},
+	{"isolation", (*Suite).Isolation, page.Reliability, ""},
 	{"scan", (*Suite).Scan, page.Performance, ""},
 	{"generate", (*Suite).Generate, page.Performance, ""},
 }

@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"sigs.k8s.io/yaml"
@@ -48,7 +46,7 @@ func (s *Suite) Native(ctx context.Context) (target.Table, error) {
 		}
 		contenders[0], contenders[1] = append(contenders[0], own), append(contenders[1], native...)
 	}
-	pod, err := s.Sources.Pod(workload.TenantNamespace(0), 0)
+	pod, err := s.trialPod(workload.TenantNamespace(0))
 	if err != nil {
 		return table, err
 	}
@@ -98,14 +96,11 @@ func inBothForms(text []byte) (own Object, native []Object, err error) {
 }
 
 // rateUnder installs the policies, shows that they deny, counts Pods, and removes them again.
-func (c *Client) rateUnder(ctx context.Context, policies []Object, pod []byte) (float64, error) {
-	send := func(body []byte) error {
-		return c.Do(ctx, http.MethodPost, "/api/v1/namespaces/"+workload.TenantNamespace(0)+"/pods?dryRun=All", body, nil)
-	}
+func (c *Client) rateUnder(ctx context.Context, policies []Object, pod Object) (float64, error) {
 	await := func(denied bool) error {
 		bad := []byte(`{"metadata": {"name": "bad"}, "spec": {"containers": [{"name": "c", "image": "i"}]}}`)
 		for end := time.Now().Add(time.Minute); time.Now().Before(end) && sleep(ctx, 50*time.Millisecond) == nil; {
-			if err := send(bad); !denied && err == nil || denied && err != nil && strings.Contains(err.Error(), "denied") {
+			if err := c.Do(ctx, http.MethodPost, pod.Collection, bad, nil); !denied && err == nil || denied && err != nil && strings.Contains(err.Error(), "denied") {
 				return sleep(ctx, 2*time.Second) // for the rest of the policies
 			}
 		}
@@ -117,16 +112,6 @@ func (c *Client) rateUnder(ctx context.Context, policies []Object, pod []byte) (
 	if err := await(true); err != nil {
 		return 0, err
 	}
-	var admitted atomic.Int64
-	start := time.Now()
-	sender := func(context.Context) (err error) {
-		for err == nil && time.Since(start) < rateSpan {
-			err = send(pod)
-			admitted.Add(1)
-		}
-		return err
-	}
-	err := together(ctx, slices.Repeat([]func(context.Context) error{sender}, rateClients)...)
-	rate := float64(admitted.Load()) / time.Since(start).Seconds()
+	rate, err := c.rateOf(ctx, pod, rateSpan)
 	return rate, errors.Join(err, c.DeleteAll(ctx, policies), await(false))
 }

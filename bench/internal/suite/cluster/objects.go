@@ -16,8 +16,20 @@ const (
 	clusterPoliciesPath = "/apis/kyverno.io/v1/clusterpolicies"
 )
 
-func tenantNamespace(i int) Object {
-	name := workload.TenantNamespace(i)
+func policiesIn(namespace string) string {
+	return "/apis/kyverno.io/v1/namespaces/" + namespace + "/policies"
+}
+
+func configMapsIn(namespace string) string { return "/api/v1/namespaces/" + namespace + "/configmaps" }
+
+// configMap has a label, role, by which a rule matches it, and one key, text.
+func configMap(namespace, name, role, text string) Object {
+	return Object{configMapsIn(namespace), name, fmt.Appendf(nil, `{"metadata":{"name":%q,"labels":{"role":%q}},"data":{"text":%q}}`, name, role, text)}
+}
+
+func tenantNamespace(i int) Object { return namespaceNamed(workload.TenantNamespace(i)) }
+
+func namespaceNamed(name string) Object {
 	return Object{"/api/v1/namespaces", name, fmt.Appendf(nil,
 		`{"apiVersion":"v1","kind":"Namespace","metadata":{"name":%q,"labels":{"name":%[1]q,"tenancy":"tool"}}}`, name)}
 }
@@ -35,9 +47,14 @@ func (s *Suite) tenantPolicies(count int, place func(i int) (namespace, name str
 		if text, err = yaml.YAMLToJSON(text); err != nil {
 			return nil, err
 		}
-		policies[i] = Object{"/apis/kyverno.io/v1/namespaces/" + namespace + "/policies", name, text}
+		policies[i] = Object{policiesIn(namespace), name, text}
 	}
 	return policies, nil
+}
+
+// policyForEach gives each of count tenants a copy of the tenant policy.
+func (s *Suite) policyForEach(count int, name string) ([]Object, error) {
+	return s.tenantPolicies(count, func(i int) (string, string) { return workload.TenantNamespace(i), name })
 }
 
 // crowdPolicies are count copies of the tenant policy in the first tenant's namespace.
@@ -50,15 +67,20 @@ func (s *Suite) crowdPolicies(count int) ([]Object, error) {
 
 // createClusterPolicies returns once all are Ready.
 func (c *Client) createClusterPolicies(ctx context.Context, from workload.Policies) error {
+	return c.createFromFiles(ctx, clusterPoliciesPath, from)
+}
+
+// createFromFiles creates policies in a collection, and returns once all are Ready.
+func (c *Client) createFromFiles(ctx context.Context, collection string, from workload.Policies) error {
 	var policies []Object
 	for _, file := range from.Files {
 		text, err := yaml.YAMLToJSON(file.Content)
 		if err != nil {
 			return fmt.Errorf("%s: %w", file.Name, err)
 		}
-		policies = append(policies, Object{Collection: clusterPoliciesPath, JSON: text})
+		policies = append(policies, Object{Collection: collection, JSON: text})
 	}
-	_, err := c.UntilReady(ctx, clusterPoliciesPath, len(policies), func(ctx context.Context) error { return c.CreateAll(ctx, policies) })
+	_, err := c.UntilReady(ctx, collection, len(policies), func(ctx context.Context) error { return c.CreateAll(ctx, policies) })
 	return err
 }
 

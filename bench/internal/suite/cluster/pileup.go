@@ -22,38 +22,67 @@ const (
 func (s *Suite) Pileup(ctx context.Context) (target.Table, error) {
 	count := s.scaled(fullPileup)
 	table := target.Table{
-		Title:  fmt.Sprintf("%d policies in one namespace, and then a Job", count),
-		Method: []string{"the first Job is timed, with no warming; memory is read once the controller has made its Pod, and both have reports"},
+		Title: fmt.Sprintf("%d policies in one namespace, and then a Job", count),
+		Method: []string{
+			"the first Job is timed, with no warming",
+			"memory is read once the controller has made its Pod, and both have reports",
+			"the yardstick is the same creates, status writes and Job with no webhook, on its own control plane",
+			apiServerMethod,
+		},
 	}
 	policies, err := s.crowdPolicies(count)
 	if err != nil {
 		return table, err
 	}
-	err = s.with(controllers+",job").WithStile(ctx, nil, func(p *Plane, stile *Stile) (err error) {
-		table.Rows, err = (&pileup{s, p, stile, policies}).measure(ctx)
+	job, err := s.job(workload.TenantNamespace(0), 0)
+	if err != nil {
+		return table, err
+	}
+	run, withJobs := pileup{policies: policies, job: job}, s.with(controllers+",job")
+	if err := withJobs.WithPlane(ctx, func(p *Plane) error { return run.measureYardstick(ctx, p) }); err != nil {
+		return table, fmt.Errorf("the yardstick: %w", err)
+	}
+	err = withJobs.WithStile(ctx, nil, func(p *Plane, stile *Stile) (err error) {
+		run.plane, run.stile = p, stile
+		table.Rows, err = run.measure(ctx)
 		return err
 	})
 	return table, err
 }
 
 type pileup struct {
-	*Suite
-	plane    *Plane
-	stile    *Stile
-	policies []Object
+	plane     *Plane
+	stile     *Stile
+	policies  []Object
+	job       Object
+	yardstick apiServerMemory
+}
+
+func (r *pileup) measureYardstick(ctx context.Context, p *Plane) error {
+	const notMutated = 0
+	return inOrder(ctx,
+		func(ctx context.Context) error { return p.CreateNamespaces(ctx, 1) },
+		func(ctx context.Context) error { _, err := p.storeAndMarkReady(ctx, r.policies); return err },
+		settle,
+		func(ctx context.Context) error { return p.createMutated(ctx, r.job, notMutated) },
+		p.awaitJobsPod(notMutated),
+		func(ctx context.Context) (err error) { r.yardstick, err = p.readAPIServerMemory(ctx); return },
+	)
 }
 
 func (r *pileup) measure(ctx context.Context) ([]target.Row, error) {
 	var ready, job, pod time.Duration
-	var stile, apiServer proc.Memory
+	var stile proc.Memory
+	var apiServer apiServerMemory
 	err := inOrder(ctx,
 		func(ctx context.Context) error { return r.plane.CreateNamespaces(ctx, 1) },
 		func(ctx context.Context) (err error) { ready, err = r.plane.CreatePolicies(ctx, r.policies); return },
-		func(ctx context.Context) error { return sleep(ctx, settleSpan) },
+		settle,
 		func(ctx context.Context) (err error) { job, err = timed(ctx, r.createJob); return },
-		func(ctx context.Context) (err error) { pod, err = timed(ctx, r.awaitPod); return },
+		func(ctx context.Context) (err error) { pod, err = timed(ctx, r.plane.awaitJobsPod(r.lastID())); return },
 		r.awaitReports,
-		func(context.Context) (err error) { stile, apiServer, err = r.plane.readMemories(r.stile); return },
+		func(context.Context) (err error) { stile, err = proc.ReadMemory(r.stile.PID()); return },
+		func(ctx context.Context) (err error) { apiServer, err = r.plane.readAPIServerMemory(ctx); return },
 	)
 	if err != nil {
 		return nil, err
@@ -62,31 +91,30 @@ func (r *pileup) measure(ctx context.Context) ([]target.Row, error) {
 		{Name: "policies created and Ready", Value: ready.Seconds(), Unit: " s"},
 		target.AtMost("the Job's creation", job.Seconds(), " s", maxJobSeconds, fmt.Sprintf("its Pod followed in %.2f s", pod.Seconds())),
 		target.AtMost("Stile's peak memory", stile.Peak, " MiB", maxPeakMiB, ""),
-		target.AtMost("the API server's resident memory", apiServer.Resident, " MiB", maxAPIServerMiB, fmt.Sprintf("peak %.0f MiB", apiServer.Peak)),
+		apiServer.over(r.yardstick),
 	}, nil
 }
 
 func (r *pileup) lastID() int { return workload.TenantID(len(r.policies) - 1) }
 
 func (r *pileup) createJob(ctx context.Context) error {
-	job, err := r.job(workload.TenantNamespace(0), 0)
-	if err != nil {
-		return err
-	}
-	return r.plane.createMutated(ctx, job, r.lastID())
+	return r.plane.createMutated(ctx, r.job, r.lastID())
 }
 
-func (r *pileup) awaitPod(ctx context.Context) error {
-	return Poll(ctx, "the Job's Pod", func() error {
-		var pods struct{ Items []struct{ Spec podSpec } }
-		if err := r.plane.Do(ctx, http.MethodGet, "/api/v1/namespaces/"+workload.TenantNamespace(0)+"/pods", nil, &pods); err != nil {
-			return err
-		}
-		if len(pods.Items) == 0 {
-			return errNotYet
-		}
-		return pods.Items[0].Spec.check(r.lastID())
-	})
+// awaitJobsPod returns a step that waits for a Pod with an id in the first tenant's namespace.
+func (c *Client) awaitJobsPod(id int) func(context.Context) error {
+	return func(ctx context.Context) error {
+		return Poll(ctx, "the Job's Pod", func() error {
+			var pods struct{ Items []struct{ Spec podSpec } }
+			if err := c.Do(ctx, http.MethodGet, "/api/v1/namespaces/"+workload.TenantNamespace(0)+"/pods", nil, &pods); err != nil {
+				return err
+			}
+			if len(pods.Items) == 0 {
+				return errNotYet
+			}
+			return pods.Items[0].Spec.check(id)
+		})
+	}
 }
 
 func (r *pileup) awaitReports(ctx context.Context) error {

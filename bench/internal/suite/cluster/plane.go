@@ -14,7 +14,6 @@ import (
 	"strings"
 
 	"github.com/stile-policy/stile/bench/internal/drive/server"
-	"github.com/stile-policy/stile/bench/internal/figures/proc"
 )
 
 // Plane is a running etcd and API server, with Stile's CRDs and manifests.
@@ -87,10 +86,15 @@ func (s *Suite) WithStile(ctx context.Context, flags []string, use func(*Plane, 
 	})
 }
 
-func (p *Plane) readMemories(s *Stile) (stile, apiServer proc.Memory, _ error) {
-	stile, stileErr := proc.ReadMemory(s.PID())
-	apiServer, apiServerErr := proc.ReadMemory(p.APIServerPID)
-	return stile, apiServer, errors.Join(stileErr, apiServerErr)
+// command runs a command of stile, such as disarm, as the administrator.
+func (p *Plane) command(name string) func(context.Context) error {
+	return func(ctx context.Context) error {
+		output, err := exec.CommandContext(ctx, p.stile, name, "--kubeconfig", filepath.Join(p.dir, "kubeconfig")).CombinedOutput()
+		if err != nil {
+			return fmt.Errorf("stile %s: %w:\n%s", name, err, output)
+		}
+		return nil
+	}
 }
 
 func (p *Plane) connect(url string) error {

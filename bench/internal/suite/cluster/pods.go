@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/stile-policy/stile/bench/internal/figures/stats"
@@ -36,6 +38,27 @@ func (s *Suite) admitPod(ctx context.Context, c *Client, tenant, id int) error {
 		return fmt.Errorf("a Pod in %s was %w", namespace, err)
 	}
 	return nil
+}
+
+// trialPod is a Pod to create by dry run.
+func (s *Suite) trialPod(namespace string) (Object, error) {
+	pod, err := s.Sources.Pod(namespace, 0)
+	return Object{Collection: "/api/v1/namespaces/" + namespace + "/pods?dryRun=All", JSON: pod}, err
+}
+
+// rateOf creates an object again and again, with several clients, and returns the creates a second.
+func (c *Client) rateOf(ctx context.Context, o Object, span time.Duration) (float64, error) {
+	var created atomic.Int64
+	start := time.Now()
+	sender := func(ctx context.Context) (err error) {
+		for err == nil && time.Since(start) < span {
+			err = c.Create(ctx, o)
+			created.Add(1)
+		}
+		return err
+	}
+	err := together(ctx, slices.Repeat([]func(context.Context) error{sender}, rateClients)...)
+	return float64(created.Load()) / time.Since(start).Seconds(), err
 }
 
 // mishaps counts errors, and keeps the first.
@@ -73,6 +96,15 @@ func (t *traffic) slowest() time.Duration {
 
 // sendPodsDuring sends tenants' Pods for as long as do runs.
 func (s *Suite) sendPodsDuring(ctx context.Context, c *Client, tenants int, do func() error) (*traffic, error) {
+	send := func(i int) error {
+		tenant := i * podStride % tenants
+		return s.admitPod(ctx, c, tenant, workload.TenantID(tenant))
+	}
+	return sendDuring(ctx, podPause, send, do)
+}
+
+// sendDuring times Pods for as long as do runs. Each sender pauses after each Pod.
+func sendDuring(ctx context.Context, pause time.Duration, send func(i int) error, do func() error) (*traffic, error) {
 	// A Pod in flight is not cancelled, so that a slow one counts.
 	sending, stop := context.WithCancel(ctx)
 	var t traffic
@@ -80,9 +112,9 @@ func (s *Suite) sendPodsDuring(ctx context.Context, c *Client, tenants int, do f
 	var senders sync.WaitGroup
 	for sender := range podSenders {
 		senders.Go(func() {
-			for i := sender; sleep(sending, podPause) == nil; i += podSenders {
-				tenant, start := i*podStride%tenants, time.Now()
-				err := s.admitPod(ctx, c, tenant, workload.TenantID(tenant))
+			for i := sender; sleep(sending, pause) == nil; i += podSenders {
+				start := time.Now()
+				err := send(i)
 				mu.Lock()
 				switch {
 				case err == nil:

@@ -50,7 +50,7 @@ type scanRun struct {
 }
 
 func (r *scanRun) fill(ctx context.Context) error {
-	policies, err := r.tenantPolicies(r.tenants, func(i int) (string, string) { return workload.TenantNamespace(i), "tenant-pod-policy" })
+	policies, err := r.policyForEach(r.tenants, "tenant-pod-policy")
 	if err != nil {
 		return err
 	}

@@ -22,10 +22,10 @@ const maxLogTail = 4 << 10
 
 // Stile is stile serve on a [Plane]. It keeps its ports across restarts.
 type Stile struct {
-	program, log     string
-	args             []string
-	webhook, metrics string // URLs
-	probe            http.Client
+	program, log      string
+	args, environment []string
+	webhook, metrics  string // URLs
+	probe             http.Client
 
 	process *os.Process
 	exited  chan struct{}
@@ -68,6 +68,7 @@ func (s *Stile) launch(ctx context.Context) error {
 	}
 	command := exec.Command(s.program, s.args...)
 	command.Stdout, command.Stderr = log, log
+	command.Env = append(os.Environ(), s.environment...)
 	if err := errors.Join(command.Start(), log.Close()); err != nil {
 		return err
 	}
@@ -154,6 +155,11 @@ func (s *Stile) AwaitMetric(ctx context.Context, name string, want float64) erro
 	})
 }
 
+// awaitRegistered waits until the leader has written the webhook configurations that its policies need.
+func (s *Stile) awaitRegistered(ctx context.Context) error {
+	return s.AwaitMetric(ctx, "stile_registered", 1)
+}
+
 func isSome(value float64) bool { return value > 0 }
 func isNone(value float64) bool { return value == 0 }
 
@@ -186,7 +192,11 @@ func (s *Stile) LiveHeapMiB(ctx context.Context) (float64, error) {
 
 // CallsDuring returns the number of API calls that Stile makes while do runs.
 func (s *Stile) CallsDuring(ctx context.Context, do func() error) (float64, error) {
-	const metric = "stile_api_calls_total"
+	return s.growthDuring(ctx, "stile_api_calls_total", do)
+}
+
+// growthDuring returns how much a counter grows while do runs.
+func (s *Stile) growthDuring(ctx context.Context, metric string, do func() error) (float64, error) {
 	before, err := s.Metric(ctx, metric)
 	if err != nil {
 		return 0, err

@@ -4,20 +4,22 @@ package cluster
 
 import (
 	"math"
+	"time"
 
 	"github.com/stile-policy/stile/bench/internal/input/workload"
 )
 
 // The targets.
 const (
-	maxReadyOverYardstick = 3.0
-	maxResidentMiB        = 96.0
-	maxIdlePercent        = 1.0
-	maxAPIServerMiB       = 1024.0
-	maxPeakMiB            = 128.0
-	maxCallsPerPolicy     = 2.0
-	maxCrowdOverNone      = 10.0
-	maxNamespacesMiB      = 8.0
+	maxReadyOverYardstick     = 3.0
+	maxResidentMiB            = 96.0
+	maxIdlePercent            = 1.0
+	maxAPIServerOverYardstick = 1.1
+	maxRewritesPerSecond      = 1.0
+	maxPeakMiB                = 128.0
+	maxCallsPerPolicy         = 2.0
+	maxCrowdOverNone          = 10.0
+	maxNamespacesMiB          = 8.0
 )
 
 // Suite is what the measurements share.
@@ -38,6 +40,11 @@ func (s *Suite) with(setting string) *Suite {
 	other := *s
 	other.environment = []string{setting}
 	return &other
+}
+
+// scaledSpan shortens a span in a small run, to no less than a quarter.
+func (s *Suite) scaledSpan(full time.Duration) time.Duration {
+	return time.Duration(float64(full) * max(s.Scale, 0.25))
 }
 
 func (s *Suite) scaled(full int) int { return max(2, int(math.Round(float64(full)*s.Scale))) }

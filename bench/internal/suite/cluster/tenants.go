@@ -2,8 +2,8 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
 	"github.com/stile-policy/stile/bench/internal/figures/proc"
@@ -18,10 +18,6 @@ const (
 	settleSpan = time.Second
 )
 
-// readyPatch is as large as Stile's status write.
-const readyPatch = `{"status":{"conditions":[{"type":"Ready","status":"True","reason":"Succeeded","message":"Ready",` +
-	`"observedGeneration":1,"lastTransitionTime":"2026-01-01T00:00:00Z"}]}}`
-
 // Tenants creates a policy for each tenant, renames them all, and restarts Stile.
 func (s *Suite) Tenants(ctx context.Context) (target.Table, error) {
 	count := s.scaled(fullTenants)
@@ -29,18 +25,17 @@ func (s *Suite) Tenants(ctx context.Context) (target.Table, error) {
 		Title: fmt.Sprintf("%d tenant policies (%d rules) in a cluster", count, count*workload.RulesPerTenant),
 		Method: []string{
 			fmt.Sprintf("%d clients write; the yardstick is the same creates and status writes with no webhook, on its own control plane", writers),
+			"the writes of all webhook configurations count together, less the first, as the API server counts them",
+			apiServerMethod,
 			fmt.Sprintf("%d clients send Pods by dry run during the renaming and the restart, and check each", podSenders),
 		},
 	}
-	named := func(name string) ([]Object, error) {
-		return s.tenantPolicies(count, func(i int) (string, string) { return workload.TenantNamespace(i), name })
-	}
 	run := tenantRun{Suite: s}
 	var err error
-	if run.old, err = named("tenant-pod-policy"); err != nil {
+	if run.old, err = s.policyForEach(count, "tenant-pod-policy"); err != nil {
 		return table, err
 	}
-	if run.renamed, err = named("tenant-pod-policy-v2"); err != nil {
+	if run.renamed, err = s.policyForEach(count, "tenant-pod-policy-v2"); err != nil {
 		return table, err
 	}
 	if err := s.WithPlane(ctx, func(p *Plane) error { return run.measureYardstick(ctx, p) }); err != nil {
@@ -67,62 +62,54 @@ type tenantRun struct {
 	stile        *Stile
 
 	yardstick          time.Duration
-	yardstickAPIServer proc.Memory
+	yardstickAPIServer apiServerMemory
 }
 
-// measureYardstick writes each status once its policy exists, as Stile does.
-func (r *tenantRun) measureYardstick(ctx context.Context, p *Plane) (err error) {
-	count := len(r.old)
-	if err := p.CreateNamespaces(ctx, count); err != nil {
-		return err
-	}
-	created := make(chan Object, count)
-	create := func(ctx context.Context, i int) error {
-		err := p.Create(ctx, r.old[i])
-		if err == nil {
-			created <- r.old[i]
-		}
-		return err
-	}
-	markReady := func(ctx context.Context, _ int) error {
-		select {
-		case policy := <-created:
-			return p.Do(ctx, http.MethodPatch, policy.Path()+"/status", []byte(readyPatch), nil)
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
-	r.yardstick, err = p.UntilReady(ctx, policiesPath, count, func(ctx context.Context) error {
-		return together(ctx,
-			func(ctx context.Context) error { return Parallel(ctx, count, create) },
-			func(ctx context.Context) error { return Parallel(ctx, count, markReady) })
-	})
-	if err == nil {
-		r.yardstickAPIServer, err = proc.ReadMemory(p.APIServerPID)
-	}
-	return err
+func (r *tenantRun) measureYardstick(ctx context.Context, p *Plane) error {
+	return inOrder(ctx,
+		func(ctx context.Context) error { return p.CreateNamespaces(ctx, len(r.old)) },
+		func(ctx context.Context) (err error) { r.yardstick, err = p.storeAndMarkReady(ctx, r.old); return },
+		func(ctx context.Context) (err error) { r.yardstickAPIServer, err = p.readAPIServerMemory(ctx); return },
+	)
 }
 
 func (r *tenantRun) create(ctx context.Context) ([]target.Row, error) {
-	if err := r.plane.CreateNamespaces(ctx, len(r.old)); err != nil {
-		return nil, err
-	}
-	// Stile's webhook for policies must be in force, or the first creates would go round it.
-	if err := sleep(ctx, settleSpan); err != nil {
-		return nil, err
-	}
-	took, err := r.plane.CreatePolicies(ctx, r.old)
+	var took time.Duration
+	var before, after float64
+	var stile proc.Memory
+	var apiServer apiServerMemory
+	err := inOrder(ctx,
+		// Stile's webhook for policies must be in force, or the first creates would go round it.
+		r.stile.awaitRegistered,
+		settle,
+		func(ctx context.Context) (err error) {
+			before, err = r.plane.writesTo(ctx, webhookConfigurations...)
+			return
+		},
+		func(ctx context.Context) error { return r.plane.CreateNamespaces(ctx, len(r.old)) },
+		func(ctx context.Context) (err error) { took, err = r.plane.CreatePolicies(ctx, r.old); return },
+		func(ctx context.Context) (err error) {
+			after, err = r.plane.writesTo(ctx, webhookConfigurations...)
+			return
+		},
+		func(context.Context) (err error) { stile, err = proc.ReadMemory(r.stile.PID()); return },
+		func(ctx context.Context) (err error) { apiServer, err = r.plane.readAPIServerMemory(ctx); return },
+	)
 	if err != nil {
 		return nil, err
 	}
-	stile, apiServer, err := r.plane.readMemories(r.stile)
+	rewrites := after - before
+	if rewrites == 0 {
+		return nil, errors.New("the API server counted no write of a webhook configuration, though the first policy needs one")
+	}
 	return []target.Row{
 		target.AtMost("created and Ready, over the yardstick", took.Seconds()/r.yardstick.Seconds(), "x", maxReadyOverYardstick,
 			fmt.Sprintf("%.1f s against %.1f s", took.Seconds(), r.yardstick.Seconds())),
+		target.AtMost("webhook configurations written a second", (rewrites-1)/took.Seconds(), "", maxRewritesPerSecond,
+			fmt.Sprintf("%.0f writes in %.1f s", rewrites, took.Seconds())),
 		target.AtMost("Stile's resident memory", stile.Resident, " MiB", maxResidentMiB, fmt.Sprintf("peak %.1f MiB", stile.Peak)),
-		target.AtMost("the API server's resident memory", apiServer.Resident, " MiB", maxAPIServerMiB,
-			fmt.Sprintf("%.0f MiB in the yardstick", r.yardstickAPIServer.Resident)),
-	}, err
+		apiServer.over(r.yardstickAPIServer),
+	}, nil
 }
 
 func (r *tenantRun) idle(ctx context.Context) ([]target.Row, error) {
@@ -164,7 +151,8 @@ func (r *tenantRun) rename(ctx context.Context) ([]target.Row, error) {
 	if err != nil {
 		return nil, fmt.Errorf("renaming: %w", err)
 	}
-	stile, apiServer, err := r.plane.readMemories(r.stile)
+	stile, stileErr := proc.ReadMemory(r.stile.PID())
+	apiServer, apiServerErr := proc.ReadMemory(r.plane.APIServerPID)
 	return []target.Row{
 		target.AtMost("renaming: errors and timeouts", float64(pods.failed.count), "", 0,
 			pods.failed.describe(fmt.Sprintf("the slowest Pod took %s", pods.slowest()))),
@@ -173,7 +161,7 @@ func (r *tenantRun) rename(ctx context.Context) ([]target.Row, error) {
 		target.AtMost("renaming: API calls for each policy", calls/float64(count), "", maxCallsPerPolicy,
 			fmt.Sprintf("%.0f calls in %.1f s", calls, time.Since(start).Seconds())),
 		{Name: "renaming: the API server's memory", Value: apiServer.Resident, Unit: " MiB"},
-	}, err
+	}, errors.Join(stileErr, apiServerErr)
 }
 
 func (r *tenantRun) restart(ctx context.Context) ([]target.Row, error) {

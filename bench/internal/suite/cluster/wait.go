@@ -82,6 +82,8 @@ func timed(ctx context.Context, do func(context.Context) error) (time.Duration, 
 	return time.Since(start), err
 }
 
+func settle(ctx context.Context) error { return sleep(ctx, settleSpan) }
+
 func sleep(ctx context.Context, d time.Duration) error {
 	select {
 	case <-ctx.Done():
