@@ -281,3 +281,21 @@ func TestACleanupDeletesWhatItSelectsWhenItIsDue(t *testing.T) {
 		assert.NotNil(t, r.get(other))
 	})
 }
+
+func TestTriggersBeyondANamespacesShareOfTheQueueAreNotLost(t *testing.T) {
+	withReplica(t, func(t *testing.T, r *replica) {
+		const triggers = 10_000 + 1000
+		r.put(clusterPolicy, withRule(matching+`, "preconditions": {"all": [{"key": "{{request.object.metadata.name}}", "operator": "Equals", "value": "*99"}]},
+			"generate": {"apiVersion": "v1", "kind": "ConfigMap", "namespace": "shop", "name": "{{request.object.metadata.name}}", "data": {"data": {"key": "made"}}}`))
+		r.do(func() {
+			for i := range triggers {
+				service := object{"apiVersion": "v1", "kind": "Service", "metadata": object{"labels": object{"wanted": "yes"}}}
+				r.store(addressOf(fmt.Sprint(trigger, i)), service)
+			}
+		})
+		time.Sleep(10 * time.Minute)
+		for i := 99; i < triggers; i += 100 {
+			require.Equal(t, "made", r.value(fmt.Sprint("/api/v1/namespaces/shop/configmaps/web", i)), i)
+		}
+	})
+}

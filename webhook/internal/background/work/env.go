@@ -45,7 +45,7 @@ type Stage func(*engine.Set, context.Context, *engine.Request, engine.Options, *
 // If options has no host, it gets the cluster's. An error says that the results have found no room.
 func (e *Env) Evaluate(ctx context.Context, stage Stage, request *engine.Request, options engine.Options) (rules []engine.RuleResult, err error) {
 	a := accountOf(ctx)
-	a.enter(ctx)
+	a.enter(ctx, a.limits.quick)
 	defer a.leave()
 	options.Limiter = a
 	e.run(ctx, e.Policies.Current().All, stage, request, options, func(result *engine.Result) { rules, err = a.copyOut(ctx, result) })

@@ -14,28 +14,34 @@ const (
 	sharedBytes, overdraftBytes = 16 << 20, 64 << 20
 	// triggerWeight is about how many times its length a trigger takes, as text and parsed.
 	triggerWeight = 4
+	// longStint is many times what an ordinary evaluation takes.
+	longStint = 2 * time.Millisecond
 )
 
 // Limits are the memory and the processors that all background evaluations share.
 type Limits struct {
-	memory     *inflight.Pool
-	processors *fair.Queue
+	memory *inflight.Pool
+	// An evaluation begins in quick, and moves to slow once it turns out to be long.
+	// One step can take a second, and an ordinary evaluation must not wait for that.
+	quick, slow *fair.Queue
 }
 
-// NewLimits lets so many evaluations compute at once.
+// NewLimits lets so many quick evaluations compute at once, and as many slow ones.
+// A processor rests after any long use for as long again, so together they keep about so many busy.
 func NewLimits(processors int) *Limits {
-	return &Limits{inflight.NewPool(sharedBytes, overdraftBytes), fair.NewQueue(processors)}
+	return &Limits{inflight.NewPool(sharedBytes, overdraftBytes), fair.NewQueue(processors), fair.NewQueue(processors)}
 }
 
 // account is what the work on one trigger holds of the [Limits]. It is that work's [engine.Limiter].
 // It gives its processor up before it waits for anything else, which may be waiting for a processor.
 type account struct {
+	limits *Limits
 	tenant string
 	loan   inflight.Loan
 	// triggerBytes and resultBytes stay charged from one evaluation to the next.
 	triggerBytes, resultBytes int
 
-	processors   *fair.Queue
+	processors   *fair.Queue // one of the two queues of limits
 	hasProcessor bool
 	// busySince is when it got the processor, or last rested.
 	busySince time.Time
@@ -51,7 +57,7 @@ func accountOf(ctx context.Context) *account {
 // Hold waits for the memory for a trigger. That, and the results of each [Env.Evaluate] under the
 // new context, are charged to the tenant of ctx until release, which is to be called even after an error.
 func (l *Limits) Hold(ctx context.Context, trigger []byte) (_ context.Context, release func(), _ error) {
-	a := &account{tenant: fair.TenantOf(ctx), processors: l.processors, triggerBytes: triggerWeight * len(trigger)}
+	a := &account{limits: l, tenant: fair.TenantOf(ctx), triggerBytes: triggerWeight * len(trigger)}
 	a.loan = inflight.Loan{Pool: l.memory, Tenant: func() string { return a.tenant }}
 	err := a.Reserve(ctx, a.triggerBytes)
 	a.loan.Trim()
@@ -76,6 +82,11 @@ func (a *account) Reserve(ctx context.Context, bytes int) error {
 
 // Yield implements [engine.Limiter]. A long evaluation rests for as long as it works, and leaves that time to admission.
 func (a *account) Yield(ctx context.Context) error {
+	if a.processors != a.limits.slow {
+		a.leave()
+		a.enter(ctx, a.limits.slow)
+		return ctx.Err()
+	}
 	if !a.hasProcessor || !loop.Sleep(ctx, time.Since(a.busySince)) {
 		return ctx.Err()
 	}
@@ -85,14 +96,19 @@ func (a *account) Yield(ctx context.Context) error {
 }
 
 // enter waits for a processor. If ctx ends first, the evaluation finds that out by itself.
-func (a *account) enter(ctx context.Context) {
-	err := a.processors.Enter(ctx, a.tenant)
-	a.hasProcessor, a.busySince = err == nil, time.Now()
+func (a *account) enter(ctx context.Context, processors *fair.Queue) {
+	err := processors.Enter(ctx, a.tenant)
+	a.processors, a.hasProcessor, a.busySince = processors, err == nil, time.Now()
 }
 
 func (a *account) leave() {
-	if a.hasProcessor {
-		a.hasProcessor = false
+	if !a.hasProcessor {
+		return
+	}
+	a.hasProcessor = false
+	if stint := time.Since(a.busySince); stint > longStint {
+		time.AfterFunc(stint, a.processors.Leave)
+	} else {
 		a.processors.Leave()
 	}
 }
@@ -101,7 +117,7 @@ func (a *account) leave() {
 func (a *account) aside(ctx context.Context, wait func(context.Context) error) error {
 	if a.hasProcessor {
 		a.leave()
-		defer a.enter(ctx)
+		defer a.enter(ctx, a.processors)
 	}
 	return wait(ctx)
 }

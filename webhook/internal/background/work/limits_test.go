@@ -45,7 +45,7 @@ func TestALongEvaluationRestsAndGivesWay(t *testing.T) {
 			ctx, release, err := limits.Hold(fair.WithTenant(ctx, namespace), nil)
 			defer release()
 			a := accountOf(ctx)
-			a.enter(ctx)
+			a.enter(ctx, limits.slow)
 			defer a.leave()
 			for ; err == nil && ctx.Err() == nil; err = a.Yield(ctx) {
 				time.Sleep(slice)
@@ -59,5 +59,22 @@ func TestALongEvaluationRestsAndGivesWay(t *testing.T) {
 		time.Sleep(time.Second)
 		require.InDelta(t, 200, greedy.Load()+other.Load(), 2, "half of the time")
 		assert.InDelta(t, 100, other.Load(), 2)
+	})
+}
+
+func TestAnOrdinaryEvaluationDoesNotWaitBehindALongStep(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		limits := NewLimits(1)
+		long := &account{limits: limits, tenant: "greedy"}
+		long.enter(t.Context(), limits.quick)
+		require.NoError(t, long.Yield(t.Context()))
+		assert.True(t, limits.quick.TryEnter())
+
+		time.Sleep(time.Second)
+		long.leave()
+		time.Sleep(time.Second - time.Millisecond)
+		assert.False(t, limits.slow.TryEnter(), "the processor still rests")
+		time.Sleep(2 * time.Millisecond)
+		assert.True(t, limits.slow.TryEnter())
 	})
 }
