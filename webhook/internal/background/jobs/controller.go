@@ -33,6 +33,8 @@ type Config struct {
 	Namespace string
 	// Interval is how often everything is checked, though no watch has asked for it.
 	Interval time.Duration
+	// MaxTasks, unless it is 0, replaces the usual bound on the tasks that wait.
+	MaxTasks int
 	// NeedsChanged hears that [Controller.Needs] has more for a policy. It must not block.
 	NeedsChanged func(engine.PolicyID)
 }

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -48,7 +49,7 @@ func (c *Controller) Lead(ctx context.Context, notes []string) {
 	}
 	l := &leader{
 		Controller: c, sources: sources{readers: map[taskKey]reader{}, counts: map[source]int{}}, plan: newWatchPlan(inherited.DoneUntil),
-		tasks:   queue.New(queue.Config[taskKey, task]{Tenant: tenantOf, Places: maxTasks, Merge: mergeTasks}),
+		tasks:   queue.New(queue.Config[taskKey, task]{Tenant: tenantOf, Places: cmp.Or(c.MaxTasks, maxTasks), Merge: mergeTasks}),
 		delayed: queue.New(queue.Config[taskKey, task]{Tenant: tenantOf, Places: maxDelayed, Merge: mergeTasks}),
 		sweeps:  queue.New(queue.Config[sweepKey, sweep]{Tenant: sweepKey.tenant, Places: maxPolicies, Merge: mergeSweeps}),
 		removals: queue.New(queue.Config[generate.Owner, removal]{

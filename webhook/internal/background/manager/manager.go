@@ -61,6 +61,8 @@ type Config struct {
 	Name, Namespace, Identity string
 	Metrics                   *metrics.Metrics
 	Log                       *slog.Logger
+
+	maxTasks int // for tests
 }
 
 // Manager is safe for concurrent use.
@@ -106,7 +108,7 @@ func New(config Config) *Manager {
 	}
 	m.jobs = jobs.New(jobs.Config{
 		Env: m.env, Writer: work.NewWriter(client, writes.Wait), Reports: m.reports,
-		Namespace: config.Namespace, Interval: config.ScanInterval, NeedsChanged: config.NeedsChanged,
+		Namespace: config.Namespace, Interval: config.ScanInterval, NeedsChanged: config.NeedsChanged, MaxTasks: config.maxTasks,
 	})
 	deleter := m.env.Client.As(config.CleanupAs)
 	m.scheduler = &cleanup.Scheduler{Env: m.env, Deleter: deleter}

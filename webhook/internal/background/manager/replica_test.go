@@ -55,7 +55,7 @@ func (r *replica) start(progress string) {
 		Options: Options{WritesPerSecond: 50, Reports: ReportAll, ReportMinAge: time.Second, ScanInterval: time.Hour, Events: true},
 		Client:  client, Discovery: discovery, Policies: policies, Settings: source.Current, NeedsChanged: func(engine.PolicyID) {},
 		Host: lookup.New(ctx, lookup.Config{Client: client, Discovery: discovery, Log: log}),
-		Name: "stile", Namespace: "stile", Metrics: metrics.New(), Log: log,
+		Name: "stile", Namespace: "stile", Metrics: metrics.New(), Log: log, maxTasks: 100,
 	})
 	go together(ctx, source.Run, policies.Run, m.Run)
 	settle()
