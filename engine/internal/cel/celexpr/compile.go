@@ -35,7 +35,8 @@ type Expression struct {
 	needs           program.Needs
 	readsParamItems bool
 	reads           cursor.Reads
-	size            int32 // what it adds to its policy's
+	size            int32 // the work of compiling it
+	shape           *shape
 	// variables are the names that it reads from "variables", and extras the functions of Kyverno's that it calls.
 	variables, extras []mention
 	fields            []fieldRead
@@ -114,6 +115,9 @@ func (s *Scope) CompileText(n cursor.Node, source string, want Want) *Expression
 	if x == nil || !isBuilt && !n.Spend(int(x.size)) {
 		return nil
 	}
+	kept := &n.Report().Kept
+	kept.Bytes += x.ownSize() + x.shape.Bytes
+	kept.Parts = append(kept.Parts, x.shape.Part)
 	wanted := [...]*cel.Type{Anything: cel.DynType, Bool: cel.BoolType, String: cel.StringType}[want]
 	if kind := x.result.Kind(); !wanted.IsAssignableType(x.result) && kind != types.DynKind && (want != String || kind != types.NullTypeKind) {
 		n.ValueErrorf("the expression must give a %s, not a %s", wanted, x.result)
@@ -173,11 +177,12 @@ func byteOffset(source string, points int32) (offset int) {
 func build(n cursor.Node, source string) *Expression {
 	env := environment()
 	tree, issues := env.cel.Parse(source)
-	size := 0
+	size, programBytes := 0, 0
 	if issues.Err() == nil {
 		structsToMaps(tree.NativeRep())
 		boundTypes(tree.NativeRep())
-		if size = compiledSize(tree.NativeRep()); !n.Spend(size) {
+		programBytes = programSize(tree.NativeRep())
+		if size = compiledSize(tree.NativeRep()) + programBytes; !n.Spend(size) {
 			return nil
 		}
 		tree, issues = env.cel.Check(tree)
@@ -193,7 +198,7 @@ func build(n cursor.Node, source string) *Expression {
 	x, checked := &Expression{source: source, result: tree.OutputType(), size: int32(size)}, tree.NativeRep()
 	x.survey(checked)
 	x.reads.Request = needsRequest(checked)
-	if err := x.link(checked); err != nil {
+	if err := x.link(checked, programBytes); err != nil {
 		n.ValueErrorf("%v", err)
 		return nil
 	}

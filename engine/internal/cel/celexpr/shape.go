@@ -2,7 +2,6 @@ package celexpr
 
 import (
 	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"slices"
 	"sync"
@@ -13,7 +12,7 @@ import (
 	"github.com/google/cel-go/interpreter"
 
 	"github.com/stile-policy/stile/engine/internal/data/intern"
-	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/input/cursor"
 )
 
 // Tenants' policies often differ only in the constants that they compare with.
@@ -22,12 +21,14 @@ import (
 
 // shape is what expressions have in common, if they differ only in their constants.
 type shape struct {
+	cursor.Part
 	once    sync.Once
 	program interpreter.InterpretableV2
 	err     error
 }
 
-var shapes intern.Table[*shape]
+// shapes never forgets one that is in use, since policies are charged for a shape as if it were shared.
+var shapes intern.Registry[shape]
 
 // comparisons are planned alike, whatever their literal operands are.
 var comparisons = []string{
@@ -39,14 +40,12 @@ var comparisons = []string{
 type constantSlots map[int64]int
 
 // link gives x its program. The first expression of a shape keeps its constants in place, which is faster for one alone.
-func (x *Expression) link(tree *ast.AST) (err error) {
+func (x *Expression) link(tree *ast.AST, programBytes int) (err error) {
 	slots, constants := findConstants(tree)
-	isFirst := false
-	common := shapes.Get(value.OfString(slots.shapeOf(tree)), func() (*shape, bool) {
-		isFirst = true
-		return new(shape), constants != nil
-	})
-	if isFirst {
+	digest := slots.shapeOf(tree)
+	common, isFirst := shapes.Get(digest, &shape{Part: cursor.Part{Key: [16]byte(digest[:]), Bytes: programBytes}})
+	x.shape = common
+	if isFirst && constants != nil {
 		x.program, err = plan(tree, nil)
 		return err
 	}
@@ -71,7 +70,7 @@ func findConstants(tree *ast.AST) (slots constantSlots, constants []ref.Val) {
 }
 
 // shapeOf digests all of a tree but its open constants. Each node follows its children, and says how many it has.
-func (slots constantSlots) shapeOf(tree *ast.AST) string {
+func (slots constantSlots) shapeOf(tree *ast.AST) [sha256.Size]byte {
 	var text []byte
 	ast.PostOrderVisit(tree.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
 		text = fmt.Appendf(text, "\n%d ", e.Kind())
@@ -101,8 +100,7 @@ func (slots constantSlots) shapeOf(tree *ast.AST) string {
 		default: // Structs have become maps.
 		}
 	}))
-	digest := sha256.Sum256(text)
-	return hex.EncodeToString(digest[:])
+	return sha256.Sum256(text)
 }
 
 func (slots constantSlots) decorate(step interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/google/cel-go/common/ast"
 
-	"github.com/stile-policy/stile/engine/internal/input/cursor"
+	"github.com/stile-policy/stile/engine/internal/limit/regexcost"
 )
 
 // sourceSize is what an expression is charged against its policy's size, before it is parsed.
@@ -14,7 +14,7 @@ func sourceSize(source string) int { return 4<<10 + 64*len(source) }
 // compiledSize is the charge for checking and planning a parsed expression. It
 // stands for time too: for each call, the checker copies all that it has inferred.
 func compiledSize(tree *ast.AST) int {
-	var nodes, calls, instructions int
+	var nodes, calls int
 	ast.PostOrderVisit(tree.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
 		nodes++
 		switch e.Kind() {
@@ -23,16 +23,49 @@ func compiledSize(tree *ast.AST) int {
 				calls++ // It has a type to infer.
 			}
 		case ast.CallKind:
-			if calls++; slices.Contains(regexFunctions, e.AsCall().FunctionName()) {
-				for _, argument := range e.AsCall().Args() {
-					instructions += regexSize(textOf(argument.AsLiteral()))
-				}
-			}
+			calls++
 		default:
 		}
 	}))
 	depth := typeDepth(tree.Expr())
-	return nodes*(128+2*calls+depth*depth) + instructions*cursor.InstructionSize
+	return nodes * (128 + 2*calls + depth*depth)
+}
+
+// ownSize is what an expression keeps apart from its program: its text, its constants and what survey notes.
+func (x *Expression) ownSize() int {
+	size := 256 + 2*len(x.source) + 32*len(x.constants) + 48*(len(x.variables)+len(x.extras))
+	for _, field := range x.fields {
+		size += 48 + 24*len(field.path)
+	}
+	return size
+}
+
+// programSize is what the program of a parsed expression keeps, with the regular expressions that it compiles now or later.
+func programSize(tree *ast.AST) int {
+	const fixedBytes, nodeBytes, most = 256, 144, 1 << 26
+	size := fixedBytes
+	ast.PostOrderVisit(tree.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
+		size += nodeBytes
+		if e.Kind() != ast.CallKind || size > most {
+			return
+		}
+		// The pattern follows the text. Until the tree is checked, regex.replace(…) looks like a method of a variable.
+		call := e.AsCall()
+		name, at := call.FunctionName(), 1
+		if call.IsMemberFunction() && call.Target().AsIdent() == "regex" && slices.Contains(regexFunctions, "regex."+name) {
+			name = "regex." + name
+		} else if call.IsMemberFunction() {
+			at = 0
+		}
+		copies := 1
+		if slices.Contains(everyMatchFunctions, name) {
+			copies += regexcost.CounterCopies
+		}
+		if slices.Contains(regexFunctions, name) && at < len(call.Args()) && call.Args()[at].Kind() == ast.LiteralKind {
+			size += copies * regexcost.Bytes(textOf(call.Args()[at].AsLiteral()))
+		}
+	}))
+	return size
 }
 
 // typeDepth is at least how deep the types in e nest. The checker's work on a type grows with the square of that.

@@ -53,6 +53,7 @@ func compileBase(spec cursor.Node, p *program.Policy, phase program.Phase) base 
 	spec.Field("webhookConfiguration").Allow("timeoutSeconds")
 	p.TimeoutSeconds = uint8(min(max(spec.Field("webhookConfiguration").Field("timeoutSeconds").Int(1, longestTimeout), 0), longestTimeout))
 	b.constraints = compileConstraints(spec.Field("matchConstraints"))
+	b.constraints.spendOnTriggers(spec.Field("matchConstraints"), p)
 	if b.constraints.rules == nil && !b.forPayloads {
 		spec.Field("matchConstraints").Errorf("Required value: a matchConstraints with at least one resource rule is required")
 	}

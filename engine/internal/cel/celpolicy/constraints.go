@@ -8,6 +8,7 @@ import (
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/input/cursor"
 	"github.com/stile-policy/stile/engine/internal/k8s/admission"
+	"github.com/stile-policy/stile/engine/internal/policy/compile"
 	"github.com/stile-policy/stile/engine/internal/policy/program"
 	"github.com/stile-policy/stile/engine/internal/rule/match"
 	"github.com/stile-policy/stile/engine/internal/run/eval"
@@ -181,4 +182,17 @@ func (c *constraints) namesOnlyPods() bool {
 	}
 	rule := c.rules[0]
 	return rule.names == nil && slices.Equal(rule.groups, []string{""}) && slices.Equal(rule.versions, []string{"v1"}) && slices.Equal(rule.resources, []string{"pods"})
+}
+
+// spendOnTriggers charges for the product of each rule's groups, versions and resources.
+// A rule for which there is no room matches any resource, in what is then a stand-in.
+func (c *constraints) spendOnTriggers(n cursor.Node, p *program.Policy) {
+	const most = 1 << 30
+	for i := range c.rules {
+		rule := &c.rules[i]
+		count := min(int64(len(rule.groups))*int64(len(rule.versions))*int64(len(rule.resources)), most)
+		if !n.Spend(int(min(count*int64(compile.TriggerBytes(p)), most))) {
+			rule.groups, rule.versions, rule.resources = []string{"*"}, []string{"*"}, []string{"*/*"}
+		}
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/stile-policy/stile/engine/internal/cel/celexpr"
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/input/cursor"
+	"github.com/stile-policy/stile/engine/internal/limit/regexcost"
 	"github.com/stile-policy/stile/engine/internal/policy/program"
 	"github.com/stile-policy/stile/engine/internal/run/eval"
 	"github.com/stile-policy/stile/engine/internal/run/verdict"
@@ -18,7 +19,7 @@ func refuseImagePolicy(spec cursor.Node, p *program.Policy) {
 	root, _ := spec.Parent()
 	root.Field("kind").Refuse(p.ID.Kind)
 	if p.Stored {
-		compileImageStandIn(spec.Value, p)
+		compileImageStandIn(spec, p)
 	}
 }
 
@@ -35,8 +36,9 @@ type imageStandIn struct {
 }
 
 // compileImageStandIn reports nothing, since the kind has been refused as a whole.
-func compileImageStandIn(written value.Value, p *program.Policy) {
-	report := new(cursor.Report)
+func compileImageStandIn(at cursor.Node, p *program.Policy) {
+	written, report := at.Value, new(cursor.Report)
+	defer at.Adopt(report)
 	spec := cursor.Detached(written, report)
 	matching := written
 	for _, key := range []string{"variables", "auditAnnotations", "matchConditions"} {
@@ -62,7 +64,7 @@ func compileImageStandIn(written value.Value, p *program.Policy) {
 	}
 	for _, item := range written.Get("matchImageReferences").Items() {
 		if glob := item.Get("glob").Str(); glob != "" {
-			v.globs = append(v.globs, compileGlob(glob))
+			v.globs = append(v.globs, compileGlob(spec, glob))
 		} else {
 			v.references = append(v.references, compile("cel.bind(ref, string(params), "+item.Get("expression").Str()+"\n)", celexpr.Bool))
 		}
@@ -76,7 +78,7 @@ func compileImageStandIn(written value.Value, p *program.Policy) {
 var globParts = regexp.MustCompile(`(?s)\\.|\[[^\]]*\]|\*+|.`)
 
 // compileGlob reads *, ?, [a-z], [!a-z] and {a,b}. It gives nil for a malformed glob, or one far longer than an image's name.
-func compileGlob(glob string) *regexp.Regexp {
+func compileGlob(at cursor.Node, glob string) *regexp.Regexp {
 	const longest = 1024
 	if len(glob) > longest {
 		return nil
@@ -101,7 +103,11 @@ func compileGlob(glob string) *regexp.Regexp {
 		}
 		return regexp.QuoteMeta(strings.TrimPrefix(part, `\`))
 	})
-	compiled, _ := regexp.Compile("(?s)^" + text + "$")
+	text = "(?s)^" + text + "$"
+	if !at.Keep(regexcost.Bytes(text)) {
+		return nil
+	}
+	compiled, _ := regexp.Compile(text)
 	return compiled
 }
 

@@ -48,7 +48,7 @@ func compileMutating(spec cursor.Node, p *program.Policy) {
 		evaluation.ClusterErrorf("admission and mutateExisting are both disabled, so the policy would never mutate").Suggest("enable one of them")
 	}
 	if targets := spec.Field("targetMatchConstraints"); targets.Value.Get("resourceRules").Len() > 0 || targets.Value.Get("expression").Str() != "" {
-		t := compileTargets(spec, m)
+		t := compileTargets(spec, p, m)
 		t.install(p)
 		describeWork(spec, p, program.Work{Existing: mutatesExisting})
 		return

@@ -23,10 +23,11 @@ type mutatingTargets struct {
 	targetConditions []*celexpr.Expression
 }
 
-func compileTargets(spec cursor.Node, m *mutating) *mutatingTargets {
+func compileTargets(spec cursor.Node, p *program.Policy, m *mutating) *mutatingTargets {
 	n := spec.Field("targetMatchConstraints")
 	m.phase, m.controllers = program.MutateExisting, 0
 	t := &mutatingTargets{mutating: m, targets: compileConstraints(n, "expression")}
+	t.targets.spendOnTriggers(n, p)
 	if n.Field("expression").String() != "" {
 		t.expression = m.Compile(n.Field("expression"), celexpr.Anything)
 	} else if slices.ContainsFunc(t.targets.rules, func(r resourceRule) bool {

@@ -31,7 +31,7 @@ func compileTemplates(scope *celexpr.Scope, n cursor.Node) (templates []*templat
 	if n.Field("interpolate").OneOf("none", "cel") == "cel" {
 		text, expressions = markPlaceholders(scope, written)
 	}
-	if !written.Spend(len(text)) {
+	if !written.Keep(len(text)) {
 		return nil
 	}
 	docs, problems := source.ParseEmbedded(text)

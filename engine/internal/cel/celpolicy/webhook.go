@@ -19,9 +19,10 @@ type webhookConditions struct {
 }
 
 // compileWebhookConditions reports nothing, since the API server says which conditions are valid.
-func compileWebhookConditions(list value.Value) program.Conditions {
+func compileWebhookConditions(list cursor.Node) program.Conditions {
 	scope, report := celexpr.Scope{Native: true}, new(cursor.Report)
-	conditions := compileConditions(&scope, cursor.Detached(list, report))
+	conditions := compileConditions(&scope, cursor.Detached(list.Value, report))
+	list.Adopt(report)
 	if report.Failed() {
 		return &webhookConditions{err: errors.New(report.FirstMessage())}
 	}

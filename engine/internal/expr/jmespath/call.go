@@ -53,8 +53,8 @@ func (c *compiler) compileCall(s *syntax) node {
 			call.args[i] = c.compile(arg)
 		}
 	}
-	if call.function.takesPattern && s.children[0].literal.Kind() == value.String {
-		call.pattern.Store(c.literalPattern(s.children[0].literal))
+	if call.function.takesPattern {
+		c.addPattern(call, s.children[0].literal)
 	}
 	return call
 }

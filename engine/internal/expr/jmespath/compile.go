@@ -14,7 +14,8 @@ type node interface {
 }
 
 type compiler struct {
-	patternSize int // of the regular expressions compiled so far
+	patternSize  int // of the regular expressions compiled so far
+	patternBytes int // what they keep, and what those that are computed may
 }
 
 // compile cannot fail: the parser has checked everything.

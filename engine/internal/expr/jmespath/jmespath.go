@@ -20,9 +20,9 @@ import (
 
 // Expression is a compiled expression. It is safe for concurrent use.
 type Expression struct {
-	text        string
-	root        node
-	patternSize int
+	text string
+	root node
+	size int
 }
 
 // Scope holds the variables that an expression reads as the fields of its root.
@@ -60,11 +60,39 @@ func Compile(text string) (*Expression, error) {
 	}
 	var c compiler
 	root := c.compile(tree)
-	return &Expression{intern.String(text), root, min(c.patternSize, maxKeptSize)}, nil
+	return &Expression{intern.String(text), root, fixedBytes + 2*len(text) + tree.nodes()*nodeBytes + c.patternBytes}, nil
 }
 
-// PatternSize is about the instructions of the regular expressions that e keeps compiled.
-func (e *Expression) PatternSize() int { return e.patternSize }
+// Size is about the bytes that e keeps, with the regular expressions that it compiles now or later.
+func (e *Expression) Size() int { return e.size }
+
+const (
+	fixedBytes = 96
+	nodeBytes  = 48
+)
+
+// nodes counts a tree's nodes, and the values in its literals.
+func (s *syntax) nodes() int {
+	if s == nil {
+		return 0
+	}
+	count := valuesIn(s.literal)
+	for _, child := range s.children {
+		count += child.nodes()
+	}
+	return count
+}
+
+func valuesIn(v value.Value) int {
+	count := 1
+	for _, item := range v.Items() {
+		count += valuesIn(item)
+	}
+	for _, member := range v.Members() {
+		count += valuesIn(member.Value)
+	}
+	return count
+}
 
 // Eval evaluates e with the variables of scope as the fields of its root.
 func (e *Expression) Eval(m *Machine, scope Scope) (value.Value, error) {

@@ -20,6 +20,9 @@ const (
 	maxKeptSize = 20_000
 	// maxSharedSize bounds one that is kept beyond its Expression or its request.
 	maxSharedSize = 600
+	// maxKeptBytes and maxCachedBytes are the same two bounds in bytes, since a class of characters can make one instruction large.
+	maxKeptBytes   = 2 << 20
+	maxCachedBytes = 48 << 10
 	// stepsPerSize is the cost of compiling.
 	stepsPerSize = 100
 	// A search seldom has more than a few instructions live at once.
@@ -34,20 +37,35 @@ type pattern struct {
 	matches *regexcost.Counter
 }
 
-var sharedPatterns intern.Table[*pattern]
+var sharedPatterns intern.WeakTable[pattern]
+
+// addPattern compiles a call's pattern if that is a literal, and counts what the call can come to keep.
+func (c *compiler) addPattern(call *callNode, literal value.Value) {
+	bytes := maxCachedBytes
+	if p := c.literalPattern(literal); p != nil {
+		call.pattern.Store(p)
+		bytes = regexcost.Bytes(literal.Str())
+	}
+	if strings.HasPrefix(call.function.name, "regex_replace") {
+		bytes *= 1 + regexcost.CounterCopies
+	}
+	c.patternBytes = min(c.patternBytes+bytes, 1<<30)
+}
 
 // literalPattern returns nil for text that is left to fail or compile when it is used.
 func (c *compiler) literalPattern(text value.Value) *pattern {
-	if c.patternSize += writtenSize(text.Str()); c.patternSize > maxKeptSize {
+	c.patternSize += writtenSize(text.Str())
+	if text.Kind() != value.String || c.patternSize > maxKeptSize || c.patternBytes+regexcost.Bytes(text.Str()) > maxKeptBytes {
 		return nil
 	}
 	p := sharedPatterns.Get(text, func() (*pattern, bool) {
 		p, err := compilePattern(text.Str(), maxKeptSize-c.patternSize)
 		return p, err == nil && p.size <= maxSharedSize
 	})
-	if p != nil {
-		c.patternSize += p.size
+	if p == nil || c.patternSize+p.size > maxKeptSize {
+		return nil
 	}
+	c.patternSize += p.size
 	return p
 }
 
@@ -64,7 +82,7 @@ func (c *callNode) patternFor(m *Machine, text, subject string) (*pattern, error
 			_, err = c.fail("%w", err)
 			return nil, err
 		}
-		if m.Meter.Spend(p.size * stepsPerSize); p.size <= maxSharedSize {
+		if m.Meter.Spend(p.size * stepsPerSize); p.size <= maxSharedSize && regexcost.Bytes(text) <= maxCachedBytes {
 			c.pattern.Store(p)
 		}
 	}

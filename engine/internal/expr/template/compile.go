@@ -57,7 +57,13 @@ func (c compiler) scan(text string) []segment {
 	return segments
 }
 
+// partBytes is the size of a part.
+const partBytes = 48
+
 func (c compiler) segments(segments []segment) *Text {
+	if len(segments) > 1 { // The first is in the price of the string.
+		c.at.Keep(len(segments) * partBytes)
+	}
 	parts := make([]part, len(segments))
 	for i, segment := range segments {
 		if segment.inside == nil {
@@ -99,12 +105,13 @@ func (c compiler) expression(source string) (*jmespath.Expression, error) {
 	if !c.at.Spend(len(source)) {
 		return nil, errLeftOut
 	}
-	expression, err := compileExpression(source)
+	expression, err := compileWritten(source)
 	if err != nil {
+		c.at.Keep(2*len(source) + 4*partBytes)
 		c.reportSyntax(source, err)
 		return nil, &Error{intern.String(source), err}
 	}
-	c.at.Spend(expression.PatternSize() * cursor.InstructionSize)
+	c.at.Keep(expression.Size())
 	report, reads := c.at.Report(), expression.Reads()
 	c.noteReads(reads)
 	if c.isFilter {
@@ -121,7 +128,7 @@ func (c compiler) expression(source string) (*jmespath.Expression, error) {
 func (c compiler) noteLeadingUse(start string) {
 	start = strings.TrimSpace(start)
 	if dot := strings.LastIndexByte(start, '.'); dot > 0 {
-		if expression, err := compileExpression(start[:dot]); err == nil {
+		if expression, err := compileWritten(start[:dot]); err == nil {
 			if path, ok := expression.PlainPath(); ok {
 				c.at.Report().Uses = append(c.at.Report().Uses, cursor.Use{At: c.at, Path: path})
 			}

@@ -188,12 +188,27 @@ func renameQuotedRequests(source string) string {
 	return source
 }
 
-var expressions intern.Table[*jmespath.Expression]
+// written has the expressions of the policies that are in use, and expressions those that were built from variables.
+var (
+	written     intern.WeakTable[jmespath.Expression]
+	expressions intern.Table[*jmespath.Expression]
+)
+
+// maxBuiltBytes bounds an expression that is kept though no policy is charged for it.
+const maxBuiltBytes = 4 << 10
+
+func compileWritten(source string) (expression *jmespath.Expression, err error) {
+	expression = written.Get(value.OfString(source), func() (*jmespath.Expression, bool) {
+		expression, err = jmespath.Compile(renameQuotedRequests(source))
+		return expression, err == nil
+	})
+	return expression, err
+}
 
 func compileExpression(source string) (expression *jmespath.Expression, err error) {
 	expression = expressions.Get(value.OfString(source), func() (*jmespath.Expression, bool) {
 		expression, err = jmespath.Compile(renameQuotedRequests(source))
-		return expression, err == nil
+		return expression, err == nil && expression.Size() <= maxBuiltBytes
 	})
 	return expression, err
 }

@@ -41,7 +41,7 @@ func CompileYAML(n cursor.Node) (tree Tree, shape value.Value, isVariable func(s
 		n.ValueErrorf("%s is not valid YAML: %v", n.Name(), err)
 		return Tree{}, value.Value{}, isVariable
 	}
-	if !n.SpendOn(shape) {
+	if !n.Keep(cursor.SizeOf(shape)) {
 		return Tree{}, value.Value{}, isVariable
 	}
 	unquoted := map[string]bool{}

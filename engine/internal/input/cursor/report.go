@@ -21,6 +21,8 @@ type Report struct {
 	size           int // see Spend
 	failed         bool
 	clusterRefuses bool
+	// Kept is what has been charged with [Node.Keep].
+	Kept Memory
 	// Uses lists the variables that expressions read, in the order compiled.
 	Uses []Use
 	// Reads is what the expressions of the rule that is being compiled depend on.

@@ -68,13 +68,18 @@ func compileInto(doc *source.Document, compiled *program.Policy) (report *cursor
 	if k == nil {
 		return report
 	}
+	root.Allow("apiVersion", "kind", "metadata", "spec", "status")
+	compiled.ID = compileID(root.Field("metadata"), k)
 	isWithinLimit := root.Field("spec").SpendOn(root.Value.Get("spec"))
 	if isWithinLimit {
-		root.Allow("apiVersion", "kind", "metadata", "spec", "status")
-		compiled.ID = compileID(root.Field("metadata"), k)
 		compiled.Annotations = reportAnnotations(root.Value.At("metadata", "annotations"))
 		k.Compile(root, compiled)
+		spendOnKinds(root, compiled)
 	}
+	if compiled.Stored && compiled.ID.Namespace != "" {
+		compiled.Outline = shortOutline(root.Value, compiled.ID)
+	}
+	compiled.Memory = memoryOf(root, compiled)
 	return report
 }
 

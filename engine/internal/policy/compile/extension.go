@@ -1,7 +1,6 @@
 package compile
 
 import (
-	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/input/cursor"
 	"github.com/stile-policy/stile/engine/internal/policy/program"
 )
@@ -14,7 +13,7 @@ type Extension struct {
 	// Each is given the whole rule, and sets its Script. One that is not under validate also sets its Phases.
 	Bodies map[string]func(written cursor.Node, rule *program.Rule)
 	// Conditions compiles a webhook's matchConditions. Those that do not compile give an error when they run.
-	Conditions func(list value.Value) program.Conditions
+	Conditions func(list cursor.Node) program.Conditions
 }
 
 // extensions has the latest first, so that one can take over a kind from a package that it imports.

@@ -9,8 +9,15 @@ import (
 // compileOutline compiles only what a stored policy matches and whether it
 // enforces, for one that is too large to compile at all.
 func compileOutline(doc *source.Document) *program.Policy {
+	outline := *doc
+	outline.Value = (*value.Arena)(nil).With(doc.Value, "spec", outlineOfSpec(doc.Value.Get("spec")))
+	compiled := &program.Policy{Stored: true}
+	compileInto(&outline, compiled)
+	return compiled
+}
+
+func outlineOfSpec(written value.Value) value.Value {
 	var arena *value.Arena
-	written := doc.Value.Get("spec")
 	spec := withOnly(written, "failurePolicy", "webhookConfiguration", "webhookTimeoutSeconds", "admission", "validationFailureAction",
 		"validationFailureActionOverrides", "matchConstraints", "validationActions", "evaluation", "autogen", "targetMatchConstraints")
 	var rules []value.Value
@@ -20,11 +27,7 @@ func compileOutline(doc *source.Document) *program.Policy {
 	if rules != nil {
 		spec = arena.With(spec, "rules", value.OfItems(rules[:min(len(rules), maxRules)]))
 	}
-	outline := *doc
-	outline.Value = arena.With(doc.Value, "spec", spec)
-	compiled := &program.Policy{Stored: true}
-	compileInto(&outline, compiled)
-	return compiled
+	return spec
 }
 
 var (

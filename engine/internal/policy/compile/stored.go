@@ -20,20 +20,31 @@ func Stored(doc *source.Document) (*program.Policy, []diag.Diagnostic) {
 	if !report.Failed() {
 		return compiled, diagnostics
 	}
+	isError := func(d diag.Diagnostic) bool { return !d.Warning }
+	reason := "the policy does not compile: " + diagnostics[slices.IndexFunc(diagnostics, isError)].Message
+	if report.IsTooLarge() && compiled.ID.Namespace != "" {
+		return StandIn(compiled, reason), diagnostics
+	}
 	if len(compiled.Rules) == 0 {
 		compiled = compileOutline(doc)
 	}
 	if len(compiled.Rules) == 0 || compiled.ID.Name == "" {
 		return nil, diagnostics
 	}
-	isError := func(d diag.Diagnostic) bool { return !d.Warning }
 	isOtherError := func(d diag.Diagnostic) bool { return isError(d) && d.Feature != "verifyImages" }
 	// If images are all that is wrong, the other rules run. A long report may have left errors out.
 	if slices.ContainsFunc(diagnostics, isOtherError) || report.Count() > len(diagnostics) {
-		compiled.Broken = strings.Clone("the policy does not compile: " + diagnostics[slices.IndexFunc(diagnostics, isError)].Message)
+		compiled.Broken = reason
+		compiled.Memory.Bytes += len(reason)
 	}
+	makeStandIns(doc.Value, compiled)
+	return compiled, diagnostics
+}
+
+// makeStandIns replaces the rules that cannot run, which in a broken policy are all.
+func makeStandIns(doc value.Value, compiled *program.Policy) {
 	compiled.HasStandIns = true
-	imageChecks := imageChecksByRule(doc.Value)
+	imageChecks := imageChecksByRule(doc)
 	for i := range compiled.Rules {
 		rule := &compiled.Rules[i]
 		if rule.Phases == 0 {
@@ -46,7 +57,6 @@ func Stored(doc *source.Document) (*program.Policy, []diag.Diagnostic) {
 	if compiled.ID.Group == "kyverno.io" {
 		compiled.Bounds = boundsOf(compiled)
 	}
-	return compiled, diagnostics
 }
 
 // standIn keeps what a rule matches, and whether it would enforce.
@@ -126,7 +136,7 @@ func compileMatchConditions(n cursor.Node, p *program.Policy) {
 		}
 		for _, extension := range extensions {
 			if extension.Conditions != nil && len(items) > 0 {
-				p.Conditions = extension.Conditions(n.Value)
+				p.Conditions = extension.Conditions(n)
 			}
 		}
 	}

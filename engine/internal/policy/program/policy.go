@@ -8,6 +8,7 @@ import (
 	"github.com/stile-policy/stile/engine/internal/data/prefetch"
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/expr/template"
+	"github.com/stile-policy/stile/engine/internal/input/cursor"
 	"github.com/stile-policy/stile/engine/internal/k8s/admission"
 	"github.com/stile-policy/stile/engine/internal/rule/condition"
 	"github.com/stile-policy/stile/engine/internal/rule/match"
@@ -34,6 +35,9 @@ type Policy struct {
 	Annotations value.Value
 	// Broken is why a stored policy did not compile. Its rules then have no bodies.
 	Broken string
+	// Outline is the JSON from which a stand-in is made. Only a stored policy in a namespace has one.
+	Outline string
+	Memory  cursor.Memory
 	// MatchConditions are the API server's to evaluate.
 	MatchConditions []MatchCondition
 	// Conditions are the same, compiled, for when the policy has no webhook of its own.
