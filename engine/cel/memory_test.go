@@ -81,13 +81,17 @@ func TestSizeIsNearTheLiveHeap(t *testing.T) {
 		"a list":            inCEL(`object.kind in [` + times(`'#', `, 500) + `'']`),
 		"conditions":        strings.Replace(tenantRule(`validate: {deny: {}}`), "rules:", `webhookConfiguration: {matchConditions: [{name: c, expression: "object.kind.matches('#[a-z]{1000}')"}]}, rules:`, 1),
 		"regex_match":       inJMESPath(`regex_match('^#\pL{50}$', 'a')`),
-		"computed patterns": inJMESPath(`[` + times(`regex_match(join('', ['#', '[a-z]{550}']), 'a'), `, 10) + `@][0]`),
+		"computed patterns": inJMESPath(`[` + times(`regex_match(join('', ['#', '[a-z]{290}']), 'a'), `, 10) + `@][0]`),
 		"paths":             inJMESPath(`[` + times(`request.a#[0].b, `, 300) + `@]`),
 		"a literal":         inJMESPath("contains(`[" + times(`[],`, 2000) + "#]`, 'a')"),
 		"variables":         tenantRule(`validate: {message: "` + times(`{{request.a#}} `, 300) + `", deny: {}}`),
 		"fields":            tenantRule(`validate: {pattern: {` + times(`a#: "b#*", `, 500) + `}}`),
 		"items":             tenantRule(`validate: {pattern: {a: [` + times(`#, `, 500) + `]}}`),
 		"operands":          tenantRule(`validate: {pattern: {a: "` + times(`>#|`, 500) + `1"}}`),
+		"references":        tenantRule(`validate: {pattern: {a: "` + times(`b#|`, 100) + `b", ` + times(`c#: "$(./../a)", `, 10) + `}}`),
+		"a list in a text":  tenantRule(`validate: {deny: {conditions: [{key: a, operator: AnyIn, value: '[` + times(`"",`, 2000) + `"#"]'}]}}`),
+		"a long pointer":    tenantRule(`mutate: {patchesJson6902: "[{op: add, path: ` + times(`/a`, 400) + `#, value: 1}]"}`),
+		"an extractor":      tenantRule(`imageExtractors: {Pod: [{path: ` + times(`/a`, 4000) + `#}]}, validate: {deny: {}}`),
 		"anchors":           tenantRule(`mutate: {patchStrategicMerge: {` + times(`a#: {+(b): #}, `, 500) + `}}`),
 		"a JSON patch":      tenantRule(`mutate: {patchesJson6902: "[` + times(`{op: add, path: /a/b/#, value: [1,1,1,1]}, `, 200) + `]"}`),
 		"values":            tenantRule(`validate: {deny: {conditions: [{key: a, operator: AnyIn, value: [` + times(`a#, `, 500) + `]}]}}`),
@@ -99,7 +103,7 @@ func TestSizeIsNearTheLiveHeap(t *testing.T) {
 		if !assert.NoError(t, diagnostics.Err(), name) {
 			continue
 		}
-		copies := min(max(4<<20/first.Size(), 3), 400)
+		copies := min(max(2<<20/first.Size(), 3), 400)
 		var policies []*engine.Policy
 		before, size := liveHeap(), 0
 		for range copies {

@@ -32,6 +32,7 @@ func TestOneReplica(t *testing.T) {
 		{"enforcement: stored image policies", imagePoliciesFollowTheirFailurePolicy},
 		{"a second installation", secondInstallationStandsBack},
 		{"invalid policies", invalidPolicies},
+		{"a tenant's memory", tenantHasAShareOfMemory},
 		{"settings", settingsReload},
 		{"exceptions", exceptionsNeedTheirNamespace},
 		{"namespace labels and roles", labelsAndRoles},

@@ -33,7 +33,7 @@ func (c compiler) resolveReferences(text string) string {
 		}
 		operator := after[:len(after)-len(path)]
 		referenced := c.referenced(path[:end])
-		if !c.at.Keep(len(referenced)) {
+		if !c.at.Keep(len(referenced) + cursor.OperandsSize(referenced)) {
 			return ""
 		}
 		out.WriteString(operator + referenced)

@@ -1,6 +1,10 @@
 package cursor
 
-import "github.com/stile-policy/stile/engine/internal/data/value"
+import (
+	"strings"
+
+	"github.com/stile-policy/stile/engine/internal/data/value"
+)
 
 // A policy's text says little about the time and memory of compiling it: references,
 // aliases and repeats in regular expressions all multiply. So each part is charged
@@ -63,6 +67,12 @@ func (r *Report) IsTooLarge() bool { return r.size > maxSize }
 
 // SpendOn is Spend for a document.
 func (n Node) SpendOn(v value.Value) bool { return n.Spend(SizeOf(v)) }
+
+// OperandsSize is the charge for a text in a pattern. "a | b" has two operands.
+func OperandsSize(text string) int {
+	const operandSize = 288
+	return operandSize * (1 + strings.Count(text, "|") + strings.Count(text, "&"))
+}
 
 // SizeOf is the charge for a document.
 func SizeOf(v value.Value) int {

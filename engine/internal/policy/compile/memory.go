@@ -13,12 +13,11 @@ import (
 const (
 	policyBytes = 512
 	ruleBytes   = 256
-	valueBytes  = 48
-	objectBytes = 64
+	valueBytes  = 32
+	objectBytes = 96
 	// nodeBytes is added for each value in a pattern, and each anchor in a patch.
-	nodeBytes = 48
-	// operandBytes is for each operand of a pattern's scalar. "a | b" has two.
-	operandBytes = 288
+	nodeBytes   = 48
+	numberBytes = 64
 )
 
 // section is the part of a policy that a value is in.
@@ -46,9 +45,13 @@ func (s *structure) add(v value.Value, in section) {
 	if in != elsewhere {
 		s.bytes += nodeBytes
 	}
-	if text, isScalar := v.Text(); isScalar && in != elsewhere {
-		if !s.scalars[text] || in == inPatternMetadata || strings.ContainsAny(text, "{$") {
-			s.bytes += operandBytes * (1 + strings.Count(text, "|") + strings.Count(text, "&"))
+	if v.Kind() == value.Number && in != elsewhere {
+		s.bytes += numberBytes
+	}
+	if text := v.Str(); v.Kind() == value.String && in != elsewhere {
+		const longestShared = 256
+		if !s.scalars[text] || in == inPatternMetadata || len(text) > longestShared || strings.ContainsAny(text, "{$") {
+			s.bytes += cursor.OperandsSize(text)
 		}
 		s.scalars[text] = true
 	}

@@ -86,6 +86,11 @@ spec:
             {{- if $v.shadow }}
             - --shadow
             {{- end }}
+            {{- with $v.tenantPolicyMiB }}
+            - --max-policy-bytes={{ mul .policy 1048576 }}
+            - --max-namespace-policy-bytes={{ mul .namespace 1048576 }}
+            - --max-tenant-policy-bytes={{ mul .all 1048576 }}
+            {{- end }}
             {{- range $v.exceptionNamespaces }}
             - --exception-namespace={{ . }}
             {{- end }}

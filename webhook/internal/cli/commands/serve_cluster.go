@@ -18,6 +18,7 @@ import (
 
 	"github.com/stile-policy/stile/webhook/internal/background/manager"
 	"github.com/stile-policy/stile/webhook/internal/cluster/replica"
+	"github.com/stile-policy/stile/webhook/internal/cluster/share"
 	"github.com/stile-policy/stile/webhook/internal/serving/caller"
 	"github.com/stile-policy/stile/webhook/internal/serving/certs"
 	"github.com/stile-policy/stile/webhook/internal/serving/metrics"
@@ -50,6 +51,9 @@ func (o *serveClusterOptions) register(cmd *cobra.Command) {
 	flags.StringVar(&config.ServiceTokenFile, "service-token-file", "", "a `FILE` with the bearer token for policies' service calls")
 	flags.StringVar(&config.OwnerClusterRole, "owner-cluster-role", "", "the `NAME` of a ClusterRole whose deletion takes the webhooks with it")
 	flags.StringVar((*string)(&config.Role), "role", string(replica.RoleAll), "the `WORK` to take: all, or webhook and background in separate Deployments")
+	flags.Int64Var(&config.Shares.Policy, "max-policy-bytes", share.Defaults.Policy, "the memory that one namespaced policy may keep")
+	flags.Int64Var(&config.Shares.Namespace, "max-namespace-policy-bytes", share.Defaults.Namespace, "the memory that one namespace's policies may keep")
+	flags.Int64Var(&config.Shares.All, "max-tenant-policy-bytes", share.Defaults.All, "the memory that all namespaced policies may keep")
 	work := &config.Background
 	flags.IntVar(&work.WritesPerSecond, "write-budget", 50, "the `WRITES` a second that generation, cleanup, reports and Events share")
 	flags.StringVar((*string)(&work.Reports), "reports", string(manager.ReportAll), "the `RESULTS` that policy reports keep: all, failures or none")
@@ -81,6 +85,8 @@ func (o *serveOptions) checkMode(cmd *cobra.Command) (err error) {
 	switch port := c.config.Target.ServicePort; {
 	case c.allowedCallers != nil && o.clients.CAFile != "":
 		return errors.New("--allow-caller cannot go with --client-ca, which goes by certificates in place of addresses")
+	case min(c.config.Shares.Policy, c.config.Shares.Namespace, c.config.Shares.All) <= 0:
+		return errors.New("--max-policy-bytes, --max-namespace-policy-bytes and --max-tenant-policy-bytes must be positive")
 	case o.writeCA != "":
 		return errors.New("--write-ca goes with --policies: in a cluster, the CA is in Stile's Secret")
 	case c.tlsCA != "" && o.tlsCert == "":

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -30,12 +31,16 @@ type Admitter struct {
 	// CheckWebhook returns what the cluster has against a policy's webhook:
 	// an error refuses it, and the rest are warnings.
 	CheckWebhook func(context.Context, engine.Webhook) (warnings []string, err error)
+	// CheckShare says why there is no room for a policy.
+	CheckShare func(*engine.Policy) error
 	// Catalog gives the cluster's kinds, or nil.
 	Catalog func() *kube.Catalog
 	// Client reads the definitions of the custom kinds that a policy matches.
 	Client *kube.Client
 	// Shadow refuses nothing, and warns in its place.
 	Shadow bool
+
+	turns turns
 }
 
 type storedObject struct {
@@ -83,6 +88,8 @@ func (a *Admitter) Review(ctx context.Context, body []byte) ([]byte, error) {
 			reasons, more = checkEdit(old.Spec, object.Spec)
 			warnings = append(warnings, more...)
 		}
+	} else if object.Meta.Namespace != "" && !maps.Equal(old.Meta.Annotations, object.Meta.Annotations) {
+		_, reasons = a.compile(ctx, &object, in.Request.Object) // Some annotations are kept, and so take room.
 	}
 	out := response{UID: in.Request.UID, Allowed: len(reasons) == 0 || a.Shadow}
 	for i := 0; a.Shadow && i < len(reasons); i++ {
@@ -104,8 +111,8 @@ func (a *Admitter) judge(ctx context.Context, object *storedObject, text []byte)
 		}
 		return nil, nil
 	}
-	checked := Compile(text)
-	reasons, warnings = checked.Reasons(), checked.Warnings
+	checked, noRoom := a.compile(ctx, object, text)
+	reasons, warnings = append(checked.Reasons(), noRoom...), checked.Warnings
 	if len(reasons) > 0 {
 		return reasons, warnings
 	}
@@ -119,5 +126,25 @@ func (a *Admitter) judge(ctx context.Context, object *storedObject, text []byte)
 	if err != nil {
 		reasons = []string{err.Error()}
 	}
-	return reasons, slices.Concat(warnings, more, warningsOf(checked.Policy), a.lint(ctx, text, &checked))
+	var findings []string
+	_ = a.turns.do(ctx, object.Meta.Namespace, func() { findings = a.lint(ctx, text, &checked) }) // They are only advice.
+	return reasons, slices.Concat(warnings, more, warningsOf(checked.Policy), findings)
+}
+
+// compile also says if there is no room for a policy that would run, or no time to find out.
+func (a *Admitter) compile(ctx context.Context, object *storedObject, text []byte) (checked Checked, noRoom []string) {
+	isIgnored := object.Kind == "PolicyException" && !a.ExceptionNamespaces.Has(object.Meta.Namespace)
+	err := a.turns.do(ctx, object.Meta.Namespace, func() {
+		checked = Compile(text)
+		if checked.Errors != nil || isIgnored {
+			return
+		}
+		if err := a.CheckShare(checked.Policy); err != nil {
+			noRoom = []string{err.Error()}
+		}
+	})
+	if err != nil {
+		noRoom = []string{"too many policies are being written at once: try again"}
+	}
+	return checked, noRoom
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/cluster/registration"
 	"github.com/stile-policy/stile/webhook/internal/cluster/rollcall"
 	"github.com/stile-policy/stile/webhook/internal/cluster/settings"
+	"github.com/stile-policy/stile/webhook/internal/cluster/share"
 	"github.com/stile-policy/stile/webhook/internal/cluster/store"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 	"github.com/stile-policy/stile/webhook/internal/serving/caller"
@@ -54,6 +55,7 @@ type Config struct {
 	CertificateOverlap time.Duration
 
 	ExceptionNamespaces policycheck.Namespaces
+	Shares              share.Limits
 	AllowedCallers      caller.Allowed
 	ServiceTokenFile    string
 	OwnerClusterRole    string
@@ -108,7 +110,7 @@ func New(ctx context.Context, config Config) *Replica {
 	r.statuses = policystatus.New(client.WithRate(400, 400), func() *rbac.Check { return r.background.Rights() }, r.roll, log)
 	r.settings = &settings.Source{Client: tracked, ConfigMap: kube.Key{Namespace: config.Target.Namespace, Name: config.ConfigMap}, Changed: changed, Log: log}
 	r.policies = store.New(store.Config{
-		Client: tracked, ExceptionNamespaces: config.ExceptionNamespaces, NoStatuses: config.Shadow,
+		Client: tracked, ExceptionNamespaces: config.ExceptionNamespaces, Shares: config.Shares, NoStatuses: config.Shadow,
 		RequirementsChanged: changed, RecordChanged: r.statuses.Changed, Log: log,
 		Replaced: func(id engine.PolicyID, old, next *engine.Policy) { r.background.Replaced(id, old, next) },
 	})
@@ -131,7 +133,7 @@ func New(ctx context.Context, config Config) *Replica {
 	})
 	r.admitter = policycheck.Admitter{
 		ExceptionNamespaces: config.ExceptionNamespaces, CheckEntry: lookup.CheckEntry, CheckWebhook: r.registrar.CheckWebhook,
-		Catalog: r.discovery.Current, Client: client.WithRate(50, 100), Shadow: config.Shadow,
+		CheckShare: r.policies.CheckShare, Catalog: r.discovery.Current, Client: client.WithRate(50, 100), Shadow: config.Shadow,
 	}
 	r.addGauges()
 	return r
@@ -224,6 +226,7 @@ func (r *Replica) caBundle() []byte {
 func (r *Replica) addGauges() {
 	m := r.config.Metrics
 	m.Gauge("broken_policies", "Stored policies that do not run in full.", r.policies.Broken)
+	m.Gauge("tenant_policy_bytes", "The memory that namespaced policies are charged, against --max-tenant-policy-bytes.", r.policies.TenantBytes)
 	m.Gauge("stale_policy_kinds", "Kinds of policy whose watch is failing, so that changes to them are not seen.", r.policies.StaleKinds)
 	asNumber := map[bool]int{true: 1}
 	m.Gauge("behind", "1 while this replica is out of service, because another has seen more.", func() int { return asNumber[r.roll.IsBehind()] })

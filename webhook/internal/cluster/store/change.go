@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/stile-policy/stile/engine"
-	"github.com/stile-policy/stile/webhook/internal/cluster/policycheck"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
@@ -20,10 +19,10 @@ func (s *Store) upsert(source *Source, meta *kube.Meta, object json.RawMessage) 
 	record.readStatus(object)
 	history := kube.HistoryOf(object)
 	record.Created, record.Changed = history.Created, history.Written
-	_, record.Unreported = meta.Labels["reports.kyverno.io/disabled"]
-	// An annotation chooses the controller rules, and does not change the generation.
-	record.digest = sha256.Sum256(fmt.Append(nil, meta.UID, meta.Generation, meta.Annotations, record.Unreported))
+	_, record.Unreported = meta.Labels[unreportedLabel]
+	record.digest = digestOf(meta)
 
+	defer s.lockTenants(id)()
 	s.mu.Lock()
 	old := s.records[id]
 	unchanged := old != nil && old.digest == record.digest
@@ -44,12 +43,19 @@ func (s *Store) upsert(source *Source, meta *kube.Meta, object json.RawMessage) 
 		return
 	}
 
-	checked := policycheck.Compile(object)
-	record.Policy, record.Problem = checked.Policy, checked.Problem()
+	s.compile(id, record, object)
 	if record.Problem != nil {
 		s.config.Log.Error("a stored policy does not run in full", "kind", id.Kind, "policy", id.String(), "problem", record.Problem.Message)
 	}
 	s.replace(id, record, meta)
+}
+
+const unreportedLabel = "reports.kyverno.io/disabled"
+
+// digestOf changes when a policy must be compiled again. An annotation chooses the controller rules, and does not change the generation.
+func digestOf(meta *kube.Meta) [sha256.Size]byte {
+	_, isUnreported := meta.Labels[unreportedLabel]
+	return sha256.Sum256(fmt.Append(nil, meta.UID, meta.Generation, meta.Annotations, isUnreported))
 }
 
 // replace puts a record in place or, with nil, removes one.
@@ -70,7 +76,7 @@ func (s *Store) replace(id engine.PolicyID, record *Record, meta *kube.Meta) {
 		s.all = s.all.Without(id)
 	} else {
 		if !record.isRolledOut() {
-			s.noteMove(id, old, &requirement, meta)
+			s.noteMove(id, s.affordable(id, old), &requirement, meta)
 		}
 		if s.moves[id] != nil {
 			// No earlier registration covers this requirement, so the status waits for one that has seen the move.

@@ -2,6 +2,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"log/slog"
@@ -11,7 +12,9 @@ import (
 	"sync/atomic"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/base/loop"
 	"github.com/stile-policy/stile/webhook/internal/cluster/policycheck"
+	"github.com/stile-policy/stile/webhook/internal/cluster/share"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
@@ -20,6 +23,8 @@ type Config struct {
 	Client *kube.Client
 	// ExceptionNamespaces may hold exceptions.
 	ExceptionNamespaces policycheck.Namespaces
+	// Shares bound the memory of namespaced policies. The zero value means the defaults.
+	Shares share.Limits
 	// NoStatuses is set if nothing writes the policies' statuses.
 	NoStatuses bool
 	// RequirementsChanged is called when [Store.Requirements] would give something else,
@@ -36,6 +41,10 @@ type Store struct {
 	config    Config
 	published atomic.Pointer[Sets]
 
+	// balanceMu is taken before tenantsMu, and that before mu.
+	balanceMu, tenantsMu sync.Mutex
+	unbalanced           loop.Signal
+
 	mu           sync.Mutex
 	all          *engine.Set
 	moves        moves
@@ -45,13 +54,16 @@ type Store struct {
 	requirements requirements
 	unsynced     map[*Source]bool
 	stale        map[*Source]bool
+	ledger       *share.Ledger
 }
 
 // New returns a store that is empty until it runs.
 func New(config Config) *Store {
+	config.Shares = cmp.Or(config.Shares, share.Defaults)
 	s := &Store{
 		config: config, all: engine.NewSet(), moves: moves{}, setsByRoute: map[route]*engine.Set{}, records: map[engine.PolicyID]*Record{}, requirements: requirements{},
 		unsynced: map[*Source]bool{&ClusterPolicies: true, &Policies: true}, stale: map[*Source]bool{},
+		ledger: share.NewLedger(config.Shares), unbalanced: loop.NewSignal(),
 	}
 	for _, source := range otherPolicies {
 		s.unsynced[source] = true
@@ -69,12 +81,16 @@ func (s *Store) Run(ctx context.Context) {
 		watches.Go(func() {
 			s.config.Client.Watch(ctx, kube.Selection{Resource: source.Resource, OtherVersions: source.otherVersions()}, kube.Handler{
 				Upsert: func(meta *kube.Meta, object json.RawMessage) { s.upsert(source, meta, object) },
-				Delete: func(key kube.Key) { s.replace(source.id(key), nil, nil) },
-				Synced: func() { s.synced(source) },
+				Delete: func(key kube.Key) { s.remove(source.id(key)) },
+				Synced: func() {
+					_ = s.rebalance(ctx) // keepBalanced tries again, and logs.
+					s.synced(source)
+				},
 				Failed: func(err error) { s.failed(ctx, source, err) },
 			}, s.config.Log)
 		})
 	}
+	watches.Go(func() { s.keepBalanced(ctx) })
 	watches.Wait()
 }
 
@@ -166,6 +182,7 @@ func (s *Store) synced(source *Source) {
 	s.mu.Unlock()
 	if wasLast {
 		s.config.Log.Info("the policies are loaded", "policies", count)
+		s.unbalanced.Raise()
 		s.config.RequirementsChanged()
 	}
 }

@@ -87,17 +87,21 @@ func TestAForbiddenKindIsEmptyOnlyIfItIsNotInstalled(t *testing.T) {
 		http.Error(w, `{"kind": "Status", "code": 404}`, http.StatusNotFound)
 	}))
 	defer server.Close()
-	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
-	require.NoError(t, os.WriteFile(kubeconfig, fmt.Appendf(nil, `{"apiVersion": "v1", "kind": "Config", "current-context": "c",
-		"clusters": [{"name": "c", "cluster": {"server": %q}}], "contexts": [{"name": "c", "context": {"cluster": "c"}}]}`, server.URL), 0o600))
-	client, err := kube.Connect(kubeconfig, "")
-	require.NoError(t, err)
 
-	s := newStore(client)
+	s := newStore(clientOf(t, server))
 	forbidden := &kube.StatusError{Code: http.StatusForbidden, Message: `policies is forbidden: User "stile" cannot list`}
 	s.failed(t.Context(), &ClusterPolicies, forbidden)
 	s.failed(t.Context(), &Policies, forbidden)
 	assert.False(t, s.unsynced[&ClusterPolicies])
 	assert.True(t, s.unsynced[&Policies])
 	assert.Equal(t, 1, s.StaleKinds())
+}
+
+func clientOf(t *testing.T, server *httptest.Server) *kube.Client {
+	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
+	require.NoError(t, os.WriteFile(kubeconfig, fmt.Appendf(nil, `{"apiVersion": "v1", "kind": "Config", "current-context": "c",
+		"clusters": [{"name": "c", "cluster": {"server": %q}}], "contexts": [{"name": "c", "context": {"cluster": "c"}}]}`, server.URL), 0o600))
+	client, err := kube.Connect(kubeconfig, "")
+	require.NoError(t, err)
+	return client
 }
