@@ -41,7 +41,7 @@ func compileTemplates(scope *celexpr.Scope, n cursor.Node) (templates []*templat
 		}
 	}
 	for _, doc := range docs {
-		if !written.SpendOn(doc.Value) {
+		if !written.Keep(cursor.SizeOf(doc.Value)) {
 			return nil
 		}
 		templates = append(templates, &template{value.Detach(doc.Value), expressions})

@@ -118,7 +118,10 @@ func compileExtractors(n cursor.Node) []program.Extractor {
 	var extractors []program.Extractor
 	for _, kind := range slices.Sorted(maps.Keys(byKind)) {
 		for _, item := range byKind[kind].Items() {
-			extractors = append(extractors, compileExtractor(strings.Clone(kind), item))
+			const stepBytes = 8 // for each byte of a path, which is split into steps
+			if item.Keep(len(kind) + stepBytes*len(item.Value.Get("path").Str())) {
+				extractors = append(extractors, compileExtractor(strings.Clone(kind), item))
+			}
 		}
 	}
 	return extractors
