@@ -22,11 +22,12 @@ func tenantHasAShareOfMemory(c cluster, t *testing.T, r *replica) {
 	output, status := c.stile("disarm", "--namespace", "default")
 	require.Zero(t, status, output)
 	c.awaitAnswer(greedy(100), "")
-	path := c.lend(greedy(100))
+	// With so many kinds, its stand-in matches all. That must not keep the tenant from mending it.
+	path := c.lend(strings.Replace(greedy(100), `"ConfigMap"`, "ConfigMap"+strings.Repeat(", Secret, Pod, Service, Job, Role, Lease, Event, Ingress", 2), 1))
 	output, status = c.stile("arm")
 	require.Zero(t, status, output)
-	c.awaitIn(path, refusal)
-	c.awaitAnswer(configMap("shop", "good"), refusal)
+	c.awaitIn(path, "one policy may keep 4 MiB")
+	c.awaitAnswer(configMap("shop", "good"), "no room in Stile's memory")
 	assert.Empty(t, c.try(configMap("default", "good")))
 	assert.Zero(t, r.count("stile_tenant_policy_bytes"))
 

@@ -62,6 +62,9 @@ func (n Node) Adopt(other *Report) {
 	}
 }
 
+// Spent is the work of compiling so far.
+func (r *Report) Spent() int { return r.size }
+
 // IsTooLarge reports whether parts have been left out.
 func (r *Report) IsTooLarge() bool { return r.size > maxSize }
 

@@ -85,6 +85,14 @@ func memoryOf(root cursor.Node, p *program.Policy) cursor.Memory {
 	s.add(root.Value.Get("spec"), elsewhere)
 	kept := root.Report().Kept
 	kept.Bytes += s.bytes
+
+	// Sharing saves memory, but not the time of compiling. With this floor, a bound on sizes is one on a host's start too.
+	const workPerByte = 16
+	floor := root.Report().Spent() / workPerByte
+	for _, part := range kept.Parts {
+		floor += part.Bytes
+	}
+	kept.Bytes = max(kept.Bytes, floor)
 	return kept
 }
 

@@ -16,7 +16,7 @@ import (
 
 const (
 	maxOutlineBytes    = 1024
-	maxOutlineTriggers = 32
+	maxOutlineTriggers = 8
 )
 
 var (
@@ -56,17 +56,22 @@ func shortOutline(doc value.Value, id program.ID) string {
 	}
 	exact := arena.With(outline, "metadata", arena.With(value.EmptyObject, "annotations", withOnly(doc.At("metadata", "annotations"), controllersAnnotation)))
 	text := value.AppendJSON(nil, arena.With(exact, "spec", spec))
-	if len(text) > maxOutlineBytes || triggersIn(spec.Get("matchConstraints")) > maxOutlineTriggers || spec.Get("targetMatchConstraints").Exists() {
-		text = value.AppendJSON(nil, arena.With(outline, "spec", widened(spec, id, true)))
-	}
-	if len(text) > maxOutlineBytes {
-		text = value.AppendJSON(nil, arena.With(outline, "spec", widened(spec, id, false)))
+	if len(text) > maxOutlineBytes || triggersIn(spec) > maxOutlineTriggers || spec.Get("targetMatchConstraints").Exists() {
+		wide := widened(spec, id, true)
+		text = value.AppendJSON(nil, arena.With(outline, "spec", wide))
+		if len(text) > maxOutlineBytes || triggersIn(wide) > maxOutlineTriggers {
+			text = value.AppendJSON(nil, arena.With(outline, "spec", widened(spec, id, false)))
+		}
 	}
 	return intern.String(string(text))
 }
 
-func triggersIn(constraints value.Value) (count int64) {
-	for _, rule := range constraints.Get("resourceRules").Items() {
+// triggersIn counts the kinds that an outline matches. A host keeps some hundred bytes for each operation on each.
+func triggersIn(spec value.Value) (count int64) {
+	for _, rule := range spec.Get("rules").Items() {
+		count += int64(len(kindsIn(rule.Get("match"))))
+	}
+	for _, rule := range spec.At("matchConstraints", "resourceRules").Items() {
 		count += int64(rule.Get("apiGroups").Len()) * int64(rule.Get("apiVersions").Len()) * int64(rule.Get("resources").Len())
 	}
 	return count
@@ -94,7 +99,7 @@ func widened(spec value.Value, id program.ID, keepsKinds bool) value.Value {
 		wide = arena.With(wide, "evaluation", arena.With(value.EmptyObject, "admission", arena.With(value.EmptyObject, "enabled", enabled)))
 	}
 	constraints := withOnly(spec.Get("matchConstraints"), "resourceRules")
-	if !keepsKinds || triggersIn(constraints) > maxOutlineTriggers {
+	if !keepsKinds {
 		constraints = anyConstraints
 	}
 	return arena.With(wide, "matchConstraints", constraints)

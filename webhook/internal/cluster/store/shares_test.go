@@ -173,3 +173,23 @@ func TestTheIncidentsFitTheDefaults(t *testing.T) {
 		assert.Less(t, heap, s.TenantBytes(), c.file)
 	}
 }
+
+func TestAPolicyWithNoRoomKeepsLittle(t *testing.T) {
+	const count = 200
+	for _, kinds := range []int{1, 7, 100} {
+		s := storeOver(t, share.Limits{Policy: 1, Namespace: 1, All: 1}, nil)
+		put(t, s, &Policies, greedy("a", count, 1))
+		before := liveHeap()
+		for i := range count {
+			listed := `"Pod"`
+			for k := range kinds {
+				listed += fmt.Sprintf(`, "K%dx%d"`, i, k)
+			}
+			put(t, s, &Policies, []byte(strings.Replace(string(greedy("a", i, 1)), `"Pod"`, listed, 1)))
+		}
+		each := (liveHeap() - before) / count
+		t.Log(kinds, each)
+		assert.Less(t, each, 24<<10, kinds)
+		assert.False(t, podIn(t, s, "a").Allowed())
+	}
+}
