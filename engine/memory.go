@@ -24,5 +24,6 @@ func (p *Policy) SharedParts() []SharedPart {
 
 // StandIn is for a namespaced policy from [CompileStored] that the caller has no room for. It returns a policy of
 // a few kilobytes, whose every rule gives reason as its error. That matches all that p does, and may match more
-// in the same namespace. It is nil for any other policy, and may be for one that decides no request.
+// in the same namespace, but lets policies be deleted, and p be edited.
+// It is nil for any other policy, and may be for one that decides no request.
 func (p *Policy) StandIn(reason string) *Policy { return newPolicy(compile.StandIn(p.program, reason)) }

@@ -103,7 +103,10 @@ func TestSizeIsNearTheLiveHeap(t *testing.T) {
 		if !assert.NoError(t, diagnostics.Err(), name) {
 			continue
 		}
-		copies := min(max(2<<20/first.Size(), 3), 400)
+		copies := max(2<<20/first.Size(), 3)
+		if first.Size() < 20<<10 {
+			copies = 1000 // They push older parts out of the tables for sharing, which must not tip the balance.
+		}
 		var policies []*engine.Policy
 		before, size := liveHeap(), 0
 		for range copies {

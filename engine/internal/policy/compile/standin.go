@@ -40,7 +40,7 @@ func StandIn(p *program.Policy, reason string) *program.Policy {
 	if len(small.Rules) == 0 {
 		return nil
 	}
-	small.Broken, small.Outline = reason, p.Outline
+	small.Broken, small.Outline, small.HasNoRoom = reason, p.Outline, true
 	makeStandIns(docs[0].Value, small)
 	return small
 }

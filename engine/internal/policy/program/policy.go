@@ -53,6 +53,7 @@ type Policy struct {
 	TimeoutSeconds uint8
 	Background     bool
 	MutatesOnce    bool // its reinvocationPolicy is Never
+	HasNoRoom      bool // it stands in for a policy that takes too much memory
 	HasStandIns    bool // some rules stand in for ones that cannot run
 }
 

@@ -16,6 +16,9 @@ func (e *Evaluator) concernsStandIn() bool {
 	if rule.Images == nil && e.policy.Broken == "" {
 		return true
 	}
+	if e.policy.HasNoRoom && e.mayMakeRoom() {
+		return false
+	}
 	if e.request.Operation == admission.Delete && e.phase == program.Validate && !rule.JudgesDeletion() {
 		return false
 	}
@@ -35,6 +38,17 @@ func (e *Evaluator) concernsStandIn() bool {
 		}
 	}
 	return false
+}
+
+// mayMakeRoom reports whether the request deletes a policy, edits the one that has no room, or writes a policy's status.
+// A stand-in that matches every kind would otherwise keep its namespace from ever being mended.
+func (e *Evaluator) mayMakeRoom() bool {
+	request, id := e.request, e.policy.ID
+	if group := request.Kind.Group; group != "kyverno.io" && group != "policies.kyverno.io" {
+		return false
+	}
+	isItself := request.Kind.Kind == id.Kind && request.Name == id.Name
+	return isItself || request.Operation == admission.Delete || request.Subresource == "status"
 }
 
 // namesImage is also true if the meter runs out.
