@@ -27,7 +27,7 @@ func tenantHasAShareOfMemory(c cluster, t *testing.T, r *replica) {
 	output, status = c.stile("arm")
 	require.Zero(t, status, output)
 	c.awaitIn(path, "one policy may keep 4 MiB")
-	c.awaitAnswer(configMap("shop", "good"), "no room in Stile's memory")
+	c.awaitAnswer(configMap("shop", "good"), "no room in memory")
 	assert.Empty(t, c.try(configMap("default", "good")))
 	assert.Zero(t, r.count("stile_tenant_policy_bytes"))
 

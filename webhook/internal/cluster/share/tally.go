@@ -75,7 +75,7 @@ type bound struct {
 }
 
 func (b *bound) status(claim *Claim) string {
-	return fmt.Sprintf("no room in Stile's memory: this policy keeps %s, and %s may keep %s", format(claim.Bytes), b.whose, format(b.limit))
+	return fmt.Sprintf("no room in memory: this policy keeps %s, and %s may keep %s", format(claim.Bytes), b.whose, format(b.limit))
 }
 
 // tryAdd adds a claim, unless that passes a bound.

@@ -212,7 +212,7 @@ func (s *Store) affordable(id engine.PolicyID, old *Record) *Record {
 		return old
 	}
 	small := *old
-	small.standIn("no room in Stile's memory for this policy's last version, which applies until its edit is registered")
+	small.standIn("no room in memory for this policy's last version, which applies until its edit is registered")
 	if small.Policy == nil {
 		return nil
 	}
