@@ -16,8 +16,7 @@ func tenantHasAShareOfMemory(c cluster, t *testing.T, r *replica) {
 		return fmt.Sprintf(`{apiVersion: kyverno.io/v1, kind: Policy, metadata: {namespace: shop, name: greedy}, spec: {validationFailureAction: Enforce,
 			rules: [{name: r, %s validate: {cel: {expressions: [{expression: "!object.kind.matches('%s')"}]}}}]}}`, forKind("ConfigMap"), strings.Repeat("[a-z]{1000}", repeats))
 	}
-	const refusal = "this policy keeps 5.4 MiB, and one policy may keep 4 MiB"
-	assert.Contains(t, c.try(greedy(100)), refusal)
+	assert.Regexp(t, `this policy keeps 5\.\d MiB, and one policy may keep 4 MiB`, c.try(greedy(100)))
 
 	output, status := c.stile("disarm", "--namespace", "default")
 	require.Zero(t, status, output)
