@@ -147,9 +147,12 @@ func (b *base) Needs() program.Needs {
 
 // Triggers implements [program.Script].
 func (b *base) Triggers() []program.Trigger {
-	triggers := b.constraints.triggers()
+	return slices.Concat(b.constraints.triggers(), b.controllerTriggers(program.InJobTemplate), b.controllerTriggers(program.InTemplate))
+}
+
+func (b *base) controllerTriggers(view program.View) (triggers []program.Trigger) {
 	for i, kind := range program.ControllerKinds {
-		if b.controllers&(1<<i) != 0 {
+		if (b.controllers & (1 << i)).View() == view {
 			triggers = append(triggers, program.Trigger{
 				Kind: match.Kind{Group: kind.Group, Version: kind.Version}, Resource: admission.Plural(kind.Kind), Operations: b.constraints.rules[0].operations,
 			})

@@ -160,15 +160,20 @@ func (c *constraints) selects(s eval.Session) (bool, error) {
 }
 
 func (c *constraints) triggers() (triggers []program.Trigger) {
-	for _, rule := range c.rules {
-		for _, group := range rule.groups {
-			for _, version := range rule.versions {
-				for _, written := range rule.resources {
-					resource, subresource, _ := strings.Cut(written, "/")
-					triggers = append(triggers, program.Trigger{
-						Kind: match.Kind{Group: group, Version: version, Subresource: subresource}, Resource: resource, Operations: rule.operations,
-					})
-				}
+	for i := range c.rules {
+		triggers = append(triggers, c.rules[i].triggers()...)
+	}
+	return triggers
+}
+
+func (r *resourceRule) triggers() (triggers []program.Trigger) {
+	for _, group := range r.groups {
+		for _, version := range r.versions {
+			for _, written := range r.resources {
+				resource, subresource, _ := strings.Cut(written, "/")
+				triggers = append(triggers, program.Trigger{
+					Kind: match.Kind{Group: group, Version: version, Subresource: subresource}, Resource: resource, Operations: r.operations,
+				})
 			}
 		}
 	}

@@ -107,7 +107,7 @@ func (t *mutatingTargets) find(s eval.Session, f *celexpr.Frame) (objects []valu
 		return objects, err
 	}
 	for _, rule := range t.targets.rules {
-		for _, trigger := range (&constraints{rules: []resourceRule{rule}}).triggers() {
+		for _, trigger := range rule.triggers() {
 			listed, err := f.List(strings.TrimPrefix(trigger.Kind.Group+"/"+trigger.Kind.Version, "/"), trigger.Resource, "")
 			for i := 0; i < len(listed) && err == nil; i++ {
 				var selected bool

@@ -26,10 +26,14 @@ type Trigger struct {
 
 // RequestsOf lists the requests that a rule must hear of at admission, for some phases.
 func (p *Policy) RequestsOf(rule *Rule, phases Phase) []Trigger {
+	return p.requestsAmong(p.TriggersOf(rule, phases), rule)
+}
+
+// requestsAmong narrows a rule's triggers, in place, to the operations that it must hear of at admission.
+func (p *Policy) requestsAmong(triggers []Trigger, rule *Rule) []Trigger {
 	if !p.Admission {
 		return nil
 	}
-	triggers := p.TriggersOf(rule, phases)
 	for i := range triggers {
 		triggers[i].Operations &= rule.judges(triggers[i])
 	}
@@ -39,14 +43,7 @@ func (p *Policy) RequestsOf(rule *Rule, phases Phase) []Trigger {
 // TriggersOf lists what a rule can match, in each of the phases that it takes part in.
 func (p *Policy) TriggersOf(rule *Rule, phases Phase) (triggers []Trigger) {
 	for phase := range (rule.Phases & phases).Each() {
-		for _, trigger := range p.matchedBy(rule) {
-			trigger.Phase = phase
-			// An object that goes sets nothing off, unless the rule asks for just that.
-			if phase.WritesObjects() && trigger.Operations == admission.AnyOperation {
-				trigger.Operations &^= admission.Delete
-			}
-			triggers = append(triggers, trigger)
-		}
+		triggers = append(triggers, inPhase(p.matchedBy(rule), phase)...)
 	}
 	return triggers
 }
@@ -106,15 +103,17 @@ func (t *Trigger) isWatchable() bool {
 
 // OnlyAudits reports whether no rule can deny or change a request.
 func (p *Policy) OnlyAudits() bool {
+	return !slices.ContainsFunc(p.Rules, func(r Rule) bool {
+		return r.Phases.Has(Mutate) || (r.Phases.Has(Validate) && p.MayEnforce(&r))
+	})
+}
+
+// MayEnforce reports whether a validate rule denies in any namespace.
+func (p *Policy) MayEnforce(rule *Rule) bool {
 	enforces := func(action Action) bool {
 		return action.Mode == Enforce || slices.ContainsFunc(action.Overrides, func(o Override) bool { return o.Mode == Enforce })
 	}
-	return !slices.ContainsFunc(p.Rules, func(r Rule) bool {
-		if r.Phases.Has(Mutate) {
-			return true
-		}
-		return r.Phases.Has(Validate) && (enforces(r.Validation.Action) || (r.Validation.Action.Mode == Inherit && enforces(p.Action)))
-	})
+	return enforces(rule.Validation.Action) || (rule.Validation.Action.Mode == Inherit && enforces(p.Action))
 }
 
 // NeedsNamespaceLabels reports whether the policy has a namespaceSelector.
