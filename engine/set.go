@@ -77,6 +77,7 @@ func (s *Set) evaluate(ctx context.Context, request *Request, options Options, r
 		Exemptions:    (*match.Exemptions)(options.Exemptions),
 		Purpose:       purpose,
 		FailurePolicy: failurePolicies[options.FailurePolicy],
+		IgnoresErrors: options.IgnoresErrors,
 		Host:          &result.host,
 		Group:         options.Group,
 		Only:          program.ID(options.Only),
@@ -98,6 +99,8 @@ type Options struct {
 	Exemptions *Exemptions
 	// FailurePolicy limits the evaluation to the policies that have it.
 	FailurePolicy FailurePolicy
+	// IgnoresErrors keeps an error from denying, whatever the policy's failure policy is.
+	IgnoresErrors bool
 	// Group, unless it is empty, limits the evaluation to the policies of that API group.
 	Group string
 	// Only, unless it is zero, limits the evaluation to one policy.

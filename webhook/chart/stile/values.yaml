@@ -9,6 +9,8 @@ port: 9443
 hostNetwork: false
 # Decide and count, but deny, change and write nothing.
 shadow: false
+# Take every policy's failurePolicy for Ignore: neither an error nor an outage then blocks a request.
+forceFailurePolicyIgnore: false
 # The namespaces that may hold PolicyExceptions, or "*" for all.
 exceptionNamespaces: []
 # The MiB of memory that namespaced policies may keep: one, a namespace's, and all. Raise the memory limit by twice what you add to "all".
@@ -79,8 +81,11 @@ config:
   excludeUsernames: ""
   excludeRoles: ""
   excludeClusterRoles: ""
-  # namespaceSelector and objectSelector.
-  webhooks: {}
+  # namespaceSelector and objectSelector. To guard kube-system, take it out of both this and resourceFilters.
+  webhooks:
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system]}
   webhookAnnotations:
     admissions.enforcer/disabled: "true"
   webhookLabels: {}

@@ -125,7 +125,7 @@ func (v *nativeValidating) runWith(s eval.Session, f *celexpr.Frame, params valu
 	case err != nil:
 		out := s.Errored("failed to evaluate", err)
 		// Kyverno reports it so for a rule. The request's fate is the same.
-		if !v.Native && s.Policy().FailurePolicy == program.FailClosed && !eval.IsOutage(err) {
+		if !v.Native && s.FailsClosed() && !eval.IsOutage(err) {
 			out.Status = verdict.Fail
 		}
 		return out

@@ -25,6 +25,7 @@ type Options struct {
 	Phases        program.Phase
 	Exemptions    *match.Exemptions
 	FailurePolicy program.FailurePolicy // 0 for any
+	IgnoresErrors bool
 	Host          Host
 	Group         string
 	Only          program.ID

@@ -254,7 +254,7 @@ func (e *Evaluator) settle(out Outcome, result *verdict.Rule) Outcome {
 		return skipped("skipping the rule evaluation as pre-existing violations are allowed")
 	}
 	result.Audited = !enforced
-	result.Denies = enforced && (out.Status == verdict.Fail || e.policy.FailurePolicy == program.FailClosed)
+	result.Denies = enforced && (out.Status == verdict.Fail || Session{e}.FailsClosed())
 	return out
 }
 

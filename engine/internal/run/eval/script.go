@@ -60,6 +60,11 @@ func (s Session) Controller() program.Controllers { return s.e.controller }
 // Policy is the running policy.
 func (s Session) Policy() *program.Policy { return s.e.policy }
 
+// FailsClosed reports whether an error in the running policy denies.
+func (s Session) FailsClosed() bool {
+	return s.e.policy.FailurePolicy == program.FailClosed && !s.e.options.IgnoresErrors
+}
+
 // Attached returns the exceptions and bindings that name the policy. The list lasts until the next call.
 func (s Session) Attached() []*program.Policy {
 	s.e.exceptions = s.e.set.AppendExceptions(s.e.exceptions[:0], s.e.policy)

@@ -83,6 +83,9 @@ spec:
             - --decision-log-sample={{ . }}e-2
             {{- end }}
             {{- end }}
+            {{- if $v.forceFailurePolicyIgnore }}
+            - --forceFailurePolicyIgnore
+            {{- end }}
             {{- if $v.shadow }}
             - --shadow
             {{- end }}

@@ -175,10 +175,10 @@ func (l *leader) isLeftOut(ctx context.Context, served *kube.Served, meta *kube.
 		namespace = meta.Name
 	}
 	request, err := work.RequestFor(served, engine.Create, work.Outline(served, meta))
-	if err != nil || namespace == l.Namespace || namespace == "kube-system" || !scope.ObjectSelector.Selects(meta.Labels) || l.Env.IsFiltered(request) {
+	if err != nil || namespace == l.Namespace || !scope.ObjectSelector.Selects(meta.Labels) || l.Env.IsFiltered(request) {
 		return true, err
 	}
-	if namespace == "" || len(scope.NamespaceSelector.MatchLabels)+len(scope.NamespaceSelector.MatchExpressions) == 0 {
+	if namespace == "" || scope.NamespaceSelector.IsEmpty() {
 		return false, nil
 	}
 	if !isNamespace {

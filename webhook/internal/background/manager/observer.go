@@ -23,7 +23,7 @@ func (m *Manager) Decided(d server.Decision) {
 	if d.Outcome == server.Exempt {
 		return
 	}
-	if d.Phase == server.Validating && d.Outcome == server.Allowed {
+	if d.Phase == server.Validating && d.Outcome == server.Allowed && !d.LeavesWork {
 		m.jobs.Admitted(d)
 	}
 	isForEvents := m.env.Events != nil && (d.HasFailures || m.env.Settings().GenerateSuccessEvents || (m.exceptions.count.Load() > 0 && d.Result.Count(engine.StatusSkip) > 0))

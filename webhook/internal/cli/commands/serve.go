@@ -33,6 +33,7 @@ type serveOptions struct {
 	maxConnections   int
 	shutdownDelay    time.Duration
 	shadow           bool
+	failsOpen        bool
 	metricsListen    string
 	pprof            bool
 	logFormat        string
@@ -79,6 +80,7 @@ each also with /fail and /ignore. /readyz and /livez are on the same port.`,
 	flags.IntVar(&o.maxConnections, "max-connections", server.DefaultMaxConnections, "the most connections that may be open")
 	flags.DurationVar(&o.shutdownDelay, "shutdown-delay", 2*time.Second, "how long to keep serving after SIGTERM")
 	flags.BoolVar(&o.shadow, "shadow", false, "decide and count, but deny, change and write nothing")
+	flags.BoolVar(&o.failsOpen, "forceFailurePolicyIgnore", false, "take every policy's failurePolicy for Ignore, as Kyverno's flag of this name does")
 	flags.StringVar(&o.metricsListen, "metrics-listen", "", "serve Prometheus metrics over HTTP on `HOST:PORT`")
 	flags.BoolVar(&o.pprof, "pprof", false, "serve /debug/pprof/ beside the metrics")
 	flags.StringVar(&o.logFormat, "log-format", "text", "the log's `FORMAT`: text or json")
@@ -151,7 +153,7 @@ func (o *serveOptions) serve(ctx context.Context, stdout io.Writer, log *slog.Lo
 		open = o.openFiles
 	}
 	config := server.Config{
-		Shadow: o.shadow, Log: log,
+		Shadow: o.shadow, FailsOpen: o.failsOpen, Log: log,
 		MaxBodyBytes: o.maxBodyBytes, MaxInFlightBytes: o.maxInFlightBytes, MaxConnections: o.maxConnections,
 		OnReview: pacer.CountReview, OnHeavyReview: pacer.CountHeavy,
 		OnStranger: counts.RefusedCaller, OnDropConnection: func() { counts.Dropped("connections") },

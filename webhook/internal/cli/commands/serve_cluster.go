@@ -135,7 +135,8 @@ func (o *serveOptions) openCluster(ctx context.Context, serving *server.Config, 
 	config, name := o.cluster.config, o.cluster.installation.name
 	config.Target.Name, config.Target.Namespace = name, o.cluster.installation.namespace
 	config.Target.Service, config.ConfigMap, config.Secret = cmp.Or(config.Target.Service, name), cmp.Or(config.ConfigMap, name), cmp.Or(config.Secret, name+"-tls")
-	config.Shadow, config.Metrics, config.Log = o.shadow, counts, log
+	config.Shadow, config.FailsOpen = o.shadow, o.failsOpen
+	config.Metrics, config.Log = counts, log
 	// No other live process has this host and port, and a restarted one takes its Lease back at once.
 	host, err := os.Hostname()
 	if config.Identity = host + "_" + address.String(); err != nil {

@@ -131,7 +131,7 @@ func (w *Writer) write(ctx context.Context, policies *store.Store, id engine.Pol
 		w.stopWaiting(id)
 		return nil
 	}
-	covered, isCovered := coverage[record.Requirement]
+	covered, isCovered := coverage[record.Placement]
 	if !isCovered && record.Requirement != nil {
 		return nil // The registration is still to come, and will bring it up again.
 	}

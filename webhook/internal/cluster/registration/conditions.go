@@ -48,8 +48,8 @@ func (r *Registrar) checkConditions(ctx context.Context, p *plan) error {
 		p.scope.MatchConditions = nil
 	}
 	p.invalid = map[*store.Requirement]error{}
-	for i := 0; i < len(p.requirements) && err == nil; i++ {
-		if requirement := p.requirements[i]; requirement.Webhook.MatchConditions != nil {
+	for i := 0; i < len(p.placements) && err == nil; i++ {
+		if requirement := p.placements[i].Requirement; requirement.Webhook.MatchConditions != nil {
 			p.invalid[requirement], err = objectionTo(conditionsOf(requirement.Webhook))
 		}
 	}
@@ -62,7 +62,7 @@ func (r *Registrar) checkConditions(ctx context.Context, p *plan) error {
 // CheckWebhook judges a new policy's webhook. Any replica may call it.
 func (r *Registrar) CheckWebhook(ctx context.Context, webhook engine.Webhook) (warnings []string, refusal error) {
 	if catalog := r.config.Discovery.Current(); catalog != nil {
-		missing, _ := missingKinds(webhook.Triggers, catalog)
+		missing, _ := newFinder(catalog).missingKinds(webhook.Triggers)
 		for _, kind := range missing {
 			warnings = append(warnings, fmt.Sprintf("the cluster has no kind %s; the policy applies to it once it has", kind))
 		}

@@ -1,6 +1,9 @@
 package registration
 
-import "github.com/stile-policy/stile/webhook/internal/k8s/kube"
+import (
+	"github.com/stile-policy/stile/webhook/internal/cluster/registration/narrow"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+)
 
 // ChallengeRoute is the path, after its secret, of the webhook that shows a replica where the API servers' calls come from.
 const ChallengeRoute = "/challenge"
@@ -29,7 +32,7 @@ func (p *plan) policyWebhook() webhook {
 func (p *plan) challengeWebhook() webhook {
 	hook := p.newWebhook("challenge."+p.target.Name+".svc", ChallengeRoute, "Ignore")
 	hook.Rules = []rule{{[]string{"CREATE"}, []string{kube.Leases.Group}, []string{kube.Leases.Version}, []string{kube.Leases.Name}, "Namespaced"}}
-	hook.NamespaceSelector.MatchLabels = map[string]string{namespaceNameLabel: p.target.Namespace}
+	hook.NamespaceSelector.MatchLabels = map[string]string{narrow.NameLabel: p.target.Namespace}
 	hook.ObjectSelector.MatchLabels = p.target.ChallengeLabels()
 	hook.TimeoutSeconds = 2
 	return hook

@@ -11,7 +11,7 @@ import (
 )
 
 func TestEveryWebhookHasTheSecret(t *testing.T) {
-	p := planFor(engine.Create, "Pod", "")
+	p := planFor(t, "p", "CREATE", "Pod")
 	p.prefix = "/secret-1"
 	all := func() []webhook { return append(p.ownWebhooks(), p.resourceWebhooks(engine.RuleValidate, nil)...) }
 	require.Len(t, all(), 3)
@@ -27,7 +27,7 @@ func TestEveryWebhookHasTheSecret(t *testing.T) {
 }
 
 func TestTheChallengeWebhookTakesOnlyStilesOwnLeases(t *testing.T) {
-	hook := planFor(engine.Create, "Pod", "").challengeWebhook()
+	hook := planFor(t, "p", "CREATE", "Pod").challengeWebhook()
 	assert.Equal(t, []rule{{[]string{"CREATE"}, []string{"coordination.k8s.io"}, []string{"v1"}, []string{"leases"}, "Namespaced"}}, hook.Rules)
 	assert.Equal(t, map[string]string{"kubernetes.io/metadata.name": "stile-system"}, hook.NamespaceSelector.MatchLabels)
 	assert.Equal(t, map[string]string{"stile-policy.io/challenge": "stile"}, hook.ObjectSelector.MatchLabels)

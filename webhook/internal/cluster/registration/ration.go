@@ -2,13 +2,10 @@ package registration
 
 import (
 	"cmp"
-	"encoding/json"
-	"maps"
 	"slices"
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/cluster/store"
-	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
 // A policy with match conditions gets a webhook of its own, so that they hold
@@ -23,24 +20,23 @@ const (
 	namespaceWebhooksBytes = 64 << 10
 	// tenantWebhooksBytes is for all namespaces together.
 	tenantWebhooksBytes = 384 << 10
-	maxCrowdedNames     = 200
 )
 
 // ration notes which namespaces do not fit. Those with the oldest policies come first.
 func (p *plan) ration() {
 	p.crowded = map[string]bool{}
-	own := slices.DeleteFunc(slices.Clone(p.requirements), func(d *store.Requirement) bool { return d.Only.Name == "" })
-	slices.SortFunc(own, func(a, b *store.Requirement) int {
+	own := slices.DeleteFunc(slices.Clone(p.placements), func(d *store.Placement) bool { return d.Only.Name == "" })
+	slices.SortFunc(own, func(a, b *store.Placement) int {
 		return cmp.Or(cmp.Compare(a.Created.Second, b.Created.Second), cmp.Compare(a.Only.Namespace, b.Only.Namespace))
 	})
 	var namespaces []string
 	sizes := map[string]int{}
-	for _, requirement := range own {
-		namespace := requirement.Only.Namespace
+	for _, placement := range own {
+		namespace := placement.Only.Namespace
 		if sizes[namespace] == 0 && namespace != "" {
 			namespaces = append(namespaces, namespace)
 		}
-		sizes[namespace] += p.sizeOfOwn(requirement)
+		sizes[namespace] += p.sizeOfOwn(placement)
 	}
 	if sizes[""] > clusterWebhooksBytes {
 		p.crowded[""] = true
@@ -55,28 +51,18 @@ func (p *plan) ration() {
 	}
 }
 
-func (p *plan) sizeOfOwn(requirement *store.Requirement) int {
+func (p *plan) sizeOfOwn(placement *store.Placement) int {
 	alone := *p
-	alone.requirements = []*store.Requirement{requirement}
-	text, _ := json.Marshal([][]webhook{alone.resourceWebhooks(engine.RuleValidate, nil), alone.resourceWebhooks(engine.RuleMutate, nil)}) // These types always encode.
-	return len(text)
+	alone.placements = []*store.Placement{placement}
+	return sizeOf(alone.resourceWebhooks(engine.RuleValidate, nil)) + sizeOf(alone.resourceWebhooks(engine.RuleMutate, nil))
 }
 
-// crowdedNamespaces selects them by name. If they are too many, it selects all
-// but the namespaces whose policies have their own webhooks, which are few.
-func (p *plan) crowdedNamespaces() []kube.Requirement {
-	crowded := slices.DeleteFunc(slices.Sorted(maps.Keys(p.crowded)), func(namespace string) bool { return namespace == "" })
-	if len(crowded) <= maxCrowdedNames {
-		return []kube.Requirement{{Key: namespaceNameLabel, Operator: "In", Values: crowded}}
-	}
-	served := map[string]bool{}
-	for _, requirement := range p.requirements {
-		if namespace := requirement.Only.Namespace; namespace != "" && !p.crowded[namespace] {
-			served[namespace] = true
+// uncrowdedNamespaces are those whose policies have their own webhooks. They are few.
+func (p *plan) uncrowdedNamespaces() (namespaces []string) {
+	for _, placement := range p.placements {
+		if namespace := placement.Only.Namespace; namespace != "" && !p.crowded[namespace] {
+			namespaces = append(namespaces, namespace)
 		}
 	}
-	if len(served) == 0 {
-		return nil
-	}
-	return []kube.Requirement{{Key: namespaceNameLabel, Operator: "NotIn", Values: slices.Sorted(maps.Keys(served))}}
+	return namespaces
 }

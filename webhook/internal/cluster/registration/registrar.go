@@ -2,14 +2,11 @@
 package registration
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
-	"maps"
-	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,8 +20,10 @@ const (
 	// debounce lets a burst of changes become one write.
 	debounce = 50 * time.Millisecond
 	// settle is how long the API servers are given to see a write, before a
-	// policy is called ready. It also spaces the writes out.
+	// policy is called ready.
 	settle = 250 * time.Millisecond
+	// restPerRewrite spaces the rewrites out, since each has every API server compile all the webhooks anew.
+	restPerRewrite = time.Second
 
 	// These say whose a configuration is.
 	nameLabel      = "webhook.stile-policy.io/managed-by"
@@ -36,9 +35,9 @@ type Config struct {
 	Client    *kube.Client
 	Discovery *kube.Discovery
 	Target    Target
-	// Requirements also gives the text that tells a replica which edits a mutating webhook has seen.
-	Requirements func() (requirements []*store.Requirement, seenMoves string)
-	Scope        func() Scope
+	// Placements also gives the text that tells a replica which edits a mutating webhook has seen.
+	Placements func() (placements []*store.Placement, seenMoves string)
+	Scope      func() Scope
 	// Prefix gives the secret that starts each path. While there is none that every replica takes, it gives false,
 	// nothing is registered, and [Registrar.Changed] must be called when that may be over.
 	Prefix func() (prefix string, ok bool)
@@ -48,15 +47,17 @@ type Config struct {
 	Owner string
 	// Shadow registers every webhook with Ignore.
 	Shadow bool
-	// Applied hears of each requirement that the cluster's rules now cover, and of their CA.
+	// FailsOpen does that for all but the one that checks policies.
+	FailsOpen bool
+	// Applied hears of each placement that the cluster's rules now cover, and of their CA.
 	Applied func(coverage Coverage, caBundle []byte)
 	Log     *slog.Logger
 }
 
-// Coverage says how the registered rules serve each requirement. It does not change.
-type Coverage map[*store.Requirement]Covered
+// Coverage says how the registered rules serve each placement. It does not change.
+type Coverage map[*store.Placement]Covered
 
-// Covered is how the rules serve one requirement.
+// Covered is how the rules serve one placement.
 type Covered struct {
 	// MissingKinds are not in the cluster; they apply once they are.
 	MissingKinds []string
@@ -75,6 +76,8 @@ type Registrar struct {
 	current atomic.Bool
 	// verdicts remembers the API server's answer for each list of match conditions in use.
 	verdicts map[string]error
+	// restUntil is when the webhooks for resources may be rewritten again.
+	restUntil time.Time
 }
 
 // New makes no call.
@@ -100,6 +103,10 @@ func (r *Registrar) Run(ctx context.Context) {
 	var backoff loop.Backoff
 	for r.Changed(); r.changed.Wait(ctx) && loop.Sleep(ctx, debounce); {
 		err := r.reconcile(ctx)
+		// What changes during a rest is in the plan that follows it.
+		if errors.Is(err, errResting) && loop.Sleep(ctx, time.Until(r.restUntil)) {
+			err = r.reconcile(ctx)
+		}
 		r.current.Store(err == nil)
 		if err == nil || errors.Is(err, errNoPrefix) {
 			backoff.Reset()
@@ -113,20 +120,23 @@ func (r *Registrar) Run(ctx context.Context) {
 	}
 }
 
-var errNoPrefix = errors.New("there is no path that every replica takes")
+var (
+	errNoPrefix = errors.New("there is no path that every replica takes")
+	errResting  = errors.New("the last rewrite was too recent")
+)
 
 func (r *Registrar) reconcile(ctx context.Context) error {
 	c := &r.config
-	p := &plan{target: c.Target, scope: c.Scope(), caBundle: c.CABundle(), shadow: c.Shadow}
-	p.requirements, p.seenMoves = c.Requirements()
+	p := &plan{target: c.Target, scope: c.Scope(), caBundle: c.CABundle(), shadow: c.Shadow, failsOpen: c.Shadow || c.FailsOpen}
+	p.placements, p.seenMoves = c.Placements()
 	coverage := Coverage{}
 	disarmed, err := isDisarmed(ctx, c.Client, c.Target)
 	if err != nil {
 		return err
 	}
 	if disarmed {
-		for _, requirement := range p.requirements {
-			coverage[requirement] = Covered{Disarmed: true}
+		for _, placement := range p.placements {
+			coverage[placement] = Covered{Disarmed: true}
 		}
 		c.Applied(coverage, p.caBundle)
 		return Remove(ctx, c.Client, c.Target)
@@ -136,108 +146,35 @@ func (r *Registrar) reconcile(ctx context.Context) error {
 		return errNoPrefix
 	}
 	p.prefix = prefix
-	if p.catalog, err = r.catalogFor(ctx, p.requirements); err != nil {
+	p.finder, err = r.finderFor(ctx, p.placements)
+	if err != nil {
 		return err
 	}
 	if err := r.checkConditions(ctx, p); err != nil {
 		return err
 	}
 	p.ration()
-	wroteAny, failures := false, []error(nil)
-	for _, object := range c.Target.objects() {
-		wrote, err := r.apply(ctx, object, p)
-		if err != nil {
-			failures = append(failures, fmt.Errorf("%s: %w", object.name, err))
-		}
-		wroteAny = wroteAny || wrote
+	if err := r.applyAll(ctx, p); err != nil {
+		return err
 	}
-	if failures != nil {
-		return errors.Join(failures...)
-	}
-	if wroteAny && !loop.Sleep(ctx, settle) {
-		return ctx.Err()
-	}
-	for _, requirement := range p.requirements {
-		missing, anyFound := missingKinds(requirement.Webhook.Triggers, p.catalog)
-		coverage[requirement] = Covered{MissingKinds: missing, NoKind: missing != nil && !anyFound, InvalidConditions: p.invalid[requirement]}
+	for _, placement := range p.placements {
+		missing, anyFound := p.finder.missingKinds(placement.Webhook.Triggers)
+		coverage[placement] = Covered{MissingKinds: missing, NoKind: missing != nil && !anyFound, InvalidConditions: p.invalid[placement.Requirement]}
 	}
 	c.Applied(coverage, p.caBundle)
 	return nil
 }
 
-// catalogFor reads discovery anew if a kind is unknown, since its CRD may be new.
-func (r *Registrar) catalogFor(ctx context.Context, requirements []*store.Requirement) (*kube.Catalog, error) {
-	catalog := r.config.Discovery.Current()
-	stale := catalog == nil
-	for i := 0; i < len(requirements) && !stale; i++ {
-		missing, _ := missingKinds(requirements[i].Webhook.Triggers, catalog)
-		stale = missing != nil
+// finderFor reads discovery anew if a kind is unknown, since its CRD may be new.
+func (r *Registrar) finderFor(ctx context.Context, placements []*store.Placement) (*finder, error) {
+	current := newFinder(r.config.Discovery.Current())
+	isMissingKinds := func(placement *store.Placement) bool {
+		missing, _ := current.missingKinds(placement.Webhook.Triggers)
+		return missing != nil
 	}
-	if stale {
-		return r.config.Discovery.Refresh(ctx)
+	if current.catalog != nil && !slices.ContainsFunc(placements, isMissingKinds) {
+		return current, nil
 	}
-	return catalog, nil
-}
-
-// apply writes one configuration if it differs from the plan.
-func (r *Registrar) apply(ctx context.Context, object object, p *plan) (wrote bool, err error) {
-	var live configuration
-	if err := r.config.Client.Get(ctx, object.path(), &live); err != nil && !kube.IsNotFound(err) {
-		return false, err
-	}
-	// Two installations would undo each other's writes without end.
-	if !p.target.Owns(&live.Meta) {
-		return false, fmt.Errorf("it belongs to the Stile in the namespace %s: give this one another --name, or delete it if that one is gone", live.Meta.Labels[namespaceLabel])
-	}
-	want := configuration{APIVersion: object.resource.APIVersion(), Kind: object.kind, Meta: kube.Meta{
-		Name: object.name, ResourceVersion: live.Meta.ResourceVersion, Annotations: p.scope.Annotations,
-		Labels: map[string]string{},
-	}}
-	maps.Copy(want.Meta.Labels, p.scope.Labels)
-	want.Meta.Labels[nameLabel], want.Meta.Labels[namespaceLabel] = p.target.Name, p.target.Namespace
-	if object.ruleType == "" {
-		want.Webhooks = p.ownWebhooks()
-	} else {
-		want.Webhooks = p.resourceWebhooks(object.ruleType, live.Webhooks)
-	}
-	for i := 0; p.caBundle == nil && len(live.Webhooks) > 0 && i < len(want.Webhooks); i++ {
-		want.Webhooks[i].ClientConfig.CABundle = live.Webhooks[0].ClientConfig.CABundle
-	}
-	isOwned := r.config.Owner == "" || live.Meta.OwnerReferences != nil
-	if isOwned && includes(live.Meta.Labels, want.Meta.Labels) && includes(live.Meta.Annotations, want.Meta.Annotations) && sameJSON(live.Webhooks, want.Webhooks) {
-		return false, nil
-	}
-	if !isOwned {
-		if want.Meta.OwnerReferences, err = r.owner(ctx); err != nil {
-			return false, err
-		}
-	}
-	r.config.Log.Info("registering", "configuration", object.name, "webhooks", len(want.Webhooks))
-	if live.Meta.ResourceVersion == "" {
-		return true, r.config.Client.Send(ctx, http.MethodPost, object.resource.Path("", ""), want, nil)
-	}
-	// A merge patch replaces the list, and leaves other tools' labels and annotations alone.
-	return true, r.config.Client.Send(ctx, http.MethodPatch, object.path(), want, nil)
-}
-
-func (r *Registrar) owner(ctx context.Context) ([]kube.Owner, error) {
-	var role kube.Object
-	if err := r.config.Client.Get(ctx, kube.ClusterRoles.Path("", r.config.Owner), &role); err != nil {
-		return nil, errors.Join(errors.New("the ClusterRole that is to own it cannot be read"), err)
-	}
-	return []kube.Owner{{APIVersion: kube.ClusterRoles.APIVersion(), Kind: "ClusterRole", Name: role.Meta.Name, UID: role.Meta.UID}}, nil
-}
-
-func includes(all, some map[string]string) bool {
-	merged := map[string]string{}
-	maps.Copy(merged, all)
-	maps.Copy(merged, some)
-	return maps.Equal(merged, all)
-}
-
-// sameJSON does not tell an empty list or map from a missing one, as the server does not.
-func sameJSON(a, b []webhook) bool {
-	x, _ := json.Marshal(a) // These types always encode.
-	y, _ := json.Marshal(b)
-	return (len(a) == 0 && len(b) == 0) || bytes.Equal(x, y)
+	catalog, err := r.config.Discovery.Refresh(ctx)
+	return newFinder(catalog), err
 }

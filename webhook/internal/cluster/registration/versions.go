@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stile-policy/stile/webhook/internal/cluster/registration/narrow"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
@@ -17,19 +18,19 @@ import (
 
 // splitByVersion gives what the main webhook intercepts under "", and what each
 // other does under its conversion: its version, then those that are preferred to it, with dots between.
-func (e endpoints) splitByVersion(catalog *kube.Catalog) map[string]endpoints {
-	named := map[endpoint][]endpoint{}
-	for each := range e {
-		key := endpoint{group: storageGroup(each.group), resource: each.resource, operation: each.operation}
-		named[key] = append(named[key], each)
+func splitByVersion(intercepted map[narrow.Endpoint]bool, catalog *kube.Catalog, unread []narrow.Endpoint) map[string]endpoints {
+	e, named := endpoints{}, map[narrow.Endpoint][]endpoint{}
+	for each := range intercepted {
+		e[endpointOf(each)] = true
+		named[each.Unversioned()] = append(named[each.Unversioned()], endpointOf(each))
 	}
 	split := map[string]endpoints{"": {}}
 	for key, all := range named {
 		var forms []kube.Resource
 		if len(all) > 1 {
-			forms = formsOf(key, catalog)
+			forms = slices.Concat(formsOf(key, catalog), unreadFormsOf(key, unread))
 		}
-		if len(forms) < 2 {
+		if len(forms) == 0 || (len(forms) == 1 && !slices.Contains(catalog.FailedGroups, forms[0].Group)) {
 			for _, each := range all {
 				split[""][each] = true
 			}
@@ -37,8 +38,8 @@ func (e endpoints) splitByVersion(catalog *kube.Catalog) map[string]endpoints {
 		}
 		var preferred []string
 		for _, form := range forms {
-			split[""][endpoint{form.Group, "*", key.resource, key.operation}] = true
-			target := endpoint{form.Group, form.Version, key.resource, key.operation}
+			split[""][endpoint{form.Group, "*", key.Resource, key.Operation}] = true
+			target := endpoint{form.Group, form.Version, key.Resource, key.Operation}
 			conversion := strings.Join(slices.Concat([]string{form.Version}, preferred), ".")
 			switch {
 			case forms[0].Group != forms[len(forms)-1].Group:
@@ -58,20 +59,22 @@ func (e endpoints) splitByVersion(catalog *kube.Catalog) map[string]endpoints {
 	return split
 }
 
-// storageGroup is the same for groups that serve the same objects.
-func storageGroup(group string) string {
-	if group == "events.k8s.io" {
-		return ""
+// formsOf lists the groups and versions in which a resource is served, the most preferred first.
+func formsOf(key narrow.Endpoint, catalog *kube.Catalog) (forms []kube.Resource) {
+	resource, _, _ := strings.Cut(key.Resource, "/")
+	for i := range catalog.Served {
+		if served := &catalog.Served[i]; served.Name == resource && narrow.StorageGroup(served.Group) == narrow.StorageGroup(key.Group) {
+			forms = append(forms, served.Resource)
+		}
 	}
-	return group
+	return forms
 }
 
-// formsOf lists the groups and versions in which a resource is served, the most preferred first.
-func formsOf(key endpoint, catalog *kube.Catalog) (forms []kube.Resource) {
-	resource, _, _ := strings.Cut(key.resource, "/")
-	for i := range catalog.Served {
-		if served := &catalog.Served[i]; served.Name == resource && storageGroup(served.Group) == key.group {
-			forms = append(forms, served.Resource)
+// unreadFormsOf is [formsOf] for a resource that is known only from the webhooks' rules.
+func unreadFormsOf(key narrow.Endpoint, unread []narrow.Endpoint) (forms []kube.Resource) {
+	for _, e := range unread {
+		if e.Unversioned() == key && e.Version != "*" {
+			forms = append(forms, kube.Resource{Group: e.Group, Version: e.Version})
 		}
 	}
 	return forms

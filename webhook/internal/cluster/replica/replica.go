@@ -60,6 +60,7 @@ type Config struct {
 	ServiceTokenFile    string
 	OwnerClusterRole    string
 	Shadow              bool
+	FailsOpen           bool
 	Role                Role
 	Background          manager.Options
 	Metrics             *metrics.Metrics
@@ -128,7 +129,8 @@ func New(ctx context.Context, config Config) *Replica {
 	}
 	r.registrar = registration.New(registration.Config{
 		Client: client, Discovery: r.discovery, Target: config.Target, Owner: config.OwnerClusterRole, Shadow: config.Shadow,
-		Requirements: r.policies.Registration, Scope: func() registration.Scope { return r.settings.Current().Scope },
+		FailsOpen:  config.FailsOpen,
+		Placements: r.policies.Registration, Scope: func() registration.Scope { return r.settings.Current().Scope },
 		Prefix: r.prefix.choose, CABundle: r.caBundle, Applied: r.applied, Log: log,
 	})
 	r.admitter = policycheck.Admitter{

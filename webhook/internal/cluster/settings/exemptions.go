@@ -62,6 +62,8 @@ func (s *Settings) narrowScope() {
 			s.Scope.FilteredKinds = append(s.Scope.FilteredKinds, f.Kind)
 		case f.Kind == "*/*" && namespaceName.MatchString(f.Namespace):
 			s.Scope.FilteredNamespaces = append(s.Scope.FilteredNamespaces, f.Namespace)
+		case f.Kind == "*" && namespaceName.MatchString(f.Namespace):
+			s.Scope.FilteredObjectsIn = append(s.Scope.FilteredObjectsIn, f.Namespace)
 		}
 	}
 }

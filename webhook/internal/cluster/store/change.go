@@ -83,10 +83,10 @@ func (s *Store) replace(id engine.PolicyID, record *Record, meta *kube.Meta) {
 			requirement.key += fmt.Sprint(id, meta.ResourceVersion)
 		}
 		s.all = s.all.With(policy)
-		record.Requirement, added = s.requirements.add(requirement)
+		added = s.requirements.add(record, requirement)
 	}
 	if old != nil && old.Requirement != nil {
-		oldPolicy, removed = old.Policy, s.requirements.remove(old.Requirement)
+		oldPolicy, removed = old.Policy, s.requirements.remove(old.Placement)
 	}
 	s.records[id] = record
 	if record == nil {

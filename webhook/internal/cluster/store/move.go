@@ -1,6 +1,8 @@
 package store
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -51,8 +53,8 @@ func parseSeenMoves(text string) (m seenMoves) {
 
 // oldVersion is a policy as it was before a move.
 type oldVersion struct {
-	policy      *engine.Policy
-	requirement *Requirement
+	policy    *engine.Policy
+	placement *Placement
 	// until is the resourceVersion of the move.
 	until uint64
 }
@@ -93,7 +95,7 @@ func (s *Store) noteMove(id engine.PolicyID, old *Record, next *Requirement, met
 	if len(kept) == maxOldVersions {
 		kept = kept[:maxOldVersions-1]
 	}
-	s.moves[id] = append(kept, oldVersion{old.Policy, old.Requirement, version})
+	s.moves[id] = append(kept, oldVersion{old.Policy, old.Placement, version})
 	if kind := slices.Index(mutatingKinds[:], id.Kind); kind >= 0 && (mutates(old.Requirement) || mutates(next)) {
 		s.seenMoves[kind] = version
 	}
@@ -102,22 +104,28 @@ func (s *Store) noteMove(id engine.PolicyID, old *Record, next *Requirement, met
 // endMove forgets a policy's old versions, and lets it share its requirement again.
 func (s *Store) endMove(id engine.PolicyID, record *Record) {
 	delete(s.moves, id)
-	s.requirements.remove(record.Requirement)
-	record.Requirement, _ = s.requirements.add(requirementOf(record.Policy, record.Created))
+	s.requirements.remove(record.Placement)
+	s.requirements.add(record, requirementOf(record.Policy, record.Created))
 }
 
-// Registration returns the requirements that the webhooks must serve, and the text for the mutating ones' paths.
-func (s *Store) Registration() (requirements []*Requirement, seenMoves string) {
+// Registration returns the placements that the webhooks must serve, and the text for the mutating ones' paths.
+func (s *Store) Registration() (placements []*Placement, seenMoves string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var old []*Requirement
-	for _, versions := range s.moves {
-		for _, version := range versions {
-			old = append(old, version.requirement)
+	isServed := map[*Placement]bool{}
+	for _, requirement := range s.requirements {
+		for _, placement := range requirement.placements {
+			isServed[placement] = true
 		}
 	}
-	slices.SortFunc(old, byKey)
-	return slices.Concat(s.requirements.list(), slices.Compact(old)), s.seenMoves.String()
+	for _, versions := range s.moves {
+		for _, version := range versions {
+			isServed[version.placement] = true
+		}
+	}
+	return slices.SortedFunc(maps.Keys(isServed), func(a, b *Placement) int {
+		return cmp.Or(byKey(a.Requirement, b.Requirement), strings.Compare(a.Namespace, b.Namespace))
+	}), s.seenMoves.String()
 }
 
 // route is all of a webhook that chooses among the versions of a policy.
@@ -145,7 +153,7 @@ func (s *Store) onRoute(options engine.Options, seenMoves string) *engine.Set {
 			if seenMoves != "" {
 				return kind >= 0 && e.until > seen[kind]
 			}
-			return e.requirement.Webhook.FailurePolicy == r.failurePolicy && (e.requirement.Only.Name != "") == r.hasConditions
+			return e.placement.Webhook.FailurePolicy == r.failurePolicy && (e.placement.Only.Name != "") == r.hasConditions
 		}
 		if i := slices.IndexFunc(versions, isInForce); i >= 0 {
 			set = set.With(versions[i].policy)

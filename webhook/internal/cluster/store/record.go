@@ -72,6 +72,8 @@ type Record struct {
 	SeenAt uint64
 	// Requirement is nil if nothing of the policy can run.
 	Requirement *Requirement
+	// Placement is the same, in the policy's namespace.
+	Placement *Placement
 	// Problem is set if the policy does not run in full.
 	Problem *policycheck.Problem
 	// Ready is the condition as the cluster has it.

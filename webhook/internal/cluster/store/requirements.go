@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,8 +15,9 @@ import (
 // Requirement is what a policy asks of the cluster. Policies that ask for the same
 // share one, so 3,500 tenants cost the registration what one does.
 type Requirement struct {
-	Webhook engine.Webhook
-	Queries []engine.Query
+	Webhook    engine.Webhook
+	Selections []engine.Selection
+	Queries    []engine.Query
 	// Scanned are the kinds that a scan judges by it.
 	Scanned []engine.Trigger
 	// Jobs have no names, so that more policies share them.
@@ -23,17 +25,25 @@ type Requirement struct {
 	// Only is set for a policy with match conditions, which asks for a webhook of its own.
 	Only engine.PolicyID
 	// Created is set with Only. The oldest policies have the first claim.
-	Created    kube.Stamp
-	Namespaced bool
+	Created kube.Stamp
 	// Group is the policy's API group.
 	Group string
 
-	key   string
+	key string
+	// placements has one for each namespace in which a policy has it, and one under "" for cluster policies.
+	placements map[string]*Placement
+}
+
+// Placement is a requirement in one namespace, or in all. It lasts as long as some policy there has the requirement.
+type Placement struct {
+	*Requirement
+	Namespace string
+
 	users int
 }
 
 func requirementOf(policy *engine.Policy, created kube.Stamp) Requirement {
-	requirement := Requirement{Webhook: policy.Webhook(), Queries: policy.Queries(), Namespaced: policy.ID().Namespace != "", Group: policy.ID().Group}
+	requirement := Requirement{Webhook: policy.Webhook(), Selections: policy.Selections(), Queries: policy.Queries(), Group: policy.ID().Group}
 	background := policy.Background()
 	requirement.Scanned, requirement.Jobs = background.Scanned, background.Jobs
 	for i := range requirement.Jobs {
@@ -42,26 +52,37 @@ func requirementOf(policy *engine.Policy, created kube.Stamp) Requirement {
 	if requirement.Webhook.MatchConditions != nil {
 		requirement.Only, requirement.Created = policy.ID(), kube.Stamp{Second: created.Second}
 	}
-	requirement.key = fmt.Sprintf("%#v", requirement)
+	digest := sha256.New()
+	fmt.Fprintf(digest, "%#v", requirement)
+	requirement.key = string(digest.Sum(nil))
 	return requirement
 }
 
 // requirements has each distinct one, by its key.
 type requirements map[string]*Requirement
 
-func (r requirements) add(requirement Requirement) (shared *Requirement, isNew bool) {
-	shared = cmp.Or(r[requirement.key], &requirement)
+// add gives a record its requirement, and reports whether its namespace had none like it.
+func (r requirements) add(record *Record, requirement Requirement) (isNew bool) {
+	requirement.placements = map[string]*Placement{}
+	shared := cmp.Or(r[requirement.key], &requirement)
 	r[requirement.key] = shared
-	shared.users++
-	return shared, shared.users == 1
+	namespace := record.Key.Namespace
+	placement := cmp.Or(shared.placements[namespace], &Placement{Requirement: shared, Namespace: namespace})
+	shared.placements[namespace] = placement
+	placement.users++
+	record.Requirement, record.Placement = shared, placement
+	return placement.users == 1
 }
 
-func (r requirements) remove(requirement *Requirement) (wasLast bool) {
-	requirement.users--
-	if requirement.users == 0 {
-		delete(r, requirement.key)
+func (r requirements) remove(placement *Placement) (wasLast bool) {
+	placement.users--
+	if placement.users == 0 {
+		delete(placement.placements, placement.Namespace)
 	}
-	return requirement.users == 0
+	if len(placement.placements) == 0 {
+		delete(r, placement.key)
+	}
+	return placement.users == 0
 }
 
 func (r requirements) list() []*Requirement {

@@ -30,6 +30,8 @@ type Served struct {
 // Subresource is one of a resource's subresources.
 type Subresource struct {
 	Name, Kind string
+	// Group and Version are those of Kind. They may be empty if they are the resource's.
+	Group, Version string
 }
 
 // Catalog is what a cluster serves. It does not change.
@@ -136,7 +138,9 @@ func (d *Discovery) search(ctx context.Context, in func(*Catalog) []Served) ([]S
 }
 
 type discoveredKind struct {
-	Kind string `json:"kind"`
+	Group   string `json:"group"`
+	Version string `json:"version"`
+	Kind    string `json:"kind"`
 }
 
 type discoveredVersion struct {
@@ -197,7 +201,8 @@ func (c *Catalog) add(group string, version discoveredVersion, previous *Catalog
 			Kind:     resource.ResponseKind.Kind, Namespaced: resource.Scope == "Namespaced", Verbs: resource.Verbs,
 		}
 		for _, sub := range resource.Subresources {
-			served.Subresources = append(served.Subresources, Subresource{sub.Subresource, sub.ResponseKind.Kind})
+			kind := sub.ResponseKind
+			served.Subresources = append(served.Subresources, Subresource{sub.Subresource, kind.Kind, kind.Group, kind.Version})
 		}
 		c.Served = append(c.Served, served)
 	}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -128,6 +129,15 @@ type Object struct {
 type LabelSelector struct {
 	MatchLabels      map[string]string `json:"matchLabels,omitempty"`
 	MatchExpressions []Requirement     `json:"matchExpressions,omitempty"`
+}
+
+// IsEmpty reports whether the selector selects everything.
+func (s LabelSelector) IsEmpty() bool { return len(s.MatchLabels)+len(s.MatchExpressions) == 0 }
+
+// And returns a selector that has more requirements.
+func (s LabelSelector) And(more []Requirement) LabelSelector {
+	s.MatchExpressions = slices.Concat(s.MatchExpressions, more)
+	return s
 }
 
 // Check says what the API server would have against the selector.

@@ -47,6 +47,8 @@ type Decision struct {
 	Result      *engine.Result
 	// Options are those that chose the policies.
 	Options engine.Options
+	// LeavesWork is set if the request also comes by another webhook, whenever it sets background work off.
+	LeavesWork bool
 }
 
 // Observer hears of each review before its reply is sent, so it must be quick. Only the one that

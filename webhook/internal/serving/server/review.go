@@ -89,6 +89,7 @@ func (s *Server) decide(w http.ResponseWriter, r *http.Request, route route, x *
 		w.Header().Set("Retry-After", "1") // the API server then tries again, within its deadline
 		return http.StatusServiceUnavailable, errors.New(notLoaded)
 	}
+	book.Options.IgnoresErrors = s.config.FailsOpen
 	outcome := book.judge(ctx, route, x)
 	x.leaveQueue()
 	s.observe(x, route, outcome, start)
@@ -118,7 +119,7 @@ func (s *Server) observe(x *exchange, route route, outcome Outcome, start time.T
 	}
 	decision := Decision{
 		Phase: route.phase, Outcome: outcome, HasFailures: hasErrors || x.result.Count(engine.StatusFail) > 0,
-		Took: time.Since(start), Review: x.body, Request: &x.request, Result: &x.result,
+		Took: time.Since(start), Review: x.body, Request: &x.request, Result: &x.result, LeavesWork: route.leavesWork,
 	}
 	route.selectPolicies(&decision.Options)
 	for _, observer := range s.config.Observers {

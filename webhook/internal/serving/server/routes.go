@@ -15,6 +15,7 @@ type route struct {
 	only          engine.PolicyID
 	webhook       engine.Route
 	seenMoves     string
+	leavesWork    bool
 	checksPolicy  bool
 }
 
@@ -85,6 +86,8 @@ func (r *route) read(pairs string) bool {
 		case key == "converted":
 			r.webhook.Converted = true
 			_, r.webhook.PreferredVersions, _ = strings.Cut(value, ".")
+		case key == "work" && value == "elsewhere":
+			r.leavesWork = true
 		case key == "moves":
 			r.seenMoves = value
 		default:

@@ -53,6 +53,8 @@ type Config struct {
 	AsksForCertificate bool
 	// OnStranger, if set, hears of each caller that is refused, and of the check that it failed.
 	OnStranger func(check string)
+	// FailsOpen takes every policy's failurePolicy for Ignore.
+	FailsOpen bool
 	// Shadow allows every request unchanged, once the observers have heard the real decision.
 	Shadow    bool
 	Observers []Observer

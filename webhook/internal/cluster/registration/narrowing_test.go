@@ -1,0 +1,189 @@
+package registration
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+)
+
+type labelSet = map[string]string
+
+var labelled = namespaces{"prod": {"tier": "prod"}, "bank": {"pci": "true"}, "both": {"tier": "prod", "pci": "true"}}
+
+// outcomes gives a function that tells each call for a request, as its failure policy and timeout.
+func outcomes(t *testing.T, p *plan) func(request) string {
+	p.ration()
+	webhooks := register(t, append(p.resourceWebhooks(engine.RuleMutate, nil), p.resourceWebhooks(engine.RuleValidate, nil)...))
+	return func(r request) string {
+		var calls []string
+		for _, call := range called(t, webhooks, labelled, r) {
+			calls = append(calls, fmt.Sprint(*call.FailurePolicy, " ", *call.TimeoutSeconds))
+		}
+		return strings.Join(calls, ", ")
+	}
+}
+
+func pod(namespace string) request { return creation("Pod", namespace, nil) }
+
+func TestOnlyWhatAPolicyCanMatchIsSent(t *testing.T) {
+	web, byBob := labelSet{"app": "web"}, pod("shop")
+	byBob.user = "bob"
+	for rule, c := range map[string]struct{ sent, spared request }{
+		matching(`kinds: [Pod], namespaces: [shop]`):                                           {creation("Deployment", "shop", nil), pod("lab")},
+		matching(`kinds: [Pod], namespaces: ["team-*"]`):                                       {pod("team-a"), pod("lab")},
+		matching(`kinds: [Pod], namespaceSelector: {matchLabels: {tier: prod}}`):               {pod("prod"), pod("lab")},
+		matching(`kinds: [Pod], selector: {matchLabels: {app: web}}`):                          {creation("Pod", "lab", web), pod("lab")},
+		matching(`kinds: ["*"], namespaces: [shop]`):                                           {pod("shop"), creation("Node", "", nil)},
+		matching(`kinds: [Pod, Secret], names: [db]`) + "exclude: {any: []}, ":                 {named(pod("lab"), "db"), pod("lab")},
+		matching(`kinds: [Pod]`) + `exclude: {any: [{resources: {namespaces: [lab]}}]}, `:      {pod("shop"), pod("lab")},
+		matching(`kinds: ["*"]`) + `exclude: {any: [{resources: {kinds: [Secret]}}]}, `:        {pod("shop"), creation("Secret", "shop", nil)},
+		matching(`kinds: [Pod]`) + `exclude: {any: [{subjects: [{kind: User, name: bob}]}]}, `: {pod("shop"), byBob},
+	} {
+		outcome := outcomes(t, planOf(classic(t, "p", "", rule+enforces)))
+		assert.Equal(t, "Fail 10", outcome(c.sent), rule)
+		assert.Empty(t, outcome(c.spared), rule)
+	}
+}
+
+func named(r request, name string) request {
+	r.name, r.object["metadata"].(fields)["name"] = name, name
+	return r
+}
+
+func TestConditionsInCELKeepRequestsAway(t *testing.T) {
+	outcome := outcomes(t, planOf(compile(t, `{apiVersion: policies.kyverno.io/v1, kind: ValidatingPolicy, metadata: {name: p}, spec: {
+		matchConstraints: {namespaceSelector: {matchLabels: {tier: prod}}, resourceRules: [{apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}]},
+		matchConditions: [{name: a, expression: "request.userInfo.username != 'bob'"}, {name: b, expression: "object.metadata.labels.app == 'web'"}],
+		validations: [{expression: "false"}]}}`)))
+	byBob := creation("Pod", "prod", labelSet{"app": "web"})
+	assert.Equal(t, "Fail 10", outcome(byBob))
+	byBob.user = "bob"
+	assert.Empty(t, outcome(byBob))
+	assert.Empty(t, outcome(creation("Pod", "lab", labelSet{"app": "web"})))
+	assert.Empty(t, outcome(creation("Pod", "prod", labelSet{"app": "db"})))
+	assert.Equal(t, "Fail 10", outcome(pod("prod")), "an error is Stile's to settle")
+}
+
+func TestPoliciesDoNotLendEachOtherTheirSelectors(t *testing.T) {
+	outcome := outcomes(t, planOf(
+		classic(t, "a", "", matching(`kinds: [Pod], namespaceSelector: {matchLabels: {tier: prod}}`)+enforces),
+		classic(t, "b", "", matching(`kinds: [Pod], namespaceSelector: {matchLabels: {pci: "true"}}`)+enforces),
+		classic(t, "c", "", matching(`kinds: [Secret], namespaces: [shop], selector: {matchLabels: {app: web}}`)+enforces),
+		classic(t, "d", "", matching(`kinds: [Secret], namespaces: [lab], selector: {matchLabels: {app: db}}`)+enforces),
+	))
+	assert.Equal(t, "Fail 10", outcome(pod("prod")))
+	assert.Equal(t, "Fail 10", outcome(pod("bank")))
+	assert.Equal(t, "Fail 10, Fail 10", outcome(pod("both")), "a label that changes between two webhooks must not lose the request")
+	assert.Empty(t, outcome(pod("shop"))+outcome(creation("Secret", "prod", nil)))
+	assert.Equal(t, "Fail 10", outcome(creation("Secret", "shop", labelSet{"app": "web"})))
+	assert.Empty(t, outcome(creation("Secret", "shop", labelSet{"app": "db"})))
+}
+
+func TestManyPoliciesMakeOneCall(t *testing.T) {
+	var policies []*engine.Policy
+	for i := range 500 {
+		for j, resources := range []string{`namespaces: [team-%d]`, `selector: {matchLabels: {team: t%d}}`, `selector: {matchLabels: {key%d: a}}`} {
+			policies = append(policies, classic(t, fmt.Sprint("p", i, "-", j), "", matching("kinds: [Secret], "+fmt.Sprintf(resources, i))+enforces))
+		}
+	}
+	p := planOf(policies...)
+	assert.Len(t, p.resourceWebhooks(engine.RuleValidate, nil), 1)
+	assert.Equal(t, "Fail 10", outcomes(t, p)(creation("Secret", "team-7", labelSet{"team": "t8", "key9": "a"})))
+}
+
+func TestWhatOnlyAuditsNeverBlocks(t *testing.T) {
+	outcome := outcomes(t, planOf(
+		classic(t, "a", "webhookTimeoutSeconds: 30,", matching(`kinds: ["*"]`)+audits),
+		classic(t, "b", "", matching(`kinds: [Pod]`)+enforces),
+		classic(t, "c", "", matching(`kinds: [ConfigMap], selector: {matchLabels: {app: web}}`)+enforces),
+		classic(t, "d", "", matching(`kinds: [Secret]`)+`validate: {failureActionOverrides: [{action: Enforce, namespaceSelector: {matchLabels: {tier: prod}}}], deny: {}}`),
+	))
+	assert.Equal(t, "Fail 10", outcome(pod("shop")), "it needs no call of its own where there is one")
+	assert.Equal(t, "Fail 10", outcome(creation("ConfigMap", "shop", labelSet{"app": "web"})))
+	assert.Equal(t, "Ignore 30", outcome(creation("ConfigMap", "shop", nil)))
+	assert.Equal(t, "Fail 10", outcome(creation("Secret", "prod", nil)))
+	assert.Equal(t, "Ignore 30", outcome(creation("Secret", "shop", nil)))
+}
+
+func TestAMutationIsSentWhatALaterWebhookMayLabel(t *testing.T) {
+	outcome := outcomes(t, planOf(classic(t, "p", "", matching(`kinds: [Pod], namespaces: [shop], selector: {matchLabels: {app: web}}`)+mutates)))
+	assert.Equal(t, "Fail 10", outcome(pod("shop")))
+	assert.Empty(t, outcome(pod("lab")))
+}
+
+func TestTenantsAreFeltOnlyAtHome(t *testing.T) {
+	policies := []*engine.Policy{
+		classic(t, "all", "", matching(`kinds: [ConfigMap]`)+enforces),
+		classic(t, "slow/p", "webhookTimeoutSeconds: 30,", matching(`kinds: ["*"]`)+enforces),
+		classic(t, "watchful/p", "webhookTimeoutSeconds: 30,", matching(`kinds: ["*"]`)+audits),
+	}
+	// These are too many to get a webhook each.
+	for i := range 100 {
+		kind := []string{"Pod", "Secret"}[i%2]
+		policies = append(policies, classic(t, fmt.Sprintf("team-%d/p", i), "", matching(fmt.Sprintf(`kinds: [%s], selector: {matchLabels: {team: t%d}}`, kind, i))+enforces))
+	}
+	outcome := outcomes(t, planOf(policies...))
+	assert.Equal(t, "Fail 30", outcome(creation("ConfigMap", "slow", nil)))
+	assert.Equal(t, "Ignore 30", outcome(creation("Secret", "watchful", nil)))
+	assert.Equal(t, "Fail 10", outcome(creation("ConfigMap", "shop", nil)))
+	assert.Empty(t, outcome(creation("Secret", "shop", nil))+outcome(creation("Node", "", nil))+outcome(named(creation("Namespace", "slow", nil), "slow")))
+	for i := 0; i < 100; i += 2 {
+		namespace, own, others := fmt.Sprint("team-", i), labelSet{"team": fmt.Sprint("t", i)}, labelSet{"team": fmt.Sprint("t", (i+2)%100)}
+		assert.Equal(t, "Fail 10", outcome(creation("Pod", namespace, own)))
+		assert.Equal(t, "Fail 10", outcome(creation("ConfigMap", namespace, nil)))
+		assert.Empty(t, outcome(creation("Pod", namespace, others))+outcome(creation("Secret", namespace, own)))
+	}
+}
+
+func TestTenantsThatAskForNothingNewAreNotNamed(t *testing.T) {
+	p := planOf(classic(t, "all", "", matching(`kinds: [Pod]`)+enforces), classic(t, "shop/p", "", matching(`kinds: [Pod]`)+audits))
+	alone := planOf(classic(t, "all", "", matching(`kinds: [Pod]`)+enforces))
+	assert.Equal(t, alone.resourceWebhooks(engine.RuleValidate, nil), p.resourceWebhooks(engine.RuleValidate, nil))
+}
+
+func TestPastItsSizeTheConfigurationWidens(t *testing.T) {
+	tenants := func(count int) *plan {
+		p := planOf(classic(t, "shop/p", "", matching(`kinds: [Pod]`)+enforces))
+		for i := range count {
+			placement := *p.placements[0]
+			placement.Namespace = fmt.Sprintf("%040d", i)
+			p.placements = append(p.placements, &placement)
+		}
+		require.LessOrEqual(t, sizeOf(p.resourceWebhooks(engine.RuleValidate, nil)), sharedWebhooksBytes)
+		return p
+	}
+	assert.Empty(t, outcomes(t, tenants(10_000))(pod("lab")))
+	outcome := outcomes(t, tenants(20_000))
+	assert.Equal(t, "Fail 10", outcome(pod("lab")))
+	assert.Empty(t, outcome(creation("Node", "", nil)))
+}
+
+func TestTheSettingsDecideAboutKubeSystem(t *testing.T) {
+	p := planOf(classic(t, "p", "", matching(`kinds: [Pod, Pod/status]`)+enforces))
+	status := pod("kube-system")
+	status.operation, status.subresource, status.oldObject = "UPDATE", "status", status.object
+	assert.Equal(t, "Fail 10", outcomes(t, p)(pod("kube-system")))
+	assert.Empty(t, outcomes(t, p)(pod("stile-system")))
+
+	p.scope = Scope{FilteredObjectsIn: []string{"kube-system"}}
+	assert.Empty(t, outcomes(t, p)(pod("kube-system")))
+	assert.Equal(t, "Fail 10", outcomes(t, p)(status))
+
+	selector := kube.LabelSelector{}.And([]kube.Requirement{{Key: "kubernetes.io/metadata.name", Operator: "NotIn", Values: []string{"kube-system"}}})
+	for _, p.scope = range []Scope{{FilteredNamespaces: []string{"kube-system"}}, {NamespaceSelector: selector}} {
+		assert.Empty(t, outcomes(t, p)(pod("kube-system"))+outcomes(t, p)(status))
+	}
+}
+
+func TestForcedIgnoreSparesOnlyThePolicyWebhook(t *testing.T) {
+	p := planOf(classic(t, "a", "", matching(`kinds: [Pod]`)+enforces), classic(t, "b", "", matching(`kinds: [Pod]`)+mutates))
+	p.failsOpen = true
+	assert.Equal(t, "Ignore 10, Ignore 10", outcomes(t, p)(pod("shop")))
+	assert.Equal(t, "Fail", p.policyWebhook().FailurePolicy)
+}
