@@ -29,12 +29,12 @@ var narrowPolicies = []string{
 	`{apiVersion: policies.kyverno.io/v1, kind: ValidatingPolicy, metadata: {name: by-name}, spec: {
 		matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], resources: [limitranges], resourceNames: [guarded], operations: [CREATE]}]},
 		validations: [{expression: "true"}]}}`,
-	policy("audits", "", forKind("*")+`validate: {failureAction: Audit, pattern: {kind: None}}`),
+	policy("audits", "", forKind("*")+`validate: {failureAction: Audit, pattern: {metadata: {name: none}}}`),
 	policy("accounts", "", `match: {any: [{resources: {kinds: [ServiceAccount], namespaces: [shop], selector: {matchLabels: {app: web}}}},
 		{resources: {kinds: [ServiceAccount], namespaces: ["team-*"], names: ["db*"]}}, {resources: {kinds: [ServiceAccount], annotations: {guard: "yes"}}}]},
 		exclude: {any: [{subjects: [{kind: Group, name: "robots:*"}]}, {resources: {namespaces: [shop], selector: {matchLabels: {exempt: "yes"}}}}]}, `+noBadNames),
 	tenantPolicy("team-a", "", forKind("Secret")+`mutate: {patchStrategicMerge: {metadata: {labels: {a: b}}}}`),
-	tenantPolicy("team-b", "webhookTimeoutSeconds: 30,", forKind("*")+`validate: {failureAction: Audit, pattern: {kind: None}}`),
+	tenantPolicy("team-b", "webhookTimeoutSeconds: 30,", forKind("*")+`validate: {failureAction: Audit, pattern: {metadata: {name: none}}}`),
 }
 
 func TestAnOutageBlocksOnlyWhatPoliciesGuard(t *testing.T) {
