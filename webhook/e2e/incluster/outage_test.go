@@ -55,7 +55,11 @@ func TestAnOutageBlocksOnlyWhatPoliciesGuard(t *testing.T) {
 		c.awaitIn(path, `"reason":"Succeeded"`)
 	}
 	assert.NotContains(t, r.logged(), "without the conditions")
-	assert.Equal(t, 1, strings.Count(c.read(validating), `"timeoutSeconds":30`))
+	for hook := range strings.SplitSeq(c.read(validating), `"clientConfig"`) {
+		isInTeamB := strings.Contains(hook, `"operator":"In","values":["team-b"]`)
+		assert.True(t, isInTeamB || !strings.Contains(hook, `"timeoutSeconds":30`), "a tenant's timeout must stay at home: %s", hook)
+	}
+	assert.Contains(t, c.read(validating), `"timeoutSeconds":30`)
 	r.stop(os.Kill)
 
 	const blocked = "failed calling webhook"

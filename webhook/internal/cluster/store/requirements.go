@@ -30,6 +30,8 @@ type Requirement struct {
 	Group string
 
 	key string
+	// bytes is about what it keeps. Its text is no shorter than that.
+	bytes int
 	// placements has one for each namespace in which a policy has it, and one under "" for cluster policies.
 	placements map[string]*Placement
 }
@@ -52,9 +54,9 @@ func requirementOf(policy *engine.Policy, created kube.Stamp) Requirement {
 	if requirement.Webhook.MatchConditions != nil {
 		requirement.Only, requirement.Created = policy.ID(), kube.Stamp{Second: created.Second}
 	}
-	digest := sha256.New()
-	fmt.Fprintf(digest, "%#v", requirement)
-	requirement.key = string(digest.Sum(nil))
+	text := fmt.Appendf(nil, "%#v", requirement)
+	digest := sha256.Sum256(text)
+	requirement.key, requirement.bytes = string(digest[:]), len(text)
 	return requirement
 }
 

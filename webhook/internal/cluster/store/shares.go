@@ -19,20 +19,16 @@ import (
 // every moment. Then [Store.rebalance] gives the room to the oldest, and reads again those that may now run.
 
 const (
-	// recordBytes is for a policy's record, its claim, and its entries in the set and the watch.
+	// recordBytes is for a policy's record, its claim, its placement, and its entries in the set and the watch.
 	recordBytes = 1536
-	// triggerBytes is for one trigger of a requirement, and partBytes for the entries of one shared part.
-	triggerBytes, partBytes = 128, 96
+	// partBytes is for the entries of one shared part.
+	partBytes = 96
 )
 
 func claimOf(policy *engine.Policy, created kube.Stamp) *share.Claim {
 	requirement := requirementOf(policy, created)
-	triggers := len(requirement.Webhook.Triggers) + len(requirement.Scanned)
-	for _, job := range requirement.Jobs {
-		triggers += 1 + len(job.Triggers)
-	}
 	digest := sha256.Sum256([]byte(requirement.key))
-	own := engine.SharedPart{Key: [16]byte(digest[:]), Bytes: len(requirement.key) + triggers*triggerBytes}
+	own := engine.SharedPart{Key: [16]byte(digest[:]), Bytes: requirement.bytes}
 	parts := append(policy.SharedParts(), own)
 	bytes := policy.Size() + own.Bytes + recordBytes + len(parts)*partBytes
 	return &share.Claim{ID: policy.ID(), Created: created.Second, Bytes: int64(bytes), Parts: parts}
