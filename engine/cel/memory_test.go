@@ -2,8 +2,10 @@ package cel_test
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -66,7 +68,7 @@ func TestSizeIsNearTheLiveHeap(t *testing.T) {
 		return tenantRule(`validate: {deny: {conditions: [{key: ` + strconv.Quote("{{ "+expression+" }}") + `, operator: Equals, value: 1}]}}`)
 	}
 	long := "'" + times("b", 200) + "'"
-	for name, text := range map[string]string{
+	texts := map[string]string{
 		"a tenant's":        strings.NewReplacer("54005", "#", "background: true", "", "hostIPC", "h#", "privileged", "p#", "runAsNonRoot", "r#", "ALL", "A#", "RuntimeDefault", "R#").Replace(workload(t, "tenant-policy.yaml")),
 		"a tenant's in CEL": strings.NewReplacer("securityContext", "s#", "host", "h#", "initC", "i#").Replace(strings.Replace(workload(t, "tenant-policy-cel.yaml"), "object.spec.containers", "dyn(object).spec.containers", 1)),
 		"the smallest":      tenantRule(`validate: {deny: {}}`),
@@ -98,16 +100,18 @@ func TestSizeIsNearTheLiveHeap(t *testing.T) {
 		"comparisons":       tenantRule(`validate: {deny: {conditions: [` + times(`{key: a#, operator: Equals, value: b#}, `, 200) + `]}}`),
 		"filters":           tenantRule(`exclude: {any: [` + times(`{resources: {name: a#}}, `, 200) + `]}, validate: {deny: {}}`),
 		"rules":             tenantRule(times(`validate: {deny: {}}}, {name: r#, match: {resources: {kinds: [K#]}}, `, 100) + `validate: {deny: {}}`),
-	} {
+	}
+	// Every policy lives to the end. The tables for sharing would otherwise be the last to hold one case's
+	// parts, and a later case that pushed those out would seem smaller by as much.
+	var policies []*engine.Policy
+	for _, name := range slices.Sorted(maps.Keys(texts)) {
+		text := texts[name]
 		first, diagnostics := compileNumbered(t, text)
 		if !assert.NoError(t, diagnostics.Err(), name) {
 			continue
 		}
 		copies := max(2<<20/first.Size(), 3)
-		if first.Size() < 20<<10 {
-			copies = 1000 // They push older parts out of the tables for sharing, which must not tip the balance.
-		}
-		var policies []*engine.Policy
+		policies = slices.Grow(append(policies, first), copies)
 		before, size := liveHeap(), 0
 		for range copies {
 			policy, _ := compileNumbered(t, text)
@@ -118,8 +122,8 @@ func TestSizeIsNearTheLiveHeap(t *testing.T) {
 		t.Logf("%-20s size %8d, heap %8d", name, size/copies, heap/copies)
 		assert.Greater(t, size, heap*9/10, name)
 		assert.Less(t, size, heap*5, name)
-		runtime.KeepAlive(policies)
 	}
+	runtime.KeepAlive(policies)
 }
 
 func TestSizeDoesNotDependOnWhatIsShared(t *testing.T) {
