@@ -21,9 +21,10 @@ type field struct {
 }
 
 // requestFields are those of the request that the API server and Stile see alike. All but the groups are short strings.
+// The resource's group and version are not among them: a condition sees those that were sent, and Stile those after conversion.
 var requestFields = []string{
 	"name", "namespace", "operation", "subResource", "userInfo.username", "userInfo.groups",
-	"kind.group", "kind.version", "kind.kind", "resource.group", "resource.version", "resource.resource",
+	"kind.group", "kind.version", "kind.kind", "resource.resource",
 }
 
 // fieldOf gives nil unless e reads a field that the API server can read too.
@@ -132,7 +133,8 @@ func (f *field) compared(operator, operand string) string {
 	case f.path[0] == "request" && (!f.isShortText() || !strings.Contains(operand, `"`)):
 		return "" // It would not pass the API server's type checker.
 	case f.fallback != "" && f.path[0] != "request":
-		return f.optional() + ".orValue(" + f.fallback + ")" + operator + operand
+		// Without dyn, the API server would give the field the fallback's type, and refuse an operand of another.
+		return f.optional() + ".orValue(dyn(" + f.fallback + "))" + operator + operand
 	}
 	return f.optional() + ".value()" + operator + operand
 }
