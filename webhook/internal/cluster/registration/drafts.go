@@ -37,7 +37,7 @@ func (p *plan) resourceWebhooks(ruleType engine.RuleType, live []webhook) (webho
 		for _, d := range shared {
 			sharedWebhooks = append(sharedWebhooks, p.webhooksOf(d, detail)...)
 		}
-		if len(sharedWebhooks) <= maxSharedWebhooks && sizeOf(sharedWebhooks) <= sharedWebhooksBytes {
+		if fits(sharedWebhooks, detail) {
 			break
 		}
 	}
@@ -45,6 +45,18 @@ func (p *plan) resourceWebhooks(ruleType engine.RuleType, live []webhook) (webho
 	// A mutation that asks to see later changes must come before them.
 	slices.SortFunc(webhooks, func(a, b webhook) int { return strings.Compare(sortKey(a), sortKey(b)) })
 	return webhooks
+}
+
+// fits does not count the tenants' webhooks once those are down to a few for each timeout.
+// Making them fewer still would take one tenant's timeout and failure policy to every namespace.
+func fits(shared []webhook, detail narrow.Detail) bool {
+	count := 0
+	for _, hook := range shared {
+		if isTenants := hook.Rules[0].Scope == onlyNamespaced; !isTenants || detail.Zones > 0 {
+			count++
+		}
+	}
+	return count <= maxSharedWebhooks && sizeOf(shared) <= sharedWebhooksBytes
 }
 
 func sizeOf(webhooks []webhook) int {

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/cluster/registration/narrow"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
@@ -186,4 +187,52 @@ func TestForcedIgnoreSparesOnlyThePolicyWebhook(t *testing.T) {
 	p.failsOpen = true
 	assert.Equal(t, "Ignore 10, Ignore 10", outcomes(t, p)(pod("shop")))
 	assert.Equal(t, "Fail", p.policyWebhook().FailurePolicy)
+}
+
+func withCondition(t *testing.T, expression string) *engine.Policy {
+	return compile(t, fmt.Sprintf(`{apiVersion: policies.kyverno.io/v1, kind: ValidatingPolicy, metadata: {name: p}, spec: {
+		matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}]},
+		matchConditions: [{name: a, expression: %q}], validations: [{expression: "false"}]}}`, expression))
+}
+
+// One condition that the API server refuses would cost every policy its own.
+func TestTheAPIServerTakesConditionsThatMixTypes(t *testing.T) {
+	for _, expression := range []string{
+		`object.?spec.?a.orValue('') != true`, `object.?spec.orValue(1) != 'a'`, `!(object.?spec.?a.orValue(false) in ['a'])`,
+		`!(object.?spec.?a.orValue(1) in [])`, `object.metadata.name != 1`, `object.metadata.?labels.a.orValue(0) != 'a'`,
+	} {
+		t.Run(expression, func(t *testing.T) {
+			assert.Equal(t, "Fail 10", outcomes(t, planOf(withCondition(t, expression)))(pod("shop")))
+		})
+	}
+}
+
+func TestTenantsWithManyTimeoutsStayAtHome(t *testing.T) {
+	policies := []*engine.Policy{classic(t, "all", "", matching(`kinds: [ConfigMap], namespaceSelector: {matchLabels: {tier: prod}}`)+enforces)}
+	for seconds := 1; seconds <= 30; seconds++ {
+		spec := fmt.Sprintf("webhookTimeoutSeconds: %d,", seconds)
+		policies = append(policies,
+			classic(t, fmt.Sprintf("team-%d/a", seconds), spec, matching(`kinds: [Secret]`)+enforces),
+			classic(t, fmt.Sprintf("team-%d/b", seconds), spec, matching(`kinds: [Pod]`)+audits),
+			classic(t, fmt.Sprintf("team-%d/c", seconds), spec+"failurePolicy: Ignore,", matching(`kinds: [Pod]`)+audits))
+	}
+	outcome := outcomes(t, planOf(policies...))
+	assert.Empty(t, outcome(creation("Secret", "shop", nil))+outcome(creation("ConfigMap", "shop", nil)))
+	assert.Equal(t, "Fail 10", outcome(creation("ConfigMap", "prod", nil)))
+	assert.Equal(t, "Fail 27", outcome(creation("Secret", "team-27", nil)))
+}
+
+// A condition sees the group and version that were sent, and Stile those after conversion.
+func TestNoConditionTellsEquivalentResourcesApart(t *testing.T) {
+	for _, field := range []string{"group", "version"} {
+		assert.Equal(t, "Fail 10", outcomes(t, planOf(withCondition(t, "request.resource."+field+" == 'other'")))(pod("shop")), field)
+	}
+	p := planOf(
+		classic(t, "a", "", matching(`kinds: [v1/Event], names: [a]`)+enforces),
+		classic(t, "b", "", matching(`kinds: [Secret], names: [b]`)+enforces),
+		classic(t, "c", "", matching(`kinds: [ConfigMap], names: [c]`)+enforces),
+	)
+	merged := p.webhooksOf(p.drafts(engine.RuleValidate, nil)[0], narrow.Detail{Hooks: 1, Conditions: true})
+	require.Len(t, merged, 1)
+	assert.Contains(t, merged[0].MatchConditions[0].Expression, `"CREATE events.k8s.io/events"`)
 }

@@ -141,7 +141,7 @@ func TestNarrowingLosesNoRequest(t *testing.T) {
 	for seed := range *seeds {
 		g := generator{rand.New(rand.NewPCG(uint64(seed), 0))}
 		c := newTrial(t, g)
-		level := []int{0, 0, 0, 1, 2, 2, 3, 4, 5}[g.IntN(9)]
+		level := max(0, g.IntN(len(narrow.Details)+3)-3) // Most clusters have the first.
 		detail := narrow.Details[level]
 		var scope Scope
 		if g.oneIn(6) {
@@ -161,9 +161,10 @@ func TestNarrowingLosesNoRequest(t *testing.T) {
 			if scope.ObjectSelector.IsEmpty() || hasLabel(r.object, "app", "prod") || hasLabel(r.oldObject, "app", "prod") {
 				c.checkNothingIsLost(r, results, calls, explain)
 			}
+			// The first three levels differ only in the tenants' webhooks.
 			hasPolicy := slices.ContainsFunc(c.policies, func(p *engine.Policy) bool { return p.ID().Namespace == r.namespace })
 			isOutside := !hasPolicy || r.namespace == "" || r.resource.Resource == "namespaces"
-			if level == 0 && isOutside && !slices.Equal(costOf(called(t, withoutTenants, c.namespaces, r)), costOf(calls)) {
+			if level <= 2 && isOutside && !slices.Equal(costOf(called(t, withoutTenants, c.namespaces, r)), costOf(calls)) {
 				t.Fatalf("a tenant's policy is felt outside its namespace\n%s", explain())
 			}
 			matched += len(results)

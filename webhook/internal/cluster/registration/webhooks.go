@@ -16,6 +16,8 @@ const (
 	maxConditions    = 64
 	// convertedTo comes before the versions in the name of a webhook that converts.
 	convertedTo = ".as."
+	// onlyNamespaced is the scope of the rules of a tenants' webhook.
+	onlyNamespaced = "Namespaced"
 )
 
 // alwaysAnError stands in for match conditions that do not compile. The API
@@ -38,7 +40,7 @@ func (p *plan) webhooksOf(d *draft, detail narrow.Detail) (webhooks []webhook) {
 		}
 		scope := "*"
 		if hook.OnlyNamespaced {
-			scope = "Namespaced"
+			scope = onlyNamespaced
 		}
 		for conversion, intercepted := range splitByVersion(hook.Endpoints, p.finder.catalog, d.unread) {
 			if rules := intercepted.rules(scope); rules != nil {

@@ -135,7 +135,10 @@ func compareEndpoints(a, b Endpoint) int {
 func isAmong(endpoints map[Endpoint]bool) string {
 	var names []string
 	for e := range endpoints {
-		names = append(names, e.Operation+" "+e.Group+"/"+e.Resource)
+		// A condition sees the group that was asked for, not the one that the request is converted to.
+		for _, group := range e.groups() {
+			names = append(names, e.Operation+" "+group+"/"+e.Resource)
+		}
 	}
 	const name = `request.operation + " " + request.resource.group + "/" + request.resource.resource + ` +
 		`(has(request.subResource) ? "/" + request.subResource : "")`

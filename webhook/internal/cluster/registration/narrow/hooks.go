@@ -12,14 +12,14 @@ type draft struct {
 	endpoints map[Endpoint]bool
 }
 
-func (in *Input) hooksOf(z zone) (hooks []Hook) {
+func (in *Input) hooksOf(z zone, most int) (hooks []Hook) {
 	drafts := in.surveyOf(z).drafts()
 	sameSelector := func(d draft) string {
 		return fmt.Sprint(d.blocks, d.leavesWork, d.timeoutSeconds, d.namespaceLabels())
 	}
 	sameFailure := func(d draft) string { return fmt.Sprint(d.blocks) }
 	for _, keyOf := range []func(draft) string{sameSelector, sameFailure} {
-		if len(drafts) > in.Detail.Hooks {
+		if len(drafts) > most {
 			drafts = merged(drafts, keyOf)
 		}
 	}
@@ -95,7 +95,7 @@ func (in *Input) hookOf(d draft, z zone) Hook {
 		condition = ""
 	}
 	return Hook{
-		Endpoints: d.endpoints, OnlyNamespaced: !z.names.isComplement,
+		Endpoints: d.endpoints, OnlyNamespaced: z.isOfTenants(),
 		NamespaceSelector: d.namespaces.requirements(), ObjectSelector: d.objects.requirements(), Condition: condition,
 		TimeoutSeconds: d.timeoutSeconds, OnlyAudits: !d.blocks, LeavesWork: d.leavesWork,
 	}

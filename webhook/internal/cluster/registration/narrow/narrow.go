@@ -20,12 +20,22 @@ type Endpoint struct {
 	Scopes engine.Scopes
 }
 
+const eventsGroup = "events.k8s.io"
+
 // StorageGroup is the same for groups that serve the same objects.
 func StorageGroup(group string) string {
-	if group == "events.k8s.io" {
+	if group == eventsGroup {
 		return ""
 	}
 	return group
+}
+
+// groups are all those through which a request for the endpoint can come.
+func (e Endpoint) groups() []string {
+	if e.Resource == "events" && StorageGroup(e.Group) == "" {
+		return []string{"", eventsGroup}
+	}
+	return []string{e.Group}
 }
 
 // Unversioned stands for all the endpoints that the API server takes for the same.
@@ -66,19 +76,22 @@ type Input struct {
 type Detail struct {
 	// Zones is the most groups of tenants that get webhooks of their own. The others share, and conditions tell them apart.
 	Zones int
-	// Hooks is the most webhooks of one zone. Past it, conditions tell the endpoints apart.
-	Hooks int
+	// TenantHooks is the most webhooks of a zone of tenants, and Hooks of any other. Past it, conditions tell the endpoints apart.
+	TenantHooks, Hooks int
 	// Conditions, Labels and Names say what a webhook may test.
 	Conditions, Labels, Names bool
 }
 
 // Details go from the one that sends the fewest requests, to one whose size does not grow with the policies.
+// The tenants' own webhooks give way first, so that they widen nobody else's.
 var Details = []Detail{
-	{Zones: 16, Hooks: 16, Conditions: true, Labels: true, Names: true},
-	{Zones: 2, Hooks: 8, Conditions: true, Labels: true, Names: true},
-	{Hooks: 2, Conditions: true, Labels: true, Names: true},
-	{Hooks: 2, Labels: true, Names: true},
-	{Hooks: 2, Names: true},
+	{Zones: 16, TenantHooks: 16, Hooks: 16, Conditions: true, Labels: true, Names: true},
+	{Zones: 2, TenantHooks: 8, Hooks: 16, Conditions: true, Labels: true, Names: true},
+	{TenantHooks: 2, Hooks: 16, Conditions: true, Labels: true, Names: true},
+	{TenantHooks: 2, Hooks: 8, Conditions: true, Labels: true, Names: true},
+	{TenantHooks: 2, Hooks: 2, Conditions: true, Labels: true, Names: true},
+	{TenantHooks: 2, Hooks: 2, Labels: true, Names: true},
+	{TenantHooks: 2, Hooks: 2, Names: true},
 	{Hooks: 2},
 }
 
@@ -100,7 +113,11 @@ type Hook struct {
 // Hooks gives webhooks that intercept every request of every claim. For a mutation, no request comes by two.
 func (in *Input) Hooks() (hooks []Hook) {
 	for _, z := range in.zones() {
-		hooks = append(hooks, in.hooksOf(z)...)
+		most := in.Detail.Hooks
+		if z.isOfTenants() {
+			most = in.Detail.TenantHooks
+		}
+		hooks = append(hooks, in.hooksOf(z, most)...)
 	}
 	return hooks
 }

@@ -21,6 +21,9 @@ type zone struct {
 	leastTimeout int
 }
 
+// isOfTenants reports whether only namespaces with a policy of their own are in z.
+func (z zone) isOfTenants() bool { return !z.names.isComplement }
+
 func isNamespaced(scopes engine.Scopes) bool { return scopes&engine.ScopeNamespaced != 0 }
 
 // zones gives the namespaces without a tenant first.
@@ -71,9 +74,9 @@ func longestTimeout(t Tenants) int {
 
 // isServedByClusterPolicies reports whether the zone's tenants ask for nothing that they would not get anyway.
 func (in *Input) isServedByClusterPolicies(z zone) bool {
-	withTenants := in.hooksOf(z)
+	withTenants := in.hooksOf(z, in.Detail.Hooks)
 	z.tenants, z.leastTimeout = nil, 0
-	return reflect.DeepEqual(withTenants, in.hooksOf(z))
+	return reflect.DeepEqual(withTenants, in.hooksOf(z, in.Detail.Hooks))
 }
 
 // bounded keeps only the kinds and operations of a tenant that has very many different claims.
