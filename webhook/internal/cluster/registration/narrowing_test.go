@@ -236,3 +236,15 @@ func TestNoConditionTellsEquivalentResourcesApart(t *testing.T) {
 	require.Len(t, merged, 1)
 	assert.Contains(t, merged[0].MatchConditions[0].Expression, `"CREATE events.k8s.io/events"`)
 }
+
+func TestRationingPlansNoMoreThanFits(t *testing.T) {
+	const conditions = `webhookConfiguration: {matchConditions: [{name: a, expression: "true"}]},`
+	for _, id := range []string{"shop/p%d", "team-%d/p"} {
+		var policies []*engine.Policy
+		for i := range 1200 {
+			policies = append(policies, classic(t, fmt.Sprintf(id, i), conditions, matching(`kinds: ["*"]`)+enforces))
+		}
+		work := func(count int) float64 { return testing.AllocsPerRun(1, planOf(policies[:count]...).ration) }
+		assert.Less(t, work(1200), 1.2*work(600), id)
+	}
+}

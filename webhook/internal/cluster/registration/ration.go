@@ -20,6 +20,8 @@ const (
 	namespaceWebhooksBytes = 64 << 10
 	// tenantWebhooksBytes is for all namespaces together.
 	tenantWebhooksBytes = 384 << 10
+	// leastWebhookBytes is charged even to a policy that comes to no webhook.
+	leastWebhookBytes = 256
 )
 
 // ration notes which namespaces do not fit. Those with the oldest policies come first.
@@ -30,25 +32,38 @@ func (p *plan) ration() {
 		return cmp.Or(cmp.Compare(a.Created.Second, b.Created.Second), cmp.Compare(a.Only.Namespace, b.Only.Namespace))
 	})
 	var namespaces []string
-	sizes := map[string]int{}
+	byNamespace := map[string][]*store.Placement{}
 	for _, placement := range own {
 		namespace := placement.Only.Namespace
-		if sizes[namespace] == 0 && namespace != "" {
+		if byNamespace[namespace] == nil && namespace != "" {
 			namespaces = append(namespaces, namespace)
 		}
-		sizes[namespace] += p.sizeOfOwn(placement)
+		byNamespace[namespace] = append(byNamespace[namespace], placement)
 	}
-	if sizes[""] > clusterWebhooksBytes {
+	if p.sizeUpTo(clusterWebhooksBytes, byNamespace[""]) > clusterWebhooksBytes {
 		p.crowded[""] = true
 	}
 	total := 0
 	for _, namespace := range namespaces {
-		if size := sizes[namespace]; size > namespaceWebhooksBytes || total+size > tenantWebhooksBytes {
-			p.crowded[namespace] = true
-		} else {
+		size := 0
+		if total <= tenantWebhooksBytes {
+			size = p.sizeUpTo(namespaceWebhooksBytes, byNamespace[namespace])
+		}
+		if size <= namespaceWebhooksBytes {
 			total += size
 		}
+		if size > namespaceWebhooksBytes || total > tenantWebhooksBytes {
+			p.crowded[namespace] = true
+		}
 	}
+}
+
+// sizeUpTo stops once it is past a limit. Each size takes planning, and everyone waits for the plan.
+func (p *plan) sizeUpTo(limit int, placements []*store.Placement) (size int) {
+	for i := 0; i < len(placements) && size <= limit; i++ {
+		size += max(p.sizeOfOwn(placements[i]), leastWebhookBytes)
+	}
+	return size
 }
 
 func (p *plan) sizeOfOwn(placement *store.Placement) int {
