@@ -84,9 +84,10 @@ func (c *Controller) Lead(ctx context.Context, notes []string) {
 // triggerChanged queues a task for each policy that matches the object, or has generated for it.
 func (l *leader) triggerChanged(ctx context.Context, served *kube.Served, object metawatch.Object, meta *kube.Meta, isNew bool) {
 	defer l.Env.Recover()
-	operation, why, whyIfOwn := engine.Update, updated, updatedByJob
+	operation, why, whyIfOwn, since := engine.Update, updated, updatedByJob, object.Written
 	if isNew {
-		operation, why, whyIfOwn = engine.Create, created, createdByJob
+		// After a break in the watch it may have been edited too, and a sweep from that time would not see it as new.
+		operation, why, whyIfOwn, since = engine.Create, created, createdByJob, object.Created
 	}
 	var delay time.Duration
 	if l.Writer.Wrote(served.Resource, meta) {
@@ -103,7 +104,7 @@ func (l *leader) triggerChanged(ctx context.Context, served *kube.Served, object
 	for _, id := range ids {
 		if !isQueued[id] && l.plan.isTriggeredBy(id, served.Resource) {
 			isQueued[id] = true
-			l.putAfter(ctx, delay, taskKey{id, object.UID}, task{trigger: served.Reference(object.Key, object.UID), causes: why, since: object.Written})
+			l.putAfter(ctx, delay, taskKey{id, object.UID}, task{trigger: served.Reference(object.Key, object.UID), causes: why, since: since})
 		}
 	}
 }

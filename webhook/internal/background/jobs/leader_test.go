@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -14,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/background/metawatch"
 	"github.com/stile-policy/stile/webhook/internal/background/work"
 	"github.com/stile-policy/stile/webhook/internal/cluster/store"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
@@ -102,6 +104,30 @@ func TestWhatHadNoRoomIsLookedForInItsNamespaceAlone(t *testing.T) {
 		time.Sleep(time.Minute)
 		synctest.Wait()
 		assert.Equal(t, []string{"/api/v1/namespaces/shop/configmaps"}, asked)
+	})
+}
+
+func TestASweepKnowsOfAnUpdateInTheSecondOfTheCreation(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const collection = "/api/v1/configmaps"
+		server, client := kubetest.ConnectWatched(t, nil)
+		served := kube.Served{Resource: kube.Resource{Version: "v1", Name: "configmaps"}, Verbs: []string{"watch"}}
+		var seen metawatch.Object
+		triggers := metawatch.New(client, metawatch.Handler{
+			Changed: func(_ context.Context, _ *kube.Served, object metawatch.Object, _ *kube.Meta, _ bool) { seen = object },
+			Listed:  func(kube.Resource) {},
+		}, slog.New(slog.DiscardHandler))
+		triggers.Watch(t.Context(), []kube.Served{served})
+		defer triggers.Stop()
+		synctest.Wait()
+
+		for version, want := range []cause{created | missed, created | updated | missed} {
+			server.Put(collection, fmt.Sprintf(`{"metadata": {"name": "a", "uid": "a", "resourceVersion": "%d", "creationTimestamp": "2000-01-01T00:00:00Z"}}`, version+2))
+			synctest.Wait()
+			s := sweep{since: seen.Written, catchesUp: true}
+			found := s.taskFor(&policy{}, kube.Reference{}, seen.History, triggers.IsEdited(served.Resource, "a"))
+			assert.Equal(t, want, found.causes&^checks)
+		}
 	})
 }
 

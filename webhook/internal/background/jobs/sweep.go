@@ -103,7 +103,8 @@ func (l *leader) findTriggers(ctx context.Context, p *policy, only string, s swe
 				var object kube.Object
 				err := json.Unmarshal(item, &object)
 				if err == nil && l.matches(ctx, p, &served, &object.Meta) {
-					tasks[object.Meta.UID] = s.taskFor(p, served.Reference(object.Meta.Key(), object.Meta.UID), kube.HistoryOf(item))
+					uid := object.Meta.UID
+					tasks[uid] = s.taskFor(p, served.Reference(object.Meta.Key(), uid), kube.HistoryOf(item), l.triggers.IsEdited(served.Resource, uid))
 				}
 				return err
 			}, ctx.Err)
@@ -115,7 +116,8 @@ func (l *leader) findTriggers(ctx context.Context, p *policy, only string, s swe
 	return nil
 }
 
-func (s *sweep) taskFor(p *policy, trigger kube.Reference, history kube.History) task {
+// taskFor needs isEdited from the watch, since an update in the second of the creation leaves no trace in the history.
+func (s *sweep) taskFor(p *policy, trigger kube.Reference, history kube.History, isEdited bool) task {
 	t := task{trigger: trigger, causes: s.causes, since: s.since}
 	if history.Created.After(p.changed) {
 		t.causes |= createdAfterPolicy
@@ -124,7 +126,7 @@ func (s *sweep) taskFor(p *policy, trigger kube.Reference, history kube.History)
 	case !s.catchesUp:
 	case history.Created.After(before):
 		t.causes |= created | missed
-		if history.Written.Second > history.Created.Second {
+		if isEdited || history.Written.Second > history.Created.Second {
 			t.causes |= updated
 		}
 	case history.Written.After(before):

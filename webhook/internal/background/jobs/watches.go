@@ -187,7 +187,7 @@ func (l *leader) putMissed(ctx context.Context, p *policy, served *kube.Served, 
 		if isNew {
 			t.causes, t.since = missed|created, object.Created
 		}
-		if !isNew || object.Written.Second > object.Created.Second {
+		if !isNew || object.IsEdited {
 			t.causes |= updated
 		}
 		if p.namespaces == nil || !served.Namespaced || slices.Contains(p.namespaces, object.Key.Namespace) {

@@ -19,6 +19,8 @@ type Object struct {
 	Key kube.Key
 	UID string
 	kube.History
+	// IsEdited is set if it is known to have changed since its creation. Its times, which are in seconds, may not show that.
+	IsEdited bool
 }
 
 // Handler hears of one resource from one goroutine. If it blocks, the watch waits, and nothing is lost.
@@ -108,8 +110,10 @@ func (w *Watcher) upsert(ctx context.Context, served *kube.Served, k *kind, meta
 	if meta.DeletionTimestamp != "" {
 		return
 	}
-	object := Object{kube.Key{Namespace: unique.Make(meta.Namespace).Value(), Name: meta.Name}, meta.UID, kube.HistoryOf(text)}
 	old, isKnown := k.byUID[meta.UID]
+	history := kube.HistoryOf(text)
+	isEdited := isKnown || history.Written.Second > history.Created.Second
+	object := Object{kube.Key{Namespace: unique.Make(meta.Namespace).Value(), Name: meta.Name}, meta.UID, history, isEdited}
 	if isKnown && object.Digest == old.Digest {
 		return // Only its status has changed.
 	}
@@ -146,6 +150,14 @@ func (w *Watcher) WrittenAfter(resource kube.Resource, since kube.Stamp) (object
 		}
 	}
 	return objects, true
+}
+
+// IsEdited is [Object.IsEdited] of the object with a uid. It is false for one that the watch has not shown.
+func (w *Watcher) IsEdited(resource kube.Resource, uid string) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	k := w.kinds[resource]
+	return k != nil && k.byUID[uid].IsEdited
 }
 
 // Find returns the key of the object with a uid.
