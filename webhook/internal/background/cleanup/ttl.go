@@ -58,7 +58,7 @@ func (r *Reaper) Lead(ctx context.Context) {
 	var watches metawatch.Group[expiring]
 	defer watches.Stop()
 	for r.Changed.Raise(); r.Changed.Wait(ctx); {
-		watches.Keep(ctx, r.kinds(), func(ctx context.Context, kind expiring) {
+		watches.Keep(ctx, expirable(r.Env.Discovery.Current(), r.Granted()), func(ctx context.Context, kind expiring) {
 			for ctx.Err() == nil {
 				r.watch(ctx, kind, waiting)
 			}
@@ -66,8 +66,8 @@ func (r *Reaper) Lead(ctx context.Context) {
 	}
 }
 
-func (r *Reaper) kinds() (kinds []expiring) {
-	catalog, granted := r.Env.Discovery.Current(), r.Granted()
+// expirable lists the kinds on which the label works.
+func expirable(catalog *kube.Catalog, granted *rbac.Granted) (kinds []expiring) {
 	for i := 0; catalog != nil && granted != nil && i < len(catalog.Served); i++ {
 		served := &catalog.Served[i]
 		isListed := func(other expiring) bool {
@@ -75,6 +75,10 @@ func (r *Reaper) kinds() (kinds []expiring) {
 		}
 		can := func(verb string) bool {
 			return slices.Contains(served.Verbs, verb) && len(granted.MissingVerbs(served.Group, served.Name, verb)) == 0
+		}
+		// Stile may list and delete reports in order to write them. With no user for cleanup, it would poll them all for nothing.
+		if served.Group == "wgpolicyk8s.io" && !can("watch") {
+			continue
 		}
 		// The other group of Events has the same objects.
 		if can("list") && can("delete") && slices.Contains(served.Verbs, "watch") && served.Group != "events.k8s.io" && !slices.ContainsFunc(kinds, isListed) {

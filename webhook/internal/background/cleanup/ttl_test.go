@@ -57,3 +57,19 @@ func TestObjectsThatDoNotFitAreListedAgain(t *testing.T) {
 		})
 	}
 }
+
+func TestReportsAreNotPolled(t *testing.T) {
+	all, verbs := []string{"*"}, []string{"list", "delete", "watch"}
+	catalog := &kube.Catalog{Served: []kube.Served{
+		{Resource: kube.Resource{Version: "v1", Name: "configmaps"}, Verbs: verbs},
+		{Resource: kube.Resource{Group: "wgpolicyk8s.io", Version: "v1alpha2", Name: "policyreports"}, Verbs: verbs},
+	}}
+	with := func(verbs ...string) (names []string) {
+		for _, kind := range expirable(catalog, &rbac.Granted{Rules: []rbac.Rule{{Groups: all, Resources: all, Verbs: verbs}}}) {
+			names = append(names, kind.resource.Name)
+		}
+		return names
+	}
+	assert.Equal(t, []string{"configmaps"}, with("list", "delete"))
+	assert.Equal(t, []string{"configmaps", "policyreports"}, with(verbs...))
+}
