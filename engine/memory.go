@@ -27,3 +27,8 @@ func (p *Policy) SharedParts() []SharedPart {
 // in the same namespace, but lets policies be deleted, and p be edited.
 // It is nil for any other policy, and may be for one that decides no request.
 func (p *Policy) StandIn(reason string) *Policy { return newPolicy(compile.StandIn(p.program, reason)) }
+
+// WideStandIn is a [Policy.StandIn] that matches every kind in p's namespace, and so keeps the least.
+func (p *Policy) WideStandIn(reason string) *Policy {
+	return newPolicy(compile.WideStandIn(p.program, reason))
+}

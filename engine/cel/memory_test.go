@@ -156,6 +156,11 @@ func TestWhatIsTooLargeIsNotBuilt(t *testing.T) {
 }
 
 func TestAStandInIsSmallAndFollowsTheFailurePolicy(t *testing.T) {
+	t.Run("exact", func(t *testing.T) { checkStandIns(t, (*engine.Policy).StandIn) })
+	t.Run("wide", func(t *testing.T) { checkStandIns(t, (*engine.Policy).WideStandIn) })
+}
+
+func checkStandIns(t *testing.T, standInFor func(*engine.Policy, string) *engine.Policy) {
 	passes := tenantRule(`validate: {pattern: {kind: Pod}}`)
 	manyNames := strings.Replace(passes, "kinds: [Pod]", "kinds: [Pod], names: ['*', "+strings.Repeat("a#, ", 500)+"]", 1)
 	manyKinds := strings.Replace(passes, "[Pod]", "[Pod, "+strings.Repeat("K#, ", 500)+"]", 1)
@@ -165,7 +170,7 @@ func TestAStandInIsSmallAndFollowsTheFailurePolicy(t *testing.T) {
 		allows := func(text string) bool {
 			policy, diagnostics := compileNumbered(t, text)
 			require.NoError(t, diagnostics.Err())
-			standIn := policy.StandIn("no room")
+			standIn := standInFor(policy, "no room")
 			assert.Less(t, standIn.Size(), 8<<10)
 			assert.Equal(t, policy.ID(), standIn.ID())
 			return judgeStored(t, engine.NewSet(standIn), podInShop, engine.Options{}).Allowed()

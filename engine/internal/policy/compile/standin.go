@@ -45,6 +45,18 @@ func StandIn(p *program.Policy, reason string) *program.Policy {
 	return small
 }
 
+// WideStandIn is a [StandIn] that matches every kind in p's namespace. There are only a few such outlines, so policies share them.
+func WideStandIn(p *program.Policy, reason string) *program.Policy {
+	if p.Outline == "" {
+		return nil
+	}
+	var arena *value.Arena
+	outline := value.MustParse(p.Outline)
+	wide := arena.With(withOnly(outline, "apiVersion", "kind"), "metadata", value.EmptyObject)
+	wide = arena.With(wide, "spec", widened(outline.Get("spec"), p.ID, false))
+	return StandIn(&program.Policy{ID: p.ID, Outline: intern.String(string(value.AppendJSON(nil, wide)))}, reason)
+}
+
 // shortOutline is the JSON of a policy's outline. It has no name, so that tenants' copies share it.
 func shortOutline(doc value.Value, id program.ID) string {
 	var arena *value.Arena

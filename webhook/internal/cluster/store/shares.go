@@ -81,16 +81,20 @@ func (s *Store) compile(id engine.PolicyID, record *Record, object json.RawMessa
 	s.mu.Lock()
 	refusal := s.ledger.Put(claim)
 	s.mu.Unlock()
-	if refusal != "" {
+	if refusal != (share.Refusal{}) {
 		record.standIn(refusal)
 	}
 	s.unbalanced.Raise()
 }
 
-func (r *Record) standIn(refusal string) {
-	r.Problem = &policycheck.Problem{Reason: "Failed", Message: refusal}
-	if r.Policy != nil {
-		r.Policy = r.Policy.StandIn(refusal)
+func (r *Record) standIn(refusal share.Refusal) {
+	r.Problem = &policycheck.Problem{Reason: "Failed", Message: refusal.Message}
+	switch {
+	case r.Policy == nil:
+	case refusal.IsWide:
+		r.Policy = r.Policy.WideStandIn(refusal.Message)
+	default:
+		r.Policy = r.Policy.StandIn(refusal.Message)
 	}
 }
 
@@ -138,7 +142,7 @@ func (s *Store) rebalance(ctx context.Context) error {
 	return nil
 }
 
-// evict returns the policies that should run, and do not.
+// evict returns the policies that have room for more than they keep.
 func (s *Store) evict() (waiting []engine.PolicyID) {
 	s.tenantsMu.Lock()
 	defer s.tenantsMu.Unlock()
@@ -151,7 +155,7 @@ func (s *Store) evict() (waiting []engine.PolicyID) {
 	for id, refusal := range refuse {
 		record, _ := s.Record(id)
 		record.standIn(refusal)
-		s.config.Log.Error("a stored policy does not run in full", "kind", id.Kind, "policy", id.String(), "problem", refusal)
+		s.config.Log.Error("a stored policy does not run in full", "kind", id.Kind, "policy", id.String(), "problem", refusal.Message)
 		s.replaceInPlace(id, &record)
 	}
 	return waiting
@@ -208,7 +212,7 @@ func (s *Store) affordable(id engine.PolicyID, old *Record) *Record {
 		return old
 	}
 	small := *old
-	small.standIn("no room in memory for this policy's last version, which applies until its edit is registered")
+	small.standIn(share.Refusal{Message: "no room in memory for this policy's last version, which applies until its edit is registered"})
 	if small.Policy == nil {
 		return nil
 	}

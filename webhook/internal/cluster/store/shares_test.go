@@ -174,22 +174,57 @@ func TestTheIncidentsFitTheDefaults(t *testing.T) {
 	}
 }
 
-func TestAPolicyWithNoRoomKeepsLittle(t *testing.T) {
-	const count = 200
-	for _, kinds := range []int{1, 7, 100} {
+func TestManyPoliciesWithNoRoomKeepLittle(t *testing.T) {
+	const exact, count = 32, 1000
+	for _, kinds := range []int{1, 7} {
 		s := storeOver(t, share.Limits{Policy: 1, Namespace: 1, All: 1}, nil)
-		put(t, s, &Policies, greedy("a", count, 1))
-		before := liveHeap()
-		for i := range count {
-			listed := `"Pod"`
-			for k := range kinds {
-				listed += fmt.Sprintf(`, "K%dx%d"`, i, k)
+		// bytesOfEach stores policies that each have kinds of their own.
+		bytesOfEach := func(from, to int) int {
+			before := liveHeap()
+			for i := from; i < to; i++ {
+				listed := `"Pod"`
+				for k := range kinds {
+					listed += fmt.Sprintf(`, "K%dx%d"`, i, k)
+				}
+				put(t, s, &Policies, []byte(strings.Replace(string(greedy("a", i, 0)), `"Pod"`, listed, 1)))
 			}
-			put(t, s, &Policies, []byte(strings.Replace(string(greedy("a", i, 1)), `"Pod"`, listed, 1)))
+			return (liveHeap() - before) / (to - from)
 		}
-		each := (liveHeap() - before) / count
-		t.Log(kinds, each)
-		assert.Less(t, each, 24<<10, kinds)
+		put(t, s, &Policies, greedy("a", 0, 0))
+		first, rest := bytesOfEach(1, exact), bytesOfEach(exact, count)
+		t.Log(kinds, first, rest)
+		assert.Less(t, first, 24<<10, kinds)
+		assert.Less(t, rest, 3<<10, kinds)
+		assert.Equal(t, count, s.Broken())
 		assert.False(t, podIn(t, s, "a").Allowed())
 	}
+}
+
+func TestOnlyTheOldestWithNoRoomKeepWhatTheyMatch(t *testing.T) {
+	var objects [][]byte
+	for i := range 34 {
+		objects = append(objects, []byte(strings.Replace(string(greedy("a", i, 0)), `"Pod"`, `"Secret"`, 1)))
+	}
+	objects[33] = []byte(strings.Replace(string(objects[33]), `"spec": {`, `"spec": {"failurePolicy": "Ignore", `, 1))
+	s := storeOver(t, share.Limits{Policy: 1, Namespace: 1, All: 1}, objects)
+	for _, object := range slices.Backward(objects) {
+		put(t, s, &Policies, object)
+	}
+	wide := func() (names []string) {
+		require.NoError(t, s.rebalance(t.Context()))
+		for id, record := range s.records {
+			require.Equal(t, "Failed", record.Problem.Reason)
+			if strings.Contains(record.Problem.Message, "every kind") {
+				names = append(names, id.Name)
+			}
+		}
+		return names
+	}
+	assert.ElementsMatch(t, []string{"p32", "p33"}, wide())
+	assert.False(t, podIn(t, s, "a").Allowed())
+	assert.True(t, podIn(t, s, "b").Allowed())
+
+	s.remove(Policies.id(kube.Key{Namespace: "a", Name: "p0"}))
+	assert.Equal(t, []string{"p33"}, wide())
+	assert.True(t, podIn(t, s, "a").Allowed(), "p32 is about Secrets again, and p33 ignores failures")
 }
