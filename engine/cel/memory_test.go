@@ -185,3 +185,23 @@ func checkStandIns(t *testing.T, standInFor func(*engine.Policy, string) *engine
 }
 
 var podInShop = engine.Attributes{Object: []byte(`{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web", "namespace": "shop"}}`)}
+
+func TestDeletedPoliciesLeaveLittleInTheTablesForSharing(t *testing.T) {
+	operands := `"` + strings.Repeat(">1|", 600) + `#"`
+	for name, text := range map[string]string{
+		"a pattern": tenantRule(`validate: {pattern: {a: ` + operands + `}}`),
+		"a patch":   tenantRule(`mutate: {patchStrategicMerge: {(a): ` + operands + `, b: c}}`),
+		"a block":   tenantRule(`exclude: {any: [` + strings.Repeat(`{resources: {name: a#}}, `, 35) + `]}, validate: {deny: {}}`),
+	} {
+		const copies = 100
+		before, size := liveHeap(), 0
+		for range copies {
+			policy, diagnostics := compileNumbered(t, text)
+			require.NoError(t, diagnostics.Err(), name)
+			size += policy.Size()
+		}
+		left := liveHeap() - before
+		t.Logf("%-10s size %8d, left %8d", name, size/copies, left/copies)
+		assert.Less(t, left, copies*4<<10, name) // Their strings stay for a while.
+	}
+}

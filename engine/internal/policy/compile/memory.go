@@ -18,6 +18,8 @@ const (
 	// nodeBytes is added for each value in a pattern, and each anchor in a patch.
 	nodeBytes   = 48
 	numberBytes = 64
+	// sharingBytes is for the weak reference by which a text in a pattern is shared.
+	sharingBytes = 16
 )
 
 // section is the part of a policy that a value is in.
@@ -51,7 +53,7 @@ func (s *structure) add(v value.Value, in section) {
 	if text := v.Str(); v.Kind() == value.String && in != elsewhere {
 		const longestShared = 256
 		if !s.scalars[text] || in == inPatternMetadata || len(text) > longestShared || strings.ContainsAny(text, "{$") {
-			s.bytes += cursor.OperandsSize(text)
+			s.bytes += cursor.OperandsSize(text) + sharingBytes
 		}
 		s.scalars[text] = true
 	}

@@ -46,7 +46,7 @@ type userFilter struct {
 var (
 	filterFields   = []string{"resources", "subjects", "roles", "clusterRoles"}
 	resourceFields = []string{"kinds", "name", "names", "namespaces", "operations", "annotations", "selector", "namespaceSelector"}
-	shared         intern.Table[*Block]
+	shared         intern.WeakTable[Block]
 )
 
 // Compile compiles a block, and returns nil for a missing or empty one.

@@ -104,7 +104,7 @@ type compiler struct {
 	holes *template.Holes
 }
 
-var shared intern.Table[*node]
+var shared intern.WeakTable[node]
 
 func (c compiler) compile(n cursor.Node) *node {
 	if template.Varies(n.Value) {

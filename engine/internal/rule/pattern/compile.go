@@ -61,7 +61,7 @@ const (
 	inLabels
 )
 
-var shared intern.Table[*Pattern]
+var shared intern.WeakTable[Pattern]
 
 // Compile compiles a pattern.
 func (c Compiler) Compile(n cursor.Node) *Pattern { return c.compile(n, elsewhere) }
