@@ -53,7 +53,8 @@ func (r rewriter) fieldOf(e ast.Expr) *field {
 
 // keysOf splits a.b["c"].?d into its variable and keys. required counts those before the first that is optional.
 func keysOf(e ast.Expr) (keys []string, required int) {
-	operand, key, isOptional := e, "", false
+	var operand ast.Expr
+	key, isOptional := "", false
 	switch call := e.AsCall(); {
 	case e.Kind() == ast.IdentKind:
 		return []string{e.AsIdent()}, 1

@@ -22,7 +22,7 @@ func (b *Block) Alternatives() (alternatives []*Block) {
 
 // HasKind reports whether an alternative is sure to take in all that a kind stands for. With asPod, the kind is a controller.
 func (b *Block) HasKind(kind Kind, asPod bool) bool {
-	return !b.any(func(f filter) bool { return f.kinds != nil && !slices.Contains(f.kinds, kind) && !(asPod && f.hasPod) })
+	return !b.any(func(f filter) bool { return f.kinds != nil && !slices.Contains(f.kinds, kind) && (!asPod || !f.hasPod) })
 }
 
 // OnlyKinds gives the kinds of an alternative that has just one list of them.

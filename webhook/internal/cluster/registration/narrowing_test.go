@@ -248,3 +248,14 @@ func TestRationingPlansNoMoreThanFits(t *testing.T) {
 		assert.Less(t, work(1200), 1.2*work(600), id)
 	}
 }
+
+func TestAnEmptyLabelIsNotAnAbsentOne(t *testing.T) {
+	selecting := func(id, expressions string) *engine.Policy {
+		return classic(t, id, "", matching(`kinds: [Secret], selector: {matchExpressions: [`+expressions+`]}`)+enforces)
+	}
+	absent, empty, web := creation("Secret", "shop", nil), creation("Secret", "shop", labelSet{"app": ""}), creation("Secret", "shop", labelSet{"app": "web"})
+	outcome := outcomes(t, planOf(selecting("shop/p", `{key: app, operator: Exists}, {key: app, operator: NotIn, values: [""]}`)))
+	assert.Equal(t, []string{"", "", "Fail 10"}, []string{outcome(absent), outcome(empty), outcome(web)})
+	outcome = outcomes(t, planOf(selecting("a", `{key: app, operator: DoesNotExist}`), selecting("b", `{key: app, operator: In, values: [""]}`)))
+	assert.Equal(t, []string{"Fail 10", "Fail 10", ""}, []string{outcome(absent), outcome(empty), outcome(web)})
+}

@@ -80,19 +80,7 @@ func (c *trial) results(r request) (results []engine.RuleResult) {
 		}
 	}
 	return slices.DeleteFunc(results, func(result engine.RuleResult) bool {
-		return result.Status == engine.StatusSkip && strings.Contains(result.Message, "match conditions") || !isIntercepted(result, r)
-	})
-}
-
-// isIntercepted is false for what is kept from Stile on purpose, whatever the selectors are.
-func isIntercepted(result engine.RuleResult, r request) bool {
-	finder := newFinder(newCatalog())
-	return slices.ContainsFunc(result.Policy.Webhook().Triggers, func(t engine.Trigger) bool {
-		isRequest := func(e narrow.Endpoint) bool {
-			return e.Operation == r.operation && strings.TrimSuffix(r.resource.Resource+"/"+r.subresource, "/") == e.Resource
-		}
-		// A rule that writes objects may run from a watch, which needs no review.
-		return t.Type == result.Type && (t.Type != engine.RuleGenerate || slices.ContainsFunc(finder.find(t).endpoints, isRequest))
+		return result.Status == engine.StatusSkip && strings.Contains(result.Message, "match conditions")
 	})
 }
 

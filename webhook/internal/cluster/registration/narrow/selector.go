@@ -11,7 +11,7 @@ import (
 // NameLabel is the label in which every namespace has its name.
 const NameLabel = "kubernetes.io/metadata.name"
 
-// absent is the value of a label that is not there. It sorts first, and no label can have it.
+// absent is the value of a label that is not there. No label can have it.
 const absent = "\x00"
 
 // values is a set of the values of one label: those that are listed, or all but those.
@@ -61,7 +61,7 @@ func unionOf(sets []values) values {
 func (v values) isWithin(other values) bool { return v.and(other.not()).isEmpty() }
 
 // fitsSelector is false for "absent, or one of these", which a label selector cannot say.
-func (v values) fitsSelector() bool { return v.isComplement || len(v.list) < 2 || v.list[0] != absent }
+func (v values) fitsSelector() bool { return v.isComplement || len(v.list) < 2 || !v.has(absent) }
 
 // selector has the values that each label may have. It lacks the labels that may have any. It does not change.
 type selector map[string]values
@@ -134,9 +134,8 @@ func hullOf(selectors []selector) (hull selector) {
 func (s selector) requirements() (list []kube.Requirement) {
 	for _, key := range s.keys() {
 		set := s[key]
-		others := set.list
-		if others[0] == absent {
-			others = others[1:]
+		others := slices.DeleteFunc(slices.Clone(set.list), func(value string) bool { return value == absent })
+		if len(others) < len(set.list) {
 			list = append(list, kube.Requirement{Key: key, Operator: map[bool]string{true: "Exists", false: "DoesNotExist"}[set.isComplement]})
 		}
 		if len(others) > 0 {
