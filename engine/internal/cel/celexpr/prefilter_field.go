@@ -54,7 +54,8 @@ func (r rewriter) fieldOf(e ast.Expr) *field {
 // keysOf splits a.b["c"].?d into its variable and keys. required counts those before the first that is optional.
 func keysOf(e ast.Expr) (keys []string, required int) {
 	var operand ast.Expr
-	key, isOptional := "", false
+	var key string
+	var isOptional bool
 	switch call := e.AsCall(); {
 	case e.Kind() == ast.IdentKind:
 		return []string{e.AsIdent()}, 1
