@@ -16,16 +16,16 @@ import (
 
 const (
 	fullRegexPolicies = 25
-	// regexRepeats make a Policy of 2 KiB.
-	regexRepeats     = 150
-	fullFanOuts      = 8
-	fanOutItems      = 300
-	fullSlowTriggers = 100
-	slowTextBytes    = 20_000
-	refusedCreates   = 40
-	largeCreates     = 17
-	largeBytes       = 1_000_000
-	fullLookUps      = 8
+	// regexRepeats make a Policy of 2 KiB, and fittingRepeats one that is just within the bound for one policy.
+	regexRepeats, fittingRepeats = 150, 60
+	fullFanOuts                  = 8
+	fanOutItems                  = 300
+	fullSlowTriggers             = 100
+	slowTextBytes                = 20_000
+	refusedCreates               = 40
+	largeCreates                 = 17
+	largeBytes                   = 1_000_000
+	fullLookUps                  = 8
 	// largeObjects make up each answer to a look-up.
 	largeObjects = 4
 
@@ -58,7 +58,7 @@ func newNoisyTenant(s *Suite, c *Client) *noisyTenant {
 func (t *noisyTenant) method() []string {
 	return []string{
 		"the tenant has an Audit Policy on `*` with a timeout of 30 s",
-		fmt.Sprintf("side by side, it creates %d Policies of 2 KiB with large regular expressions until one is refused, "+
+		fmt.Sprintf("side by side, it creates %d Policies of 2 KiB with large regular expressions and as many smaller ones, which fill its share, "+
 			"%d triggers of a `foreach` of %d, %d triggers of a slow rule, %d ConfigMaps (%d of 1 MB) that match a rule which reads the user and are then refused, "+
 			"and %d requests at once that each look up %d MB four times",
 			t.regexPolicies, t.fanOuts, fanOutItems, t.slowTriggers, refusedCreates, largeCreates, t.lookUps, largeObjects),
@@ -69,7 +69,7 @@ func (t *noisyTenant) method() []string {
 
 func (t *noisyTenant) String() string {
 	return fmt.Sprintf("%d of %d Policies admitted; %d of %d requests got their look-ups",
-		t.regexPolicies-len(t.refusedPolicies), t.regexPolicies, t.answered.Load(), t.lookUps)
+		2*t.regexPolicies-len(t.refusedPolicies), 2*t.regexPolicies, t.answered.Load(), t.lookUps)
 }
 
 // moveIn installs the tenant's policies, and shows with one trigger each that they work.
@@ -151,30 +151,25 @@ func (t *noisyTenant) slowTrigger(name string) Object {
 
 // regexPolicy is for a kind that the tenant never sends, so that a failed one blocks none of its load.
 // Its expression has its name, so no two can share a compiled one.
-func (t *noisyTenant) regexPolicy(name string) Object {
+func (t *noisyTenant) regexPolicy(name string, repeats int) Object {
 	return Object{policiesIn(t.namespace), name, fmt.Appendf(nil, `{"apiVersion":"kyverno.io/v1","kind":"Policy","metadata":{"name":%q},`+
 		`"spec":{"rules":[{"name":"names","match":{"any":[{"resources":{"kinds":["Service"]}}]},`+
 		`"validate":{"failureAction":"Enforce","cel":{"expressions":[{"expression":"!object.metadata.name.matches('%[1]s%s')"}]}}}]}}`,
-		name, strings.Repeat("[a-z]{1000}", regexRepeats))}
+		name, strings.Repeat("[a-z]{1000}", repeats))}
 }
 
 func (t *noisyTenant) createRegexPolicies(ctx context.Context, wave string) error {
 	t.refusedPolicies = nil
-	for i := range t.regexPolicies {
-		t.refusedPolicies = append(t.refusedPolicies, t.regexPolicy(fmt.Sprint("wide-", wave, "-", i)))
-	}
-	err := paced(ctx, t.regexPolicies, heavyPause, func(int) error {
-		err := t.Create(ctx, t.refusedPolicies[0])
-		if err == nil {
-			t.refusedPolicies = t.refusedPolicies[1:]
+	return paced(ctx, 2*t.regexPolicies, heavyPause, func(i int) error {
+		policy := t.regexPolicy(fmt.Sprint("wide-", wave, "-", i), []int{regexRepeats, fittingRepeats}[i%2])
+		err := t.Create(ctx, policy)
+		// A refusal that names no size would mean that the Policy is faulty, and so loads nothing.
+		if says(err, deniedByStile) && (says(err, "MiB") || says(err, "KiB")) {
+			t.refusedPolicies = append(t.refusedPolicies, policy)
+			return nil
 		}
 		return err
 	})
-	// A refusal that names no size would mean that the Policy is faulty, and so loads nothing.
-	if says(err, deniedByStile) && (says(err, "MiB") || says(err, "KiB")) {
-		return nil
-	}
-	return err
 }
 
 // sendRefusedCreates uses names that are taken, which the API server finds only after admission.
