@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/stile-policy/stile/engine/internal/k8s/admission"
 	"github.com/stile-policy/stile/engine/internal/policy/program"
@@ -72,7 +73,7 @@ func (p *Policy) Selections() []Selection {
 			}
 		}
 	}
-	return list.withScopesJoined()
+	return list.withScopesJoined(scopes)
 }
 
 // plainSelections has a selection for each phase, and one for the rules that only audit.
@@ -87,7 +88,7 @@ func (p *Policy) plainSelections(scopes []Scopes) []Selection {
 			}
 		}
 	}
-	return list.withScopesJoined()
+	return list.withScopesJoined(scopes)
 }
 
 // selectionList joins the selections that differ only in their triggers.
@@ -130,12 +131,15 @@ func (l *selectionList) add(s program.Selection, scope Scopes) {
 }
 
 // withScopesJoined finishes the list, with one selection for those that differ only in their scope.
-func (l *selectionList) withScopesJoined() (joined []Selection) {
+func (l *selectionList) withScopesJoined(scopes []Scopes) (joined []Selection) {
 	index := map[string]int{}
 	for i, selection := range l.selections {
 		scope := selection.Scopes
 		selection.Triggers, selection.Scopes = exportTriggers(l.triggers[i], admission.AnyOperation), 0
-		key := fmt.Sprintf("%#v", selection)
+		key := strconv.Itoa(i)
+		if len(scopes) > 1 {
+			key = fmt.Sprintf("%#v", selection)
+		}
 		if _, isKnown := index[key]; !isKnown {
 			index[key] = len(joined)
 			joined = append(joined, selection)

@@ -94,13 +94,14 @@ func (p *Policy) Webhook() Webhook {
 
 // exportTriggers gives one trigger for each of some operations, each once.
 func exportTriggers(triggers []program.Trigger, operations admission.Operation) (list []Trigger) {
-	seen := map[Trigger]bool{}
+	seen := map[program.Trigger]admission.Operation{}
 	for _, trigger := range triggers {
+		kind := program.Trigger{Phase: trigger.Phase, Kind: trigger.Kind, Resource: trigger.Resource}
+		fresh := trigger.Operations & operations &^ seen[kind]
+		seen[kind] |= fresh
 		for i, name := range admission.OperationNames {
-			k := trigger.Kind
-			exported := Trigger{ruleTypes[trigger.Phase], Operation(name), k.Group, k.Version, k.Kind, trigger.Resource, k.Subresource}
-			if trigger.Operations&operations&(1<<i) != 0 && !seen[exported] {
-				list, seen[exported] = append(list, exported), true
+			if k := trigger.Kind; fresh&(1<<i) != 0 {
+				list = append(list, Trigger{ruleTypes[trigger.Phase], Operation(name), k.Group, k.Version, k.Kind, trigger.Resource, k.Subresource})
 			}
 		}
 	}

@@ -25,7 +25,7 @@ func absentField(owner shapes, name string, outer []shapes) (n note, meant strin
 	}
 	// A name that is right elsewhere is more likely misplaced than misspelt.
 	if !strings.EqualFold(meant, name) && meant != name+"s" {
-		if home := below(owner, name); home != "" {
+		if home := rememberedBelow(owner, name); home != "" {
 			return n.so("it belongs under %s", home), ""
 		}
 		for i := len(outer) - 1; i >= 0; i-- {

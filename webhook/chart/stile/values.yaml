@@ -14,7 +14,7 @@ forceFailurePolicyIgnore: false
 # The namespaces that may hold PolicyExceptions, or "*" for all.
 exceptionNamespaces: []
 # The MiB of memory that namespaced policies may keep: one, a namespace's, and all. Raise the memory limit by twice what you add to "all".
-tenantPolicyMiB: {policy: 4, namespace: 64, all: 80}
+tenantPolicyMiB: {policy: 4, namespace: 64, all: 112}
 # Stile answers only the API server, which it knows by its address.
 callers:
   # More sources to answer: addresses, ranges, or namespace/NAME for a namespace's Pods.

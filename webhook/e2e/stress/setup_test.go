@@ -94,7 +94,7 @@ type stile struct {
 
 // serve starts Stile with the Go memory limit that it gives itself in the chart's container.
 func serve(t *testing.T, policies ...string) stile {
-	t.Setenv("GOMEMLIMIT", strconv.Itoa(chartLimit(t)/100*80))
+	t.Setenv("GOMEMLIMIT", strconv.Itoa(chartLimit(t)-96<<20)) // As Stile sets it in a container of that size.
 	log := new(lockedLog)
 	server, err := launch.Serve(binary, t.TempDir(), log,
 		append([]string{"--listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0", "--pprof", "--policies"}, policies...)...)

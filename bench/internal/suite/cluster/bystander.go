@@ -13,10 +13,10 @@ import (
 
 const (
 	maxRateLostPercent = 5.0
-	fullSwitches       = 50
+	fullSwitches       = 40
 	roundSpan          = 250 * time.Millisecond
-	// rewarmSpan lets the API server finish with a new configuration before a round is timed.
-	rewarmSpan = 100 * time.Millisecond
+	// rewarmSpan lets the API server finish with a new configuration, and Stile with the policies' statuses, before a round is timed.
+	rewarmSpan = 700 * time.Millisecond
 	// warmSpan is for a new API server, which is slow.
 	warmSpan = 3 * time.Second
 )

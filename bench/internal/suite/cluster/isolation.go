@@ -96,7 +96,8 @@ func (r *isolationRun) limitMemory(ctx context.Context) error {
 	if limit == 0 {
 		return errors.New("the chart's container has no memory limit")
 	}
-	r.stile.environment = []string{fmt.Sprint("GOMEMLIMIT=", limit/100*80)}
+	const room = 96 << 20 // Stile leaves this much of a container of the chart's size.
+	r.stile.environment = []string{fmt.Sprint("GOMEMLIMIT=", limit-room)}
 	return nil
 }
 

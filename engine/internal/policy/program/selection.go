@@ -110,6 +110,9 @@ type triggerGroup struct {
 }
 
 func (p *Policy) byExclusions(rule *Rule, phase Phase, exclusions []exclusion) (groups []triggerGroup) {
+	if len(exclusions) == 0 {
+		return []triggerGroup{{triggers: p.matchedBy(rule)}}
+	}
 	isNamed := map[match.Kind]bool{}
 	for kind := range rule.Match.Reaches() {
 		isNamed[kind] = true

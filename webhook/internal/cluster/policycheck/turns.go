@@ -4,6 +4,14 @@ import (
 	"context"
 	"hash/crc32"
 	"sync"
+	"time"
+)
+
+// After a long check, the namespace's next waits a few times as long, which leaves the processors to admission.
+const (
+	longCheck   = 50 * time.Millisecond
+	restFactor  = 3
+	longestRest = time.Second
 )
 
 // turns bounds the memory of checking namespaced policies, by checking two at a time. A namespace
@@ -27,20 +35,31 @@ func (t *turns) do(ctx context.Context, namespace string, work func()) error {
 		return nil
 	}
 	lane := t.lanes[crc32.ChecksumIEEE([]byte(namespace))%uint32(len(t.lanes))]
-	return holding(ctx, lane, func() error {
-		return holding(ctx, t.places, func() error {
-			work()
-			return nil
-		})
-	})
-}
-
-func holding(ctx context.Context, places chan struct{}, work func() error) error {
 	select {
-	case places <- struct{}{}:
-		defer func() { <-places }()
-		return work()
+	case lane <- struct{}{}:
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+	var took time.Duration
+	defer func() {
+		if took > longCheck {
+			time.AfterFunc(min(restFactor*took, longestRest), func() { <-lane })
+		} else {
+			<-lane
+		}
+	}()
+	took, err := t.timed(ctx, work)
+	return err
+}
+
+func (t *turns) timed(ctx context.Context, work func()) (time.Duration, error) {
+	select {
+	case t.places <- struct{}{}:
+	case <-ctx.Done():
+		return 0, ctx.Err()
+	}
+	defer func() { <-t.places }()
+	start := time.Now()
+	work()
+	return time.Since(start), nil
 }

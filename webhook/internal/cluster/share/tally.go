@@ -2,7 +2,7 @@ package share
 
 import "fmt"
 
-// A fifth of [Limits.All] is kept for small namespaces, so that a few large ones cannot shut the others out.
+// Two fifths of [Limits.All] are kept for small namespaces, so that a few large ones cannot shut the others out.
 // What namespaces hold beyond smallNamespace must together fit in the rest.
 const smallNamespace = 1 << 20
 
@@ -82,7 +82,7 @@ func (b *bound) status(claim *Claim) string {
 func (t *tally) tryAdd(claim *Claim, limits Limits) (passed *bound) {
 	const deleteOthers = "delete others"
 	t.change(claim, +1)
-	switch forLarge := limits.All / 5 * 4; {
+	switch forLarge := limits.All / 5 * 3; {
 	case claim.Bytes > limits.Policy:
 		passed = &bound{"one policy", limits.Policy, "split it", "--max-policy-bytes"}
 	case t.namespaces[claim.ID.Namespace].total() > limits.Namespace:

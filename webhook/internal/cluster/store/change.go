@@ -63,7 +63,10 @@ func (s *Store) replace(id engine.PolicyID, record *Record, meta *kube.Meta) {
 	var policy, oldPolicy *engine.Policy
 	var requirement Requirement
 	if record != nil && record.Policy != nil {
-		policy, requirement = record.Policy, requirementOf(record.Policy, record.Created)
+		if record.Requirement == nil { // A tenant's has been worked out for its share.
+			record.Requirement = new(requirementOf(record.Policy, record.Created))
+		}
+		policy, requirement = record.Policy, *record.Requirement
 	}
 	s.mu.Lock()
 	old, wasMoving := s.records[id], s.moves[id] != nil

@@ -3,7 +3,7 @@ package store
 import (
 	"cmp"
 	"crypto/sha256"
-	"fmt"
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -30,7 +30,7 @@ type Requirement struct {
 	Group string
 
 	key string
-	// bytes is about what it keeps. Its text is no shorter than that.
+	// bytes is about what it keeps.
 	bytes int
 	// placements has one for each namespace in which a policy has it, and one under "" for cluster policies.
 	placements map[string]*Placement
@@ -44,6 +44,9 @@ type Placement struct {
 	users int
 }
 
+// bytesPerText turns the length of a requirement as JSON into no less than it keeps.
+const bytesPerText = 2
+
 func requirementOf(policy *engine.Policy, created kube.Stamp) Requirement {
 	requirement := Requirement{Webhook: policy.Webhook(), Selections: policy.Selections(), Queries: policy.Queries(), Group: policy.ID().Group}
 	background := policy.Background()
@@ -54,9 +57,9 @@ func requirementOf(policy *engine.Policy, created kube.Stamp) Requirement {
 	if requirement.Webhook.MatchConditions != nil {
 		requirement.Only, requirement.Created = policy.ID(), kube.Stamp{Second: created.Second}
 	}
-	text := fmt.Appendf(nil, "%#v", requirement)
+	text, _ := json.Marshal(requirement) // These types always encode.
 	digest := sha256.Sum256(text)
-	requirement.key, requirement.bytes = string(digest[:]), len(text)
+	requirement.key, requirement.bytes = string(digest[:]), len(text)*bytesPerText
 	return requirement
 }
 

@@ -25,8 +25,7 @@ const (
 	partBytes = 96
 )
 
-func claimOf(policy *engine.Policy, created kube.Stamp) *share.Claim {
-	requirement := requirementOf(policy, created)
+func claimOf(policy *engine.Policy, requirement *Requirement, created kube.Stamp) *share.Claim {
 	digest := sha256.Sum256([]byte(requirement.key))
 	own := engine.SharedPart{Key: [16]byte(digest[:]), Bytes: requirement.bytes}
 	parts := append(policy.SharedParts(), own)
@@ -44,7 +43,7 @@ func (s *Store) CheckShare(policy *engine.Policy) error {
 	if !isStored {
 		record.Created = kube.StampAt(time.Now())
 	}
-	claim := claimOf(policy, record.Created)
+	claim := claimOf(policy, new(requirementOf(policy, record.Created)), record.Created)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.ledger.Check(claim)
@@ -69,7 +68,7 @@ func (s *Store) lockTenants(id engine.PolicyID) (unlock func()) {
 // compile fills in a record's policy, or a stand-in if there is no room for it.
 func (s *Store) compile(id engine.PolicyID, record *Record, object json.RawMessage) {
 	checked := policycheck.Compile(object)
-	record.Policy, record.Problem = checked.Policy, checked.Problem()
+	record.Policy, record.Problem, record.Requirement = checked.Policy, checked.Problem(), nil
 	if id.Namespace == "" {
 		return
 	}
@@ -77,7 +76,8 @@ func (s *Store) compile(id engine.PolicyID, record *Record, object json.RawMessa
 		s.release(id)
 		return
 	}
-	claim := claimOf(record.Policy, record.Created)
+	record.Requirement = new(requirementOf(record.Policy, record.Created))
+	claim := claimOf(record.Policy, record.Requirement, record.Created)
 	s.mu.Lock()
 	refusal := s.ledger.Put(claim)
 	s.mu.Unlock()
@@ -88,7 +88,7 @@ func (s *Store) compile(id engine.PolicyID, record *Record, object json.RawMessa
 }
 
 func (r *Record) standIn(refusal share.Refusal) {
-	r.Problem = &policycheck.Problem{Reason: "Failed", Message: refusal.Message}
+	r.Problem, r.Requirement = &policycheck.Problem{Reason: "Failed", Message: refusal.Message}, nil
 	switch {
 	case r.Policy == nil:
 	case refusal.IsWide:
@@ -186,7 +186,6 @@ func (s *Store) restore(ctx context.Context, id engine.PolicyID) error {
 
 // replaceInPlace is for a record whose stored policy has not changed.
 func (s *Store) replaceInPlace(id engine.PolicyID, record *Record) {
-	record.Requirement = nil
 	s.replace(id, record, &kube.Meta{UID: record.UID, ResourceVersion: strconv.FormatUint(record.SeenAt, 10)})
 }
 

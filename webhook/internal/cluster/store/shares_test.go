@@ -153,7 +153,7 @@ func TestTheIncidentsFitTheDefaults(t *testing.T) {
 		source            *Source
 		count, namespaces int
 	}{
-		{"tenant-policy.yaml", &Policies, 3500, 3500},
+		{"tenant-policy.yaml", &Policies, 7000, 3500}, // While they are renamed.
 		{"tenant-policy.yaml", &Policies, 4000, 1},
 		{"tenant-policy-cel.yaml", &Source{"NamespacedValidatingPolicy", kube.Resource{Group: CELGroup}}, 3500, 3500},
 	} {

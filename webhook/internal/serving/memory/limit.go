@@ -8,13 +8,17 @@ import (
 	"strings"
 )
 
-// limitPercent leaves room for the program's own pages and its sockets.
-const limitPercent = 80
+// goLimit leaves room for the program's own pages, its sockets, and a burst that the collector cannot keep up with.
+// In the chart's 256 MiB it gives 160.
+func goLimit(container int64) int64 {
+	const room = 96 << 20
+	return min(max(container-room, container/2), container/5*4)
+}
 
 // FitContainer sets Go's memory limit from the container's, and returns it. It
 // returns 0 if there is no such limit, or GOMEMLIMIT is set.
 func FitContainer() int64 {
-	limit := containerLimit(os.DirFS("/sys/fs/cgroup")) / 100 * limitPercent
+	limit := goLimit(containerLimit(os.DirFS("/sys/fs/cgroup")))
 	if limit == 0 || os.Getenv("GOMEMLIMIT") != "" {
 		return 0
 	}

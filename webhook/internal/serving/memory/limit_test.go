@@ -21,3 +21,9 @@ func TestContainerLimit(t *testing.T) {
 		assert.Equal(t, c.want, containerLimit(fstest.MapFS{c.file: {Data: []byte(c.text)}}), c)
 	}
 }
+
+func TestGoLimitLeavesRoom(t *testing.T) {
+	for container, want := range map[int64]int64{0: 0, 128: 64, 256: 160, 1000: 800} {
+		assert.Equal(t, want<<20, goLimit(container<<20), container)
+	}
+}
