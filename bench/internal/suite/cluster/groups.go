@@ -42,7 +42,7 @@ var Groups = []Group{
 		"Kyverno 1.7: with 25 policies and 60 short Jobs at a time, memory grew by 200 to 250 MiB an hour, up to the limit of 4 GiB. " +
 			"Once fixed, it held 200 to 300 MiB over five hours."},
 	{"bystander", (*Suite).Bystander, page.Reliability, ""},
-	{"isolation", (*Suite).Isolation, page.Reliability, ""},
+	{"isolation", (*Suite).Isolation, page.Performance, ""},
 	{"scan", (*Suite).Scan, page.Performance, ""},
 	{"generate", (*Suite).Generate, page.Performance, ""},
 }

@@ -33,7 +33,7 @@ type leader struct {
 	plan     watchPlan
 
 	tasks *queue.Queue[taskKey, task]
-	// delayed has the tasks that have failed or are throttled, until their time comes.
+	// delayed has the tasks that have failed, are throttled or were missed, until their time comes.
 	delayed  *queue.Queue[taskKey, task]
 	sweeps   *queue.Queue[sweepKey, sweep]
 	removals *queue.Queue[generate.Owner, removal]
@@ -140,6 +140,14 @@ func (l *leader) drifted(ctx context.Context, m generate.Object) bool {
 
 func (l *leader) putAfter(ctx context.Context, delay time.Duration, key taskKey, t task) {
 	isDelayed := delay != 0 && l.delayed.Offer(key, t, delay)
+	if !isDelayed {
+		l.put(ctx, key, t)
+	}
+}
+
+// putBehind lets the namespace's new triggers go first. Much of what a leader catches up with has been done already.
+func (l *leader) putBehind(ctx context.Context, key taskKey, t task) {
+	isDelayed := l.delayed.Offer(key, t, 0)
 	if !isDelayed {
 		l.put(ctx, key, t)
 	}

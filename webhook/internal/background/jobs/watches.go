@@ -191,7 +191,7 @@ func (l *leader) putMissed(ctx context.Context, p *policy, served *kube.Served, 
 			t.causes |= updated
 		}
 		if p.namespaces == nil || !served.Namespaced || slices.Contains(p.namespaces, object.Key.Namespace) {
-			l.put(ctx, taskKey{p.id, object.UID}, t)
+			l.putBehind(ctx, taskKey{p.id, object.UID}, t)
 		}
 	}
 }

@@ -44,9 +44,6 @@ type Placement struct {
 	users int
 }
 
-// bytesPerText turns the length of a requirement as JSON into no less than it keeps.
-const bytesPerText = 2
-
 func requirementOf(policy *engine.Policy, created kube.Stamp) Requirement {
 	requirement := Requirement{Webhook: policy.Webhook(), Selections: policy.Selections(), Queries: policy.Queries(), Group: policy.ID().Group}
 	background := policy.Background()
@@ -59,7 +56,7 @@ func requirementOf(policy *engine.Policy, created kube.Stamp) Requirement {
 	}
 	text, _ := json.Marshal(requirement) // These types always encode.
 	digest := sha256.Sum256(text)
-	requirement.key, requirement.bytes = string(digest[:]), len(text)*bytesPerText
+	requirement.key, requirement.bytes = string(digest[:]), len(text)*3/2 // Its lists have room to spare.
 	return requirement
 }
 

@@ -212,6 +212,7 @@ func (s *Store) affordable(id engine.PolicyID, old *Record) *Record {
 	}
 	small := *old
 	small.standIn(share.Refusal{Message: "no room in memory for this policy's last version, which applies until its edit is registered"})
+	small.Requirement = old.Requirement // Its webhooks stay as they are.
 	if small.Policy == nil {
 		return nil
 	}
