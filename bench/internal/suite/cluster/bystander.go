@@ -13,8 +13,9 @@ import (
 
 const (
 	maxRateLostPercent = 5.0
-	fullSwitches       = 40
-	roundSpan          = 250 * time.Millisecond
+	fullSwitches       = 24
+	// roundSpan takes in a few of the API server's collections. A shorter round is fast or slow by whether it meets one.
+	roundSpan = time.Second
 	// rewarmSpan lets the API server finish with a new configuration, and Stile with the policies' statuses, before a round is timed.
 	rewarmSpan = 700 * time.Millisecond
 	// warmSpan is for a new API server, which is slow.

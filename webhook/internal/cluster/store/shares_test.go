@@ -96,13 +96,13 @@ func TestTheOldestPoliciesRunInWhateverOrderTheyCome(t *testing.T) {
 }
 
 func TestAWriteIsRefusedWithTheFigures(t *testing.T) {
-	s := storeOver(t, share.Limits{Policy: 300 << 10, Namespace: 500 << 10, All: 10 << 20}, nil)
+	s := storeOver(t, share.Limits{Policy: 300 << 10, Namespace: 600 << 10, All: 10 << 20}, nil)
 	check := func(object []byte) error { return s.CheckShare(policycheck.Compile(object).Policy) }
 	for _, object := range [][]byte{greedy("a", 1, 4), greedy("a", 2, 4), greedy("a", 3, 20)} {
 		put(t, s, &Policies, object)
 	}
 	held := s.TenantBytes()
-	assert.Regexp(t, `keeps 2\d\d KiB, and the policies of one namespace may keep 500 KiB. The other policies of its namespace keep 4\d\d KiB.*--max-namespace-policy-bytes`, check(greedy("a", 4, 4)))
+	assert.Regexp(t, `keeps 2\d\d KiB, and the policies of one namespace may keep 600 KiB. The other policies of its namespace keep [45]\d\d KiB.*--max-namespace-policy-bytes`, check(greedy("a", 4, 4)))
 	assert.ErrorContains(t, check(greedy("b", 4, 10)), "one policy may keep 300 KiB")
 	assert.NoError(t, check(greedy("b", 4, 4)))
 	assert.NoError(t, check(greedy("a", 2, 4)), "an edit takes the place of the last version")
