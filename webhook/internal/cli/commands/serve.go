@@ -166,7 +166,9 @@ func (o *serveOptions) serve(ctx context.Context, stdout io.Writer, log *slog.Lo
 		defer flush()
 		config.Observers = append(config.Observers, decisions)
 	}
+	pacer.SetLoading(o.policies != nil) // A cluster's policies are compiled later, as they arrive.
 	keepCurrent, err := open(ctx, &config, listener.Addr(), counts, log)
+	pacer.SetLoading(false)
 	if err != nil {
 		return err
 	}

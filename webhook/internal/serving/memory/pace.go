@@ -16,9 +16,11 @@ const (
 	busyHeap, calmHeadroom = 16 << 20, 3 << 20
 	// busyReviews between two collections make up much of what was collected.
 	busyReviews = 400
-	// The headroom of a large heap, in percent of it. Go's own is 100. The garbage of
-	// compiling lies between what is kept, so its pages can never be given back.
+	// The headroom of a large heap, in percent of it. Go's own is 100.
 	busyPercent, calmPercent = 35, 20
+	// The garbage of compiling lies between what is kept, so its pages can never be given back.
+	// At the start no review waits, and there is time to collect it often.
+	loadingPercent = 5
 	// heavyHeadroom is for reviews that each leave megabytes of garbage, and would each pay for several collections.
 	heavyHeadroom = 40 << 20
 	// goFirstHeap is the size below which Go never collects at 100 percent. It scales with the percentage.
@@ -27,8 +29,9 @@ const (
 
 // Pacer sets how far the heap may grow after each collection.
 type Pacer struct {
-	reviews  atomic.Int64
-	sawHeavy atomic.Bool
+	reviews   atomic.Int64
+	sawHeavy  atomic.Bool
+	isLoading atomic.Bool
 }
 
 // CountReview is called for each review.
@@ -36,6 +39,9 @@ func (p *Pacer) CountReview() { p.reviews.Add(1) }
 
 // CountHeavy is called for a review on which hundreds of rules ran.
 func (p *Pacer) CountHeavy() { p.sawHeavy.Store(true) }
+
+// SetLoading says whether the server is compiling its first policies.
+func (p *Pacer) SetLoading(isLoading bool) { p.isLoading.Store(isLoading) }
 
 // Start paces until ctx ends. It leaves that to GOGC if the variable is set.
 func (p *Pacer) Start(ctx context.Context) {
@@ -46,6 +52,9 @@ func (p *Pacer) Start(ctx context.Context) {
 	metrics.Read(samples)
 	live := max(samples[0].Value.Uint64(), goFirstHeap)
 	percent := max(calmPercent, 100*calmHeadroom/live)
+	if p.isLoading.Load() {
+		percent = loadingPercent
+	}
 	if p.reviews.Swap(0) >= busyReviews {
 		percent = max(100+busyPercent, 100*busyHeap/live) - 100
 	}
