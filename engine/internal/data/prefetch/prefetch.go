@@ -7,6 +7,7 @@ package prefetch
 
 import (
 	"reflect"
+	"slices"
 	"unsafe"
 )
 
@@ -45,6 +46,18 @@ func (l *Lines) add(start unsafe.Pointer, size int) {
 	for offset := 0; offset < size; offset += lineBytes - int((uintptr(start)+uintptr(offset))%lineBytes) {
 		*l = append(*l, (*byte)(unsafe.Add(start, offset)))
 	}
+}
+
+// Join returns the lines of two short lists, each once. Small parts that were allocated together often share a line.
+func Join(a, b Lines) Lines {
+	lineOf := func(address *byte) uintptr { return uintptr(unsafe.Pointer(address)) / lineBytes }
+	joined := slices.Clip(a)
+	for _, address := range b {
+		if !slices.ContainsFunc(joined, func(known *byte) bool { return lineOf(known) == lineOf(address) }) {
+			joined = append(joined, address)
+		}
+	}
+	return slices.Clone(joined)
 }
 
 // Touch reads every line. The result means nothing, but the reads are made only if it is kept.

@@ -26,3 +26,12 @@ func TestLinesCoverTheMemoryAndStayInsideIt(t *testing.T) {
 		}
 	}
 }
+
+func TestJoinKeepsEachLineOnce(t *testing.T) {
+	memory := make([]byte, 4*lineBytes) // Its size class aligns it to a line.
+	first, second := Lines{&memory[0]}, Lines{&memory[lineBytes-1], &memory[lineBytes], &memory[lineBytes+8]}
+	joined := Join(first, second)
+	assert.Len(t, joined, 2)
+	assert.Same(t, &memory[0], joined[0])
+	assert.Same(t, &memory[lineBytes], joined[1])
+}

@@ -1,8 +1,6 @@
 package compile
 
 import (
-	"slices"
-
 	"github.com/stile-policy/stile/engine/internal/data/prefetch"
 	"github.com/stile-policy/stile/engine/internal/input/cursor"
 	"github.com/stile-policy/stile/engine/internal/policy/program"
@@ -40,6 +38,6 @@ func addLines(lines *prefetch.Lines, own prefetch.Lines, p *program.Policy) {
 		prefetch.AddString(&own, p.ID.Name)
 	}
 	if len(*lines)+len(own) <= maxPrefetchLines {
-		*lines = slices.Concat(*lines, own)
+		*lines = prefetch.Join(*lines, own)
 	}
 }

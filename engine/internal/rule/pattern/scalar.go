@@ -20,8 +20,9 @@ type scalar struct {
 
 // term is one comparison, or a range between two bounds.
 type term struct {
-	operator    operator
-	bound, high bound
+	operator operator
+	bound    bound
+	high     *bound // Only a range has one. In place, it would double the size of every term.
 }
 
 // bound is the right side of a comparison, in each form that it can be read as.
@@ -53,7 +54,7 @@ func compileScalar(literal value.Value) *scalar {
 		for alternative := range strings.SplitSeq(literal.Str(), "|") {
 			var terms []term
 			for text := range strings.SplitSeq(alternative, "&") {
-				terms = append(terms, parseTerm(text))
+				terms = append(terms, parseTerm(text, new(bound)))
 			}
 			s.alternatives = append(s.alternatives, terms)
 		}
@@ -66,7 +67,8 @@ var prefixes = [...]struct {
 	operator operator
 }{{">=", greaterOrEqual}, {"<=", lessOrEqual}, {">", greater}, {"<", less}, {"!", notEqual}}
 
-func parseTerm(text string) term {
+// parseTerm keeps a range's upper bound in room, so that a caller need not allocate.
+func parseTerm(text string, room *bound) term {
 	if text = strings.Trim(text, " "); len(text) < 2 {
 		return term{bound: parseBound(text)}
 	}
@@ -76,7 +78,8 @@ func parseTerm(text string) term {
 		}
 	}
 	if operator, low, high := splitRange(text); operator != equal {
-		return term{operator, parseBound(low), parseBound(high)}
+		*room = parseBound(high)
+		return term{operator, parseBound(low), room}
 	}
 	return term{bound: parseBound(text)}
 }
@@ -128,7 +131,7 @@ func amountLength(text string) int {
 }
 
 // Range is a range such as "1-10" or "1Gi-2Gi".
-type Range struct{ term term }
+type Range struct{ low, high bound }
 
 // ParseRange reads a range.
 func ParseRange(text string) (r Range, ok bool) {
@@ -136,18 +139,18 @@ func ParseRange(text string) (r Range, ok bool) {
 	if operator != inRange {
 		return Range{}, false
 	}
-	return Range{term{inRange, parseBound(low), parseBound(high)}}, true
+	return Range{parseBound(low), parseBound(high)}, true
 }
 
 // Contains reports whether text is an amount within the range.
 func (r *Range) Contains(text string, meter *budget.Meter) bool {
-	return r.term.matches(value.OfString(text), meter)
+	inside := term{inRange, r.low, &r.high}
+	return inside.matches(value.OfString(text), meter)
 }
 
 // Excludes reports whether text is an amount outside the range.
 func (r *Range) Excludes(text string, meter *budget.Meter) bool {
-	outside := r.term
-	outside.operator = notInRange
+	outside := term{notInRange, r.low, &r.high}
 	return outside.matches(value.OfString(text), meter)
 }
 
@@ -201,7 +204,7 @@ alternatives:
 			if !meter.Scan(len(text)) {
 				return false
 			}
-			if term := parseTerm(text); !term.matches(v, meter) {
+			if term := parseTerm(text, new(bound)); !term.matches(v, meter) {
 				continue alternatives
 			}
 		}
