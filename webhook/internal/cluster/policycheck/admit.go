@@ -35,6 +35,8 @@ type Admitter struct {
 	CheckShare func(*engine.Policy) error
 	// Catalog gives the cluster's kinds, or nil.
 	Catalog func() *kube.Catalog
+	// RefreshCatalog reads them from the cluster.
+	RefreshCatalog func(context.Context) (*kube.Catalog, error)
 	// Client reads the definitions of the custom kinds that a policy matches.
 	Client *kube.Client
 	// Shadow refuses nothing, and warns in its place.
@@ -121,7 +123,7 @@ func (a *Admitter) judge(ctx context.Context, object *storedObject, text []byte)
 	}
 	more, err := a.CheckWebhook(ctx, checked.Policy.Webhook())
 	if catalog := a.Catalog(); err == nil && catalog != nil {
-		err = checkScopes(object.Spec, checked.Policy.ID().Namespace != "", catalog)
+		err = checkScopes(object.Spec, checked.Policy.ID().Namespace != "", a.freshFinder(ctx, catalog))
 	}
 	if err != nil {
 		reasons = []string{err.Error()}

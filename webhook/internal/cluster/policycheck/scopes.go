@@ -2,9 +2,11 @@ package policycheck
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
@@ -21,8 +23,25 @@ type placement struct {
 	ForEach []placement
 }
 
+// finder gives the resources of a kind.
+type finder func(apiVersion, kind string) []kube.Served
+
+// freshFinder reads the catalog again, once, for a kind that it lacks: a CRD often comes in one file with its policy.
+func (a *Admitter) freshFinder(ctx context.Context, catalog *kube.Catalog) finder {
+	refresh := sync.OnceFunc(func() {
+		fresh, _ := a.RefreshCatalog(ctx) // Failing that, the kind goes unchecked.
+		catalog = cmp.Or(fresh, catalog)
+	})
+	return func(apiVersion, kind string) []kube.Served {
+		if kind != "" && catalog.Find(apiVersion, kind) == nil {
+			refresh()
+		}
+		return catalog.Find(apiVersion, kind)
+	}
+}
+
 // checkScopes refuses a generate rule that puts a kind in a scope which the cluster does not give it.
-func checkScopes(spec json.RawMessage, isNamespaced bool, catalog *kube.Catalog) error {
+func checkScopes(spec json.RawMessage, isNamespaced bool, find finder) error {
 	var parsed struct {
 		Rules []struct {
 			Name     string
@@ -32,7 +51,7 @@ func checkScopes(spec json.RawMessage, isNamespaced bool, catalog *kube.Catalog)
 	_ = json.Unmarshal(spec, &parsed) // It has compiled.
 	for _, rule := range parsed.Rules {
 		for _, b := range append(rule.Generate.ForEach, rule.Generate) {
-			if err := b.check(isNamespaced, catalog); err != nil {
+			if err := b.check(isNamespaced, find); err != nil {
 				return fmt.Errorf("rule %q: %w", rule.Name, err)
 			}
 		}
@@ -40,9 +59,9 @@ func checkScopes(spec json.RawMessage, isNamespaced bool, catalog *kube.Catalog)
 	return nil
 }
 
-func (b *placement) check(isNamespaced bool, catalog *kube.Catalog) error {
+func (b *placement) check(isNamespaced bool, find finder) error {
 	fits := func(apiVersion, kind, field, namespace string) error {
-		switch found := catalog.Find(apiVersion, kind); {
+		switch found := find(apiVersion, kind); {
 		case len(found) != 1:
 		case !found[0].Namespaced && isNamespaced:
 			return fmt.Errorf("a namespaced policy cannot generate the cluster-scoped kind %s", kind)

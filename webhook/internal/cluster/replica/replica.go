@@ -135,7 +135,8 @@ func New(ctx context.Context, config Config) *Replica {
 	})
 	r.admitter = policycheck.Admitter{
 		ExceptionNamespaces: config.ExceptionNamespaces, CheckEntry: lookup.CheckEntry, CheckWebhook: r.registrar.CheckWebhook,
-		CheckShare: r.policies.CheckShare, Catalog: r.discovery.Current, Client: client.WithRate(50, 100), Shadow: config.Shadow,
+		CheckShare: r.policies.CheckShare, Catalog: r.discovery.Current, RefreshCatalog: r.discovery.Refresh,
+		Client: client.WithRate(50, 100), Shadow: config.Shadow,
 	}
 	r.addGauges()
 	return r
