@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/background/cleanup"
 	"github.com/stile-policy/stile/webhook/internal/background/events"
@@ -76,6 +78,7 @@ type Manager struct {
 	scheduler             *cleanup.Scheduler
 	reaper                *cleanup.Reaper
 	unscanned, exceptions policySet
+	asides                *semaphore.Weighted
 }
 
 // New makes no call.
@@ -84,7 +87,7 @@ func New(config Config) *Manager {
 	const callsPerWrite, leastCalls = 6, 100
 	calls := max(callsPerWrite*config.WritesPerSecond, leastCalls)
 	client, writes := config.Client.WithRate(float64(calls), calls), writerate.New(config.WritesPerSecond)
-	m := &Manager{client: config.Client, own: rbac.NewReviewer(config.Client)}
+	m := &Manager{client: config.Client, own: rbac.NewReviewer(config.Client), asides: semaphore.NewWeighted(maxAsides)}
 	m.deleter = m.own
 	if config.CleanupAs != "" {
 		m.deleter = rbac.NewReviewer(config.Client.As(config.CleanupAs))

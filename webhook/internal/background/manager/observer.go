@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"path"
@@ -16,6 +17,8 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 	"github.com/stile-policy/stile/webhook/internal/serving/server"
 )
+
+const manyResults, maxAsides = 100, 2
 
 // Decided implements [server.Observer]. It writes nothing, and waits only where [jobs.Controller.Admitted] does.
 // A request that passes only rules which a scan also runs costs it no allocation.
@@ -37,13 +40,27 @@ func (m *Manager) Decided(d server.Decision) {
 	}
 	named := request.Object
 	object := kube.Reference{APIVersion: named.APIVersion, Kind: request.Kind, Namespace: named.Namespace, Name: cmp.Or(named.Name, request.Name), UID: named.UID}
-	results := d.Result.Rules()
+	results, isDenied := d.Rules(), d.Outcome == server.Denied
 	if isForEvents {
-		m.recordEvents(object, d.Outcome == server.Denied, results)
+		m.aside(len(results), func() { m.recordEvents(object, isDenied, results) })
 	}
 	if isForReports && request.Subresource == "" && request.Operation != engine.Delete {
 		m.noteResults(d, object, results)
 	}
+}
+
+// aside lets the reply go first, if there are so many results that the work on them takes milliseconds.
+// When no place is free it holds up the reply, which bounds the results that are kept.
+func (m *Manager) aside(results int, do func()) {
+	if results <= manyResults || !m.asides.TryAcquire(1) {
+		do()
+		return
+	}
+	go func() {
+		defer m.asides.Release(1)
+		defer m.env.Recover()
+		do()
+	}()
 }
 
 // Refused implements [server.Observer].
@@ -98,21 +115,36 @@ func (m *Manager) recordExemption(object kube.Reference, result *engine.RuleResu
 	}
 }
 
+// noteResults copies all that it needs of d.
 func (m *Manager) noteResults(d server.Decision, object kube.Reference, results []engine.RuleResult) {
-	var entries []policyreport.Entry
-	for i := range results {
-		// A mutation that changes nothing now may be the one that an earlier request made.
-		if result := &results[i]; (result.Type != engine.RuleMutate || result.Status == engine.StatusPass) && !m.reports.IsScanned(result) {
-			entries = append(entries, policyreport.EntryOf(result))
-		}
+	// A mutation that changes nothing now may be the one that an earlier request made.
+	isNews := func(result *engine.RuleResult) bool {
+		return (result.Type != engine.RuleMutate || result.Status == engine.StatusPass) && !m.reports.IsScanned(result)
 	}
+	var note func([]policyreport.Entry)
 	switch {
-	case entries == nil:
 	case object.Name == "" && d.Outcome == server.Mutated:
-		m.reports.NoteUnnamed(object, d.Request.GenerateName(), d.Result.Patch(), entries)
+		generateName, patch := d.Request.GenerateName(), d.Result.Patch()
+		note = func(entries []policyreport.Entry) { m.reports.NoteUnnamed(object, generateName, patch, entries) }
 	case object.Name != "" && kindmatch.IsReported(object.Group(), object.Kind):
-		m.results.add(&reviewResults{object: object, entries: entries, review: d.Review, isMutation: d.Phase != server.Validating})
+		review, isMutation := bytes.Clone(d.Review), d.Phase != server.Validating
+		note = func(entries []policyreport.Entry) {
+			m.results.add(&reviewResults{object: object, entries: entries, review: review, isMutation: isMutation})
+		}
+	default:
+		return
 	}
+	m.aside(len(results), func() {
+		var entries []policyreport.Entry
+		for i := range results {
+			if isNews(&results[i]) {
+				entries = append(entries, policyreport.EntryOf(&results[i]))
+			}
+		}
+		if entries != nil {
+			note(entries)
+		}
+	})
 }
 
 func hasUnscannedValidation(requirement *store.Requirement) bool {

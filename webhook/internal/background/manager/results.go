@@ -1,7 +1,6 @@
 package manager
 
 import (
-	"bytes"
 	"context"
 	"time"
 
@@ -43,9 +42,9 @@ func newPendingResults(env *work.Env, report func(kube.Reference, string, []poli
 	})}
 }
 
-// add never blocks, and copies the review.
+// add never blocks.
 func (s *pendingResults) add(n *reviewResults) {
-	n.review, n.came = bytes.Clone(n.review), time.Now()
+	n.came = time.Now()
 	s.offer(n, work.FirstLook)
 }
 

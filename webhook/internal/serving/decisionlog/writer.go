@@ -92,7 +92,7 @@ func copyOf(d server.Decision) *Record {
 	if !d.HasFailures {
 		return record
 	}
-	for _, rule := range d.Result.Rules() {
+	for _, rule := range d.Rules() {
 		if (rule.Status == engine.StatusFail || rule.Status == engine.StatusError) && len(record.Rules) < maxRules {
 			record.Rules = append(record.Rules, Rule{clip(rule.Policy.ID().String()), clip(rule.Rule), string(rule.Status), clip(rule.PublicMessage())})
 		}

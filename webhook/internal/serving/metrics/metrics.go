@@ -82,7 +82,7 @@ func (m *Metrics) Decided(d server.Decision) {
 	if !d.HasFailures {
 		return
 	}
-	for _, rule := range d.Result.Rules() {
+	for _, rule := range d.Rules() {
 		if rule.Status == engine.StatusFail || rule.Status == engine.StatusError {
 			m.ruleResults.WithLabelValues(m.policyLabel(rule.Policy.ID().Name), string(rule.Status)).Inc()
 		}

@@ -49,6 +49,19 @@ type Decision struct {
 	Options engine.Options
 	// LeavesWork is set if the request also comes by another webhook, whenever it sets background work off.
 	LeavesWork bool
+
+	rules *[]engine.RuleResult
+}
+
+// Rules is [engine.Result.Rules], made once for all the observers. They may keep it, but not change it.
+func (d Decision) Rules() []engine.RuleResult {
+	if d.rules == nil {
+		return d.Result.Rules()
+	}
+	if *d.rules == nil {
+		*d.rules = d.Result.Rules()
+	}
+	return *d.rules
 }
 
 // Observer hears of each review before its reply is sent, so it must be quick. Only the one that

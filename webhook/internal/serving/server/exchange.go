@@ -22,6 +22,7 @@ type exchange struct {
 	body    []byte
 	request engine.Request
 	result  engine.Result
+	rules   []engine.RuleResult // nil unless an observer has asked for them
 	reply   []byte
 }
 
@@ -47,6 +48,7 @@ func bytesToRead(body []byte, route route) int64 {
 func (s *Server) recycle(x *exchange) {
 	wasLarge := x.reservation.IsLarge()
 	x.result.Reset()
+	x.rules = nil
 	x.request.Reset()
 	x.body, x.reply = s.reusable(x.body), s.reusable(x.reply)
 	// An exchange keeps some megabytes for a run of heavy reviews. That is for one

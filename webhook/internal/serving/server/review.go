@@ -119,7 +119,7 @@ func (s *Server) observe(x *exchange, route route, outcome Outcome, start time.T
 	}
 	decision := Decision{
 		Phase: route.phase, Outcome: outcome, HasFailures: hasErrors || x.result.Count(engine.StatusFail) > 0,
-		Took: time.Since(start), Review: x.body, Request: &x.request, Result: &x.result, LeavesWork: route.leavesWork,
+		Took: time.Since(start), Review: x.body, Request: &x.request, Result: &x.result, LeavesWork: route.leavesWork, rules: &x.rules,
 	}
 	route.selectPolicies(&decision.Options)
 	for _, observer := range s.config.Observers {
