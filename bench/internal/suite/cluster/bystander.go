@@ -13,9 +13,9 @@ import (
 
 const (
 	maxRateLostPercent = 5.0
-	fullSwitches       = 24
-	// roundSpan takes in a few of the API server's collections. A shorter round is fast or slow by whether it meets one.
-	roundSpan = time.Second
+	fullSwitches       = 12
+	// With thousands of policies stored, the API server collects about once in a round, and runs at half its rate meanwhile.
+	roundSpan = 3 * time.Second
 	// rewarmSpan lets the API server finish with a new configuration, and Stile with the policies' statuses, before a round is timed.
 	rewarmSpan = 700 * time.Millisecond
 	// warmSpan is for a new API server, which is slow.
@@ -32,7 +32,7 @@ func (s *Suite) Bystander(ctx context.Context) (target.Table, error) {
 	table := target.Table{
 		Title: "Pods in a namespace with no policy",
 		Method: []string{
-			fmt.Sprintf("%d clients create Pods by dry run, in rounds of %s", rateClients, roundSpan),
+			fmt.Sprintf("%d clients create Pods by dry run, in rounds of %s that each start after a collection in the API server", rateClients, s.scaledSpan(roundSpan)),
 			"the yardstick is the same API server, with the same policies stored, after `stile disarm` has removed every webhook",
 			fmt.Sprintf("Stile is armed or disarmed %d times, and a tenant's Pod shows each change to be in force", run.switches),
 			"each change gives the ratio of the rounds before and after it, and the median of all counts",
@@ -106,7 +106,11 @@ func (r *bystanderRun) measure(ctx context.Context) ([]target.Row, error) {
 		}
 		more, err := r.stile.growthDuring(ctx, "stile_reviews_total", func() error {
 			for range rounds {
-				rate, err := r.plane.rateOf(ctx, r.pod, roundSpan)
+				// Every round starts at the same point of the collector's cycle, or chance would decide how many collections it meets.
+				if err := r.plane.collect(ctx); err != nil {
+					return err
+				}
+				rate, err := r.plane.rateOf(ctx, r.pod, r.scaledSpan(roundSpan))
 				if err != nil {
 					return err
 				}

@@ -59,12 +59,11 @@ func (p *Plane) readAPIServerMemory(ctx context.Context) (apiServerMemory, error
 		return sumSeries(page, name)
 	}
 	const collections = "go_gc_duration_seconds_count"
-	collect := func(ctx context.Context) error { return p.Do(ctx, http.MethodGet, "/debug/pprof/heap?gc=1", nil, nil) }
 	var forced, liveBytes float64
 	var memory proc.Memory
 	err := inOrder(ctx,
-		collect,
-		collect, // The second empties the pools.
+		p.collect,
+		p.collect, // The second empties the pools.
 		func(context.Context) (err error) { forced, err = read(collections); return },
 		func(context.Context) (err error) { liveBytes, err = read("go_gc_heap_live_bytes"); return },
 		func(ctx context.Context) error {
@@ -84,4 +83,9 @@ func (p *Plane) readAPIServerMemory(ctx context.Context) (apiServerMemory, error
 func (m apiServerMemory) over(yardstick apiServerMemory) target.Row {
 	return target.AtMost("the API server's memory, over the yardstick", m.resident/yardstick.resident, "x", maxAPIServerOverYardstick,
 		fmt.Sprintf("%.0f against %.0f MiB; live heap %.0f against %.0f MiB", m.resident, yardstick.resident, m.liveHeap, yardstick.liveHeap))
+}
+
+// collect has the API server collect its garbage.
+func (p *Plane) collect(ctx context.Context) error {
+	return p.Do(ctx, http.MethodGet, "/debug/pprof/heap?gc=1", nil, nil)
 }
