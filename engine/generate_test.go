@@ -1,6 +1,8 @@
 package engine_test
 
 import (
+	"context"
+	"errors"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -61,6 +63,45 @@ func TestGenerateErrorMakesNothingAndDeniesNothing(t *testing.T) {
 		assert.Contains(t, result.Rules()[0].Message, want)
 		assert.Empty(t, result.Rules()[0].Generated)
 		assert.True(t, result.Allowed())
+	}
+}
+
+// secretsOnlyHost cannot list other kinds.
+type secretsOnlyHost struct{ *answerHost }
+
+func (h secretsOnlyHost) Lookup(ctx context.Context, query engine.Query) (engine.Data, error) {
+	if query.Kind != "Secret" {
+		return engine.Data{}, errors.New("cannot list " + query.Kind)
+	}
+	return h.answerHost.Lookup(ctx, query)
+}
+
+func TestAFailingPartDoesNotLoseTheOthers(t *testing.T) {
+	const (
+		secret = `apiVersion: v1, kind: Secret, namespace: shop, `
+		clone  = secret + `name: "{{ element }}", clone: {namespace: base, name: "{{ element }}"}`
+		items  = `list: "[{name: 'a', n: '1'}, {name: 'x'}, {name: 'b', n: '2'}]", ` + secret + `name: "{{ element.name }}", clone: {namespace: base, name: "{{ element.name }}"}`
+		kinds  = `namespace: shop, cloneList: {namespace: base, kinds: [v1/ConfigMap, v1/Secret]}`
+	)
+	for body, want := range map[string]string{
+		`foreach: [{list: "['a', 'x', 'b']", ` + clone + `}]`:                                                                                                                     `element 1 of foreach\[0\]: the source Secret base/x is not found`,
+		`foreach: [{list: "['x', 'a', 'y', 'b']", ` + clone + `}]`:                                                                                                                `element 0 of foreach\[0\] \(the first of 2 errors\): .*base/x`,
+		`foreach: [{list: "['a']", ` + clone + `}, {list: "abs(request.name)", ` + clone + `}, {list: "['b']", ` + clone + `}]`:                                                   `the list of foreach\[1\]: .*abs`,
+		`foreach: [{list: "['a']", ` + clone + `}, {list: "['x']", ` + secret + `name: x, data: {a: "{{ request.object.absent }}"}}, {list: "['b']", ` + clone + `}]`:             `element 0 of foreach\[1\]: .*absent`,
+		`foreach: [{` + items + `, preconditions: {all: [{key: "{{ element.n }}", operator: NotEquals, value: "0"}]}}]`:                                                           `element 1 of foreach\[0\]: .*element.n`,
+		`foreach: [{` + items + `, context: [{name: size, variable: {jmesPath: "length(element.n)"}}], preconditions: {all: [{key: "{{ size }}", operator: Equals, value: 1}]}}]`: `element 1 of foreach\[0\]: .*size`,
+		kinds: `^failed to generate: .*cannot list ConfigMap`,
+		`foreach: [{list: "['once']", ` + kinds + `}]`: `element 0 of foreach\[0\]: .*cannot list ConfigMap`,
+	} {
+		result := onPod(t, podRule(`generate: {`+body+`}`), "", secretsOnlyHost{secretsHost(t)})
+		require.Equal(t, "error", statuses(result), body)
+		rule := result.Rules()[0]
+		assert.Regexp(t, want, rule.Message, body)
+		require.Len(t, rule.Generated, 2, body)
+		for i, name := range []string{"a", "b"} {
+			assert.Contains(t, string(rule.Generated[i]), `"name":"`+name+`"`, body)
+			assert.Equal(t, name, rule.Origins[i].Name, body)
+		}
 	}
 }
 

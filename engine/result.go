@@ -129,6 +129,7 @@ type RuleResult struct {
 	// Properties are the rule's reportProperties.
 	Properties map[string]string
 	// Generated are the objects that a generate rule would make, as JSON.
+	// With [StatusError], they are those of its parts that did not fail.
 	Generated [][]byte
 	// Target and PatchedTarget are an existing object before and after a
 	// mutateExisting rule, as JSON. Such a rule has a result for each target.

@@ -167,3 +167,15 @@ func TestASecretsValuesStayOutOfErrorsAndCauses(t *testing.T) {
 	failing := strings.Replace(validating(`object.data[object.data.k] == ''`), "resources: [pods]", onSecrets, 1)
 	assert.NotContains(t, string(apply(t, failing, secret, nil).AppendReview(nil)), "hunter2")
 }
+
+func TestGeneratingKeepsWhatCameBeforeAnError(t *testing.T) {
+	step := func(name string) string {
+		return `{expression: "generator.Apply('shop', [{'apiVersion': dyn('v1'), 'kind': dyn('Secret'), 'metadata': dyn({'name': ` + name + `})}])"}`
+	}
+	text := policy("GeneratingPolicy", onPods+`generate: [`+step("'first'")+`, `+step("object.spec.absent")+`, `+step("'last'")+`]`)
+	rule := apply(t, text, pod("text: a"), nil).Rules()[0]
+	assert.Equal(t, engine.StatusError, rule.Status)
+	if assert.Len(t, rule.Generated, 1) {
+		assert.Contains(t, string(rule.Generated[0]), "first")
+	}
+}

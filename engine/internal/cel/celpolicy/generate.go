@@ -50,13 +50,17 @@ func (g *generating) Run(s eval.Session) eval.Outcome {
 	if out.Status != verdict.None {
 		return out
 	}
-	for _, step := range g.steps {
-		if err := step.run(f); err != nil {
-			return s.Errored("failed to evaluate policy", err)
-		}
+	var err error
+	for i := 0; i < len(g.steps) && err == nil; i++ {
+		err = g.steps[i].run(f)
 	}
-	out = g.annotate(s, f, eval.Outcome{Status: verdict.Pass, Message: "policy evaluated successfully"})
-	if out.Status == verdict.Pass {
+	if err != nil {
+		out = s.Errored("failed to evaluate policy", err)
+	} else {
+		out = g.annotate(s, f, eval.Outcome{Status: verdict.Pass, Message: "policy evaluated successfully"})
+	}
+	// Kyverno writes each object as it is applied, so an error leaves those that came before it.
+	if out.Status == verdict.Pass || s.Meter().Err() == nil {
 		s.Detail().Generated = value.OfItems(f.Generated)
 	}
 	return out

@@ -11,109 +11,141 @@ import (
 	"github.com/stile-policy/stile/engine/internal/run/verdict"
 )
 
-// generate computes the objects that a generate rule asks for.
-func (e *Evaluator) generate(generation *program.Generation) Outcome {
-	var objects []value.Value
-	var err error
-	if generation.ForEach == nil {
-		objects, err = e.build(nil, &generation.Blueprint)
-	}
-	depth := len(e.bindings)
-	for i := 0; i < len(generation.ForEach) && err == nil; i++ {
-		e.bindings = e.bindings[:depth]
-		objects, err = e.buildForEach(objects, &generation.ForEach[i])
-	}
-	if err == nil && !e.env.Meter.Traverse(value.OfItems(objects)) {
-		err = e.env.Meter.Err()
-	}
-	if err != nil {
-		return e.errored("failed to generate", err)
-	}
-	e.detail.Generated = value.OfItems(objects)
-	return passed
+// batch is what a generate rule has made so far. A part that fails does not stop the others.
+type batch struct {
+	objects []value.Value
+	// err is the first failure, and place is where in a foreach it was.
+	err      error
+	place    string
+	failures int
 }
 
-func (e *Evaluator) buildForEach(objects []value.Value, loop *program.GenerationLoop) ([]value.Value, error) {
+// note counts a failure, if err is one.
+func (b *batch) note(err error) {
+	if err != nil {
+		b.err = cmp.Or(b.err, err)
+		b.failures++
+	}
+}
+
+// generate computes the objects that a generate rule asks for. An error comes with those that could be made.
+func (e *Evaluator) generate(generation *program.Generation) Outcome {
+	var b batch
+	if generation.ForEach == nil {
+		b.note(e.build(&b, &generation.Blueprint))
+	}
+	depth := len(e.bindings)
+	for i := range generation.ForEach {
+		e.bindings = e.bindings[:depth]
+		e.buildForEach(&b, &generation.ForEach[i], i)
+	}
+	objects := value.OfItems(b.objects)
+	if !e.env.Meter.Traverse(objects) || e.env.Meter.Err() != nil {
+		return e.errored("failed to generate", e.env.Meter.Err())
+	}
+	e.detail.Generated = objects
+	if b.err == nil {
+		return passed
+	}
+	if b.failures > 1 {
+		b.place += fmt.Sprintf(" (the first of %d errors)", b.failures)
+	}
+	return e.errored("failed to generate"+b.place, b.err)
+}
+
+func (e *Evaluator) buildForEach(b *batch, loop *program.GenerationLoop, entry int) {
 	depth := len(e.bindings)
 	elements, err := e.elements(&loop.Loop)
-	for index := 0; index < len(elements) && err == nil; index++ {
+	if b.note(err); b.err != nil && b.place == "" {
+		b.place = fmt.Sprintf(": the list of foreach[%d]", entry)
+	}
+	for index := 0; index < len(elements) && e.env.Meter.Err() == nil; index++ {
 		if elements[index].IsNil() {
 			continue
 		}
-		var out Outcome
+		before := b.failures
 		e.beginElement(&loop.Loop, index)
-		out, err = e.enter(&loop.Loop, depth, elements[index], index)
+		out, err := e.enter(&loop.Loop, depth, elements[index], index)
 		if err == nil && out.Status == verdict.Pass {
-			objects, err = e.build(objects, &loop.Blueprint)
+			err = e.build(b, &loop.Blueprint)
+		}
+		if b.note(err); b.failures > before {
+			out.Status = verdict.Error
+			if before == 0 { // The element goes by its index, since its value may come from a Secret.
+				b.place = fmt.Sprintf(": element %d of foreach[%d]", index, entry)
+			}
 		}
 		e.endStep(out)
 	}
-	return objects, err
 }
 
-// build appends the objects that one blueprint stands for.
-func (e *Evaluator) build(objects []value.Value, tree *template.Tree) ([]value.Value, error) {
+// build adds the objects that one blueprint stands for.
+func (e *Evaluator) build(b *batch, tree *template.Tree) error {
 	blueprint, err := tree.Eval(&e.env)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	target, err := e.selectionOf(blueprint)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	switch data := blueprint.Get("data"); {
 	case blueprint.Get("cloneList").Len() > 0:
-		return e.cloneList(objects, blueprint.Get("cloneList"), target.namespace)
+		return e.cloneList(b, blueprint.Get("cloneList"), target.namespace)
 	case target.name == "" || target.kind == "":
-		return nil, fmt.Errorf("the object to generate has no name or no kind")
+		return fmt.Errorf("the object to generate has no name or no kind")
 	case blueprint.Get("clone").Len() > 0:
-		return e.clone(objects, blueprint.Get("clone"), target)
+		return e.clone(b, blueprint.Get("clone"), target)
 	case !data.IsNil() && data.Kind() != value.Object:
-		return nil, fmt.Errorf("data has type %s, not object", data.Kind())
+		return fmt.Errorf("data has type %s, not object", data.Kind())
 	default:
-		e.detail.Origins = append(e.detail.Origins, value.NullValue)
-		return append(objects, e.identified(data, target)), nil
+		e.addObject(b, e.identified(data, target), value.NullValue)
+		return nil
 	}
 }
 
-func (e *Evaluator) clone(objects []value.Value, spec value.Value, target selection) ([]value.Value, error) {
+func (e *Evaluator) addObject(b *batch, object, origin value.Value) {
+	b.objects, e.detail.Origins = append(b.objects, object), append(e.detail.Origins, origin)
+}
+
+func (e *Evaluator) clone(b *batch, spec value.Value, target selection) error {
 	source, err := e.selectionOf(spec)
 	if err != nil || (source.namespace == target.namespace && source.name == target.name) {
-		return objects, err
+		return err
 	}
 	source.apiVersion, source.kind, source.exact = target.apiVersion, target.kind, true
 	found, err := e.find(source)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if len(found) == 0 {
-		return nil, fmt.Errorf("the source %s %s/%s is not found", source.kind, source.namespace, source.name)
+		return fmt.Errorf("the source %s %s/%s is not found", source.kind, source.namespace, source.name)
 	}
-	e.detail.Origins = append(e.detail.Origins, found[0])
-	return append(objects, e.copyOf(found[0], target)), nil
+	e.addObject(b, e.copyOf(found[0], target), found[0])
+	return nil
 }
 
-func (e *Evaluator) cloneList(objects []value.Value, spec value.Value, namespace string) ([]value.Value, error) {
+func (e *Evaluator) cloneList(b *batch, spec value.Value, namespace string) error {
 	source, err := e.selectionOf(spec)
 	if err != nil || source.namespace == namespace {
-		return objects, err
+		return err
 	}
 	for _, written := range spec.Get("kinds").Items() {
 		kind, ok := match.ParseKind(written.Str())
 		if !ok {
-			return nil, fmt.Errorf("%s in cloneList is not a kind", written)
+			b.note(fmt.Errorf("%s in cloneList is not a kind", written))
+			continue
 		}
 		source.apiVersion, source.kind = kind.APIVersion(), kind.Kind
 		found, err := e.find(source)
-		if err != nil {
-			return nil, err
+		if b.note(err); e.env.Meter.Err() != nil {
+			break
 		}
-		e.detail.Origins = append(e.detail.Origins, found...)
 		for _, object := range found {
-			objects = append(objects, e.copyOf(object, selection{namespace: namespace, name: object.At("metadata", "name").Str()}))
+			e.addObject(b, e.copyOf(object, selection{namespace: namespace, name: object.At("metadata", "name").Str()}), object)
 		}
 	}
-	return objects, nil
+	return nil
 }
 
 // copyOf gives a source the target's identity, and drops what belongs to the original alone.

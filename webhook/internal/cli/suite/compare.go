@@ -82,7 +82,7 @@ func (j *judgement) fileIsUsed() bool {
 // may hold more, because the rows of several triggers can share them.
 func (j *judgement) compareGenerated(f finding) {
 	files := j.row.GeneratedResources
-	if len(files) == 0 || f.Status != engine.StatusPass {
+	if len(files) == 0 || (f.Status != engine.StatusPass && len(f.Generated) == 0) {
 		return
 	}
 	if len(f.Generated) == 0 {

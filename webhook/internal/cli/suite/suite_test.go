@@ -156,3 +156,14 @@ func TestASelectorChoosesChecks(t *testing.T) {
 		assert.ErrorContains(t, err, "each at most once")
 	}
 }
+
+func TestARowThatExpectsAnErrorComparesWhatIsStillGenerated(t *testing.T) {
+	files := maps.Clone(fixtures)
+	files["policy"] = `{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: shop}, spec: {rules: [{name: copy, match: {any: [{resources: {kinds: [Namespace]}}]},
+  generate: {foreach: [{list: "['absent', 'source']", apiVersion: v1, kind: Secret, name: copy, namespace: lab, clone: {namespace: default, name: "{{ element }}"}}]}}]}}`
+	for expected, passes := range map[string]bool{"copy": true, "gold": false} {
+		files["test"] = "policies: [policy]\nresources: [resources]\n" + results("rule: copy, resources: [lab], result: error, cloneSourceResource: source, generatedResource: "+expected)
+		c := suite.Run(t.Context(), files, []string{"test"}, suite.Options{})[0]
+		assert.Equal(t, passes, c.Passed(), "%v %+v", c.Diagnostics, c.Checks)
+	}
+}
