@@ -15,10 +15,10 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/base/loop"
 	"github.com/stile-policy/stile/webhook/internal/cluster/rbac"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+	"github.com/stile-policy/stile/webhook/internal/k8s/ttl"
 )
 
 const (
-	ttlLabel              = "cleanup.kyverno.io/ttl"
 	propagationAnnotation = "cleanup.kyverno.io/propagation-policy"
 	// One namespace can fill half of maxExpiring.
 	maxExpiring = 100_000
@@ -98,10 +98,10 @@ func (r *Reaper) watch(ctx context.Context, kind expiring, waiting *queue.Queue[
 		e.object.Namespace, e.object.Name = key.Namespace, key.Name
 		return e
 	}
-	r.Deleter.Watch(ctx, kube.Selection{Resource: kind.resource, LabelSelector: ttlLabel, MetadataOnly: true}, kube.Handler{
+	r.Deleter.Watch(ctx, kube.Selection{Resource: kind.resource, LabelSelector: ttl.Label, MetadataOnly: true}, kube.Handler{
 		Upsert: func(meta *kube.Meta, object json.RawMessage) {
 			e := named(meta.Key())
-			end, err := expiry(meta.Labels[ttlLabel], kube.HistoryOf(object).Created.Time())
+			end, err := ttl.Expiry(meta.Labels[ttl.Label], kube.HistoryOf(object).Created.Time())
 			if err != nil {
 				e.object.UID = meta.UID
 				r.complain(e.object, err)
@@ -123,7 +123,7 @@ func (r *Reaper) reap(ctx context.Context, e expiring) time.Duration {
 		return json.Unmarshal(item, &object)
 	})
 	if meta := &object.Meta; err == nil {
-		end, invalid := expiry(meta.Labels[ttlLabel], created)
+		end, invalid := ttl.Expiry(meta.Labels[ttl.Label], created)
 		if invalid != nil || meta.DeletionTimestamp != "" {
 			return 0
 		} else if wait := time.Until(end); wait > 0 {
@@ -131,7 +131,7 @@ func (r *Reaper) reap(ctx context.Context, e expiring) time.Duration {
 		}
 		e.object.UID = meta.UID
 		if err = r.Deleter.DeleteExactly(ctx, e.resource, meta, meta.Annotations[propagationAnnotation]); err == nil {
-			r.Env.Log.Info("cleaned up", "label", ttlLabel, "object", e.object.String())
+			r.Env.Log.Info("cleaned up", "label", ttl.Label, "object", e.object.String())
 		}
 	}
 	if err == nil || kube.IsNotFound(err) || kube.IsConflict(err) || ctx.Err() != nil {

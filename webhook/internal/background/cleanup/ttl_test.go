@@ -17,13 +17,14 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/cluster/rbac"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kubetest"
+	"github.com/stile-policy/stile/webhook/internal/k8s/ttl"
 )
 
 func TestObjectsThatDoNotFitAreListedAgain(t *testing.T) {
 	const most = 50_000
 	objects := make([]string, most+1)
 	for i := range objects {
-		objects[i] = fmt.Sprintf(`{"metadata":{"name":"%d","resourceVersion":"1","labels":{%q:"2100-01-01"}}}`, i, ttlLabel)
+		objects[i] = fmt.Sprintf(`{"metadata":{"name":"%d","resourceVersion":"1","labels":{%q:"2100-01-01"}}}`, i, ttl.Label)
 	}
 	for excess := range 2 {
 		synctest.Test(t, func(t *testing.T) {

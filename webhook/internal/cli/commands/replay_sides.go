@@ -38,7 +38,9 @@ func (o *replayOptions) loadSides(command *cobra.Command) (sides replaySides, er
 		if before.Policies, err = storedPolicies(ctx, &loader, client, discovery.Current()); err != nil {
 			return sides, err
 		}
-		before.Policies = slices.DeleteFunc(before.Policies, func(p *offline.Policy) bool { return p.IsException() && !o.exceptionNamespaces.Has(p.ID.Namespace) })
+		before.Policies = slices.DeleteFunc(before.Policies, func(p *offline.Policy) bool {
+			return p.IsException() && (!o.exceptionNamespaces.Has(p.ID.Namespace) || loader.HasLapsed(p.Doc))
+		})
 		after.Policies = slices.Concat(before.Policies, after.Policies) // Of two with one name, the last wins.
 	}
 	problems := slices.DeleteFunc(loader.Diagnostics, func(d engine.Diagnostic) bool { return d.Warning })

@@ -67,3 +67,18 @@ func TestScanRefusesADumpThatCannotAnswer(t *testing.T) {
 	assert.Equal(t, 1, run.status)
 	assert.Contains(t, run.stderr, `no object in the namespace "nope"`)
 }
+
+func TestScanLeavesOutAnExceptionWhoseTimeIsUp(t *testing.T) {
+	const created = `creationTimestamp: "2020-01-01T00:00:00Z", `
+	for metadata, warning := range map[string]string{
+		`labels: {cleanup.kyverno.io/ttl: "2020-01-31"}`:    "its time was up at 2020-01-31T00:00:00Z",
+		created + `labels: {cleanup.kyverno.io/ttl: 2d}`:    "its time was up at 2020-01-03T00:00:00Z",
+		`labels: {cleanup.kyverno.io/ttl: never}`:           `is "never"`,
+		created + `labels: {cleanup.kyverno.io/ttl: 5000w}`: "",
+		`labels: {cleanup.kyverno.io/ttl: 2d}`:              "",
+	} {
+		run := runLine(t, "scan -r - --exception-namespace lab", strings.Replace(dump, "namespace: lab}", "namespace: lab, "+metadata+"}", 1))
+		assert.Equal(t, warning == "", strings.Contains(run.stdout, "skip: 1"), metadata)
+		assert.Contains(t, run.stderr, warning, metadata)
+	}
+}

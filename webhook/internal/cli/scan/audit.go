@@ -70,7 +70,7 @@ func (s *scan) add(policy *offline.Policy) {
 func (s *scan) addStored(stored *offline.Resource) {
 	isException := stored.ID.Kind == "PolicyException"
 	if strings.Contains(stored.ID.APIVersion, "kyverno.io/") && stored.Doc.IsPolicy() &&
-		(isException && s.ExceptionNamespaces.Has(stored.ID.Namespace) || !isException && len(s.Policies) == 0) {
+		(isException && s.ExceptionNamespaces.Has(stored.ID.Namespace) && !s.loader.HasLapsed(stored.Doc) || !isException && len(s.Policies) == 0) {
 		s.add(s.loader.StoredPolicy(stored.Doc))
 	}
 }

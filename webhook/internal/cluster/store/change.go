@@ -23,6 +23,9 @@ func (s *Store) upsert(source *Source, meta *kube.Meta, object json.RawMessage) 
 	record.digest = digestOf(meta)
 
 	defer s.lockTenants(id)()
+	if source.IsException() && !s.followExpiry(id, meta) {
+		return
+	}
 	s.mu.Lock()
 	old := s.records[id]
 	unchanged := old != nil && old.digest == record.digest

@@ -108,6 +108,14 @@ func (s *Store) release(id engine.PolicyID) {
 // remove forgets a policy that has been deleted.
 func (s *Store) remove(id engine.PolicyID) {
 	defer s.lockTenants(id)()
+	s.forget(id)
+}
+
+// forget is for a caller that has locked the tenants.
+func (s *Store) forget(id engine.PolicyID) {
+	if id.Namespace != "" {
+		s.cancelExpiry(id)
+	}
 	s.release(id)
 	s.replace(id, nil, nil)
 }

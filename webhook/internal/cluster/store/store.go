@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/base/loop"
@@ -44,6 +45,8 @@ type Store struct {
 	// balanceMu is taken before tenantsMu, and that before mu.
 	balanceMu, tenantsMu sync.Mutex
 	unbalanced           loop.Signal
+	// expiries has a timer for each exception with a time to live. tenantsMu guards it.
+	expiries map[engine.PolicyID]*time.Timer
 
 	mu           sync.Mutex
 	all          *engine.Set
@@ -63,7 +66,7 @@ func New(config Config) *Store {
 	s := &Store{
 		config: config, all: engine.NewSet(), moves: moves{}, setsByRoute: map[route]*engine.Set{}, records: map[engine.PolicyID]*Record{}, requirements: requirements{},
 		unsynced: map[*Source]bool{&ClusterPolicies: true, &Policies: true}, stale: map[*Source]bool{},
-		ledger: share.NewLedger(config.Shares), unbalanced: loop.NewSignal(),
+		ledger: share.NewLedger(config.Shares), unbalanced: loop.NewSignal(), expiries: map[engine.PolicyID]*time.Timer{},
 	}
 	for _, source := range otherPolicies {
 		s.unsynced[source] = true

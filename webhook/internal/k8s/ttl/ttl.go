@@ -1,4 +1,5 @@
-package cleanup
+// Package ttl reads the label that gives an object a time to live.
+package ttl
 
 import (
 	"fmt"
@@ -7,6 +8,9 @@ import (
 	"strconv"
 	"time"
 )
+
+// Label says when an object's time is up.
+const Label = "cleanup.kyverno.io/ttl"
 
 var (
 	durationSyntax = regexp.MustCompile(`^(\d+(\.\d+)?[a-zA-Z]+)+$`)
@@ -18,14 +22,14 @@ var (
 	}
 )
 
-// expiry reads the label: a time, a date, or a duration from the object's creation.
-func expiry(label string, created time.Time) (time.Time, error) {
+// Expiry reads the label: a time, a date, or a duration from the object's creation.
+func Expiry(label string, created time.Time) (time.Time, error) {
 	for _, layout := range []string{"2006-01-02T150405Z", time.DateOnly} {
 		if end, err := time.Parse(layout, label); err == nil {
 			return end, nil
 		}
 	}
-	invalid := fmt.Errorf("the label %s is %q, and not like 90m, 2d, 2030-01-31 or 2030-01-31T120000Z", ttlLabel, label)
+	invalid := fmt.Errorf("the label %s is %q, and not like 90m, 2d, 2030-01-31 or 2030-01-31T120000Z", Label, label)
 	if label == "0" {
 		return created, nil
 	} else if !durationSyntax.MatchString(label) {
