@@ -24,7 +24,7 @@ TRIMPATH  ?= true
 
 .DEFAULT_GOAL := help
 .PHONY: help build run test conformance differential e2e chainsaw chainsaw-sample lint portable bench bench-cluster bench-gate bench-peers
-.PHONY: playground playground-e2e bench-playground fuzz race soak incidents
+.PHONY: playground playground-e2e bench-playground fuzz race soak soak-journal incidents
 .PHONY: install dist dist-test docs-test cover
 
 help: ## List the targets
@@ -128,6 +128,10 @@ bench-peers: ## Measure Stile beside its peers, into docs/performance.md
 
 soak: ## Check five million decisions while policies change, and that memory stays flat
 	$(GO) test -tags e2e -count=1 -v -timeout 2h -run Soak ./webhook/e2e/stress -reviews 5000000
+
+soak-journal: ## Check that no work is lost across kills, at full size and in 20,000 requests chosen by SEED
+	tools/scripts/with-tools etcd kube-apiserver kube-controller-manager kubectl -- $(GO) test -tags e2e -count=1 -v -parallel 1 -timeout 1h \
+		-run 'TestNoWorkIsLost|TestWorkFollowsTheModel' ./webhook/e2e/incluster -full -requests 20000 -seed $(SEED)
 
 incidents: ## Replay the incidents of docs/reliability.md on a real control plane
 	$(MAKE) -C bench incidents
