@@ -34,7 +34,7 @@ versus: programs
 	git -C .. archive '$(BASE)' | tar -x -C $(BIN)/.base
 	CGO_ENABLED=0 $(MAKE) -C $(BIN)/.base build
 	mv $(BIN)/.base/bin/stile $(BIN)/base-stile && rm -rf $(BIN)/.base
-	$(CLUSTER) --base $(BIN)/base-stile $(VERSUS_FLAGS)
+	$(CLUSTER) --base $(BIN)/base-stile --only versus $(VERSUS_FLAGS)
 
 # Set budgets.txt to what each request allocates now.
 budgets:

@@ -23,7 +23,7 @@ var (
 	scale     = flag.Float64("scale", 1, "multiply the number of objects by this `factor`")
 	only      = flag.String("only", "", fmt.Sprint("measure only these `groups`, among ", cluster.Groups))
 	incidents = flag.Bool("incidents", false, "measure only the groups of docs/reliability.md")
-	base      = flag.String("base", "", "measure only the server's CPU time, over that of this other stile `program`")
+	base      = flag.String("base", "", "measure only the groups versus and journal, against this other stile `program`")
 	write     = flag.Bool("write", false, "at scale 1, rewrite each group's table in the docs")
 )
 
@@ -37,7 +37,7 @@ func run(ctx context.Context, sources *workload.Sources, scratch string) error {
 	case !(*scale > 0 && *scale <= maxScale):
 		return fmt.Errorf("--scale is above 0 and at most %d, not %g", maxScale, *scale)
 	case *base != "":
-		groups = []cluster.Group{cluster.Versus(*base)}
+		groups = []cluster.Group{cluster.Versus(*base), cluster.Journal(*base)}
 	case *incidents:
 		groups = slices.DeleteFunc(slices.Clone(groups), func(g cluster.Group) bool { return !g.IsIncident() })
 	}

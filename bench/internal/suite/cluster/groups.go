@@ -45,6 +45,7 @@ var Groups = []Group{
 	{"isolation", (*Suite).Isolation, page.Performance, ""},
 	{"scan", (*Suite).Scan, page.Performance, ""},
 	{"generate", (*Suite).Generate, page.Performance, ""},
+	Journal(""),
 }
 
 // Run measures a group and prints its table. With write, a run at full scale puts it in the docs too.
