@@ -149,7 +149,7 @@ var bindingTheCreator = policy("creator", "", `match: {any: [{resources: {kinds:
 
 func namespacesThenSIGTERM(p *pair, t *testing.T, _ string) histories {
 	leader := p.leader()
-	want := sendMany(t, sized(200, 1000), 8, func(number int) (string, string, error) {
+	want := sendMany(t, sized(300, 1000), 8, func(number int) (string, string, error) {
 		name, user := fmt.Sprint("team-", number), userOf(number)
 		return name, user, p.client.As(user).Send(background, http.MethodPost, kube.Namespaces.Path("", "")+asUser, kube.Object{Meta: kube.Meta{Name: name}}, nil)
 	})
