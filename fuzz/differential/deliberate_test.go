@@ -118,7 +118,7 @@ func noCluster(d difference) bool {
 	return d.is(errored, skip) && d.kyvernoErrs(`Handler factory requires a client`) && d.stileSays(`^preconditions not met`)
 }
 
-var unresolvedField = regexp.MustCompile(`^failed to generate: failed to resolve request\.object\.([\w.]+): Unknown key`)
+var unresolvedField = regexp.MustCompile(`^failed to generate: (?:element \d+ of foreach[^:]*: )?failed to resolve request\.object\.([\w.]+): Unknown key`)
 
 func generateError(d difference) bool {
 	if !d.is(pass, errored) {

@@ -109,13 +109,10 @@ rules:
     resources: [serviceaccounts]
     resourceNames: [{{ $name }}-cleanup-controller]
     verbs: [impersonate]
+  # The journal and the ledger of background work are in Secrets whose names cannot be listed here.
   - apiGroups: [""]
     resources: [secrets]
-    verbs: [create]
-  - apiGroups: [""]
-    resources: [secrets]
-    resourceNames: [{{ $name }}-path{{ if not .Values.certManager.enabled }}, {{ $name }}-tls{{ end }}]
-    verbs: [get, list, watch, update]
+    verbs: [get, list, watch, create, update, delete]
   # The replicas reach each other through the API server where a NetworkPolicy admits nobody else.
   - apiGroups: [""]
     resources: [pods/proxy]

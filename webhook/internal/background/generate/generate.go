@@ -24,8 +24,7 @@ type Generator struct {
 	Env    *work.Env
 	Writer *work.Writer
 	Exists RuleExists
-	// Index is nil on a replica that does not lead.
-	Index *Index
+	Index  *Index
 }
 
 // Options say how to treat the objects that a rule asks for, for one trigger.
@@ -39,6 +38,8 @@ type Options struct {
 	Synchronize bool
 	// OnlyKnown makes no object that the index has not had for this trigger.
 	OnlyKnown bool
+	// Skip has the objects that are left as they are.
+	Skip map[work.Place]bool
 }
 
 // Wanted is an object that a rule asks for.
@@ -69,7 +70,7 @@ func (g *Generator) Ensure(ctx context.Context, options *Options, text []byte, s
 	}
 	made = Wanted{Reference: served.Reference(wanted.key(), ""), Place: work.PlaceOf(served.Resource, wanted.key())}
 	known, isKnown := g.Index.find(options, made.Place)
-	if options.OnlyKnown && !isKnown {
+	if (options.OnlyKnown && !isKnown) || options.Skip[made.Place] {
 		return made, nil
 	}
 	content := maphash.Bytes(contentSeed, wanted.json())

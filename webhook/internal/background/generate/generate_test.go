@@ -60,7 +60,8 @@ func (s *server) generator(t *testing.T) *Generator {
 		return http.StatusOK, s.live
 	})
 	return &Generator{
-		Env: &work.Env{Client: client, Discovery: kube.NewDiscovery(client)}, Exists: func(o Owner) bool { return o == rule || o == sibling },
+		Index: NewIndex(IndexConfig{}, nil),
+		Env:   &work.Env{Client: client, Discovery: kube.NewDiscovery(client)}, Exists: func(o Owner) bool { return o == rule || o == sibling },
 		Writer: work.NewWriter(client, func(context.Context) error { return nil }),
 	}
 }

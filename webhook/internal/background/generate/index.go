@@ -26,7 +26,7 @@ type IndexConfig struct {
 }
 
 // Index knows the synchronized objects, by their place and by their trigger, from watches of their
-// metadata. It is safe for concurrent use, and a nil Index knows none.
+// metadata. It is safe for concurrent use.
 type Index struct {
 	config  IndexConfig
 	watches metawatch.Group[kube.Resource]
@@ -35,6 +35,7 @@ type Index struct {
 	byPlace   map[work.Place]*entry
 	byTrigger map[string]map[*entry]bool
 	learned   []kube.Resource
+	listed    map[kube.Resource]bool
 }
 
 // entry stays in byTrigger after its object has gone, until that is restored.
@@ -46,7 +47,7 @@ type entry struct {
 
 // NewIndex starts with the resources that an earlier leader has learned.
 func NewIndex(config IndexConfig, learned []kube.Resource) *Index {
-	return &Index{config: config, byPlace: map[work.Place]*entry{}, byTrigger: map[string]map[*entry]bool{}, learned: learned}
+	return &Index{config: config, byPlace: map[work.Place]*entry{}, byTrigger: map[string]map[*entry]bool{}, learned: learned, listed: map[kube.Resource]bool{}}
 }
 
 // Watch watches these resources and no others. Only one goroutine may call it and [Index.Stop].
@@ -80,13 +81,28 @@ func (x *Index) watch(ctx context.Context, resource kube.Resource) {
 		Synced: func() {
 			if !isListed {
 				isListed = true
+				x.setListed(resource, true)
 				x.config.Listed()
 			}
 		},
 	}, x.config.Log)
+	x.setListed(resource, false)
 	for _, o := range x.Where(func(o *Object) bool { return o.Resource == resource }) {
 		x.Forget(o)
 	}
+}
+
+func (x *Index) setListed(resource kube.Resource, isListed bool) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.listed[resource] = isListed
+}
+
+// HasListed reports whether the index has all the objects of these resources.
+func (x *Index) HasListed(resources []kube.Resource) bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return !slices.ContainsFunc(resources, func(r kube.Resource) bool { return !x.listed[r] })
 }
 
 // put records an object. displaced is what its place held for another rule or trigger.
@@ -172,9 +188,6 @@ func (x *Index) ForgetIfDeleted(o Object) {
 }
 
 func (x *Index) withEntry(owner Owner, triggerUID string, place work.Place, use func(*entry)) {
-	if x == nil {
-		return
-	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if e := x.entryAt(owner, triggerUID, place, x.byPlace[place]); e != nil {
@@ -189,9 +202,6 @@ func (x *Index) find(options *Options, place work.Place) (found entry, ok bool) 
 
 // record notes an object that is as it should be, ahead of the watch.
 func (x *Index) record(options *Options, resource kube.Resource, meta *kube.Meta, content uint64) {
-	if x == nil {
-		return
-	}
 	x.mu.Lock()
 	isNew := !slices.Contains(x.learned, resource)
 	if isNew {

@@ -8,7 +8,7 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
-// cause is a set of reasons to run a policy for a trigger.
+// cause is a set of reasons to run a policy for a trigger. Its bits are part of a stored format.
 type cause uint16
 
 const (
@@ -28,10 +28,11 @@ const (
 	drifted // Someone else has edited or deleted a generated object.
 	sourceChanged
 	policyChanged
+	requested // A request has generated for the trigger, which may have gone or changed meanwhile.
 
 	written = created | updated | createdByJob | updatedByJob
 	// checks are the causes that do not say that anything has changed.
-	checks = existing | periodic | takeover | createdAfterPolicy | recheck
+	checks = existing | periodic | takeover | createdAfterPolicy | recheck | requested
 )
 
 // has reports whether c includes any of some.

@@ -1,24 +1,26 @@
 // Package jobs runs the rules that generate objects or mutate existing ones.
 //
 // The leader runs them for what its watches show of stored objects, and so can
-// derive all of that again. What only a request shows, such as a deletion or
-// the user, is run by the replica that served the request.
+// derive all of that again. What only a request shows, such as a deletion or the user,
+// comes to it through the journal, to which the replica that serves the request appends it.
 //
 // A job is one such rule. A task is the need to run one policy for one trigger, a run is one try
 // at a task, and a step is one job's part in a run. A sweep makes a task for each of a policy's triggers.
 package jobs
 
 import (
+	"context"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/background/journal"
 	"github.com/stile-policy/stile/webhook/internal/background/policyreport"
 	"github.com/stile-policy/stile/webhook/internal/background/queue"
 	"github.com/stile-policy/stile/webhook/internal/background/work"
-	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+	"github.com/stile-policy/stile/webhook/internal/k8s/blob"
 )
 
 // workers bounds the calls in flight: the API server gives one account one share.
@@ -29,8 +31,11 @@ type Config struct {
 	Env     *work.Env
 	Writer  *work.Writer
 	Reports *policyreport.Reporter
-	// Namespace is Stile's own, whose objects set nothing off.
-	Namespace string
+	// Store has the journal and the ledger, with a client that the write budget does not hold back.
+	// Its namespace is Stile's own, whose objects set nothing off.
+	Store blob.Store
+	// MarkKey gives the secret that the replicas share, or "".
+	MarkKey func() string
 	// Interval is how often everything is checked, though no watch has asked for it.
 	Interval time.Duration
 	// MaxTasks, unless it is 0, replaces the usual bound on the tasks that wait.
@@ -46,7 +51,7 @@ type Controller struct {
 	leader   atomic.Pointer[leader]
 	warnings rate.Sometimes
 
-	requests *queue.Queue[string, *followUp]
+	journal  *journal.Journal
 	username atomic.Pointer[string]
 }
 
@@ -54,17 +59,18 @@ type Controller struct {
 func New(config Config) *Controller {
 	return &Controller{
 		Config: config, table: newTable(), warnings: rate.Sometimes{First: 100, Interval: 10 * time.Second},
-		requests: queue.New(queue.Config[string, *followUp]{
-			Tenant: func(_ string, f *followUp) string { return f.namespace },
-			Places: maxFollowUps, Size: func(f *followUp) int { return len(f.review) }, Bytes: maxFollowUpBytes,
-		}),
+		journal: journal.New(config.Store, config.Env.Log),
 	}
 }
+
+// Run does what every replica must, until ctx ends.
+func (c *Controller) Run(ctx context.Context) { c.journal.Run(ctx) }
 
 // Replaced takes a policy's new version. It never blocks.
 func (c *Controller) Replaced(id engine.PolicyID) {
 	record, _ := c.Env.Policies.Record(id)
-	if c.table.replace(id, &record) {
+	// Without jobs in either version, a policy that did not compile may still have left some in the ledger.
+	if l := c.leader.Load(); c.table.replace(id, &record) || (l != nil && len(l.rules.AllOf(id))+len(l.failed.Of(id, "")) > 0) {
 		c.leader.Load().replan()
 	}
 }
@@ -75,25 +81,24 @@ func (c *Controller) ClusterChanged() {
 		l.delayed.Hurry()
 		l.sweeps.Hurry()
 		l.removals.Hurry()
+		l.requests.Hurry()
 		l.replan()
 	}
 }
 
 // Len counts the triggers and the requests that wait.
 func (c *Controller) Len() int {
-	count := c.requests.Len()
-	if l := c.leader.Load(); l != nil {
-		count += l.tasks.Len() + l.delayed.Len() + l.sweeps.Len() + l.removals.Len()
-	}
-	return count
-}
-
-// retryDelay says when to try again after some failures, or 0 to give up. What the
-// cluster can mend is tried for ever, and what is wrong with a policy for about a minute.
-func retryDelay(err error, failures int) time.Duration {
-	const first, longest, mostTries = 250 * time.Millisecond, 5 * time.Minute, 8
-	if !kube.IsTransient(err) && !kube.IsUnauthorized(err) && failures > mostTries {
+	l := c.leader.Load()
+	if l == nil {
 		return 0
 	}
-	return min(first<<min(failures-1, 16), longest)
+	return l.requests.Len() + l.tasks.Len() + l.delayed.Len() + l.sweeps.Len() + l.removals.Len()
+}
+
+// Failing counts the triggers and the requests whose work keeps failing.
+func (c *Controller) Failing() int {
+	if l := c.leader.Load(); l != nil {
+		return l.failed.Len()
+	}
+	return 0
 }

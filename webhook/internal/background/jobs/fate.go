@@ -35,6 +35,8 @@ type situation struct {
 	// isCopy is set if the object has a source, and isDeselected if the rule has just listed that source's kind and namespace.
 	isCopy, isDeselected bool
 	isOlderThanPolicy    bool
+	// knowsRequest is set if the outcome is that of the request which made the object.
+	knowsRequest bool
 }
 
 // fateOf is the table under "Generation" in docs/background.md. Every deletion of a generated object is decided here.
@@ -54,7 +56,7 @@ func fateOf(s situation) fate {
 	case sourceMissing:
 		return removeIfSourceIsGone
 	case skipped, unmatched:
-		if j.hasStoredTriggers && !j.ReadsRequest && hasStoppedApplying(s) {
+		if j.hasStoredTriggers && (!j.ReadsRequest || s.knowsRequest) && hasStoppedApplying(s) {
 			return remove
 		}
 	case triggerDeleted:

@@ -18,7 +18,7 @@ func TestProgressOfVersionOneIsRead(t *testing.T) {
 	p, err := parseProgress(string(fixture))
 	require.NoError(t, err)
 	assert.Equal(t, time.Date(2030, 1, 31, 12, 0, 0, 0, time.UTC), p.DoneUntil)
-	assert.Equal(t, []kube.Resource{kube.Secrets, {Group: "networking.k8s.io", Version: "v1", Name: "networkpolicies"}}, p.resources())
+	assert.Equal(t, []kube.Resource{kube.Secrets, {Group: "networking.k8s.io", Version: "v1", Name: "networkpolicies"}}, resourcesNamed(p.Generated))
 	written, err := json.Marshal(p)
 	require.NoError(t, err)
 	assert.JSONEq(t, string(fixture), string(written))
@@ -28,15 +28,11 @@ func TestProgressOfVersionOneIsRead(t *testing.T) {
 	assert.Zero(t, p)
 }
 
-func TestTheFurthestNoteCountsForADayAtMost(t *testing.T) {
-	noon := time.Date(2030, 1, 31, 12, 0, 0, 0, time.UTC)
-	notes := []string{`{"version": 1, "doneUntil": "2030-01-01T00:00:00Z"}`, `{"version": 1, "doneUntil": "2030-01-31T12:00:00Z"}`, ""}
-	for now, want := range map[time.Time]time.Time{noon.Add(time.Hour): noon, noon.Add(72 * time.Hour): noon.Add(48 * time.Hour)} {
-		p, err := inherit(notes, now)
-		require.NoError(t, err)
-		assert.Equal(t, want, p.DoneUntil)
-	}
-	p, err := inherit([]string{""}, noon)
+func TestTheFurthestNoteCountsHoweverOldItIs(t *testing.T) {
+	p, err := inherit([]string{`{"version": 1, "doneUntil": "2001-01-01T00:00:00Z"}`, `{"version": 1, "doneUntil": "2001-01-31T12:00:00Z"}`, ""})
+	require.NoError(t, err)
+	assert.Equal(t, time.Date(2001, 1, 31, 12, 0, 0, 0, time.UTC), p.DoneUntil)
+	p, err = inherit([]string{""})
 	require.NoError(t, err)
 	assert.Zero(t, p.DoneUntil)
 }

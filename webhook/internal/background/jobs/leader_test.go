@@ -18,6 +18,7 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/background/metawatch"
 	"github.com/stile-policy/stile/webhook/internal/background/work"
 	"github.com/stile-policy/stile/webhook/internal/cluster/store"
+	"github.com/stile-policy/stile/webhook/internal/k8s/blob"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kubetest"
 )
@@ -33,7 +34,14 @@ var onlyPolicy = engine.PolicyID{Name: "p"}
 
 func lead(t *testing.T, server kubetest.Server) term {
 	client, dropped := kubetest.Connect(t, server), make(chan string, 10)
-	c := New(Config{Interval: time.Hour, Env: &work.Env{
+	// The ledger is empty, and takes any write.
+	secrets := kubetest.Connect(t, func(r *http.Request) (int, string) {
+		if r.Method == http.MethodGet && !strings.HasSuffix(r.URL.Path, "/secrets") {
+			return http.StatusNotFound, `{"message": "secrets \"a\" not found"}`
+		}
+		return http.StatusOK, kubetest.List()
+	})
+	c := New(Config{Interval: time.Hour, Store: blob.Store{Client: secrets, Namespace: "stile"}, Env: &work.Env{
 		Client: client, Discovery: kube.NewDiscovery(client), Policies: store.New(store.Config{}), Limits: work.NewLimits(1),
 		Dropped: func(what string) { dropped <- what }, Log: slog.New(slog.DiscardHandler),
 	}})
@@ -71,7 +79,7 @@ func TestAFullShareOfTriggersHoldsUpNeitherTheWatchNorAnotherNamespace(t *testin
 		for i := range waiting + 2 {
 			l.see(atOnce + i)
 		}
-		l.put(t.Context(), taskKey{onlyPolicy, "other"}, task{trigger: kube.Reference{APIVersion: "v1", Kind: "ConfigMap", Namespace: "bank", Name: "a"}})
+		l.put(t.Context(), taskKey{onlyPolicy, "other"}, task{trigger: kube.Reference{APIVersion: "v1", Kind: "ConfigMap", Namespace: "bank", Name: "a"}, causes: created})
 		synctest.Wait()
 		assert.EqualValues(t, atOnce, readInShop.Load())
 		assert.EqualValues(t, 1, readElsewhere.Load())
@@ -150,20 +158,5 @@ func TestTriggersThatCannotWaitForAnotherTryAreLeftToASweep(t *testing.T) {
 		var sweeps []sweep
 		l.sweeps.Each(func(s sweep) { sweeps = append(sweeps, s) })
 		assert.Equal(t, []sweep{{causes: recheck, catchesUp: true}}, sweeps)
-	})
-}
-
-func TestWorkThatIsRefusedIsGivenUp(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var tries atomic.Int32
-		l := lead(t, func(*http.Request) (int, string) {
-			tries.Add(1)
-			return http.StatusUnprocessableEntity, ""
-		})
-		l.see(0)
-		time.Sleep(30 * time.Minute)
-		assert.EqualValues(t, 9, tries.Load())
-		require.Len(t, l.dropped, 1)
-		assert.Equal(t, "failed_jobs", <-l.dropped)
 	})
 }

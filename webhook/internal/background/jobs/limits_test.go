@@ -2,8 +2,6 @@ package jobs
 
 import (
 	"fmt"
-	"log/slog"
-	"net/http"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -16,29 +14,6 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/cluster/rbac"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
-
-func TestRequestsThatWaitAreBoundedInNumberAndSizeForEachNamespace(t *testing.T) {
-	for size, most := range map[int]int{1: 2000, 4 << 20: 4} {
-		var dropped []string
-		c := New(Config{Env: &work.Env{Dropped: func(what string) { dropped = append(dropped, what) }, Log: slog.New(slog.DiscardHandler)}})
-		review := make([]byte, size)
-		for i := range most + 1 {
-			c.await(engine.RequestSummary{UID: fmt.Sprint(i), Namespace: "greedy", Operation: engine.Update}, review, nil)
-		}
-		assert.Equal(t, most, c.Len())
-
-		c.await(engine.RequestSummary{UID: "other", Namespace: "shop", Operation: engine.Update}, review, nil)
-		assert.Equal(t, most+1, c.Len())
-		assert.Equal(t, []string{"requests"}, dropped)
-	}
-}
-
-func TestOnlyWhatTheClusterCanMendIsTriedForEver(t *testing.T) {
-	refusal, outage := &kube.StatusError{Code: http.StatusUnprocessableEntity}, &kube.StatusError{Code: http.StatusServiceUnavailable}
-	assert.Equal(t, 32*time.Second, retryDelay(refusal, 8))
-	assert.Zero(t, retryDelay(refusal, 9))
-	assert.Equal(t, 5*time.Minute, retryDelay(outage, 1000))
-}
 
 func TestAFightOverOneObjectIsDamped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -68,7 +43,7 @@ func TestManySourcesShareOneWatch(t *testing.T) {
 }
 
 func TestAPolicysNeedsAreBounded(t *testing.T) {
-	c, p := New(Config{NeedsChanged: func(engine.PolicyID) {}}), new(policy)
+	c, p := New(Config{Env: new(work.Env), NeedsChanged: func(engine.PolicyID) {}}), new(policy)
 	for i := range maxNeeds + 1 {
 		c.refused(p, rbac.Need{Resource: fmt.Sprint(i)})
 	}

@@ -22,6 +22,8 @@ type policy struct {
 	compiled         *engine.Policy
 	reference        kube.Reference
 	created, changed kube.Stamp
+	generation       int64
+	failsOpen        bool
 	// namespaces, unless it is nil, are the only ones that have its triggers.
 	namespaces []string
 	jobs       []job
@@ -45,6 +47,7 @@ type job struct {
 func newPolicy(record *store.Record) *policy {
 	id, background := record.Policy.ID(), record.Policy.Background()
 	p := &policy{id: id, compiled: record.Policy, reference: record.Reference(), created: record.Created, changed: record.Changed, namespaces: background.Namespaces}
+	p.generation, p.failsOpen = record.Generation, record.Requirement.Webhook.FailurePolicy == engine.FailurePolicyIgnore
 	isNotStored := func(t engine.Trigger) bool { return t.Operation == engine.Delete || t.Subresource != "" }
 	for _, described := range background.Jobs {
 		if described.Type != engine.RuleCleanup {
@@ -78,11 +81,21 @@ type table struct {
 	mu       sync.RWMutex
 	policies map[engine.PolicyID]*policy
 	owners   map[generate.Owner]*policy
-	removals map[generate.Owner]removal
+	gone     map[generate.Owner]goneRule
+}
+
+// A replica remembers a rule's last version for long enough to finish its removal for a leader that dies.
+const goneMemory, maxGone = 10 * time.Minute, 10_000
+
+// goneRule is the last version of a generate rule that is in no policy.
+type goneRule struct {
+	policy engine.PolicyID
+	job    job
+	at     time.Time
 }
 
 func newTable() *table {
-	t := &table{policies: map[engine.PolicyID]*policy{}, owners: map[generate.Owner]*policy{}, removals: map[generate.Owner]removal{}}
+	t := &table{policies: map[engine.PolicyID]*policy{}, owners: map[generate.Owner]*policy{}, gone: map[generate.Owner]goneRule{}}
 	t.all.Store(engine.NewSet())
 	return t
 }
@@ -99,15 +112,14 @@ func (t *table) replace(id engine.PolicyID, record *store.Record) bool {
 	if t.policies[id] == nil && next.jobs == nil {
 		return false
 	}
-	maps.DeleteFunc(t.removals, func(_ generate.Owner, r removal) bool { return time.Since(r.at) > removalMemory })
+	maps.DeleteFunc(t.gone, func(_ generate.Owner, r goneRule) bool { return time.Since(r.at) > goneMemory })
 	for _, j := range old.jobs {
 		if j.Type != engine.RuleGenerate {
 			continue // A MutatingPolicy may have the name of a GeneratingPolicy, and so its labels.
 		}
 		delete(t.owners, j.owner)
-		// A policy that does not compile has not lost its rules. Those that the new version has are taken back below.
-		if record.Problem == nil && fateOf(situation{job: &j, outcome: ruleDeleted}) == remove && len(t.removals) < maxRemovals {
-			t.removals[j.owner] = removal{job: j, at: time.Now()}
+		if len(t.gone) < maxGone { // Those that the new version has are taken back below.
+			t.gone[j.owner] = goneRule{id, j, time.Now()}
 		}
 	}
 	delete(t.policies, id)
@@ -118,7 +130,7 @@ func (t *table) replace(id engine.PolicyID, record *store.Record) bool {
 	for _, j := range next.jobs {
 		if j.Type == engine.RuleGenerate {
 			t.owners[j.owner] = next
-			delete(t.removals, j.owner)
+			delete(t.gone, j.owner)
 		}
 		if j.Requests != nil {
 			byRequest = byRequest.With(record.Policy)
@@ -160,10 +172,10 @@ func (t *table) synchronizing(owner generate.Owner) *policy {
 	return nil
 }
 
-func (t *table) takeRemovals() []removal {
+func (t *table) takeGone() []goneRule {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	taken := slices.Collect(maps.Values(t.removals))
-	clear(t.removals)
-	return slices.DeleteFunc(taken, func(r removal) bool { return time.Since(r.at) > removalMemory })
+	taken := slices.Collect(maps.Values(t.gone))
+	clear(t.gone)
+	return slices.DeleteFunc(taken, func(r goneRule) bool { return time.Since(r.at) > goneMemory })
 }

@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"path"
-	"strings"
 	"time"
 
+	"github.com/stile-policy/stile/webhook/internal/background/ledger"
 	"github.com/stile-policy/stile/webhook/internal/background/queue"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
@@ -16,10 +15,6 @@ const (
 	progressVersion = 1
 	// clockSlack covers a watch's lag, and a clock that is ahead of the API server's.
 	clockSlack = 5 * time.Second
-	// longestCatchUp keeps a long break, or a policy that was never ready, from acting on all that has happened since.
-	longestCatchUp = 24 * time.Hour
-	// Work that has failed this often, for half an hour, must not make the next leader repeat all that came after it.
-	stuckFailures = 16
 )
 
 // progress is the note that a leader leaves on the Lease. It is a stored format.
@@ -44,8 +39,8 @@ func parseProgress(note string) (p progress, err error) {
 	return p, nil
 }
 
-// inherit takes the furthest of the notes, and goes back no more than longestCatchUp.
-func inherit(notes []string, now time.Time) (furthest progress, err error) {
+// inherit takes the furthest of the notes.
+func inherit(notes []string) (furthest progress, err error) {
 	for _, note := range notes {
 		p, failure := parseProgress(note)
 		err = cmp.Or(err, failure)
@@ -53,19 +48,7 @@ func inherit(notes []string, now time.Time) (furthest progress, err error) {
 			furthest = p
 		}
 	}
-	if limit := now.Add(-longestCatchUp); !furthest.DoneUntil.IsZero() && furthest.DoneUntil.Before(limit) {
-		furthest.DoneUntil = limit
-	}
 	return furthest, err
-}
-
-func (p *progress) resources() (resources []kube.Resource) {
-	for _, text := range p.Generated {
-		if parts := strings.Split(text, "/"); len(parts) == 3 {
-			resources = append(resources, kube.Resource{Group: parts[0], Version: parts[1], Name: parts[2]})
-		}
-	}
-	return resources
 }
 
 // Progress says how far the leader has come, or is "" if that is no further than the last note says.
@@ -74,10 +57,7 @@ func (c *Controller) Progress() string {
 	if l == nil {
 		return ""
 	}
-	p := progress{Version: progressVersion, DoneUntil: l.advance()}
-	for _, resource := range l.index.Learned() {
-		p.Generated = append(p.Generated, resource.Group+"/"+path.Join(resource.Version, resource.Name))
-	}
+	p := progress{Version: progressVersion, DoneUntil: l.advance(), Generated: namesOf(l.index.Learned())}
 	if p.DoneUntil.IsZero() {
 		return ""
 	}
@@ -85,8 +65,8 @@ func (c *Controller) Progress() string {
 	return string(text)
 }
 
-// advance moves doneUntil up to the oldest write whose work is not done. What waits for a
-// permission does not count: the policy's status tells the next leader of that.
+// advance moves doneUntil up to the oldest write whose work is not done. What the ledger has
+// does not count, or one policy that is stuck would make the next leader repeat the work of all.
 func (l *leader) advance() time.Time {
 	plan := &l.plan
 	oldest := kube.StampAt(l.triggers.CurrentUntil())
@@ -98,23 +78,30 @@ func (l *leader) advance() time.Time {
 			return plan.doneUntil
 		}
 		for resource, since := range state.behind {
-			if !l.Env.Granted().Forbids(resource, "list") {
+			if !l.Env.Granted().Forbids(resource, "list") || !l.noteCatchUp(p, since) {
 				oldest = earlier(oldest, since)
 			}
 		}
 	}
-	hold := func(since kube.Stamp, failures int, isBlocked bool) {
-		if !isBlocked && failures < stuckFailures {
-			oldest = earlier(oldest, since)
-		}
-	}
 	// Work moves from each of these to the next before it leaves the one, and a failed task comes back.
-	l.sweeps.Each(func(s sweep) { hold(s.since, s.failures, s.isBlocked) })
+	l.sweeps.Each(func(s sweep) { oldest = earlier(oldest, s.since) })
 	for _, tasks := range []*queue.Queue[taskKey, task]{l.delayed, l.tasks, l.delayed} {
-		tasks.Each(func(t task) { hold(t.since, t.failures, t.isBlocked) })
+		tasks.Each(func(t task) { oldest = earlier(oldest, t.since) })
+	}
+	for id, state := range plan.policies {
+		if len(state.behind) == 0 && !oldest.Time().Before(plan.doneUntil) {
+			l.failed.Delete(ledger.Key{Policy: id, Name: owedCatchUp})
+		}
 	}
 	if until := oldest.Time().Add(-clockSlack).UTC(); plan.isStarted && until.After(plan.doneUntil) && until.After(plan.floor) {
 		plan.doneUntil = until
 	}
 	return plan.doneUntil
+}
+
+// noteCatchUp reports whether the ledger has it safe that a policy is still to see the writes since a time.
+func (l *leader) noteCatchUp(p *policy, since kube.Stamp) bool {
+	key := ledger.Key{Policy: p.id, Name: owedCatchUp}
+	known, _ := l.failed.Get(key)
+	return l.noteFailure(p.id.Namespace, key, lastingFailures, failure{Since: earlier(known.Since, since)})
 }

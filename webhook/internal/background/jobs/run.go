@@ -6,27 +6,27 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/background/events"
 	"github.com/stile-policy/stile/webhook/internal/background/generate"
-	"github.com/stile-policy/stile/webhook/internal/background/policyreport"
 	"github.com/stile-policy/stile/webhook/internal/background/work"
-	"github.com/stile-policy/stile/webhook/internal/base/clip"
-	"github.com/stile-policy/stile/webhook/internal/cluster/rbac"
 	"github.com/stile-policy/stile/webhook/internal/cluster/store"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
 // run is one try at one policy's work for one trigger.
 type run struct {
-	*Controller
-	policy    *policy
-	trigger   kube.Reference
-	generator *generate.Generator
+	*leader
+	policy  *policy
+	trigger kube.Reference
+	// object is the stored trigger, if it has been read and is there.
+	object []byte
+	// isReported is set if the trigger is an object that can have a report.
+	isReported bool
+	generator  *generate.Generator
 	// request gives the trigger as a request, and host notes what the rules read.
 	request func(engine.Operation) (*engine.Request, error)
 	host    readRecorder
@@ -36,14 +36,14 @@ type run struct {
 	done map[string]bool
 }
 
-func (c *Controller) newRun(p *policy, trigger kube.Reference, done map[string]bool) *run {
-	generator := &generate.Generator{Env: c.Env, Writer: c.Writer, Exists: c.table.exists}
-	if l := c.leader.Load(); l != nil {
-		generator.Index = l.index
-	}
+func (l *leader) newGenerator() *generate.Generator {
+	return &generate.Generator{Env: l.Env, Writer: l.Writer, Exists: l.table.exists, Index: l.index}
+}
+
+func (l *leader) newRun(p *policy, trigger kube.Reference, done map[string]bool) *run {
 	return &run{
-		Controller: c, policy: p, trigger: trigger, generator: generator, done: done,
-		host:    readRecorder{FailureRecorder: work.FailureRecorder{Host: c.Env.Host}, env: c.Env, followsCalls: p.id.Group == store.CELGroup, parents: map[string]*kube.Served{}},
+		leader: l, policy: p, trigger: trigger, generator: l.newGenerator(), done: done,
+		host:    readRecorder{FailureRecorder: work.FailureRecorder{Host: l.Env.Host}, env: l.Env, followsCalls: p.id.Group == store.CELGroup, parents: map[string]*kube.Served{}},
 		results: map[engine.Operation][]engine.RuleResult{},
 	}
 }
@@ -59,19 +59,40 @@ func (r *run) resultsOf(ctx context.Context, j *job, operation engine.Operation)
 		if err != nil {
 			return nil, err
 		}
-		results, err = r.Env.Evaluate(ctx, (*engine.Set).Plan, request, engine.Options{Only: r.policy.id, Host: &r.host})
-		if err != nil {
+		if results, err = r.evaluate(ctx, request); err != nil {
 			return nil, err
-		}
-		if record, _ := r.Env.Policies.Record(r.policy.id); record.Policy != r.policy.compiled {
-			return nil, errSuperseded
-		}
-		for _, need := range r.host.refusals {
-			r.refused(r.policy, need)
 		}
 		r.results[operation] = results
 	}
-	return slices.DeleteFunc(slices.Clone(results), func(result engine.RuleResult) bool { return !j.gave(&result) }), ctx.Err()
+	return j.among(results), ctx.Err()
+}
+
+func (r *run) evaluate(ctx context.Context, request *engine.Request) ([]engine.RuleResult, error) {
+	results, err := r.Env.Evaluate(ctx, (*engine.Set).Plan, request, engine.Options{Only: r.policy.id, Host: &r.host})
+	if err := cmp.Or(err, r.checkCurrent(), ctx.Err()); err != nil {
+		return nil, err
+	}
+	for _, need := range r.host.refusals {
+		r.refused(r.policy, need)
+	}
+	return results, nil
+}
+
+func (r *run) checkCurrent() error {
+	if record, _ := r.Env.Policies.Record(r.policy.id); record.Policy != r.policy.compiled {
+		return errSuperseded
+	}
+	return nil
+}
+
+// after gives the context for a job's writes, which something with that lineage has set off.
+func (r *run) after(ctx context.Context, lineage *work.Lineage, j *job) context.Context {
+	return lineage.Then(ctx, fmt.Sprint(r.policy.id.Kind, " ", r.policy.id, " ", j.Name))
+}
+
+// among gives a copy of the job's results.
+func (j *job) among(results []engine.RuleResult) []engine.RuleResult {
+	return slices.DeleteFunc(slices.Clone(results), func(result engine.RuleResult) bool { return !j.gave(&result) })
 }
 
 func (j *job) gave(result *engine.RuleResult) bool {
@@ -87,62 +108,6 @@ type ruleError struct {
 func (e *ruleError) Error() string { return e.message }
 
 func (e *ruleError) Unwrap() error { return e.cause }
-
-// generate carries out a generate rule's result, and returns the objects that it asks for.
-// An object that fails does not hold up the others.
-func (r *run) generate(ctx context.Context, j *job, result *engine.RuleResult, causes cause, isFired bool) (wanted []generate.Wanted, err error) {
-	options := generate.Options{
-		Owner: j.owner, Trigger: r.trigger, Synchronize: j.Synchronize, ServerSideApply: j.ServerSideApply,
-		Update: fateOf(situation{job: j, outcome: stillWanted, causes: causes, isFired: isFired}) == rewrite,
-		Claim:  isFired && causes.has(written),
-		// Only a request could show that this trigger is one that the rule is for.
-		OnlyKnown: !isFired && j.watched == nil,
-	}
-	entry := policyreport.EntryOf(result)
-	if result.Status == engine.StatusError {
-		err = &ruleError{result.PublicMessage(), r.host.Failure}
-	}
-	var described []string
-	for i, text := range result.Generated {
-		object, failure := r.generator.Ensure(ctx, &options, text, result.Origins[i])
-		wanted = append(wanted, object)
-		switch {
-		case errors.Is(failure, generate.ErrNotOwned):
-			r.warn(j, failure)
-			entry.Result, entry.Message = engine.StatusSkip, failure.Error()
-		case failure != nil:
-			err = cmp.Or(err, failure)
-		default:
-			described = append(described, describe(object.Reference))
-		}
-		if kube.IsUnauthorized(failure) && j.Writes == nil {
-			r.refused(r.policy, rbac.Need{Group: object.Place.Group, Resource: object.Place.Resource, Verbs: rbac.VerbsToGenerate(j.Job)})
-		}
-		if object.IsNew && r.Env.Events.Wants(events.Generated) {
-			r.Env.Events.Record(r.topic(j, r.policy.reference, events.Applied, events.Generated), object.Reference, "resource generated")
-			r.Env.Events.Record(r.topic(j, object.Reference, events.Applied, events.NoAction), kube.Reference{}, "generated by the policy "+r.policy.id.String())
-		}
-	}
-	if described != nil {
-		entry.Properties["generated-resources"] = clip.Message(strings.Join(described, "; "))
-	}
-	if err != nil {
-		entry.Result, entry.Message = engine.StatusError, clip.Message(err.Error())
-	}
-	if !kube.IsTransient(err) && !kube.IsConflict(err) && r.trigger.UID != "" {
-		r.Reports.Note(r.trigger, "", []policyreport.Entry{entry})
-	}
-	return wanted, err
-}
-
-// describe names an object as Kyverno's reports do.
-func describe(object kube.Reference) string {
-	text := fmt.Sprintf("%s/%s, Kind=%s Name=%s", object.Group(), path.Base(object.APIVersion), object.Kind, object.Name)
-	if object.Namespace != "" {
-		text += " Namespace=" + object.Namespace
-	}
-	return text
-}
 
 func (r *run) topic(j *job, about kube.Reference, reason, action string) events.Topic {
 	topic := events.Topic{About: about, Component: "generate", Reason: reason, Action: action, Rule: r.policy.id.String() + "/" + j.Name}
@@ -164,9 +129,15 @@ func (r *run) warn(j *job, err error) {
 
 // finish notes how a job ended. Only a failure that may last is worth a warning.
 func (r *run) finish(ctx context.Context, j *job, err error) error {
-	r.done[j.Name] = err == nil
-	if err != nil && ctx.Err() == nil && !kube.IsConflict(err) {
+	// A kind that the rule names and the cluster lacks is in the policy's status, and was logged with that.
+	isKnown := errors.Is(err, kube.ErrNotServed) && j.Writes != nil
+	if err != nil && ctx.Err() == nil && !kube.IsConflict(err) && !isKnown {
 		r.warn(j, err)
 	}
+	if errors.Is(err, work.ErrLoop) { // Another try would only go on with it.
+		r.noteFailure(r.policy.id.Namespace, loopKeyOf(r.policy.id), lastingFailures, failure{Message: strings.TrimSpace(j.Name + " " + err.Error()), Generation: r.policy.generation})
+		err = nil
+	}
+	r.done[j.Name] = err == nil
 	return err
 }

@@ -58,6 +58,14 @@ func (s *sources) has(key taskKey, read []source) bool {
 	return slices.Equal(s.readers[key].read, read) || len(read) == 0
 }
 
+// with gives what a trigger is known to read, and these.
+func (s *sources) with(key taskKey, more []source) []source {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	known := s.readers[key].read
+	return slices.Concat(known, slices.DeleteFunc(more, func(each source) bool { return slices.Contains(known, each) }))
+}
+
 func (s *sources) readersWhere(keep func(taskKey, []source) bool) map[taskKey]kube.Reference {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/background/generate"
+	"github.com/stile-policy/stile/webhook/internal/background/ledger"
 	"github.com/stile-policy/stile/webhook/internal/background/work"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
@@ -19,20 +20,77 @@ type step struct {
 	causes cause
 	// generated are the objects that the job has made for the trigger so far.
 	generated []generate.Object
+	// noted are the ledger's entries for them.
+	noted []ledger.Entry[madeNote]
 	// followsSources is set once the job is known to synchronize objects for the trigger.
 	followsSources bool
+	// keepsSources is set if it does, but has not read them this time.
+	keepsSources bool
+	// knowsRequest is set if a rule that reads the request is judged by the one that it has generated for.
+	knowsRequest bool
 }
 
 func (r *run) newStep(j *job, causes cause, generated []generate.Object) *step {
 	own := slices.DeleteFunc(slices.Clone(generated), func(o generate.Object) bool { return o.Owner != j.owner })
-	return &step{run: r, job: j, causes: causes, generated: own}
+	noted := slices.DeleteFunc(r.made.Of(r.policy.id, r.trigger.UID), func(e ledger.Entry[madeNote]) bool { return e.Note.Rule != j.Name || !j.Synchronize })
+	return &step{run: r, job: j, causes: causes, generated: own, noted: noted}
 }
 
 func (s *step) carryOut(ctx context.Context, served *kube.Served) error {
+	switch {
+	case len(s.remembered()) == 0:
+		return s.followTrigger(ctx, served)
+	case s.job.ReadsRequest:
+		return s.followRequests(ctx)
+	}
+	// The rule is for stored triggers, and for a deletion or a subresource as well.
+	wanted, isWhole, err := s.restore(ctx)
+	s.generated = slices.DeleteFunc(s.generated, func(o generate.Object) bool {
+		return !isWhole || slices.ContainsFunc(wanted, func(w generate.Wanted) bool { return w.Place == o.Place() })
+	})
+	s.noted = slices.DeleteFunc(s.noted, func(e ledger.Entry[madeNote]) bool { return e.Note.Order != 0 })
+	return cmp.Or(err, s.followTrigger(ctx, served))
+}
+
+// followRequests keeps the objects in step that only requests can make.
+func (s *step) followRequests(ctx context.Context) error {
+	if s.job.hasStoredTriggers {
+		stillMatches, err := s.stillMatches(ctx)
+		if err != nil {
+			return err
+		}
+		if s.knowsRequest = true; !stillMatches {
+			return s.prune(ctx, unmatched, nil)
+		}
+	}
+	if !s.causes.has(^(written | missed | requested)) {
+		s.keepsSources = true
+		return nil // The request behind the write has a record of its own.
+	}
+	wanted, isWhole, err := s.restore(ctx)
+	if err != nil || !isWhole {
+		return err
+	}
+	return s.prune(ctx, othersWanted, wanted)
+}
+
+// outliveTrigger is for a trigger that is gone.
+func (s *step) outliveTrigger(ctx context.Context) error {
+	if s.job.hasStoredTriggers || len(s.remembered()) == 0 {
+		return s.prune(ctx, triggerDeleted, nil)
+	}
+	s.made.Delete(ledger.Key{Policy: s.policy.id, Trigger: s.trigger.UID, Name: s.job.Name})
+	_, _, err := s.restore(ctx)
+	return err
+}
+
+// followTrigger runs the job for the stored trigger.
+func (s *step) followTrigger(ctx context.Context, served *kube.Served) error {
 	j := s.job
-	fired := j.firedAs(s.causes, served, len(s.generated) > 0)
+	hasGenerated := len(s.generated)+len(s.noted) > 0
+	fired := j.firedAs(s.causes, served, hasGenerated)
 	operations := fired
-	if j.Synchronize && !j.ReadsRequest && len(s.generated) > 0 { // Its objects are checked, whatever set it off.
+	if j.Synchronize && !j.ReadsRequest && hasGenerated { // Its objects are checked, whatever set it off.
 		operations = append(slices.Clone(fired), engine.Create, engine.Update)
 	}
 	outcome := unmatched
@@ -50,7 +108,7 @@ func (s *step) carryOut(ctx context.Context, served *kube.Served) error {
 		case j.Varies && !isFired && !s.causes.has(^checks):
 			// It would come out differently at each check, though nothing has changed.
 			s.followsSources = results[0].Exceptions == nil
-			return nil
+			return s.generateMissing(ctx, &results[0])
 		default:
 			return s.generateAndPrune(ctx, &results[0], isFired)
 		}
@@ -63,18 +121,42 @@ func applies(result engine.RuleResult) bool {
 	return result.Status != engine.StatusSkip || result.Exceptions != nil
 }
 
+// generateMissing rewrites nothing.
+func (s *step) generateMissing(ctx context.Context, result *engine.RuleResult) error {
+	if len(s.noted) == 0 && len(s.generated) > 0 && s.job.watched != nil {
+		s.noteMade(s.job, make([]generate.Wanted, len(s.generated)))
+	}
+	if !s.lacksObjects() {
+		return nil
+	}
+	options := s.optionsFor(s.job, s.causes, false)
+	options.Update, options.OnlyKnown = false, false
+	_, err := s.generate(ctx, s.job, result, options)
+	return err
+}
+
+// hasLostSource reports whether a rule has failed only because an object that it copies is not there.
+func (s *step) hasLostSource(result *engine.RuleResult) bool {
+	return result.Status == engine.StatusError && s.host.sawAbsence && s.host.Failure == nil
+}
+
 func (s *step) generateAndPrune(ctx context.Context, result *engine.RuleResult, isFired bool) error {
 	j := s.job
 	s.followsSources = j.Synchronize && result.Exceptions == nil
-	wanted, err := s.generate(ctx, j, result, s.causes, isFired)
+	options := s.optionsFor(j, s.causes, isFired)
+	options.OnlyKnown = options.OnlyKnown && len(s.noted) == 0
+	wanted, err := s.generate(ctx, j, result, options)
+	if j.Synchronize && !j.ReadsRequest && !options.OnlyKnown && len(wanted) > 0 {
+		s.noteMade(j, wanted)
+	}
 	switch {
 	case !j.Synchronize:
 		return cmp.Or(err, s.prune(ctx, othersWanted, wanted))
 	case result.Exceptions != nil:
 		return cmp.Or(err, s.prune(ctx, excepted, wanted))
-	case result.Status == engine.StatusError && s.host.sawAbsence && s.host.Failure == nil:
+	case s.hasLostSource(result):
 		s.warn(j, err) // The source is watched, so there is no need to try again.
-		return s.prune(ctx, sourceMissing, nil)
+		return s.prune(ctx, sourceMissing, wanted)
 	case err != nil:
 		return err
 	}
@@ -92,11 +174,16 @@ func (s *step) prune(ctx context.Context, outcome outcome, wanted []generate.Wan
 		// A trigger's absence proves nothing about an object whose labels name another kind or namespace.
 		if !isWanted[o.Place()] && (outcome != triggerDeleted || o.IsFor(s.trigger)) {
 			fate = fateOf(situation{
-				job: s.job, outcome: outcome, causes: s.causes,
+				job: s.job, outcome: outcome, causes: s.causes, knowsRequest: s.knowsRequest,
 				isCopy: o.SourceUID != "", isDeselected: s.host.hasListed(o.Resource, o.SourceNamespace), isOlderThanPolicy: o.Created < s.policy.created.Second,
 			})
 		}
 		err = cmp.Or(err, s.apply(ctx, fate, o))
+	}
+	hasEnded := outcome == triggerDeleted ||
+		((outcome == skipped || outcome == unmatched) && fateOf(situation{job: s.job, outcome: outcome, causes: s.causes, knowsRequest: s.knowsRequest}) == remove)
+	for i := 0; i < len(s.noted) && hasEnded && err == nil && s.host.Failure == nil; i++ {
+		s.made.Delete(s.noted[i].Key)
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/background/generate"
+	"github.com/stile-policy/stile/webhook/internal/background/ledger"
 	"github.com/stile-policy/stile/webhook/internal/background/work"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kindmatch"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
@@ -29,17 +30,16 @@ type sweep struct {
 	since     kube.Stamp
 	catchesUp bool
 	failures  int
-	isBlocked bool
 }
 
 func mergeSweeps(a, b sweep) sweep {
-	return sweep{a.causes | b.causes, earlier(a.since, b.since), a.catchesUp || b.catchesUp, min(a.failures, b.failures), a.isBlocked && b.isBlocked}
+	return sweep{a.causes | b.causes, earlier(a.since, b.since), a.catchesUp || b.catchesUp, min(a.failures, b.failures)}
 }
 
 // leaveToSweep has a sweep of its namespace find a task that has no room in the queue of that name.
 func (l *leader) leaveToSweep(key taskKey, t task, queueName string, delay time.Duration) {
 	l.Env.Dropped(queueName)
-	s := sweep{causes: t.causes&(existing|periodic|takeover) | recheck, since: t.since, catchesUp: t.causes.has(written), isBlocked: t.isBlocked}
+	s := sweep{causes: t.causes&(existing|periodic|takeover) | recheck, since: t.since, catchesUp: t.causes.has(written)}
 	l.sweeps.Offer(sweepKey{key.policy, t.trigger.Namespace}, s, delay)
 }
 
@@ -51,29 +51,55 @@ func (l *leader) sweep(ctx context.Context, key sweepKey, s sweep) {
 	if p == nil {
 		return
 	}
+	failureKey := ledger.Key{Policy: id, Trigger: key.namespace, Name: failedSweep}
+	if owed, isOwed := l.failed.Get(failureKey); isOwed {
+		s = mergeSweeps(s, sweep{owed.Causes, owed.Since, owed.CatchesUp, s.failures})
+	}
 	tasks := map[string]task{}
-	if err := l.findTriggers(ctx, p, key.namespace, s, tasks); err != nil {
-		s.failures, s.isBlocked = s.failures+1, kube.IsUnauthorized(err)
-		if delay := retryDelay(err, s.failures); delay > 0 {
-			l.sweeps.Offer(key, s, delay)
-		}
+	if err := l.findTriggers(ctx, p, key.namespace, s, tasks); ctx.Err() != nil {
+		return
+	} else if err != nil {
 		l.warnings.Do(func() { l.Env.Log.Warn("a policy's triggers cannot be listed", "policy", id.String(), "error", err) })
+		s.failures++
+		if l.noteFailure(key.tenant(s), failureKey, s.failures, failure{Message: err.Error(), Causes: s.causes, Since: s.since, CatchesUp: s.catchesUp}) {
+			s = sweep{failures: s.failures}
+		}
+		l.sweeps.Offer(key, s, l.retryDelay(s.failures))
 		return
 	}
-	isMeant := func(o *generate.Object) bool {
-		return p.synchronizes(o.Owner) && (key.namespace == "" || key.namespace == o.Trigger.Namespace)
-	}
-	for _, m := range l.index.Where(isMeant) {
-		t, isFound := tasks[m.Trigger.UID]
-		if !isFound {
-			t.trigger = m.Trigger
-		}
-		t.causes |= s.causes&policyChanged | recheck
-		tasks[m.Trigger.UID] = t
-	}
+	l.addKnownTriggers(p, key.namespace, s, tasks)
 	for uid, t := range tasks {
 		l.tasks.PutLast(ctx, taskKey{id, uid}, t)
 		delete(tasks, uid)
+	}
+	if ctx.Err() == nil {
+		l.failed.Delete(failureKey)
+	}
+}
+
+// addKnownTriggers adds those that have synchronized objects, or have had them, and those whose work keeps failing.
+func (l *leader) addKnownTriggers(p *policy, only string, s sweep, tasks map[string]task) {
+	add := func(trigger kube.Reference) {
+		if only != "" && only != trigger.Namespace {
+			return
+		}
+		t := tasks[trigger.UID]
+		if t.trigger.Name == "" {
+			t.trigger = trigger
+		}
+		t.causes |= s.causes&policyChanged | recheck
+		tasks[trigger.UID] = t
+	}
+	for _, m := range l.index.Where(func(o *generate.Object) bool { return p.synchronizes(o.Owner) }) {
+		add(m.Trigger)
+	}
+	for _, e := range l.made.AllOf(p.id) {
+		add(e.Note.Trigger)
+	}
+	for _, e := range l.failed.AllOf(p.id) {
+		if e.Key.Name == failedTask {
+			add(e.Note.Trigger)
+		}
 	}
 }
 

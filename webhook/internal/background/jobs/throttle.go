@@ -7,7 +7,7 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/background/work"
 )
 
-// throttle keeps a fight with another controller over one object, or a loop of policies, from using up the write budget.
+// throttle keeps a fight with another controller over one object from using up the write budget.
 type throttle struct {
 	mu     sync.Mutex
 	since  time.Time

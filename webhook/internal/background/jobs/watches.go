@@ -72,10 +72,8 @@ func (l *leader) keepPlanning(ctx context.Context) {
 		}
 		policies := l.table.list()
 		triggers := l.adopt(policies, catalog)
-		for _, r := range l.table.takeRemovals() {
-			r.resources = l.resourcesOf(&r.job, catalog)
-			l.removals.Offer(r.job.owner, r, 0)
-		}
+		l.planRemovals(policies, catalog)
+		l.forgetFailures()
 		for key, trigger := range l.sources.readersWhere(func(key taskKey, _ []source) bool { return l.table.get(key.policy) == nil }) {
 			l.sources.set(key, trigger, nil)
 		}
@@ -93,13 +91,14 @@ func (l *leader) adopt(policies []*policy, catalog *kube.Catalog) (watched []kub
 	plan.mu.Lock()
 	defer plan.mu.Unlock()
 	next := make(map[engine.PolicyID]*planned, len(policies))
+	hasNew := false
 	for _, p := range policies {
 		old := cmp.Or(plan.policies[p.id], new(planned))
 		state := &planned{p, map[kube.Resource]bool{}, map[kube.Resource]kube.Stamp{}}
 		// A kind that has only now appeared can have had no objects before the work was last all done.
 		since := later(p.changed, later(kube.StampAt(plan.doneUntil), kube.StampAt(plan.floor)))
 		if old.policy != p {
-			since = l.begin(p)
+			since, hasNew = l.begin(p), true
 		}
 		for _, served := range kindmatch.Resources(p.triggersOf((*job).followed), catalog) {
 			resource := served.Resource
@@ -115,6 +114,9 @@ func (l *leader) adopt(policies []*policy, catalog *kube.Catalog) (watched []kub
 		}
 		next[p.id] = state
 	}
+	if hasNew { // It may mend what has failed.
+		l.requests.Hurry()
+	}
 	plan.policies, plan.isStarted = next, true
 	return l.Env.Listable(watched)
 }
@@ -125,75 +127,6 @@ func (j *job) followed() []engine.Trigger {
 		return j.Triggers
 	}
 	return j.watched
-}
-
-// begin asks for the sweep that a new version needs, and returns the time from which its triggers count.
-func (l *leader) begin(p *policy) kube.Stamp {
-	plan := &l.plan
-	record, _ := l.Env.Policies.Record(p.id)
-	done := kube.StampAt(plan.inherited)
-	switch {
-	case plan.isStarted:
-		l.sweeps.Offer(sweepKey{policy: p.id}, sweep{causes: existing | policyChanged, since: p.changed}, 0)
-		return p.changed
-	case record.Ready.Status != "True": // No leader has yet been able to carry it out.
-		l.sweeps.Offer(sweepKey{policy: p.id}, sweep{causes: existing | periodic | recheck, since: p.changed}, 0)
-		return later(p.changed, kube.StampAt(time.Now().Add(-longestCatchUp)))
-	case plan.inherited.IsZero(): // There was no earlier leader, so another engine has carried it out up to now.
-		l.sweeps.Offer(sweepKey{policy: p.id}, sweep{causes: existing | periodic | recheck, since: p.changed}, 0)
-		return later(p.changed, kube.StampAt(time.Now().Add(-clockSlack)))
-	case p.changed.After(done):
-		l.sweeps.Offer(sweepKey{policy: p.id}, sweep{causes: existing | periodic | policyChanged, since: p.changed}, 0)
-	default:
-		l.sweeps.Offer(sweepKey{policy: p.id}, sweep{causes: takeover | recheck}, 0)
-	}
-	return later(p.created, done)
-}
-
-func later(a, b kube.Stamp) kube.Stamp {
-	if a.After(b) {
-		return a
-	}
-	return b
-}
-
-// catchUp attaches each policy to the resources that are listed, with the writes that it has missed.
-func (l *leader) catchUp(ctx context.Context, watched []kube.Served) {
-	for id, state := range l.plan.policies { // Only this goroutine replaces the map.
-		for _, served := range watched {
-			since, isBehind := state.behind[served.Resource]
-			if !isBehind {
-				continue
-			}
-			l.plan.mu.Lock()
-			objects, isListed := l.triggers.WrittenAfter(served.Resource, since)
-			state.attached[served.Resource] = state.attached[served.Resource] || isListed
-			l.plan.mu.Unlock()
-			if !isListed {
-				continue
-			}
-			l.putMissed(ctx, state.policy, &served, objects, since)
-			l.plan.mu.Lock()
-			delete(l.plan.policies[id].behind, served.Resource)
-			l.plan.mu.Unlock()
-		}
-	}
-}
-
-func (l *leader) putMissed(ctx context.Context, p *policy, served *kube.Served, objects []metawatch.Object, since kube.Stamp) {
-	for _, object := range objects {
-		t := task{trigger: served.Reference(object.Key, object.UID), causes: missed, since: object.Written}
-		isNew := object.Created.After(since)
-		if isNew {
-			t.causes, t.since = missed|created, object.Created
-		}
-		if !isNew || object.IsEdited {
-			t.causes |= updated
-		}
-		if p.namespaces == nil || !served.Namespaced || slices.Contains(p.namespaces, object.Key.Namespace) {
-			l.putBehind(ctx, taskKey{p.id, object.UID}, t)
-		}
-	}
 }
 
 // synchronized lists the resources whose generated objects must be watched.

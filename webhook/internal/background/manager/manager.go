@@ -17,6 +17,7 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/background/cleanup"
 	"github.com/stile-policy/stile/webhook/internal/background/events"
 	"github.com/stile-policy/stile/webhook/internal/background/jobs"
+	"github.com/stile-policy/stile/webhook/internal/background/ledger"
 	"github.com/stile-policy/stile/webhook/internal/background/policyreport"
 	"github.com/stile-policy/stile/webhook/internal/background/work"
 	"github.com/stile-policy/stile/webhook/internal/background/writerate"
@@ -25,8 +26,10 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/cluster/rbac"
 	"github.com/stile-policy/stile/webhook/internal/cluster/settings"
 	"github.com/stile-policy/stile/webhook/internal/cluster/store"
+	"github.com/stile-policy/stile/webhook/internal/k8s/blob"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 	"github.com/stile-policy/stile/webhook/internal/serving/metrics"
+	"github.com/stile-policy/stile/webhook/internal/serving/server"
 )
 
 // Reports says which results go into reports.
@@ -59,6 +62,8 @@ type Config struct {
 	Host      *lookup.Host
 	// NeedsChanged hears that a policy has turned out to lack a permission. It must not block.
 	NeedsChanged func(engine.PolicyID)
+	// MarkKey gives the secret that the replicas share, or "".
+	MarkKey func() string
 	// Name and Namespace are the installation's, and Identity the replica's.
 	Name, Namespace, Identity string
 	Metrics                   *metrics.Metrics
@@ -71,6 +76,7 @@ type Config struct {
 type Manager struct {
 	env                   *work.Env
 	client                *kube.Client
+	store                 blob.Store
 	own, deleter          *rbac.Reviewer
 	reports               *policyreport.Reporter
 	results               *pendingResults
@@ -88,6 +94,8 @@ func New(config Config) *Manager {
 	calls := max(callsPerWrite*config.WritesPerSecond, leastCalls)
 	client, writes := config.Client.WithRate(float64(calls), calls), writerate.New(config.WritesPerSecond)
 	m := &Manager{client: config.Client, own: rbac.NewReviewer(config.Client), asides: semaphore.NewWeighted(maxAsides)}
+	// A reply may be waiting for these calls, and no more of them come than requests do.
+	m.store = blob.Store{Client: config.Client.WithRate(2000, 2000), Namespace: config.Namespace, Installation: config.Name}
 	m.deleter = m.own
 	if config.CleanupAs != "" {
 		m.deleter = rbac.NewReviewer(config.Client.As(config.CleanupAs))
@@ -111,13 +119,14 @@ func New(config Config) *Manager {
 	}
 	m.jobs = jobs.New(jobs.Config{
 		Env: m.env, Writer: work.NewWriter(client, writes.Wait), Reports: m.reports,
-		Namespace: config.Namespace, Interval: config.ScanInterval, NeedsChanged: config.NeedsChanged, MaxTasks: config.maxTasks,
+		Store: m.store, MarkKey: config.MarkKey, Interval: config.ScanInterval, NeedsChanged: config.NeedsChanged, MaxTasks: config.maxTasks,
 	})
 	deleter := m.env.Client.As(config.CleanupAs)
 	m.scheduler = &cleanup.Scheduler{Env: m.env, Deleter: deleter}
 	m.reaper = &cleanup.Reaper{Env: m.env, Deleter: deleter, Granted: m.deleter.Current, Changed: loop.NewSignal()}
 
 	config.Metrics.Gauge("waiting_jobs", "Triggers, sweeps and requests whose generate or mutate rules are still to run.", m.jobs.Len)
+	config.Metrics.Gauge("failing_jobs", "Those of them that keep failing, and rules that were stopped.", m.jobs.Failing)
 	config.Metrics.Gauge("waiting_reports", "Objects whose reports are still to be looked at.", m.reports.Len)
 	config.Metrics.Gauge("waiting_events", "Events that are still to be written.", m.env.Events.Len)
 	config.Metrics.Gauge("scans", "Scans that this replica has finished.", m.reports.Scans)
@@ -168,6 +177,20 @@ func (m *Manager) FollowRights(ctx context.Context, changed func()) (follow func
 			changed()
 		}, m.env.Log)
 	}
+}
+
+// Recorder must hear of each request before it is admitted.
+func (m *Manager) Recorder() server.Recorder { return m.jobs }
+
+// FollowFailures calls changed with one failure for each policy whose work keeps failing, in whichever process, until ctx ends.
+func (m *Manager) FollowFailures(ctx context.Context, changed func(map[engine.PolicyID]string)) {
+	ledger.NewFailures(m.store).Follow(ctx, func(list []ledger.Failure) {
+		messages := map[engine.PolicyID]string{}
+		for _, failure := range list {
+			messages[failure.Policy] = failure.Message
+		}
+		changed(messages)
+	}, m.env.Log)
 }
 
 // Run does what every replica must, for the requests that it serves, until ctx ends.

@@ -20,14 +20,11 @@ import (
 
 const manyResults, maxAsides = 100, 2
 
-// Decided implements [server.Observer]. It writes nothing, and waits only where [jobs.Controller.Admitted] does.
+// Decided implements [server.Observer]. It writes nothing, and never waits.
 // A request that passes only rules which a scan also runs costs it no allocation.
 func (m *Manager) Decided(d server.Decision) {
 	if d.Outcome == server.Exempt {
 		return
-	}
-	if d.Phase == server.Validating && d.Outcome == server.Allowed && !d.LeavesWork {
-		m.jobs.Admitted(d)
 	}
 	isForEvents := m.env.Events != nil && (d.HasFailures || m.env.Settings().GenerateSuccessEvents || (m.exceptions.count.Load() > 0 && d.Result.Count(engine.StatusSkip) > 0))
 	isForReports := m.reports != nil && (d.Outcome == server.Mutated || (d.Outcome == server.Allowed && d.Phase == server.Validating && m.unscanned.count.Load() > 0))

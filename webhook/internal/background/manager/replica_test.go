@@ -54,8 +54,8 @@ func (r *replica) start(progress string) {
 	m = New(Config{
 		Options: Options{WritesPerSecond: 50, Reports: ReportAll, ReportMinAge: time.Second, ScanInterval: time.Hour, Events: true},
 		Client:  client, Discovery: discovery, Policies: policies, Settings: source.Current, NeedsChanged: func(engine.PolicyID) {},
-		Host: lookup.New(ctx, lookup.Config{Client: client, Discovery: discovery, Log: log}),
-		Name: "stile", Namespace: "stile", Metrics: metrics.New(), Log: log, maxTasks: 100,
+		Host:    lookup.New(ctx, lookup.Config{Client: client, Discovery: discovery, Log: log}),
+		MarkKey: func() string { return "key" }, Name: "stile", Namespace: "stile", Metrics: metrics.New(), Log: log, maxTasks: 100,
 	})
 	go together(ctx, source.Run, policies.Run, m.Run)
 	settle()
@@ -134,17 +134,21 @@ func (r *replica) events() (text string) {
 }
 
 // review has the replica validate a request for the Service web, as the server does.
-func (r *replica) review(members string) {
+func (r *replica) review(members string) (unrecorded *server.Unrecorded) {
 	body := []byte(`{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {"uid": "1", "namespace": "shop", "name": "web",
 		"kind": {"version": "v1", "kind": "Service"}, "resource": {"version": "v1", "resource": "services"}, "userInfo": {"username": "u"}, ` + members + `}}`)
 	d := server.Decision{Phase: server.Validating, Review: body, Request: new(engine.Request), Result: new(engine.Result)}
 	require.NoError(r.t, d.Request.ParseReview(body))
-	r.manager.env.Policies.Current().All.Validate(r.t.Context(), d.Request, d.Options, d.Result)
+	r.manager.env.Policies.Current().All.Validate(r.t.Context(), d.Request, engine.Options{}, d.Result)
 	for _, result := range d.Result.Rules() {
 		d.HasFailures = d.HasFailures || result.Status == engine.StatusFail
 		if result.Denies {
 			d.Outcome = server.Denied
 		}
 	}
+	if d.Outcome == server.Allowed {
+		unrecorded = r.manager.Recorder().Record(r.t.Context(), d.Request, body, engine.Options{})
+	}
 	r.manager.Decided(d)
+	return unrecorded
 }

@@ -160,6 +160,12 @@ func (w *Watcher) IsEdited(resource kube.Resource, uid string) bool {
 	return k != nil && k.byUID[uid].IsEdited
 }
 
+// IsUntouched reports whether the watch shows the object with a uid, and no change since its creation.
+func (w *Watcher) IsUntouched(resource kube.Resource, uid string) bool {
+	_, isKnown := w.Find(resource, uid)
+	return isKnown && !w.IsEdited(resource, uid)
+}
+
 // Find returns the key of the object with a uid.
 func (w *Watcher) Find(resource kube.Resource, uid string) (key kube.Key, ok bool) {
 	w.mu.Lock()

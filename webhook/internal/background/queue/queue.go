@@ -134,6 +134,13 @@ func (q *Queue[K, V]) Forget(key K) {
 	}
 }
 
+// IsWaiting reports whether a key is still to be worked on.
+func (q *Queue[K, V]) IsWaiting(key K) bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.waiting[key] != nil
+}
+
 // Hurry makes every key due now.
 func (q *Queue[K, V]) Hurry() {
 	q.mu.Lock()

@@ -3,7 +3,6 @@ package work
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"reflect"
 	"time"
 
@@ -39,8 +38,6 @@ type Target struct {
 type Attempt struct {
 	Target
 	Object, OldObject map[string]any
-	UserInfo          struct{ Username string }
-	Options           struct{ FieldManager string }
 }
 
 // AttemptOf reads an AdmissionReview.
@@ -49,13 +46,6 @@ func AttemptOf(review []byte) (*Attempt, error) {
 	err := decode.JSON(review, &decoded)
 	decoded.Request.Name = cmp.Or(decoded.Request.Name, textAt(decoded.Request.Object, "metadata", "name"), textAt(decoded.Request.OldObject, "metadata", "name"))
 	return &decoded.Request, err
-}
-
-// TargetOf is the cheap part of [AttemptOf].
-func TargetOf(review []byte) (Target, error) {
-	var decoded struct{ Request Target }
-	err := json.Unmarshal(review, &decoded)
-	return decoded.Request, err
 }
 
 // Place returns the resource and the key of the object that the request is for.

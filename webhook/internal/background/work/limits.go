@@ -64,6 +64,11 @@ func (l *Limits) Hold(ctx context.Context, trigger []byte) (_ context.Context, r
 	return context.WithValue(ctx, accountKey{}, a), a.loan.Release, err
 }
 
+// Charge waits for the memory for one more request under [Limits.Hold], which is kept for one evaluation.
+func Charge(ctx context.Context, review []byte) error {
+	return accountOf(ctx).Reserve(ctx, triggerWeight*len(review))
+}
+
 // ForgetResults says that the results so far under [Limits.Hold] will be gone by the end of the next evaluation.
 func ForgetResults(ctx context.Context) { accountOf(ctx).resultBytes = 0 }
 

@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"sync"
 
+	"k8s.io/utils/lru"
+
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
@@ -21,6 +23,8 @@ type Writer struct {
 
 	// underWay has, for each Place that is being written, a channel that is closed when that ends.
 	underWay sync.Map
+	// lineages has the *Lineage of the last write to each Place.
+	lineages *lru.Cache
 
 	mu       sync.Mutex
 	versions map[version]bool
@@ -42,7 +46,7 @@ type version struct{ uid, resourceVersion string }
 
 // NewWriter takes a client that does not wait by itself, and the function that holds each write to the write rate.
 func NewWriter(client *kube.Client, wait func(context.Context) error) *Writer {
-	return &Writer{client: client, wait: wait, versions: map[version]bool{}}
+	return &Writer{client: client, wait: wait, versions: map[version]bool{}, lineages: lru.New(rememberedWrites)}
 }
 
 // Write creates (POST), replaces (PUT) or applies (PATCH) an object, and returns its metadata.
@@ -57,18 +61,32 @@ func (w *Writer) Write(ctx context.Context, method string, resource kube.Resourc
 	if method == http.MethodPatch {
 		call.Path, call.ContentType = call.Path+"&force=true", "application/apply-patch+yaml"
 	}
+	place, lineage := PlaceOf(resource, key), lineageOf(ctx)
+	if !lineage.mayWrite() {
+		return nil, ErrLoop
+	}
 	if err := w.wait(ctx); err != nil {
 		return nil, err
 	}
-	end := w.begin(PlaceOf(resource, key))
+	end := w.begin(place)
 	defer end()
+	w.lineages.Add(place, lineage)
 	var written kube.Object
 	answer, err := w.client.Do(ctx, call)
 	if err == nil {
 		err = json.Unmarshal(answer, &written)
 		w.remember(version{written.Meta.UID, written.Meta.ResourceVersion})
+	} else {
+		lineage.didNotWrite()
 	}
 	return &written.Meta, err
+}
+
+// LineageAt gives what led to the writer's last write to a place, or nil if that is forgotten.
+func (w *Writer) LineageAt(place Place) *Lineage {
+	found, _ := w.lineages.Get(place)
+	lineage, _ := found.(*Lineage)
+	return lineage
 }
 
 // begin lets one write to a place run at a time.

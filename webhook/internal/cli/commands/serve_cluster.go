@@ -160,7 +160,7 @@ func (o *serveOptions) openCluster(ctx context.Context, serving *server.Config, 
 	serving.CheckPolicy, serving.CheckCaller = self.CheckPolicy, self.CheckCaller
 	serving.Certificate = func() *tls.Certificate { return cmp.Or(self.Certificate(), interim) }
 	if observer := self.Observer(); observer != nil {
-		serving.Observers = append(serving.Observers, observer)
+		serving.Observers, serving.Recorder = append(serving.Observers, observer), self.Recorder()
 	}
 	return self.Run, err
 }

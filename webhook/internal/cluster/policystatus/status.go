@@ -13,7 +13,9 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/cluster/store"
 )
 
-func conditionOf(record *store.Record, covered registration.Covered, missing *rbac.Missing) store.Condition {
+const kindNotFound = "KindNotFound"
+
+func conditionOf(record *store.Record, covered registration.Covered, missing *rbac.Missing, failure string) store.Condition {
 	c := store.Condition{Type: "Ready", Status: "False", ObservedGeneration: record.Generation}
 	switch {
 	case record.Problem != nil:
@@ -23,9 +25,13 @@ func conditionOf(record *store.Record, covered registration.Covered, missing *rb
 	case covered.InvalidConditions != nil:
 		c.Reason, c.Message = "Failed", clip.Message(covered.InvalidConditions.Error())
 	case covered.NoKind:
-		c.Reason, c.Message = "KindNotFound", clip.Message("the cluster has no kind "+strings.Join(covered.MissingKinds, ", "))
+		c.Reason, c.Message = kindNotFound, clip.Message("the cluster has no kind "+strings.Join(covered.MissingKinds, ", "))
+	case missing.Kinds != nil:
+		c.Reason, c.Message = kindNotFound, clip.Message("the cluster has no kind "+strings.Join(missing.Kinds, ", ")+", which the policy generates")
 	case missing.Work != nil:
-		c.Reason, c.Message = "MissingPermissions", clip.Message("Stile lacks permissions: "+missing.Advice())
+		c.Reason, c.Message = store.MissingPermissions, clip.Message("Stile lacks permissions: "+missing.Advice())
+	case failure != "":
+		c.Reason, c.Message = "WorkFailed", clip.Message("The policy runs, but some of its work keeps failing: "+failure)
 	case record.Source.Resource.Group == store.CELGroup:
 		c.Status, c.Reason, c.Message = "True", "Succeeded", store.WebhookConfigured
 	case missing.Reads != nil:
@@ -71,7 +77,7 @@ func (l *missingCache) of(id engine.PolicyID, requirement *store.Requirement) *r
 		l.known.Store(requirement, missing)
 	}
 	stated, refused := missing.(*rbac.Missing), l.check.Own.Missing(l.check.Refused(id))
-	return &rbac.Missing{Work: slices.Concat(stated.Work, refused.Work), Reads: slices.Concat(stated.Reads, refused.Reads), Deletes: stated.Deletes}
+	return &rbac.Missing{Work: slices.Concat(stated.Work, refused.Work), Reads: slices.Concat(stated.Reads, refused.Reads), Deletes: stated.Deletes, Kinds: stated.Kinds}
 }
 
 type stamped struct {

@@ -35,7 +35,9 @@ type Writer struct {
 	mu      sync.Mutex
 	pending map[engine.PolicyID]bool // nil unless this replica leads
 	// waiting has the policies that some replica lacks, and since when.
-	waiting  map[engine.PolicyID]time.Time
+	waiting map[engine.PolicyID]time.Time
+	// failures has an example for each policy whose background work keeps failing.
+	failures map[engine.PolicyID]string
 	coverage registration.Coverage
 	recheck  bool // the coverage has changed, so any policy's status may have to
 }
@@ -69,6 +71,25 @@ func (w *Writer) RightsChanged() {
 	defer w.mu.Unlock()
 	w.recheck = true
 	w.wake.Raise()
+}
+
+// WorkFailed takes a message for each policy whose background work keeps failing.
+func (w *Writer) WorkFailed(failures map[engine.PolicyID]string) {
+	w.mu.Lock()
+	before := w.failures
+	w.failures = failures
+	w.mu.Unlock()
+	for _, each := range []map[engine.PolicyID]string{before, failures} {
+		for id := range each {
+			w.Changed(id)
+		}
+	}
+}
+
+func (w *Writer) failureOf(id engine.PolicyID) string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.failures[id]
 }
 
 // Run writes until ctx ends. Only the leader runs it.
@@ -136,7 +157,7 @@ func (w *Writer) write(ctx context.Context, policies *store.Store, id engine.Pol
 		return nil // The registration is still to come, and will bring it up again.
 	}
 	missing := cache.of(id, record.Requirement)
-	ready, isSettled := w.forEveryReplica(id, &record, conditionOf(&record, covered, missing))
+	ready, isSettled := w.forEveryReplica(id, &record, conditionOf(&record, covered, missing, w.failureOf(id)))
 	if !isSettled {
 		return nil
 	}
@@ -149,6 +170,9 @@ func (w *Writer) write(ctx context.Context, policies *store.Store, id engine.Pol
 	err := w.client.Send(ctx, http.MethodPatch, record.Path()+"/status", patch, nil)
 	if err == nil {
 		policies.Wrote(id, record.UID, ready, permitted.Message)
+	}
+	if err == nil && missing.Kinds != nil && ready.Reason == kindNotFound {
+		w.log.Warn("a policy is not ready", "policy", id.String(), "reason", ready.Message)
 	}
 	if kube.IsNotFound(err) || kube.IsConflict(err) {
 		return nil // The policy is gone, and the watch will say so.

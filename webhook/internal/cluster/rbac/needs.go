@@ -18,6 +18,8 @@ type Missing struct {
 	Reads []Rule
 	// Deletes is set if the rules are for the identity that cleans up.
 	Deletes bool
+	// Kinds are those that it generates and the cluster does not have.
+	Kinds []string
 }
 
 // Advice names the rules, and how Stile gets them.
@@ -89,6 +91,9 @@ func (c Check) Of(jobs []engine.Job, scanned []engine.Trigger) (missing Missing)
 			continue
 		}
 		missing.Work = c.Own.add(missing.Work, triggers, "", "get")
+		if job.Requests != nil { // Only the history shows a request whose object has changed again.
+			missing.Reads = c.Own.add(missing.Reads, triggers, "", "list", "watch")
+		}
 		watched := kindmatch.Resources(kindmatch.Watched(job), c.Catalog)
 		missing.Work = c.Own.add(missing.Work, watched, "", "list")
 		if job.Existing {
@@ -102,6 +107,10 @@ func (c Check) Of(jobs []engine.Job, scanned []engine.Trigger) (missing Missing)
 			subresource := written.Subresource
 			written.Subresource = ""
 			resources := kindmatch.Resources([]engine.Trigger{written}, c.Catalog)
+			isServed := slices.ContainsFunc(c.Catalog.Served, func(s kube.Served) bool { return kindmatch.Names(written, &s) })
+			if job.Type == engine.RuleGenerate && !isServed && !slices.Contains(missing.Kinds, written.Kind) {
+				missing.Kinds = append(missing.Kinds, written.Kind)
+			}
 			missing.Work = c.Own.add(c.Own.add(missing.Work, resources, "", "get"), resources, subresource, writeVerbs(job)...)
 			if job.Synchronize {
 				missing.Reads = c.Own.add(missing.Reads, resources, "", "list", "watch")

@@ -86,6 +86,9 @@ func (p *plan) drafts(ruleType engine.RuleType, live []webhook) (drafts []*draft
 			bySlot[s] = append(bySlot[s], placement)
 		}
 	}
+	if marked := p.markedPlacements(); ruleType == engine.RuleMutate && marked != nil {
+		bySlot[slot{ruleType: marking, ignores: true, reinvocation: "never"}] = marked
+	}
 	for s, placements := range bySlot {
 		name := p.nameOf(s)
 		own := slices.DeleteFunc(slices.Clone(live), func(hook webhook) bool { return hook.Name != name && !strings.HasPrefix(hook.Name, name+".") })
@@ -96,7 +99,7 @@ func (p *plan) drafts(ruleType engine.RuleType, live []webhook) (drafts []*draft
 			IsMutation: ruleType == engine.RuleMutate, FailsOpen: s.ignores || p.failsOpen,
 			HasObjectSelector: !p.scope.ObjectSelector.IsEmpty(),
 		}
-		d.input.Cluster, d.input.Tenants = claimsOf(placements, ruleType)
+		d.input.Cluster, d.input.Tenants = claimsOf(placements, s.ruleType)
 		drafts = append(drafts, d)
 	}
 	return drafts

@@ -103,6 +103,9 @@ func (p *plan) nameOf(s slot) string {
 
 // routeOf gives the path from which a replica learns what to run.
 func (p *plan) routeOf(s slot, conversion string, leavesWork bool) string {
+	if s.ruleType == marking {
+		return "/mark"
+	}
 	route := path.Join("/", string(s.ruleType), strings.ToLower(s.failurePolicy()), s.group)
 	add := func(key, value string) {
 		if value != "" {

@@ -78,6 +78,9 @@ func (r *Replica) lead(ctx context.Context, note string) {
 	if r.config.Role == RoleBackground {
 		return
 	}
+	if !r.config.Shadow {
+		group.Go(func() { r.background.FollowFailures(ctx, r.statuses.WorkFailed) })
+	}
 	if r.config.Target.URL == "" && !loop.Sleep(ctx, time.Until(r.readyAt.Add(endpointDelay))) {
 		return
 	}

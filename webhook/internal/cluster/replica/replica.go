@@ -35,7 +35,7 @@ import (
 // Role is the part of the work that a replica takes.
 type Role string
 
-// The roles. A webhook replica still follows up on what only its own requests show.
+// The roles.
 const (
 	RoleAll        Role = "all"
 	RoleWebhook    Role = "webhook"
@@ -117,7 +117,8 @@ func New(ctx context.Context, config Config) *Replica {
 	})
 	r.background = manager.New(manager.Config{
 		Options: config.Background, Client: client, Discovery: r.discovery, Policies: r.policies, Settings: r.settings.Current, Host: r.host, NeedsChanged: r.statuses.Changed,
-		Name: config.Target.Name, Namespace: config.Target.Namespace, Identity: config.Identity, Metrics: config.Metrics, Log: log,
+		MarkKey: func() string { return append(r.paths.Passwords(), "")[0] },
+		Name:    config.Target.Name, Namespace: config.Target.Namespace, Identity: config.Identity, Metrics: config.Metrics, Log: log,
 	})
 	if config.Files == nil {
 		r.managed = certs.NewManaged(certs.ManagedConfig{
@@ -184,6 +185,7 @@ func (r *Replica) watchCertificate(ctx context.Context) {
 func (r *Replica) kindsChanged() {
 	r.registrar.Changed()
 	r.background.ClusterChanged()
+	r.statuses.RightsChanged()
 }
 
 // Observer must hear of each decision. It is nil in shadow, where nothing is written.
@@ -193,6 +195,9 @@ func (r *Replica) Observer() server.Observer {
 	}
 	return r.background
 }
+
+// Recorder must hear of each request before it is admitted, if there is an [Replica.Observer].
+func (r *Replica) Recorder() server.Recorder { return r.background.Recorder() }
 
 // Rulebook has no policies until the replica has all that it needs to judge.
 func (r *Replica) Rulebook() server.Rulebook {

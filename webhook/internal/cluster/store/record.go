@@ -95,6 +95,9 @@ type Record struct {
 // ReplicaBehind is the reason of a policy that some replica does not have.
 const ReplicaBehind = "ReplicaBehind"
 
+// MissingPermissions is the reason of a policy whose work Stile may not do.
+const MissingPermissions = "MissingPermissions"
+
 // isRolledOut reports whether the status shows that this generation is registered, and that every replica has it.
 func (r *Record) isRolledOut() bool {
 	return r.Ready.ObservedGeneration == r.Generation && r.Ready.Reason != ReplicaBehind

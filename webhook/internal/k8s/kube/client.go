@@ -25,6 +25,9 @@ import (
 // Manager is the name under which the API server records Stile's writes.
 const Manager = "stile"
 
+// MarkManager has the entry in managedFields that says which request made a version.
+const MarkManager = "stile-request"
+
 const (
 	callTimeout = 30 * time.Second
 	// defaultMaxBytes is above the largest object that the API server stores.
@@ -209,7 +212,7 @@ func (c *Client) Send(ctx context.Context, method, path string, object, into any
 	if method == http.MethodPatch {
 		call.ContentType = "application/merge-patch+json"
 	}
-	if into == nil {
+	if _, wantsMeta := into.(*Object); into == nil || wantsMeta {
 		call.Accept = acceptMetadata
 	}
 	answer, err := c.Do(ctx, call)
@@ -243,11 +246,16 @@ func (c *Client) DeleteExactly(ctx context.Context, resource Resource, as *Meta,
 // GetMeta reads only an object's metadata.
 func (c *Client) GetMeta(ctx context.Context, resource Resource, key Key) (*Meta, error) {
 	var object Object
-	answer, err := c.Do(ctx, Call{Path: resource.Path(key.Namespace, key.Name), Accept: acceptMetadata})
+	answer, err := c.GetRawMeta(ctx, resource, key)
 	if err == nil {
 		err = json.Unmarshal(answer, &object)
 	}
 	return &object.Meta, err
+}
+
+// GetRawMeta is [Client.GetMeta] with all the fields, as JSON.
+func (c *Client) GetRawMeta(ctx context.Context, resource Resource, key Key) (json.RawMessage, error) {
+	return c.Do(ctx, Call{Path: resource.Path(key.Namespace, key.Name), Accept: acceptMetadata})
 }
 
 // open sends a call, again if that may help, and returns its body to stream.

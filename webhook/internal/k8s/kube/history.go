@@ -48,6 +48,7 @@ func HistoryOf(object []byte) History {
 		Meta struct {
 			Meta
 			Writes []struct {
+				Manager     string          `json:"manager"`
 				Time        time.Time       `json:"time"`
 				Subresource string          `json:"subresource"`
 				Fields      json.RawMessage `json:"fieldsV1"`
@@ -64,6 +65,9 @@ func HistoryOf(object []byte) History {
 	digest.SetSeed(digestSeed)
 	hasStatus := false
 	for _, write := range meta.Writes {
+		if write.Manager == MarkManager { // An update of the status may have one too.
+			continue
+		}
 		if write.Subresource == "status" {
 			hasStatus = true
 			continue

@@ -185,41 +185,50 @@ func (w *watcher) stream(ctx context.Context) error {
 		w.handler.Synced()
 	}
 	for decoder := json.NewDecoder(body); ; {
-		var event struct {
-			Type   string          `json:"type"`
-			Object json.RawMessage `json:"object"`
-		}
+		var event watchEvent
 		if err := decoder.Decode(&event); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		if err := w.handle(event.Type, event.Object); err != nil {
+		if err := w.handle(event); err != nil {
 			return err
 		}
 	}
 }
 
-func (w *watcher) handle(eventType string, object json.RawMessage) error {
-	if eventType == "" {
-		return errNoWatch // The server has answered with a list.
+type watchEvent struct {
+	Type   string          `json:"type"`
+	Object json.RawMessage `json:"object"`
+}
+
+// meta gives an error for an event that ends the watch.
+func (e *watchEvent) meta() (*Meta, error) {
+	if e.Type == "" {
+		return nil, errNoWatch // The server has answered with a list.
 	}
-	if eventType == "ERROR" {
+	if e.Type == "ERROR" {
 		status := new(StatusError)
-		return errors.Join(json.Unmarshal(object, status), status)
+		return nil, errors.Join(json.Unmarshal(e.Object, status), status)
 	}
 	var decoded Object
-	if err := json.Unmarshal(object, &decoded); err != nil {
+	err := json.Unmarshal(e.Object, &decoded)
+	return &decoded.Meta, err
+}
+
+func (w *watcher) handle(event watchEvent) error {
+	meta, err := event.meta()
+	if err != nil {
 		return err
 	}
-	switch eventType {
+	switch event.Type {
 	case "ADDED", "MODIFIED":
-		w.upsert(&decoded.Meta, object)
+		w.upsert(meta, event.Object)
 	case "DELETED":
-		w.delete(decoded.Meta.Key())
+		w.delete(meta.Key())
 	}
-	w.version = decoded.Meta.ResourceVersion
-	if eventType != "BOOKMARK" {
+	w.version = meta.ResourceVersion
+	if event.Type != "BOOKMARK" {
 		w.lastChange = VersionNumber(w.version)
 	}
 	w.notePosition()

@@ -45,10 +45,6 @@ type Decision struct {
 	Review      []byte
 	Request     *engine.Request
 	Result      *engine.Result
-	// Options are those that chose the policies.
-	Options engine.Options
-	// LeavesWork is set if the request also comes by another webhook, whenever it sets background work off.
-	LeavesWork bool
 
 	rules *[]engine.RuleResult
 }
@@ -64,8 +60,7 @@ func (d Decision) Rules() []engine.RuleResult {
 	return *d.rules
 }
 
-// Observer hears of each review before its reply is sent, so it must be quick. Only the one that
-// follows up on deletions waits, for at most a second, to learn which object is meant.
+// Observer hears of each review before its reply is sent, so it must be quick.
 type Observer interface {
 	Decided(Decision)
 	Refused(status int)

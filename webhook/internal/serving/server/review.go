@@ -89,14 +89,25 @@ func (s *Server) decide(w http.ResponseWriter, r *http.Request, route route, x *
 		w.Header().Set("Retry-After", "1") // the API server then tries again, within its deadline
 		return http.StatusServiceUnavailable, errors.New(notLoaded)
 	}
+	if route.marks {
+		x.reply = s.appendMark(x, book.Exemptions)
+		return http.StatusOK, nil
+	}
 	book.Options.IgnoresErrors = s.config.FailsOpen
 	outcome := book.judge(ctx, route, x)
 	x.leaveQueue()
+	unrecorded := s.record(ctx, x, route, outcome)
+	if unrecorded != nil && !unrecorded.FailsOpen {
+		outcome = Denied
+	}
 	s.observe(x, route, outcome, start)
 	if s.config.Shadow {
 		x.reply = x.request.AppendAllowed(x.reply[:0])
 	} else {
 		x.reply = x.result.AppendReview(x.reply[:0])
+	}
+	if unrecorded != nil {
+		x.reply = unrecorded.addTo(x.reply)
 	}
 	if x.reservation.IsLarge() {
 		// A client that does not read would hold the memory long after it had given up.
@@ -119,9 +130,8 @@ func (s *Server) observe(x *exchange, route route, outcome Outcome, start time.T
 	}
 	decision := Decision{
 		Phase: route.phase, Outcome: outcome, HasFailures: hasErrors || x.result.Count(engine.StatusFail) > 0,
-		Took: time.Since(start), Review: x.body, Request: &x.request, Result: &x.result, LeavesWork: route.leavesWork, rules: &x.rules,
+		Took: time.Since(start), Review: x.body, Request: &x.request, Result: &x.result, rules: &x.rules,
 	}
-	route.selectPolicies(&decision.Options)
 	for _, observer := range s.config.Observers {
 		observer.Decided(decision)
 	}

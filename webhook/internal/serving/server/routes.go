@@ -15,8 +15,10 @@ type route struct {
 	only          engine.PolicyID
 	webhook       engine.Route
 	seenMoves     string
-	leavesWork    bool
-	checksPolicy  bool
+	// leavesWork is set if the request also comes by another webhook, whenever it sets background work off.
+	leavesWork   bool
+	marks        bool
+	checksPolicy bool
 }
 
 func (r *route) selectPolicies(options *engine.Options) {
@@ -32,7 +34,7 @@ var routes = map[string]route{
 	"/mutate/ignore":   {phase: Mutating, failurePolicy: engine.FailurePolicyIgnore},
 }
 
-// routeOf also knows the paths that only a cluster's registration uses: /policyvalidate,
+// routeOf also knows the paths that only a cluster's registration uses: /policyvalidate, /mark,
 // /PHASE/FAILURE-POLICY/GROUP[/KEY/VALUE]..., and /PHASE/policy/[NAMESPACE/]NAME for a policy with match conditions,
 // which a cluster that was registered by an earlier release has stored.
 func (s *Server) routeOf(path string) (found route, ok bool) {
@@ -42,6 +44,9 @@ func (s *Server) routeOf(path string) (found route, ok bool) {
 	}
 	if path == "/policyvalidate" {
 		return route{checksPolicy: true}, true
+	}
+	if path == "/mark" {
+		return route{marks: true}, true
 	}
 	for _, group := range [...]string{"/kyverno.io", "/policies.kyverno.io"} {
 		prefix, rest, has := strings.Cut(path, group)

@@ -58,6 +58,8 @@ type Config struct {
 	// Shadow allows every request unchanged, once the observers have heard the real decision.
 	Shadow    bool
 	Observers []Observer
+	// Recorder, if set, hears of each request that validation lets pass, and answers /mark.
+	Recorder Recorder
 	// OnReview, if set, is called as each review begins.
 	OnReview func()
 	// OnHeavyReview, if set, is called for each review on which hundreds of rules ran.

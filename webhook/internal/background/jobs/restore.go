@@ -1,0 +1,157 @@
+package jobs
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/background/generate"
+	"github.com/stile-policy/stile/webhook/internal/background/ledger"
+	"github.com/stile-policy/stile/webhook/internal/background/work"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+)
+
+// madeNote says that a rule has generated synchronized objects for a trigger. It is part of a stored format.
+type madeNote struct {
+	Rule    string         `json:"rule,omitempty"`
+	Trigger kube.Reference `json:"trigger"`
+	Objects int            `json:"objects"`
+	// Order is set if only a request can make them again. It is the journal's, and the entry's body is the review.
+	Order uint64 `json:"order,omitempty"`
+}
+
+func (r *run) tenant() string { return cmp.Or(r.policy.id.Namespace, r.trigger.Namespace) }
+
+// noteMade lets objects come back that are deleted while no leader watches. Without room for it, they do when the trigger changes.
+func (r *run) noteMade(j *job, wanted []generate.Wanted) {
+	key := ledger.Key{Policy: r.policy.id, Trigger: r.trigger.UID, Name: j.Name}
+	if r.made.Put(r.tenant(), key, madeNote{Rule: j.Name, Trigger: r.trigger, Objects: len(wanted)}) != nil {
+		r.Env.Dropped("ledger")
+	}
+}
+
+// remember keeps a request for as long as its objects are synchronized. A later one that asks for the same objects takes its place.
+func (r *run) remember(ctx context.Context, j *job, wanted []generate.Wanted, order uint64, review []byte) error {
+	places := sha256.New()
+	for _, w := range wanted {
+		fmt.Fprintln(places, w.Place)
+	}
+	key := ledger.Key{Policy: r.policy.id, Trigger: r.trigger.UID, Name: fmt.Sprintf("%s/%.8x", j.Name, places.Sum(nil))}
+	if known, _ := r.made.Get(key); known.Order > order {
+		return nil
+	}
+	body, err := editReview(review, func(request map[string]any) {
+		for _, member := range []string{"object", "oldObject"} {
+			object, _ := request[member].(map[string]any)
+			metadata, _ := object["metadata"].(map[string]any)
+			delete(metadata, "managedFields") // They are often half of it.
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return r.made.PutWithBody(ctx, r.tenant(), key, madeNote{j.Name, r.trigger, len(wanted), order}, body)
+}
+
+// remembered gives the step's entries that have a request, the newest first.
+func (s *step) remembered() []ledger.Entry[madeNote] {
+	entries := slices.DeleteFunc(slices.Clone(s.noted), func(e ledger.Entry[madeNote]) bool { return e.Note.Order == 0 })
+	slices.SortFunc(entries, func(a, b ledger.Entry[madeNote]) int { return cmp.Compare(b.Note.Order, a.Note.Order) })
+	return entries
+}
+
+// lacksObjects reports whether some that the job has made are known to be gone.
+func (s *step) lacksObjects() bool {
+	count := 0
+	for _, e := range s.noted {
+		count += e.Note.Objects
+	}
+	return count > len(s.generated) && s.index.HasListed(s.resourcesOf(s.job, s.Env.Discovery.Current()))
+}
+
+// restore runs the job, as it is now, for the requests that it has generated for. isWhole is set if wanted is all that they ask for.
+func (s *step) restore(ctx context.Context) (wanted []generate.Wanted, isWhole bool, err error) {
+	options := s.optionsFor(s.job, s.causes, false)
+	options.OnlyKnown, options.Skip = false, map[work.Place]bool{}
+	if s.job.Varies && !s.causes.has(^checks) { // It would come out differently at each check.
+		if options.Update = false; !s.lacksObjects() {
+			return nil, false, nil
+		}
+	}
+	isWhole = true
+	for _, e := range s.remembered() {
+		more, isComplete, failure := s.restoreFrom(ctx, e.Key, options)
+		isSuperseded := isComplete && !slices.ContainsFunc(more, func(w generate.Wanted) bool { return !options.Skip[w.Place] })
+		if isSuperseded || errors.Is(failure, ledger.ErrLost) || (s.object == nil && isNamespaceGone(failure)) {
+			s.made.Delete(e.Key)
+			failure = nil
+		}
+		for _, w := range more {
+			options.Skip[w.Place] = true
+		}
+		wanted, isWhole, err = append(wanted, more...), isWhole && isComplete, cmp.Or(err, failure)
+	}
+	return wanted, isWhole, err
+}
+
+func (s *step) restoreFrom(ctx context.Context, key ledger.Key, options *generate.Options) (_ []generate.Wanted, isComplete bool, _ error) {
+	review, err := s.made.Body(ctx, key)
+	if err != nil {
+		return nil, false, err
+	}
+	request, err := parseRecorded(review)
+	if err := cmp.Or(err, work.Charge(ctx, review)); err != nil {
+		return nil, false, err
+	}
+	results, err := s.evaluate(ctx, request)
+	results = s.job.among(results)
+	if err != nil || len(results) == 0 || results[0].Status == engine.StatusSkip {
+		return nil, false, err
+	}
+	defer work.ForgetResults(ctx)
+	s.followsSources = true
+	wanted, err := s.generate(ctx, s.job, &results[0], options)
+	if s.hasLostSource(&results[0]) {
+		s.warn(s.job, err)
+		return wanted, false, s.prune(ctx, sourceMissing, wanted)
+	}
+	return wanted, err == nil, err
+}
+
+// stillMatches asks whether the last request would match if it had the trigger as it is now.
+func (s *step) stillMatches(ctx context.Context) (bool, error) {
+	review, err := s.made.Body(ctx, s.remembered()[0].Key)
+	if errors.Is(err, ledger.ErrLost) {
+		return true, nil
+	} else if err != nil {
+		return false, err
+	}
+	review, err = editReview(review, func(request map[string]any) {
+		request["object"] = json.RawMessage(s.object)
+		if request["oldObject"] != nil {
+			request["oldObject"] = request["object"]
+		}
+	})
+	var request engine.Request
+	if err := errors.Join(err, request.ParseReview(review)); err != nil {
+		return false, err
+	}
+	// A look-up, such as of the user's roles, gives an error, which counts as a match.
+	results := s.Env.Match(ctx, s.Env.Policies.Current().All, &request, engine.Options{Only: s.policy.id, Host: labelsHost{s.Env.Host}})
+	return len(s.job.among(results)) > 0, s.checkCurrent()
+}
+
+// labelsHost answers only for a namespace's labels. Objects must not go because their author has since lost a role.
+type labelsHost struct{ engine.Host }
+
+func (h labelsHost) Lookup(ctx context.Context, query engine.Query) (engine.Data, error) {
+	if query.Type != engine.QueryNamespaceLabels {
+		return noHost{}.Lookup(ctx, query)
+	}
+	return h.Host.Lookup(ctx, query)
+}
