@@ -130,7 +130,7 @@ func (a *Admitter) judge(ctx context.Context, object *storedObject, text []byte)
 	}
 	var findings []string
 	_ = a.turns.do(ctx, object.Meta.Namespace, func() { findings = a.lint(ctx, text, &checked) }) // They are only advice.
-	return reasons, slices.Concat(warnings, more, warningsOf(checked.Policy), findings)
+	return reasons, slices.Concat(warnings, more, findings)
 }
 
 // compile also says if there is no room for a policy that would run, or no time to find out.

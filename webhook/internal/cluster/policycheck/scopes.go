@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
@@ -84,14 +83,4 @@ func (b *placement) check(isNamespaced bool, find finder) error {
 		err = cmp.Or(err, fits(b.APIVersion, b.Kind, "clone.namespace", b.Clone.Namespace))
 	}
 	return err
-}
-
-// warningsOf says what a policy's jobs will not do.
-func warningsOf(policy *engine.Policy) (warnings []string) {
-	for _, job := range policy.Background().Jobs {
-		if job.Synchronize && job.ReadsRequest {
-			warnings = append(warnings, fmt.Sprintf("%s reads the user or the old object, so an edit of what it generates is not undone", cmp.Or(job.Name, policy.ID().Name)))
-		}
-	}
-	return warnings
 }
