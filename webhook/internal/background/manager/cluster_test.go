@@ -2,12 +2,14 @@ package manager
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -39,6 +41,8 @@ type cluster struct {
 	// isFrozen holds back what watches show, and a watch from before the version compacted fails with 410.
 	isFrozen  bool
 	compacted int
+	// latency is how long each call but a watch takes.
+	latency time.Duration
 }
 
 type address struct{ group, namespace, resource, name string }
@@ -92,11 +96,13 @@ func (c *cluster) do(change func()) {
 func (c *cluster) store(at address, o object) {
 	version, now := strconv.Itoa(len(c.history)+1), time.Now().UTC().Format(time.RFC3339)
 	meta, eventType := metadata(o), "ADDED"
-	meta["uid"], meta["creationTimestamp"] = "uid-"+version, now
+	meta["uid"], meta["creationTimestamp"] = cmp.Or(meta["uid"], any("uid-"+version)), now
 	if old := c.objects[at]; old != nil {
 		meta["uid"], meta["creationTimestamp"], eventType = metadata(old)["uid"], metadata(old)["creationTimestamp"], "MODIFIED"
 	}
-	meta["name"], meta["resourceVersion"], meta["managedFields"] = at.name, version, []any{object{"time": now}}
+	writes, _ := meta["managedFields"].([]any)
+	writes = slices.DeleteFunc(slices.Clone(writes), func(write any) bool { return write.(object)["manager"] != kube.MarkManager })
+	meta["name"], meta["resourceVersion"], meta["managedFields"] = at.name, version, append(writes, object{"time": now})
 	if at.namespace != "" {
 		meta["namespace"] = at.namespace
 	}
@@ -129,6 +135,10 @@ func (c *cluster) RoundTrip(r *http.Request) (*http.Response, error) {
 		go c.watch(r, stream)
 		return &http.Response{StatusCode: http.StatusOK, Body: events}, nil
 	}
+	c.mu.Lock()
+	latency := c.latency
+	c.mu.Unlock()
+	time.Sleep(latency)
 	reply := httptest.NewRecorder()
 	serve := func() {
 		status, body := c.answer(r)
@@ -142,6 +152,11 @@ func (c *cluster) RoundTrip(r *http.Request) (*http.Response, error) {
 func (c *cluster) watch(r *http.Request, stream *io.PipeWriter) {
 	defer func() { _ = stream.Close() }()
 	next, _ := strconv.Atoi(r.URL.Query().Get("resourceVersion"))
+	seconds, _ := strconv.Atoi(r.URL.Query().Get("timeoutSeconds"))
+	var end <-chan time.Time
+	if seconds < 10 { // The long ones would keep the clock busy.
+		end = time.After(time.Duration(seconds) * time.Second)
+	}
 	for {
 		c.mu.Lock()
 		news, changed, isFrozen, isExpired := c.history[next:], c.changed, c.isFrozen, next < c.compacted
@@ -158,6 +173,8 @@ func (c *cluster) watch(r *http.Request, stream *io.PipeWriter) {
 		}
 		select {
 		case <-changed:
+		case <-end:
+			return
 		case <-r.Context().Done():
 			return
 		}
@@ -176,6 +193,21 @@ func discoveryOf(group, version string, kinds map[string]string) object {
 	return object{"kind": "APIGroupDiscoveryList", "items": []object{{"metadata": object{"name": group}, "versions": []object{{"version": version, "resources": resources}}}}}
 }
 
+// objectsAt serves a list at an exact version from the whole history, as etcd does.
+func (c *cluster) objectsAt(query url.Values) map[address]object {
+	if query.Get("resourceVersionMatch") != "Exact" {
+		return c.objects
+	}
+	version, _ := strconv.Atoi(query.Get("resourceVersion"))
+	objects := map[address]object{}
+	for _, change := range c.history[:version] {
+		if objects[change.at] = change.Object; change.Type == "DELETED" {
+			delete(objects, change.at)
+		}
+	}
+	return objects
+}
+
 func (c *cluster) answer(r *http.Request) (status int, body any) {
 	switch {
 	case c.refuses != nil && c.refuses(r):
@@ -191,11 +223,13 @@ func (c *cluster) answer(r *http.Request) (status int, body any) {
 		_ = json.NewDecoder(bytes.NewReader(text)).Decode(&sent)
 	}
 	switch {
+	case r.Method == http.MethodPost && at.namespace == "closed" && c.objects[addressOf("/api/v1/namespaces/closed")] == nil:
+		return http.StatusNotFound, object{"message": `namespaces "closed" not found`}
 	case at.resource == "selfsubjectrulesreviews":
 		return http.StatusOK, json.RawMessage(`{"status": {"resourceRules": [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]}}`)
 	case r.Method == http.MethodGet && at.name == "":
 		items := []object{}
-		for each, o := range c.objects {
+		for each, o := range c.objectsAt(r.URL.Query()) {
 			if selects(r, each, o) {
 				items = append(items, o)
 			}
@@ -206,7 +240,7 @@ func (c *cluster) answer(r *http.Request) (status int, body any) {
 	}
 	stored := c.objects[at]
 	isStale := func(preconditions any) bool {
-		return preconditions.(object)["resourceVersion"] != metadata(stored)["resourceVersion"]
+		return preconditions != nil && preconditions.(object)["resourceVersion"] != metadata(stored)["resourceVersion"]
 	}
 	switch {
 	case r.Method != http.MethodPost && stored == nil:

@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -27,6 +28,9 @@ type replica struct {
 	manager *Manager
 	// stop ends the replica, and returns what it leaves on the Lease.
 	stop func() (progress string)
+	uids int
+	// marksNothing stands for a webhook that has failed open.
+	marksNothing bool
 }
 
 func withReplica(t *testing.T, test func(*testing.T, *replica)) {
@@ -39,7 +43,10 @@ func withReplica(t *testing.T, test func(*testing.T, *replica)) {
 	})
 }
 
-func (r *replica) start(progress string) {
+func (r *replica) start(progress string) { r.follow(progress)() }
+
+// follow starts a replica that serves, and returns the function that makes it lead.
+func (r *replica) follow(progress string) (lead func()) {
 	ctx, cancel := context.WithCancel(r.t.Context())
 	client, log := r.connect(r.t), slog.New(slog.DiscardHandler)
 	discovery := kube.NewDiscovery(client)
@@ -59,15 +66,17 @@ func (r *replica) start(progress string) {
 	})
 	go together(ctx, source.Run, policies.Run, m.Run)
 	settle()
-	go m.FollowRights(ctx, func() {})()
-	go m.Lead(ctx, progress)
-	settle()
 	r.manager = m
 	r.stop = func() string {
-		progress := m.Progress()
+		progress := cmp.Or(m.Progress(), progress)
 		cancel()
 		settle()
 		return progress
+	}
+	return func() {
+		go m.FollowRights(ctx, func() {})()
+		go m.Lead(ctx, progress)
+		settle()
 	}
 }
 
@@ -133,10 +142,14 @@ func (r *replica) events() (text string) {
 	return text
 }
 
+func reviewOf(members string) []byte {
+	return []byte(`{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {"uid": "1", "namespace": "shop", "name": "web",
+		"kind": {"version": "v1", "kind": "Service"}, "resource": {"version": "v1", "resource": "services"}, ` + members + `}}`)
+}
+
 // review has the replica validate a request for the Service web, as the server does.
 func (r *replica) review(members string) (unrecorded *server.Unrecorded) {
-	body := []byte(`{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {"uid": "1", "namespace": "shop", "name": "web",
-		"kind": {"version": "v1", "kind": "Service"}, "resource": {"version": "v1", "resource": "services"}, "userInfo": {"username": "u"}, ` + members + `}}`)
+	body := reviewOf(members)
 	d := server.Decision{Phase: server.Validating, Review: body, Request: new(engine.Request), Result: new(engine.Result)}
 	require.NoError(r.t, d.Request.ParseReview(body))
 	r.manager.env.Policies.Current().All.Validate(r.t.Context(), d.Request, engine.Options{}, d.Result)
