@@ -27,7 +27,7 @@ func (l *leader) newFollower() *followup.Follower {
 		CarryOut: l.carryOutRequest, RetryDelay: l.retryDelay, BeforeSave: l.saveBooks,
 		CannotTell: func(r *followup.Request, failures int, err error) {
 			for _, id := range r.Policies {
-				l.noteFailure(r.Namespace, failureKeyOf(id, r), failures, failure{Message: r.Resource.Name + " " + r.Key.String() + " cannot be read: " + err.Error()})
+				l.noteFailure(r.Tenant(), failureKeyOf(id, r), failures, failure{Message: r.Resource.Name + " " + r.Key.String() + " cannot be read: " + err.Error()})
 			}
 		},
 		Ended: func(r *followup.Request) {
@@ -69,7 +69,7 @@ func (l *leader) carryOutRequest(ctx context.Context, r *followup.Request, revie
 			l.failed.Delete(failureKeyOf(id, r))
 			continue
 		}
-		l.noteFailure(r.Namespace, failureKeyOf(id, r), r.Failures+1, failure{Message: "for " + triggerOf(request.Summary()).String() + ": " + why.Error()})
+		l.noteFailure(r.Tenant(), failureKeyOf(id, r), r.Failures+1, failure{Message: "for " + triggerOf(request.Summary()).String() + ": " + why.Error()})
 		if err == nil || work.IsLasting(err) { // One that may pass decides how the request waits.
 			err = why
 		}

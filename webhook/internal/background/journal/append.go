@@ -39,7 +39,7 @@ type written struct {
 
 // Append returns once the request is stored. After an error it may be stored or not.
 func (j *Journal) Append(ctx context.Context, entry Entry, review []byte) error {
-	release, err := j.reserve(ctx, entry.Namespace, len(review))
+	release, err := j.reserve(ctx, entry.Tenant(), len(review))
 	if err != nil {
 		return err
 	}

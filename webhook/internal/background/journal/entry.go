@@ -44,6 +44,9 @@ type Entry struct {
 // Place is where the request's object is.
 func (e *Entry) Place() work.Place { return work.PlaceOf(e.Resource, e.Key) }
 
+// Tenant is whose share the request takes. All Namespaces have one, or each new name would bring a share of its own.
+func (e *Entry) Tenant() string { return e.Key.Namespace }
+
 // UID is that of the request's object, or "" if it is not known.
 func (e *Entry) UID() string { return cmp.Or(e.After.UID, e.Before.UID) }
 

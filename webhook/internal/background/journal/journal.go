@@ -59,8 +59,8 @@ type usage struct {
 func (b *batch) summary(order uint64) string {
 	s := summary{order, map[string]usage{}}
 	for _, request := range b.Requests {
-		sum := s.Usage[request.Namespace]
-		s.Usage[request.Namespace] = usage{sum.Requests + 1, sum.Bytes + len(request.Review)}
+		sum := s.Usage[request.Tenant()]
+		s.Usage[request.Tenant()] = usage{sum.Requests + 1, sum.Bytes + len(request.Review)}
 	}
 	text, _ := json.Marshal(s) // These types always encode.
 	return string(text)

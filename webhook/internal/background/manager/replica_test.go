@@ -29,6 +29,8 @@ type replica struct {
 	// stop ends the replica, and returns what it leaves on the Lease.
 	stop func() (progress string)
 	uids int
+	// namespace, if set, is that of the reviews.
+	namespace string
 	// marksNothing stands for a webhook that has failed open.
 	marksNothing bool
 }
@@ -142,14 +144,14 @@ func (r *replica) events() (text string) {
 	return text
 }
 
-func reviewOf(members string) []byte {
-	return []byte(`{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {"uid": "1", "namespace": "shop", "name": "web",
+func (r *replica) reviewOf(members string) []byte {
+	return []byte(`{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {"uid": "1", "namespace": "` + cmp.Or(r.namespace, "shop") + `", "name": "web",
 		"kind": {"version": "v1", "kind": "Service"}, "resource": {"version": "v1", "resource": "services"}, ` + members + `}}`)
 }
 
 // review has the replica validate a request for the Service web, as the server does.
 func (r *replica) review(members string) (unrecorded *server.Unrecorded) {
-	body := reviewOf(members)
+	body := r.reviewOf(members)
 	d := server.Decision{Phase: server.Validating, Review: body, Request: new(engine.Request), Result: new(engine.Result)}
 	require.NoError(r.t, d.Request.ParseReview(body))
 	r.manager.env.Policies.Current().All.Validate(r.t.Context(), d.Request, engine.Options{}, d.Result)

@@ -50,7 +50,7 @@ func (r *replica) tryUpdate(user, value string) attempt {
 	next := r.get(trigger)
 	next["value"] = value
 	var request engine.Request
-	body := reviewOf(r.members(user, "UPDATE", next))
+	body := r.reviewOf(r.members(user, "UPDATE", next))
 	require.NoError(r.t, request.ParseReview(body))
 	if patch := r.manager.Recorder().Mark(&request, body, engine.Options{}); patch != nil && !r.marksNothing {
 		var operations []struct{ Value object }

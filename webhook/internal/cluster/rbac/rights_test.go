@@ -26,3 +26,10 @@ func TestWhatIsLackingIsOneRuleForEachResource(t *testing.T) {
 	assert.Contains(t, missing.Advice(), `aggregate-to-stile-cleanup: "true" the rules [{apiGroups: [""], resources: [namespaces], verbs: [list, delete]}]`)
 	assert.Zero(t, check.Of(nil, namespaces))
 }
+
+func TestAKindThatIsGeneratedAndNotInstalledIsMissing(t *testing.T) {
+	check := Check{Catalog: &kube.Catalog{Served: []kube.Served{{Resource: kube.Secrets, Kind: "Secret"}}}, Own: new(Granted)}
+	writes := []engine.Trigger{{Version: "v1", Kind: "Secret"}, {Group: "x.io", Version: "v1", Kind: "Widget"}}
+	assert.Equal(t, []string{"Widget"}, check.Of([]engine.Job{{Rule: engine.Rule{Type: engine.RuleGenerate}, Writes: writes}}, nil).Kinds)
+	assert.Empty(t, check.Of([]engine.Job{{Rule: engine.Rule{Type: engine.RuleMutateExisting}, Writes: writes}}, nil).Kinds)
+}

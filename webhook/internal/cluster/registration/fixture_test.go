@@ -47,7 +47,7 @@ func planOf(policies ...*engine.Policy) *plan {
 	p := &plan{target: Target{Name: "stile", Namespace: "stile-system", Service: "stile", ServicePort: 443}, finder: newFinder(newCatalog())}
 	shared := map[string]*store.Requirement{}
 	for _, policy := range policies {
-		requirement := store.Requirement{Webhook: policy.Webhook(), Selections: policy.Selections(), Group: policy.ID().Group}
+		requirement := store.Requirement{Webhook: policy.Webhook(), Selections: policy.Selections(), Jobs: policy.Background().Jobs, Group: policy.ID().Group}
 		if requirement.Webhook.MatchConditions != nil {
 			requirement.Only = policy.ID()
 		}

@@ -143,7 +143,7 @@ func (f *Follower) add(record *journal.Record) {
 	defer f.mu.Unlock()
 	o := f.objects[place]
 	if o == nil {
-		o = &object{place: place, tenant: record.Namespace}
+		o = &object{place: place, tenant: record.Tenant()}
 		f.objects[place] = o
 	}
 	f.added++
