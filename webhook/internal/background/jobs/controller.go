@@ -81,7 +81,7 @@ func (c *Controller) ClusterChanged() {
 		l.delayed.Hurry()
 		l.sweeps.Hurry()
 		l.removals.Hurry()
-		l.requests.Hurry()
+		l.requests.Hurry(func(engine.PolicyID) bool { return true })
 		l.replan()
 	}
 }

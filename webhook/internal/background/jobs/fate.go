@@ -88,7 +88,7 @@ func fateOfReplaced(s situation) fate {
 
 // hasStoppedApplying tells a rule that a change has turned away from its trigger from one that a mere check finds so.
 func hasStoppedApplying(s situation) bool {
-	if s.causes.has(updated|updatedByJob) || (s.job.isCEL && s.causes.has(policyChanged)) {
+	if s.causes.has(updated|updatedByJob) || (s.knowsRequest && s.causes.has(requested)) || (s.job.isCEL && s.causes.has(policyChanged)) {
 		return true
 	}
 	// Removing a label leaves no time in the metadata, so after a break it does not show as an update.

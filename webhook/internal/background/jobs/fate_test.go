@@ -24,7 +24,7 @@ var documented = []struct {
 	row   string
 	cases []when
 }{
-	{"It is edited or deleted", []when{
+	{"It is edited or deleted, also while no replica runs", []when{
 		{"by anyone", situation{outcome: stillWanted, causes: drifted}, engine.Job{}, rewrite, rewrite},
 	}},
 	{"The rule's data, the trigger or the source changes", []when{
@@ -42,7 +42,7 @@ var documented = []struct {
 		{"deleted", situation{outcome: sourceMissing, causes: sourceChanged, isCopy: true}, engine.Job{}, removeIfSourceIsGone, removeIfSourceIsGone},
 		{"not selected", situation{outcome: othersWanted, causes: sourceChanged, isCopy: true, isDeselected: true}, engine.Job{}, remove, remove},
 	}},
-	{"The rule or the policy is deleted", []when{
+	{"The rule or the policy is deleted, also while no replica runs", []when{
 		{"data", situation{outcome: ruleDeleted}, engine.Job{OrphanClones: true}, remove, remove},
 		{"orphanDownstreamOnPolicyDelete", situation{outcome: ruleDeleted}, engine.Job{Orphan: true}, keep, keep},
 		{"a copy by clone or a GeneratingPolicy", situation{outcome: ruleDeleted, isCopy: true}, engine.Job{OrphanClones: true}, keep, keep},

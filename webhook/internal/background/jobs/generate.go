@@ -37,7 +37,7 @@ func (r *run) generate(ctx context.Context, j *job, result *engine.RuleResult, o
 	var described []string
 	for i, text := range result.Generated {
 		object, failure := r.generator.Ensure(ctx, options, text, result.Origins[i])
-		wanted = append(wanted, object)
+		wanted, failure = append(wanted, object), r.withoutSecret(failure, object.Kind)
 		switch {
 		case errors.Is(failure, generate.ErrNotOwned):
 			r.warn(j, failure)

@@ -25,7 +25,7 @@ func (r *run) mutate(ctx context.Context, j *job, results []engine.RuleResult) (
 			err = cmp.Or[error](err, &ruleError{result.PublicMessage(), r.host.Failure})
 		case result.Status == engine.StatusPass && !bytes.Equal(result.Target, result.PatchedTarget):
 			if key := fmt.Sprintf("%s %v", j.Name, result.Origins[0]); !r.done[key] {
-				failure := r.writeTarget(ctx, j, result)
+				failure := r.withoutSecret(r.writeTarget(ctx, j, result), result.Origins[0].Kind)
 				r.done[key], err = failure == nil, cmp.Or(err, failure)
 				clear(r.results) // The next rule must see the change.
 				work.ForgetResults(ctx)

@@ -35,6 +35,8 @@ type readRecorder struct {
 	sources []source
 	// sawAbsence is set if a named source was not there.
 	sawAbsence bool
+	// mayHaveSeenSecret is set once an answer may have had a Secret's data.
+	mayHaveSeenSecret bool
 	// refusals are the calls for which Stile had no permission.
 	refusals []rbac.Need
 	// parents has the resource of each object whose subresource was read, by its uid.
@@ -44,6 +46,9 @@ type readRecorder struct {
 // Lookup implements [engine.Host].
 func (r *readRecorder) Lookup(ctx context.Context, query engine.Query) (engine.Data, error) {
 	data, err := r.FailureRecorder.Lookup(ctx, query)
+	if query.Kind == "Secret" || strings.Contains(query.URL, "/secrets") || query.Type == engine.QueryGlobalContext {
+		r.mayHaveSeenSecret = true
+	}
 	switch {
 	case query.Type == engine.QueryResources && err == nil:
 		r.sawObjects(query, data)

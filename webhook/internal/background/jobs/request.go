@@ -3,8 +3,8 @@ package jobs
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"time"
@@ -14,7 +14,7 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/background/journal/followup"
 	"github.com/stile-policy/stile/webhook/internal/background/ledger"
 	"github.com/stile-policy/stile/webhook/internal/background/work"
-	"github.com/stile-policy/stile/webhook/internal/input/decode"
+	"github.com/stile-policy/stile/webhook/internal/cluster/store"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
@@ -107,12 +107,19 @@ func (l *leader) followPolicy(ctx context.Context, id engine.PolicyID, r *follow
 			continue
 		}
 		isSynchronized = isSynchronized || j.Synchronize
-		err = cmp.Or(err, run.finish(ctx, j, run.follow(run.after(ctx, r.Lineage, j), j, r, summary, review)))
+		rule := followup.Part{Policy: id, Rule: j.Name}
+		why := run.follow(run.after(ctx, r.Lineage, j), j, r, summary, review)
+		if r.IsOvertaken(rule) && liesInRequest(why) && !run.host.sawAbsence {
+			why = nil // The trigger has been mended, and this version of it never will be.
+		}
+		if why = run.finish(ctx, j, why); why != nil {
+			r.Failed, err = append(r.Failed, rule), cmp.Or(err, why)
+		}
 	}
-	// While the request waited, its trigger may have gone or changed. And a source is followed from the first check.
+	// While the request waited, its trigger may have gone or changed. A full check also follows sources, and deletes what a policy in CEL no longer names.
 	if isSynchronized && key.triggerUID != "" {
-		if len(run.host.sources) > 0 {
-			l.putBehind(ctx, key, task{trigger: run.trigger, causes: recheck})
+		if len(run.host.sources) > 0 || (id.Group == store.CELGroup && summary.Operation == engine.Update) {
+			l.putBehind(ctx, key, task{trigger: run.trigger, causes: recheck | requested})
 		} else if !l.triggers.IsUntouched(r.Resource, key.triggerUID) {
 			l.putBehind(ctx, key, task{trigger: run.trigger, causes: requested})
 		}
@@ -142,16 +149,18 @@ func (r *run) follow(ctx context.Context, j *job, recorded *followup.Request, su
 	switch {
 	case err != nil || len(results) == 0:
 		return err
-	case j.Type == engine.RuleMutateExisting && recorded.IsOvertaken:
-		return nil
 	case j.Type == engine.RuleMutateExisting:
-		return r.mutate(ctx, j, results)
+		return r.mutateFor(ctx, j, recorded, results)
 	case !applies(results[0]):
 		return nil
 	}
 	options := r.optionsFor(j, written, true)
-	options.Update = options.Update && !recorded.IsOvertaken
+	rule := followup.Part{Policy: r.policy.id, Rule: j.Name}
+	options.Update = options.Update && !recorded.IsOvertaken(rule)
 	wanted, err := r.generate(ctx, j, &results[0], options)
+	if err == nil {
+		recorded.Applied = append(recorded.Applied, rule)
+	}
 	if !j.Synchronize || len(wanted) == 0 || r.trigger.UID == "" {
 		return err
 	}
@@ -160,6 +169,30 @@ func (r *run) follow(ctx context.Context, j *job, recorded *followup.Request, su
 		return err
 	}
 	return cmp.Or(r.remember(ctx, j, wanted, recorded.Order, review), err)
+}
+
+// mutateFor leaves alone the targets that a later request has been to.
+func (r *run) mutateFor(ctx context.Context, j *job, recorded *followup.Request, results []engine.RuleResult) error {
+	var parts []followup.Part
+	results = slices.DeleteFunc(results, func(result engine.RuleResult) bool {
+		if result.Status != engine.StatusPass || result.Origins == nil {
+			return false
+		}
+		part := followup.Part{Policy: r.policy.id, Rule: j.Name, Target: fmt.Sprint(result.Origins[0])}
+		parts = append(parts, part)
+		return recorded.IsOvertaken(part)
+	})
+	err := r.mutate(ctx, j, results)
+	if err == nil && parts != nil {
+		recorded.Applied = append(append(recorded.Applied, parts...), followup.Part{Policy: r.policy.id, Rule: j.Name})
+	}
+	return err
+}
+
+// liesInRequest reports whether a rule has failed on what it was given, and not on anything in the cluster.
+func liesInRequest(err error) bool {
+	rule, isOfRule := errors.AsType[*ruleError](err)
+	return (isOfRule && rule.cause == nil) || kube.HasCode(err, http.StatusUnprocessableEntity) || kube.HasCode(err, http.StatusBadRequest)
 }
 
 // isPointless reports whether work that cannot succeed as it is was for an object, or a namespace, that is gone by now.
@@ -174,45 +207,5 @@ func (l *leader) isPointless(ctx context.Context, r *followup.Request, why error
 	case r.Proof == journal.ByUID || r.Proof == journal.ByMark || r.Proof == journal.ByContent:
 		return r.Failures+1 >= lastingFailures && isGone(r.Resource, r.Key, r.UID())
 	}
-	return r.Namespace != "" && isNamespaceGone(why) && isGone(kube.Namespaces, kube.Key{Name: r.Namespace}, "")
-}
-
-// parseRecorded names the object of an exec or an attach after its Pod, as rules written for Kyverno expect.
-func parseRecorded(review []byte) (*engine.Request, error) {
-	request := new(engine.Request)
-	if err := request.ParseReview(review); err != nil {
-		return nil, err
-	}
-	summary := request.Summary()
-	if summary.Operation != engine.Connect {
-		return request, nil
-	}
-	named, err := editReview(review, func(members map[string]any) {
-		if object, _ := members["object"].(map[string]any); object != nil && object["metadata"] == nil {
-			object["metadata"] = kube.Meta{Namespace: summary.Namespace, Name: summary.Name}
-		}
-	})
-	request = new(engine.Request)
-	return request, errors.Join(err, request.ParseReview(named))
-}
-
-// editReview returns a copy of a review, whose request edit has changed.
-func editReview(review []byte, edit func(request map[string]any)) ([]byte, error) {
-	var whole map[string]any
-	if err := decode.JSON(review, &whole); err != nil {
-		return nil, err
-	}
-	if request, isObject := whole["request"].(map[string]any); isObject {
-		edit(request)
-	}
-	return json.Marshal(whole)
-}
-
-func triggerOf(request engine.RequestSummary) kube.Reference {
-	object := request.Object
-	trigger := kube.Reference{APIVersion: object.APIVersion, Kind: request.Kind, Namespace: request.Namespace, Name: cmp.Or(object.Name, request.Name), UID: object.UID}
-	if trigger.APIVersion == "v1" && trigger.Kind == "Namespace" {
-		trigger.Namespace = ""
-	}
-	return trigger
+	return r.Namespace != "" && (isNamespaceGone(why) || r.Failures+1 >= lastingFailures) && isGone(kube.Namespaces, kube.Key{Name: r.Namespace}, "")
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -39,7 +38,9 @@ func (r *run) noteMade(j *job, wanted []generate.Wanted) {
 func (r *run) remember(ctx context.Context, j *job, wanted []generate.Wanted, order uint64, review []byte) error {
 	places := sha256.New()
 	for _, w := range wanted {
-		fmt.Fprintln(places, w.Place)
+		if !j.isCEL || !j.hasStoredTriggers { // Such a policy keeps only what the last request names.
+			fmt.Fprintln(places, w.Place)
+		}
 	}
 	key := ledger.Key{Policy: r.policy.id, Trigger: r.trigger.UID, Name: fmt.Sprintf("%s/%.8x", j.Name, places.Sum(nil))}
 	if known, _ := r.made.Get(key); known.Order > order {
@@ -87,7 +88,8 @@ func (s *step) restore(ctx context.Context) (wanted []generate.Wanted, isWhole b
 	for _, e := range s.remembered() {
 		more, isComplete, failure := s.restoreFrom(ctx, e.Key, options)
 		isSuperseded := isComplete && !slices.ContainsFunc(more, func(w generate.Wanted) bool { return !options.Skip[w.Place] })
-		if isSuperseded || errors.Is(failure, ledger.ErrLost) || (s.object == nil && isNamespaceGone(failure)) {
+		isTakenOver := isComplete && s.object == nil && !slices.ContainsFunc(s.index.Of(s.trigger.UID), func(o generate.Object) bool { return o.Owner == s.job.owner })
+		if isSuperseded || isTakenOver || errors.Is(failure, ledger.ErrLost) || (s.object == nil && isNamespaceGone(failure)) {
 			s.made.Delete(e.Key)
 			failure = nil
 		}
@@ -121,37 +123,4 @@ func (s *step) restoreFrom(ctx context.Context, key ledger.Key, options *generat
 		return wanted, false, s.prune(ctx, sourceMissing, wanted)
 	}
 	return wanted, err == nil, err
-}
-
-// stillMatches asks whether the last request would match if it had the trigger as it is now.
-func (s *step) stillMatches(ctx context.Context) (bool, error) {
-	review, err := s.made.Body(ctx, s.remembered()[0].Key)
-	if errors.Is(err, ledger.ErrLost) {
-		return true, nil
-	} else if err != nil {
-		return false, err
-	}
-	review, err = editReview(review, func(request map[string]any) {
-		request["object"] = json.RawMessage(s.object)
-		if request["oldObject"] != nil {
-			request["oldObject"] = request["object"]
-		}
-	})
-	var request engine.Request
-	if err := errors.Join(err, request.ParseReview(review)); err != nil {
-		return false, err
-	}
-	// A look-up, such as of the user's roles, gives an error, which counts as a match.
-	results := s.Env.Match(ctx, s.Env.Policies.Current().All, &request, engine.Options{Only: s.policy.id, Host: labelsHost{s.Env.Host}})
-	return len(s.job.among(results)) > 0, s.checkCurrent()
-}
-
-// labelsHost answers only for a namespace's labels. Objects must not go because their author has since lost a role.
-type labelsHost struct{ engine.Host }
-
-func (h labelsHost) Lookup(ctx context.Context, query engine.Query) (engine.Data, error) {
-	if query.Type != engine.QueryNamespaceLabels {
-		return noHost{}.Lookup(ctx, query)
-	}
-	return h.Host.Lookup(ctx, query)
 }

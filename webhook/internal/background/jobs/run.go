@@ -109,6 +109,17 @@ func (e *ruleError) Error() string { return e.message }
 
 func (e *ruleError) Unwrap() error { return e.cause }
 
+// withoutSecret leaves only the code of a refusal that may quote a Secret's data, as one of an invalid value does.
+func (r *run) withoutSecret(err error, kind string) error {
+	status, isRefusal := errors.AsType[*kube.StatusError](err)
+	mayQuoteSecret := kind == "Secret" || r.trigger.Kind == "Secret" || r.host.mayHaveSeenSecret
+	if !isRefusal || !mayQuoteSecret || kube.IsUnauthorized(err) || kube.IsNotFound(err) || kube.IsConflict(err) || isNamespaceGone(err) {
+		return err
+	}
+	message := fmt.Sprintf("a %s was refused with %d %s, in words that are left out because they may quote a Secret", kind, status.Code, status.Reason)
+	return &kube.StatusError{Code: status.Code, Reason: status.Reason, Message: message}
+}
+
 func (r *run) topic(j *job, about kube.Reference, reason, action string) events.Topic {
 	topic := events.Topic{About: about, Component: "generate", Reason: reason, Action: action, Rule: r.policy.id.String() + "/" + j.Name}
 	if j.Type == engine.RuleMutateExisting {
@@ -135,7 +146,8 @@ func (r *run) finish(ctx context.Context, j *job, err error) error {
 		r.warn(j, err)
 	}
 	if errors.Is(err, work.ErrLoop) { // Another try would only go on with it.
-		r.noteFailure(r.policy.id.Namespace, loopKeyOf(r.policy.id), lastingFailures, failure{Message: strings.TrimSpace(j.Name + " " + err.Error()), Generation: r.policy.generation})
+		message := fmt.Sprintf("%s: %v", strings.TrimSuffix(r.policy.id.String()+"/"+j.Name, "/"), work.ErrLoop)
+		r.noteFailure(r.policy.id.Namespace, loopKeyOf(r.policy.id), lastingFailures, failure{Message: message, Generation: r.policy.generation})
 		err = nil
 	}
 	r.done[j.Name] = err == nil

@@ -55,12 +55,12 @@ func (s *step) carryOut(ctx context.Context, served *kube.Served) error {
 // followRequests keeps the objects in step that only requests can make.
 func (s *step) followRequests(ctx context.Context) error {
 	if s.job.hasStoredTriggers {
-		stillMatches, err := s.stillMatches(ctx)
+		outcome, err := s.reapply(ctx)
 		if err != nil {
 			return err
 		}
-		if s.knowsRequest = true; !stillMatches {
-			return s.prune(ctx, unmatched, nil)
+		if s.knowsRequest = true; outcome != stillWanted {
+			return s.prune(ctx, outcome, nil)
 		}
 	}
 	if !s.causes.has(^(written | missed | requested)) {

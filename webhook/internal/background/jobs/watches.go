@@ -91,14 +91,14 @@ func (l *leader) adopt(policies []*policy, catalog *kube.Catalog) (watched []kub
 	plan.mu.Lock()
 	defer plan.mu.Unlock()
 	next := make(map[engine.PolicyID]*planned, len(policies))
-	hasNew := false
+	isNew := map[engine.PolicyID]bool{}
 	for _, p := range policies {
 		old := cmp.Or(plan.policies[p.id], new(planned))
 		state := &planned{p, map[kube.Resource]bool{}, map[kube.Resource]kube.Stamp{}}
 		// A kind that has only now appeared can have had no objects before the work was last all done.
 		since := later(p.changed, later(kube.StampAt(plan.doneUntil), kube.StampAt(plan.floor)))
 		if old.policy != p {
-			since, hasNew = l.begin(p), true
+			since, isNew[p.id] = l.begin(p), true
 		}
 		for _, served := range kindmatch.Resources(p.triggersOf((*job).followed), catalog) {
 			resource := served.Resource
@@ -114,8 +114,8 @@ func (l *leader) adopt(policies []*policy, catalog *kube.Catalog) (watched []kub
 		}
 		next[p.id] = state
 	}
-	if hasNew { // It may mend what has failed.
-		l.requests.Hurry()
+	if len(isNew) > 0 { // A new version may mend what has failed.
+		l.requests.Hurry(func(id engine.PolicyID) bool { return isNew[id] })
 	}
 	plan.policies, plan.isStarted = next, true
 	return l.Env.Listable(watched)

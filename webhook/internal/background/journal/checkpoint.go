@@ -21,7 +21,7 @@ const (
 	// Searched is still open, and the history of its first seconds does not show it.
 	Searched State = 'h'
 	Stored   State = 's'
-	// Overtaken is stored, and its work has failed while that of a later request for the same object was done.
+	// Overtaken is stored, and its work has failed in rules that a later request for the same object has applied.
 	Overtaken State = 'v'
 	// Finished has had its work, or was refused.
 	Finished State = 'f'
@@ -65,6 +65,10 @@ func (r *Reader) inherit(ctx context.Context) (blob.Head, error) {
 }
 
 func (r *Reader) keepSaving(ctx context.Context, head blob.Head, beforeSave func(context.Context) error) {
+	// Writes outlast ctx for a moment. One that was cut off would leave the last with a stale head.
+	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopWriting()
+	context.AfterFunc(ctx, func() { time.AfterFunc(lastSaveTimeout, stopWriting) })
 	for r.unsaved.Wait(ctx) && loop.Sleep(ctx, gatherFor) {
 		isStale := false
 		r.persist(ctx, "the journal's checkpoint cannot be written", func() (err error) {
@@ -76,7 +80,7 @@ func (r *Reader) keepSaving(ctx context.Context, head blob.Head, beforeSave func
 				head = now
 			}
 			isStale = true
-			head, err = r.save(ctx, head, beforeSave)
+			head, err = r.save(writing, head, beforeSave)
 			return err
 		})
 		loop.Sleep(ctx, saveEvery-gatherFor)
@@ -85,9 +89,7 @@ func (r *Reader) keepSaving(ctx context.Context, head blob.Head, beforeSave func
 		return
 	}
 	// If another replica leads by now, its checkpoint makes this a conflict.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastSaveTimeout)
-	defer cancel()
-	if _, err := r.save(ctx, head, beforeSave); err != nil {
+	if _, err := r.save(writing, head, beforeSave); err != nil {
 		r.journal.log.Warn("the next leader may repeat the last second's work for requests", "error", err)
 	}
 }
@@ -103,9 +105,6 @@ func (r *Reader) save(ctx context.Context, head blob.Head, beforeSave func(conte
 	if err := beforeSave(ctx); err != nil {
 		return head, err
 	}
-	// A write that is cut off would leave the last one with a stale head.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastSaveTimeout*5)
-	defer cancel()
 	head, err := r.journal.store.Write(ctx, head, fmt.Sprint(r.term, number), content)
 	if err != nil {
 		return head, err

@@ -55,6 +55,54 @@ func TestAnObjectThatARequestMadeIsSynchronized(t *testing.T) {
 	})
 }
 
+func TestAnObjectThatARequestMadeGoesWhenItsConditionNoLongerHolds(t *testing.T) {
+	for other, want := range map[string][]string{"stop": nil, "{{request.oldObject.value || ''}}": {"ann"}} {
+		withReplica(t, func(t *testing.T, r *replica) {
+			condition := `"preconditions": {"all": [{"key": "{{request.object.value}}", "operator": "NotEquals", "value": "` + other + `"}]}, "generate"`
+			r.put(clusterPolicy, strings.Replace(byUser(""), `"generate"`, condition, 1))
+			r.put(trigger, strings.Replace(selected, "{", `{"value": "stop", `, 1))
+			r.tryUpdate("ann", "go").store()
+			settle()
+			r.edit(trigger, func(o object) { metadata(o)["labels"].(object)["more"] = "yes" })
+			require.Equal(t, []string{"ann"}, r.configMaps())
+			r.edit(trigger, func(o object) { o["value"] = "stop" })
+			assert.Equal(t, want, r.configMaps())
+		})
+	}
+}
+
+func TestAGeneratingPolicyKeepsOnlyWhatTheLastRequestNames(t *testing.T) {
+	withReplica(t, func(t *testing.T, r *replica) {
+		r.put(generatingPolicy, strings.NewReplacer("string(object.metadata.name)", "request.userInfo.username",
+			`"generate"`, `"matchConditions": [{"name": "c", "expression": "object.value != 'stop'"}], "generate"`).Replace(generateInCEL("a", "one")))
+		r.tryCreate("ann", "1").store()
+		r.tryUpdate("bob", "2").store()
+		settle()
+		assert.Equal(t, []string{"bob-a"}, r.configMaps())
+		r.tryUpdate("cy", "stop").store()
+		settle()
+		assert.Empty(t, r.configMaps())
+		assert.Empty(t, r.stored("triggers"))
+	})
+}
+
+func TestOnlyTheLastDeletionThatMadeAnObjectIsKept(t *testing.T) {
+	withReplica(t, func(t *testing.T, r *replica) {
+		r.put(clusterPolicy, strings.Replace(byUser(""), `"kinds"`, `"operations": ["DELETE"], "kinds"`, 1))
+		for _, value := range []string{"first", "second"} {
+			r.tryCreate("bob", value).store()
+			r.tryDelete("ann").store()
+			settle()
+		}
+		time.Sleep(time.Hour)
+		r.during(func() { r.delete(ofAnn) })
+		assert.Equal(t, "second", r.value(ofAnn))
+		assert.Equal(t, 4, r.writesTo("shop", "configmaps"))
+		r.delete(clusterPolicy)
+		assert.Empty(t, r.stored("triggers"))
+	})
+}
+
 func TestAnObjectIsNotLeftBehindByATriggerThatWentBeforeItsWork(t *testing.T) {
 	withReplica(t, func(t *testing.T, r *replica) {
 		r.put(clusterPolicy, byUser(""))

@@ -225,6 +225,8 @@ func (c *cluster) answer(r *http.Request) (status int, body any) {
 	switch {
 	case r.Method == http.MethodPost && at.namespace == "closed" && c.objects[addressOf("/api/v1/namespaces/closed")] == nil:
 		return http.StatusNotFound, object{"message": `namespaces "closed" not found`}
+	case r.Method == http.MethodPost && at.namespace == "invalid":
+		return http.StatusUnprocessableEntity, object{"message": fmt.Sprint("Invalid value: ", sent["data"])}
 	case at.resource == "selfsubjectrulesreviews":
 		return http.StatusOK, json.RawMessage(`{"status": {"resourceRules": [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]}}`)
 	case r.Method == http.MethodGet && at.name == "":

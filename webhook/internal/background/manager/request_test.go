@@ -209,3 +209,64 @@ func TestFailingWorkEndsWithItsTriggerOrItsPolicy(t *testing.T) {
 		})
 	}
 }
+
+func TestAFailingMutationIsOvertakenOnlyByARequestThatMutates(t *testing.T) {
+	const needed = "/api/v1/namespaces/shop/configmaps/needed"
+	policy := strings.Replace(tally, `"mutate"`, `"preconditions": {"all": [{"key": "{{request.object.value}}", "operator": "NotEquals", "value": "skip"},
+		{"key": "{{request.object.value == 'needs' && needed.data.key || 'none'}}", "operator": "NotEquals", "value": ""}]},
+		"context": [{"name": "needed", "apiCall": {"urlPath": "/api/v1/namespaces/shop/configmaps/{{request.object.value == 'needs' && 'needed' || 'web-a'}}"}}], "mutate"`, 1)
+	for later, want := range map[string]string{"skip": ">ann", "other": ">bob"} {
+		withReplica(t, func(t *testing.T, r *replica) {
+			r.put(generated, holding("ConfigMap", ">"))
+			r.put(clusterPolicy, policy)
+			r.tryCreate("ann", "needs").store()
+			settle()
+			require.NotEmpty(t, r.failures())
+			r.tryUpdate("bob", later).store()
+			settle()
+			r.during(func() { r.put(needed, holding("ConfigMap", "here")) })
+			settle()
+			assert.Equal(t, want, r.value(generated))
+			assert.Empty(t, r.failures())
+		})
+	}
+}
+
+func TestARequestThatFailsOnItsOwnContentEndsOnceItsTriggerIsMended(t *testing.T) {
+	withReplica(t, func(t *testing.T, r *replica) {
+		r.put(clusterPolicy, strings.Replace(receipts, `"made"`, `"{{base64_decode(request.object.value)}}"`, 1))
+		r.tryCreate("ann", "-").store()
+		r.tryUpdate("ann", "--").store()
+		settle()
+		require.NotEmpty(t, r.failures())
+		r.tryUpdate("bob", "aaaa").store()
+		time.Sleep(time.Minute)
+		assert.Equal(t, []string{"bob-update-aaaa"}, r.configMaps())
+		assert.Empty(t, r.failures())
+		assert.Empty(t, r.stored("journal"))
+	})
+}
+
+func TestADeletionsFailingWorkEndsWithItsNamespace(t *testing.T) {
+	withReplica(t, func(t *testing.T, r *replica) {
+		r.put(trigger, selected)
+		r.put(clusterPolicy, strings.Replace(receipts, `"made"`, `"{{request.oldObject.absent.key}}"`, 1))
+		r.tryDelete("ann").store()
+		time.Sleep(time.Hour)
+		require.NotEmpty(t, r.failures())
+		r.delete("/api/v1/namespaces/shop")
+		settle()
+		assert.Empty(t, r.failures())
+	})
+}
+
+func TestARefusalThatMayQuoteASecretIsNotRepeated(t *testing.T) {
+	withReplica(t, func(t *testing.T, r *replica) {
+		r.put(clusterPolicy, withRule(`"match": {"any": [{"resources": {"kinds": ["Secret"], "namespaces": ["vault"]}}]}, "generate": {"apiVersion": "v1", "kind": "ConfigMap",
+			"namespace": "invalid", "name": "a", "data": {"data": {"key": "{{request.object.data.key}}"}}}`))
+		r.put(source, holding("Secret", "hunter2"))
+		require.Len(t, r.failures(), 1)
+		assert.Contains(t, r.failures()[0], "422")
+		assert.NotContains(t, r.failures()[0]+r.events(), "hunter2")
+	})
+}

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
@@ -69,18 +70,24 @@ func content(object json.RawMessage) []byte {
 	return text
 }
 
-// Mark gives the update's mark, or "" if it changes nothing. Without the key nobody can foresee it.
+// Mark gives the update's mark, or "" if it is to get none. Without the key nobody can foresee it.
 //
-// It is not random. A controller may keep sending an update that the API server turns into no change,
-// and a new mark each time would make each a write, which wakes the controller again.
+// A later webhook, or the API server, may turn an update into no change. The mark then makes it a write, which wakes the
+// controller that sent it. So a mark starts with a digest of the old content, and none follows another for the same.
 func (u *Update) Mark(key string) string {
+	digest := func(format string, parts ...any) string {
+		mac := hmac.New(sha256.New, []byte(key))
+		fmt.Fprintf(mac, format, parts...)
+		return fmt.Sprintf("%.8x", mac.Sum(nil))
+	}
 	before, after := content(u.OldObject), content(u.Object)
-	if bytes.Equal(before, after) {
+	var old marked
+	_ = json.Unmarshal(u.OldObject, &old) // What cannot be read has no entries.
+	start := digest("old %s", before)
+	if bytes.Equal(before, after) || strings.HasPrefix(In(old.Metadata.ManagedFields), start) {
 		return ""
 	}
-	mac := hmac.New(sha256.New, []byte(key))
-	fmt.Fprintf(mac, "mark %q %s %s", u.UserInfo.Username, before, after)
-	return fmt.Sprintf("%.16x", mac.Sum(nil))
+	return start + digest("update %q %s %s", u.UserInfo.Username, before, after)
 }
 
 type marked struct {

@@ -3,6 +3,7 @@ package mark
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -69,4 +70,11 @@ func TestAPatchLeavesOneMark(t *testing.T) {
 		}
 		assert.Equal(t, c.want, got, name)
 	}
+}
+
+func TestAWriteThatOnlyAMarkHasMadeIsNotFollowedByAnother(t *testing.T) {
+	a, b := object("a", "1", updated), object("b", "1", updated)
+	entry := strings.Replace(versionOne, first, update("ann", a, b).Mark("key"), 1)
+	assert.Empty(t, update("bob", object("a", "2", entry), object("c", "2", entry)).Mark("key"))
+	assert.NotEmpty(t, update("bob", object("b", "2", entry), object("c", "2", entry)).Mark("key"))
 }

@@ -108,7 +108,8 @@ func (f *Follower) accept(o *object, r *Request) {
 	o.open = slices.DeleteFunc(o.open, func(other *Request) bool { return other == r })
 	at, _ := slices.BinarySearchFunc(o.stored, r, func(a, b *Request) int { return cmp.Compare(a.number, b.number) })
 	o.stored = slices.Insert(o.stored, at, r)
-	if !r.IsOvertaken {
+	o.wakeFirst()
+	if r.Inherited != journal.Overtaken {
 		f.Reader.Set(r.Record, journal.Stored)
 	}
 	if r.Proof != journal.ByMark {

@@ -46,10 +46,12 @@ type Request struct {
 	// Came is when this leader first saw it. Another replica's clock is not to be trusted.
 	Came time.Time
 	// Lineage is set if background work made it.
-	Lineage *work.Lineage
-	// IsOvertaken is set once a later request for its object has had its work, which this one must not undo.
-	IsOvertaken bool
-	Failures    int
+	Lineage  *work.Lineage
+	Failures int
+	// Applied and Failed are for CarryOut to fill in, at each try.
+	Applied, Failed []Part
+	// overtakenIn has what later requests for its object have applied, which this one must not undo.
+	overtakenIn map[Part]bool
 	// Done is for CarryOut to note what it need not try again.
 	Done map[engine.PolicyID]map[string]bool
 
@@ -58,6 +60,17 @@ type Request struct {
 	evidence
 	// isResting is set from a failure until its object's next retry. With holdsUpOthers, the later requests wait too.
 	isResting, holdsUpOthers bool
+}
+
+// Part is a rule, or with Target, its mutation of one object.
+type Part struct {
+	Policy       engine.PolicyID
+	Rule, Target string
+}
+
+// IsOvertaken reports whether a later request for the same object has applied a part. The checkpoint does not say which.
+func (r *Request) IsOvertaken(part Part) bool {
+	return r.overtakenIn[part] || r.Inherited == journal.Overtaken
 }
 
 // object has the unfinished requests for one name, each list in the journal's order.
@@ -117,23 +130,24 @@ func (f *Follower) Len() int {
 	return f.waiting
 }
 
-// Hurry has all that has failed tried again now.
-func (f *Follower) Hurry() {
+// Hurry has what has failed tried again now, for the policies that isMeant accepts.
+func (f *Follower) Hurry(isMeant func(engine.PolicyID) bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	isMeantRequest := func(r *Request) bool { return slices.ContainsFunc(r.Policies, isMeant) }
 	for _, o := range f.objects {
-		if !o.retryAt.IsZero() {
+		if !o.retryAt.IsZero() && slices.ContainsFunc(o.stored, isMeantRequest) {
 			o.retryAt = time.Now()
 			f.advance(o)
 		}
-		if o.lookFailures > 0 {
+		if o.lookFailures > 0 && slices.ContainsFunc(o.open, isMeantRequest) {
 			f.looks.Offer(o, struct{}{}, 0)
 		}
 	}
 }
 
 func (f *Follower) add(record *journal.Record) {
-	r := &Request{Record: record, Came: time.Now(), IsOvertaken: record.Inherited == journal.Overtaken}
+	r := &Request{Record: record, Came: time.Now()}
 	r.searchedUntil, r.wasSearched = record.Order, record.Inherited == journal.Searched
 	place := record.Place()
 	if record.IsOwn {
@@ -151,7 +165,7 @@ func (f *Follower) add(record *journal.Record) {
 	r.number = f.added
 	f.see(o, record.Before)
 	o.open = append(o.open, r)
-	if record.Inherited == journal.Stored || r.IsOvertaken || record.Proof == journal.NoProof {
+	if record.Inherited == journal.Stored || record.Inherited == journal.Overtaken || record.Proof == journal.NoProof {
 		f.credit(o, r)
 	} else {
 		f.looks.Offer(o, struct{}{}, work.FirstLook)

@@ -6,10 +6,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/background/journal"
-	"github.com/stile-policy/stile/webhook/internal/background/work"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
+
+// briefFailures take about eight seconds.
+const briefFailures = 6
 
 var errPanic = errors.New("its work panicked")
 
@@ -33,6 +35,13 @@ func (o *object) next() *Request {
 	return nil
 }
 
+// wakeFirst has the first request that is failing tried before the others. If its cause is mended, they then go in order.
+func (o *object) wakeFirst() {
+	if i := slices.IndexFunc(o.stored, func(r *Request) bool { return r.isResting }); i >= 0 && !o.stored[i].holdsUpOthers {
+		o.stored[i].isResting = false
+	}
+}
+
 // run does one request's work, so that an object with many takes its turns like any other.
 func (f *Follower) run(ctx context.Context, o *object, _ struct{}) {
 	f.mu.Lock()
@@ -45,15 +54,20 @@ func (f *Follower) run(ctx context.Context, o *object, _ struct{}) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	defer f.advance(o)
+	if r == nil {
+		return
+	}
+	f.overtake(o, r)
 	switch {
-	case r == nil:
 	case err == nil:
-		f.overtake(o, r)
 		f.finish(o, r)
+		if r.Failures > 0 {
+			o.wakeFirst()
+		}
 	case ctx.Err() == nil:
 		r.Failures++
-		// What is wrong with the request itself may be just what the next one mends.
-		r.isResting, r.holdsUpOthers = true, !work.IsLasting(err)
+		// The next request may be just what mends this one, or be for other policies too. So only a hiccup holds it up.
+		r.isResting, r.holdsUpOthers = true, (kube.IsTransient(err) || kube.IsConflict(err)) && r.Failures < briefFailures
 		if at := time.Now().Add(f.RetryDelay(r.Failures)); o.retryAt.IsZero() || at.Before(o.retryAt) {
 			o.retryAt = at
 		}
@@ -71,14 +85,21 @@ func (f *Follower) carryOut(ctx context.Context, r *Request) (err error) {
 	} else if failure != nil {
 		return failure
 	}
+	r.Applied, r.Failed = nil, nil
 	return f.CarryOut(ctx, r, review)
 }
 
-// overtake marks the earlier requests, of the same policies, whose work is still failing.
-func (f *Follower) overtake(o *object, done *Request) {
-	for _, r := range o.stored[:slices.Index(o.stored, done)] {
-		if slices.ContainsFunc(r.Policies, func(id engine.PolicyID) bool { return slices.Contains(done.Policies, id) }) {
-			r.IsOvertaken = true
+// overtake tells the earlier requests, whose work is still failing, what a later one has applied.
+func (f *Follower) overtake(o *object, later *Request) {
+	for _, r := range o.stored[:slices.Index(o.stored, later)] {
+		if r.overtakenIn == nil {
+			r.overtakenIn = map[Part]bool{}
+		}
+		for _, part := range later.Applied {
+			r.overtakenIn[part] = true
+		}
+		isLeft := func(part Part) bool { return !r.overtakenIn[part] }
+		if later.Applied != nil && r.Failed != nil && !slices.ContainsFunc(r.Failed, isLeft) {
 			f.Reader.Set(r.Record, journal.Overtaken)
 		}
 	}
