@@ -49,7 +49,7 @@ func (j *Journal) Append(ctx context.Context, entry Entry, review []byte) error 
 			return err
 		}
 		defer j.loners.Release(1)
-		return j.write(ctx, &batch{[]stored{{Entry: entry, Review: review}}})
+		return j.write(ctx, j.store.NewName(), &batch{[]stored{{Entry: entry, Review: review}}})
 	}
 	g := j.join(stored{Entry: entry, Review: bytes.Clone(review)})
 	select {
@@ -97,7 +97,9 @@ func (j *Journal) commit(g *group) {
 	}
 	j.seal(g)
 	start := time.Now()
-	g.err = j.write(ctx, &g.batch)
+	name := j.store.NewName()
+	j.cache.Add(name, &g.batch) // The watch may show it before the answer comes.
+	g.err = j.write(ctx, name, &g.batch)
 	j.last = written{len(g.Requests), time.Since(start), time.Now()}
 }
 
@@ -109,7 +111,7 @@ func (j *Journal) seal(g *group) {
 	}
 }
 
-func (j *Journal) write(ctx context.Context, b *batch) error {
-	_, err := j.store.Write(ctx, blob.Head{Name: j.store.NewName()}, b.summary(0), b)
+func (j *Journal) write(ctx context.Context, name string, b *batch) error {
+	_, err := j.store.Write(ctx, blob.Head{Name: name}, b.summary(0), b)
 	return err
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+	"k8s.io/utils/lru"
 
 	"github.com/stile-policy/stile/webhook/internal/base/fair"
 	"github.com/stile-policy/stile/webhook/internal/base/loop"
@@ -26,6 +27,8 @@ const (
 	maxBytes   = 256 << 20
 	// longestBlindness is how long a replica goes on appending while it cannot see how full the journal is.
 	longestBlindness = time.Minute
+	// cachedBatches saves reading a batch again for each of its requests.
+	cachedBatches = 12
 )
 
 // ErrFull is why a request is not recorded while its namespace has too many that wait.
@@ -85,6 +88,8 @@ type Journal struct {
 	endTrying func()
 	// Batches are written one at a time, so that those who come meanwhile share the next. Large requests go alone.
 	batches, loners *semaphore.Weighted
+	// cache has the last small batches that were written or read.
+	cache *lru.Cache
 
 	mu             sync.Mutex
 	heads          map[string]blob.Head
@@ -101,7 +106,7 @@ type Journal struct {
 func New(store blob.Store, log *slog.Logger) *Journal {
 	j := &Journal{
 		store: store.For("journal"), log: log, wanted: loop.NewSignal(), changed: loop.NewSignal(), tried: make(chan struct{}),
-		batches: semaphore.NewWeighted(1), loners: semaphore.NewWeighted(2),
+		batches: semaphore.NewWeighted(1), loners: semaphore.NewWeighted(2), cache: lru.New(cachedBatches),
 		heads: map[string]blob.Head{}, entries: fair.Shares{Limit: maxEntries}, bytes: fair.Shares{Limit: maxBytes},
 	}
 	j.endTrying = sync.OnceFunc(func() { close(j.tried) })
@@ -132,6 +137,7 @@ func (j *Journal) replace(head blob.Head) {
 		j.progress = head
 		return
 	}
+	_, isRewritten := j.heads[head.Name]
 	for sign, counted := range map[int]blob.Head{-1: j.heads[head.Name], 1: head} {
 		for namespace, used := range summaryOf(counted).Usage {
 			j.count(namespace, usage{sign * used.Requests, sign * used.Bytes})
@@ -140,6 +146,9 @@ func (j *Journal) replace(head blob.Head) {
 	j.heads[head.Name] = head
 	if head.Version == "" {
 		delete(j.heads, head.Name)
+	}
+	if head.Version == "" || isRewritten {
+		j.cache.Remove(head.Name)
 	}
 }
 

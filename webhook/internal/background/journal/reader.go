@@ -13,14 +13,9 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/utils/lru"
-
 	"github.com/stile-policy/stile/webhook/internal/base/loop"
 	"github.com/stile-policy/stile/webhook/internal/k8s/blob"
 )
-
-// cachedBatches saves reading a batch again for each of its requests.
-const cachedBatches = 12
 
 // ErrDeleted is for a request whose Secret someone else has deleted.
 var ErrDeleted = errors.New("its record has been deleted")
@@ -60,7 +55,6 @@ type Reader struct {
 	journal *Journal
 	// term tells this leader's checkpoints from the last one's.
 	term           string
-	cache          *lru.Cache
 	unsaved, saved loop.Signal
 
 	mu      sync.Mutex
@@ -73,7 +67,7 @@ type Reader struct {
 
 // NewReader makes no call.
 func (j *Journal) NewReader() *Reader {
-	return &Reader{journal: j, term: rand.Text(), cache: lru.New(cachedBatches), unsaved: loop.NewSignal(), saved: loop.NewSignal(), batches: map[string]*loaded{}}
+	return &Reader{journal: j, term: rand.Text(), unsaved: loop.NewSignal(), saved: loop.NewSignal(), batches: map[string]*loaded{}}
 }
 
 // Run calls add with the unfinished requests, in the order of their writing, until ctx ends.
@@ -152,7 +146,7 @@ func (r *Reader) compare() (fresh []*loaded, progress blob.Head) {
 }
 
 func (r *Reader) load(ctx context.Context, b *loaded) (records []*Record, _ error) {
-	content, head, err := r.read(ctx, b.head.Name)
+	content, err := r.read(ctx, b.head.Name)
 	if errors.Is(err, blob.ErrUnreadable) {
 		r.journal.log.Error("some recorded requests get no work, and their Secret is left as it is", "error", err)
 	} else if err != nil {
@@ -160,9 +154,9 @@ func (r *Reader) load(ctx context.Context, b *loaded) (records []*Record, _ erro
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	b.head, b.held, b.changedAt, b.isPassedOver = head, len(content.Requests), time.Now(), len(content.Requests) == 0
-	r.batches[head.Name] = b
-	inherited := r.inherited[head.Name]
+	b.held, b.changedAt, b.isPassedOver = len(content.Requests), time.Now(), len(content.Requests) == 0
+	r.batches[b.head.Name] = b
+	inherited := r.inherited[b.head.Name]
 	for _, request := range content.Requests {
 		state := Open
 		if request.Index < len(inherited) {
@@ -183,9 +177,12 @@ func (r *Reader) load(ctx context.Context, b *loaded) (records []*Record, _ erro
 }
 
 // read gives an empty batch with an error, or if it is gone.
-func (r *Reader) read(ctx context.Context, name string) (*batch, blob.Head, error) {
+func (r *Reader) read(ctx context.Context, name string) (*batch, error) {
+	if cached, isCached := r.journal.cache.Get(name); isCached {
+		return cached.(*batch), nil
+	}
 	content, size := new(batch), 0
-	head, err := r.journal.store.Read(ctx, name, content)
+	_, err := r.journal.store.Read(ctx, name, content)
 	for _, request := range content.Requests {
 		size += len(request.Review)
 		if err == nil && (request.Index < 0 || request.Index >= maxBatchRequests) {
@@ -193,22 +190,17 @@ func (r *Reader) read(ctx context.Context, name string) (*batch, blob.Head, erro
 		}
 	}
 	if err != nil {
-		return new(batch), head, err
+		return new(batch), err
 	}
 	if size <= maxBatchBytes+lonerBytes {
-		r.cache.Add(name, content)
+		r.journal.cache.Add(name, content)
 	}
-	return content, head, nil
+	return content, nil
 }
 
 // Review returns a request's AdmissionReview, which must not be changed.
-func (r *Reader) Review(ctx context.Context, record *Record) (_ []byte, err error) {
-	name := record.batch.head.Name
-	cached, _ := r.cache.Get(name)
-	content, isCached := cached.(*batch)
-	if !isCached {
-		content, _, err = r.read(ctx, name)
-	}
+func (r *Reader) Review(ctx context.Context, record *Record) ([]byte, error) {
+	content, err := r.read(ctx, record.batch.head.Name)
 	if i := slices.IndexFunc(content.Requests, func(s stored) bool { return s.Index == record.index }); i >= 0 {
 		return content.Requests[i].Review, nil
 	}

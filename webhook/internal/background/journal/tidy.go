@@ -60,7 +60,6 @@ func (r *Reader) chores() (chores []chore) {
 
 func (r *Reader) tidy(ctx context.Context, c chore) error {
 	b, store := c.batch, r.journal.store
-	r.cache.Remove(b.head.Name)
 	if c.left == nil {
 		err := store.Delete(ctx, b.head)
 		if kube.IsConflict(err) { // It has been rewritten since it was loaded.

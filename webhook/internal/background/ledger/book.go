@@ -171,7 +171,7 @@ func (b *Book[N]) put(l *line[N]) error {
 	switch {
 	case old != nil && old.note == l.Note && l.Body == nil:
 		return nil
-	case old == nil && !(b.places.Fits(l.Tenant, 1) && b.bytes.Fits(l.Tenant, size)):
+	case old == nil && (!b.places.Fits(l.Tenant, 1) || !b.bytes.Fits(l.Tenant, size)):
 		return ErrFull
 	case old != nil && size > old.bytes && !b.bytes.Fits(l.Tenant, size-old.bytes):
 		return ErrFull

@@ -6,27 +6,29 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"sync"
+	"sync/atomic"
 )
 
 // maxValueBytes is above the largest review, and keeps a damaged Secret from filling the memory.
 const maxValueBytes = 128 << 20
 
-// A writer has about a megabyte of tables.
-var writers = sync.Pool{New: func() any {
-	writer, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // The level is valid.
-	return writer
-}}
+// spare keeps one writer, which has a megabyte of tables. A pool would lose it to the collector, and a small heap is collected often.
+var spare atomic.Pointer[gzip.Writer]
 
 func pack(value any) ([]byte, error) {
 	var packed bytes.Buffer
-	writer := writers.Get().(*gzip.Writer)
-	defer writers.Put(writer)
+	writer := spare.Swap(nil)
+	if writer == nil {
+		writer, _ = gzip.NewWriterLevel(nil, gzip.BestSpeed) // The level is valid.
+	}
 	writer.Reset(&packed)
+	defer spare.Store(writer)
 	encoder := json.NewEncoder(writer)
 	encoder.SetEscapeHTML(false)
 	err := errors.Join(encoder.Encode(value), writer.Close())
-	return packed.Bytes(), err
+	result := packed.Bytes()
+	packed = bytes.Buffer{} // The spare writer must not keep it alive.
+	return result, err
 }
 
 func unpack(packed []byte, into any) error {

@@ -27,6 +27,8 @@ type evidence struct {
 	// isDoubtful is set while only the history can tell. That has been searched up to searchedUntil.
 	isDoubtful, wasSearched bool
 	searchedUntil           uint64
+	// awaitsReplay is set if the next search is to cover it, though nothing speaks against it yet.
+	awaitsReplay bool
 	// ticket, unless it is 0, is from when its effect was seen. A rival may have caused that, and still be on its way through the journal.
 	ticket journal.Ticket
 }

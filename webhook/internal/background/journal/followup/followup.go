@@ -92,9 +92,11 @@ type Follower struct {
 	// credited has the *authors of the latest effects.
 	credited *lru.Cache
 
-	mu             sync.Mutex
-	objects        map[work.Place]*object
-	added, waiting int
+	mu      sync.Mutex
+	objects map[work.Place]*object
+	added   int
+	// waiting counts each tenant's unfinished requests.
+	waiting map[string]int
 }
 
 // New makes no call.
@@ -105,7 +107,7 @@ func New(config Config) *Follower {
 	}
 	return &Follower{
 		Config: config, looks: newQueue(), runs: newQueue(), doubts: loop.NewSignal(),
-		credited: lru.New(rememberedEffects), objects: map[work.Place]*object{},
+		credited: lru.New(rememberedEffects), objects: map[work.Place]*object{}, waiting: map[string]int{},
 	}
 }
 
@@ -124,10 +126,13 @@ func (f *Follower) Run(ctx context.Context) {
 }
 
 // Len counts the unfinished requests.
-func (f *Follower) Len() int {
+func (f *Follower) Len() (count int) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.waiting
+	for _, own := range f.waiting {
+		count += own
+	}
+	return count
 }
 
 // Hurry has what has failed tried again now, for the policies that isMeant accepts.
@@ -161,16 +166,27 @@ func (f *Follower) add(record *journal.Record) {
 		f.objects[place] = o
 	}
 	f.added++
-	f.waiting++
+	f.waiting[o.tenant]++
 	r.number = f.added
 	f.see(o, record.Before)
 	o.open = append(o.open, r)
 	if record.Inherited == journal.Stored || record.Inherited == journal.Overtaken || record.Proof == journal.NoProof {
 		f.credit(o, r)
 	} else {
-		f.looks.Offer(o, struct{}{}, work.FirstLook)
+		f.awaitEvidence(o, r)
 	}
 	f.advance(o)
+}
+
+// awaitEvidence asks for a look. Behind a backlog there is time for one replay to prove many requests, which costs the API server far less.
+func (f *Follower) awaitEvidence(o *object, r *Request) {
+	const backlog, replayTime = 32, 4 * time.Second
+	delay := work.FirstLook
+	if f.waiting[o.tenant] > backlog && (r.Proof == journal.ByUID || r.Proof == journal.ByMark) {
+		delay, r.awaitsReplay = replayTime, true
+		f.doubts.Raise()
+	}
+	f.looks.Offer(o, struct{}{}, delay)
 }
 
 // finish ends a request that has had its work, or is to get none.
@@ -178,7 +194,10 @@ func (f *Follower) finish(o *object, r *Request) {
 	isThis := func(other *Request) bool { return other == r }
 	o.open, o.stored = slices.DeleteFunc(o.open, isThis), slices.DeleteFunc(o.stored, isThis)
 	r.isDecided = true
-	f.waiting--
+	f.waiting[o.tenant]--
+	if f.waiting[o.tenant] == 0 {
+		delete(f.waiting, o.tenant)
+	}
 	f.Ended(r)
 	f.Reader.Set(r.Record, journal.Finished)
 }

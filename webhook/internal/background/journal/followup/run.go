@@ -49,7 +49,11 @@ func (f *Follower) run(ctx context.Context, o *object, _ struct{}) {
 	f.mu.Unlock()
 	var err error
 	if r != nil {
-		err = f.carryOut(ctx, r)
+		err = errPanic // unless the call returns
+		func() {
+			defer f.Env.Recover()
+			err = f.carryOut(ctx, r)
+		}()
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -74,9 +78,7 @@ func (f *Follower) run(ctx context.Context, o *object, _ struct{}) {
 	}
 }
 
-func (f *Follower) carryOut(ctx context.Context, r *Request) (err error) {
-	err = errPanic
-	defer f.Env.Recover()
+func (f *Follower) carryOut(ctx context.Context, r *Request) error {
 	review, failure := f.Reader.Review(ctx, r.Record)
 	if errors.Is(failure, journal.ErrDeleted) {
 		f.Env.Dropped("requests")

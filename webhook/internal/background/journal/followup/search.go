@@ -21,6 +21,8 @@ const farthestProbe = 4096
 type search struct {
 	resource    kube.Resource
 	wasSearched bool
+	// isInPlaceOfLooks is set if it can only prove requests. What it misses is looked at later.
+	isInPlaceOfLooks bool
 }
 
 // keepSearching looks for the versions that have come and gone between two looks.
@@ -47,9 +49,10 @@ func (f *Follower) doubtful() map[search][]*Request {
 	found := map[search][]*Request{}
 	for _, o := range f.objects {
 		for _, r := range o.open {
-			if s := (search{r.Resource, r.wasSearched}); r.isDoubtful {
+			if s := (search{r.Resource, r.wasSearched, !r.isDoubtful}); r.isDoubtful || r.awaitsReplay {
 				found[s] = append(found[s], r)
 			}
+			r.awaitsReplay = false
 		}
 	}
 	return found
@@ -59,6 +62,9 @@ func (f *Follower) doubtful() map[search][]*Request {
 func (f *Follower) search(ctx context.Context, s search, requests []*Request, begun time.Time) error {
 	from := slices.MinFunc(requests, func(a, b *Request) int { return cmp.Compare(a.searchedUntil, b.searchedUntil) }).searchedUntil
 	reached, err := f.Env.Client.Replay(ctx, s.resource, from, func(object json.RawMessage) { f.seeAny(s.resource, object) })
+	if s.isInPlaceOfLooks {
+		return nil
+	}
 	if kube.IsTransient(err) || ctx.Err() != nil {
 		return cmp.Or(err, ctx.Err())
 	}
