@@ -30,8 +30,8 @@ func Journal(base string) Group {
 }
 
 func (s *Suite) journal(ctx context.Context, base string) (target.Table, error) {
-	alone := journalSeries{recordedRole, 1, 5, s.scaled(40)}
-	loaded := journalSeries{recordedRole, journalLoadClients, 3, journalLoadClients * s.scaled(8)}
+	alone := journalSeries{recordedRole, 1, 9, s.scaled(40)}
+	loaded := journalSeries{recordedRole, journalLoadClients, 5, journalLoadClients * s.scaled(8)}
 	unmatched := journalSeries{plainRole, 1, 5, s.scaled(60)}
 	table := target.Table{
 		Title: "Recording a request whose rule reads the user",

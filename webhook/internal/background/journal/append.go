@@ -25,13 +25,15 @@ const (
 type group struct {
 	batch
 	bytes int
-	// filled is closed once there are enough to write, and done once err is set.
-	filled, done chan struct{}
-	err          error
+	// filled is closed once there are enough to write.
+	filled chan struct{}
+	*result
 }
 
-// written is how the last batch went.
-type written struct {
+// result is how a group's write went. It may be read once done is closed.
+type result struct {
+	done     chan struct{}
+	err      error
 	requests int
 	took     time.Duration
 	at       time.Time
@@ -64,8 +66,9 @@ func (j *Journal) join(request stored) *group {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.open == nil {
-		j.open = &group{filled: make(chan struct{}), done: make(chan struct{})}
-		go j.commit(j.open)
+		j.open = &group{filled: make(chan struct{}), result: &result{done: make(chan struct{})}}
+		go j.commit(j.open, j.newest)
+		j.newest = j.open.result
 	}
 	g := j.open
 	request.Index = len(g.Requests)
@@ -80,27 +83,40 @@ func (j *Journal) join(request stored) *group {
 }
 
 // commit belongs to no one request, since any of them may give up.
-func (j *Journal) commit(g *group) {
+func (j *Journal) commit(g *group, previous *result) {
 	defer close(g.done)
 	ctx, cancel := context.WithTimeout(context.Background(), writeTimeout)
 	defer cancel()
+	gather(g, previous)
 	if g.err = j.batches.Acquire(ctx, 1); g.err != nil {
 		j.seal(g)
 		return
 	}
 	defer j.batches.Release(1)
-	if last := j.last; last.requests >= busyBatch && time.Since(last.at) < longestLinger {
-		select {
-		case <-g.filled:
-		case <-time.After(min(last.took, longestLinger)):
-		}
-	}
 	j.seal(g)
 	start := time.Now()
 	name := j.store.NewName()
 	j.cache.Add(name, &g.batch) // The watch may show it before the answer comes.
 	g.err = j.write(ctx, name, &g.batch)
-	j.last = written{len(g.Requests), time.Since(start), time.Now()}
+	g.requests, g.took, g.at = len(g.Requests), time.Since(start), time.Now()
+}
+
+// gather waits until the group is full, or else for the write before it, and after a busy one for as long again.
+func gather(g *group, previous *result) {
+	if previous == nil {
+		return
+	}
+	select {
+	case <-g.filled:
+		return
+	case <-previous.done:
+	}
+	if previous.requests >= busyBatch && time.Since(previous.at) < longestLinger {
+		select {
+		case <-g.filled:
+		case <-time.After(min(previous.took, longestLinger)):
+		}
+	}
 }
 
 func (j *Journal) seal(g *group) {

@@ -60,15 +60,14 @@ type Sighting struct {
 
 // SightingOf reads an object, or its metadata. What cannot be read is no object.
 func SightingOf(object json.RawMessage) (kube.Key, Sighting) {
-	var decoded struct {
-		Metadata struct {
-			Namespace, Name, UID, ResourceVersion, DeletionTimestamp string
-			ManagedFields                                            []mark.Entry
-		}
-	}
-	_ = json.Unmarshal(object, &decoded)
-	m := &decoded.Metadata
-	return kube.Key{Namespace: m.Namespace, Name: m.Name}, Sighting{m.UID, m.ResourceVersion, mark.In(m.ManagedFields), m.DeletionTimestamp}
+	var decoded mark.Object
+	_ = decoded.UnmarshalJSON(object) // It never fails.
+	return sightingOf(&decoded)
+}
+
+func sightingOf(o *mark.Object) (kube.Key, Sighting) {
+	key := kube.Key{Namespace: o.Metadata("namespace"), Name: o.Metadata("name")}
+	return key, Sighting{o.Metadata("uid"), o.Metadata("resourceVersion"), o.Mark(), o.Metadata("deletionTimestamp")}
 }
 
 // Request is the part of a review from which an [Entry] is made.
@@ -89,8 +88,8 @@ func RequestOf(review []byte) (*Request, error) {
 // comes without its object, Before is still to be filled in.
 func (r *Request) Entry() Entry {
 	e := Entry{Namespace: r.Namespace, User: r.UserInfo.Username}
-	key, after := SightingOf(r.Object)
-	oldKey, before := SightingOf(r.OldObject)
+	key, after := sightingOf(&r.Object)
+	oldKey, before := sightingOf(&r.OldObject)
 	target := r.Target
 	target.Name = cmp.Or(r.Name, key.Name, oldKey.Name) // A name may be generated, and the deletion of a collection has none.
 	e.Resource, e.Key = target.Place()

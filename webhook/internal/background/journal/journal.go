@@ -86,7 +86,7 @@ type Journal struct {
 	// tried is closed once the watch has listed the journal, or failed to.
 	tried     chan struct{}
 	endTrying func()
-	// Batches are written one at a time, so that those who come meanwhile share the next. Large requests go alone.
+	// These bound the writes in flight. A large request goes alone.
 	batches, loners *semaphore.Weighted
 	// cache has the last small batches that were written or read.
 	cache *lru.Cache
@@ -99,14 +99,14 @@ type Journal struct {
 	failure        error // of the watch
 	failedAt       time.Time
 	open           *group
-	last           written
+	newest         *result
 }
 
 // New makes no call.
 func New(store blob.Store, log *slog.Logger) *Journal {
 	j := &Journal{
 		store: store.For("journal"), log: log, wanted: loop.NewSignal(), changed: loop.NewSignal(), tried: make(chan struct{}),
-		batches: semaphore.NewWeighted(1), loners: semaphore.NewWeighted(2), cache: lru.New(cachedBatches),
+		batches: semaphore.NewWeighted(4), loners: semaphore.NewWeighted(2), cache: lru.New(cachedBatches),
 		heads: map[string]blob.Head{}, entries: fair.Shares{Limit: maxEntries}, bytes: fair.Shares{Limit: maxBytes},
 	}
 	j.endTrying = sync.OnceFunc(func() { close(j.tried) })

@@ -69,7 +69,7 @@ func TestAFinishedRequestDoesNotStayForTheSakeOfItsBatch(t *testing.T) {
 		r.do(func() { r.latency = 5 * time.Millisecond })
 		creation := fmt.Sprintf(`"userInfo": {"username": "ann"}, "operation": "CREATE", "object": {"value": "closed", "metadata": {"uid": "%s"}}`, metadata(r.get(trigger))["uid"])
 		var clients sync.WaitGroup
-		for i := range 21 {
+		for i := range 13 {
 			clients.Go(func() {
 				time.Sleep(time.Duration(min(i, 1)) * time.Millisecond) // The first is written alone, and the rest together.
 				r.review(strings.Replace(creation, "uid-", map[bool]string{true: "uid-", false: "refused-"}[i == 10], 1))
@@ -81,7 +81,7 @@ func TestAFinishedRequestDoesNotStayForTheSakeOfItsBatch(t *testing.T) {
 			return metadata(r.get("/api/v1/namespaces/stile/secrets/" + r.stored("journal")[0]))["annotations"].(object)["stile-policy.io/summary"]
 		}
 		time.Sleep(90 * time.Second)
-		require.Regexp(t, `"requests":2[01],`, summary())
+		require.Regexp(t, `"requests":1[23],`, summary())
 		time.Sleep(5 * time.Minute)
 		assert.Contains(t, summary(), `"requests":1,`)
 		r.during(func() {

@@ -50,25 +50,12 @@ func MayBeIn(review []byte) bool { return bytes.Contains(review, []byte(prefix))
 
 // Update is the part of a review that a mark is made from.
 type Update struct {
-	Object, OldObject json.RawMessage
+	Object, OldObject Object
 	UserInfo          struct{ Username string }
 }
 
 // ChangesNothing reports whether the two objects differ only in what the API server keeps for itself.
-func (u *Update) ChangesNothing() bool { return bytes.Equal(content(u.Object), content(u.OldObject)) }
-
-func content(object json.RawMessage) []byte {
-	var members, metadata map[string]json.RawMessage
-	_ = json.Unmarshal(object, &members) // What is no object has no content.
-	if json.Unmarshal(members["metadata"], &metadata) == nil {
-		for _, key := range []string{"managedFields", "generation", "resourceVersion"} {
-			delete(metadata, key)
-		}
-		members["metadata"], _ = json.Marshal(metadata) // It came from JSON.
-	}
-	text, _ := json.Marshal(members) // So did this.
-	return text
-}
+func (u *Update) ChangesNothing() bool { return u.Object.content() == u.OldObject.content() }
 
 // Mark gives the update's mark, or "" if it is to get none. Without the key nobody can foresee it.
 //
@@ -80,19 +67,12 @@ func (u *Update) Mark(key string) string {
 		fmt.Fprintf(mac, format, parts...)
 		return fmt.Sprintf("%.8x", mac.Sum(nil))
 	}
-	before, after := content(u.OldObject), content(u.Object)
-	var old marked
-	_ = json.Unmarshal(u.OldObject, &old) // What cannot be read has no entries.
-	start := digest("old %s", before)
-	if bytes.Equal(before, after) || strings.HasPrefix(In(old.Metadata.ManagedFields), start) {
+	before, after := u.OldObject.content(), u.Object.content()
+	start := digest("old %x", before)
+	if before == after || strings.HasPrefix(u.OldObject.Mark(), start) {
 		return ""
 	}
-	return start + digest("update %q %s %s", u.UserInfo.Username, before, after)
-}
-
-type marked struct {
-	APIVersion string
-	Metadata   struct{ ManagedFields []Entry }
+	return start + digest("update %q %x %x", u.UserInfo.Username, before, after)
 }
 
 type operation struct {
@@ -104,10 +84,8 @@ type operation struct {
 // Patch returns the JSON Patch that gives the object this mark, or nil if none is needed.
 // With the mark "", it takes away one that the client has brought and the stored object lacks.
 func (u *Update) Patch(mark string) []byte {
-	var object, old marked
-	_, _ = json.Unmarshal(u.Object, &object), json.Unmarshal(u.OldObject, &old) // What cannot be read has no entries.
-	entries := object.Metadata.ManagedFields
-	isLeftAlone := mark == "" && In(entries) == In(old.Metadata.ManagedFields)
+	entries := slices.Clone(u.Object.entries)
+	isLeftAlone := mark == "" && In(entries) == u.OldObject.Mark()
 	// A first entry would have the API server begin to track the object's fields, with no owners for those that it has.
 	if isLeftAlone || len(entries) == 0 || In(entries) == mark {
 		return nil
@@ -126,7 +104,7 @@ func (u *Update) Patch(mark string) []byte {
 		if at >= 0 {
 			path = fmt.Sprint("/metadata/managedFields/", at)
 		}
-		patch = append(patch, operation{"add", path, &Entry{kube.MarkManager, "Update", object.APIVersion, "FieldsV1", fields}})
+		patch = append(patch, operation{"add", path, &Entry{kube.MarkManager, "Update", textOf(u.Object.members["apiVersion"]), "FieldsV1", fields}})
 	}
 	text, _ := json.Marshal(patch) // These types always encode.
 	return text

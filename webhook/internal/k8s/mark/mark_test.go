@@ -22,7 +22,8 @@ func object(value, version, entries string) json.RawMessage {
 }
 
 func update(user string, old, next json.RawMessage) *Update {
-	u := &Update{Object: next, OldObject: old}
+	u := new(Update)
+	_, _ = u.Object.UnmarshalJSON(next), u.OldObject.UnmarshalJSON(old)
 	u.UserInfo.Username = user
 	return u
 }
