@@ -96,7 +96,7 @@ func (f *Follower) credit(o *object, r *Request) {
 	}
 	f.accept(o, r)
 	for _, other := range slices.Clone(o.open) {
-		if other.effect() == r.effect() && !first.made(other) && other.Proof != journal.ByMark {
+		if other.effect() == r.effect() && !first.made(other) && (isCertain || other.Proof != journal.ByMark) {
 			f.finish(o, other)
 		}
 	}

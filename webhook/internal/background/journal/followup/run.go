@@ -13,6 +13,9 @@ import (
 // briefFailures take about eight seconds.
 const briefFailures = 6
 
+// lastWorkTimeout is how long work in hand may go on after its leader's term.
+const lastWorkTimeout = time.Second
+
 var errPanic = errors.New("its work panicked")
 
 // next is the request whose work is due, or nil.
@@ -52,7 +55,11 @@ func (f *Follower) run(ctx context.Context, o *object, _ struct{}) {
 		err = errPanic // unless the call returns
 		func() {
 			defer f.Env.Recover()
-			err = f.carryOut(ctx, r)
+			// Work that is cut off may have been written, and the next leader would do it again.
+			working, stop := context.WithCancel(context.WithoutCancel(ctx))
+			defer stop()
+			defer context.AfterFunc(ctx, func() { time.AfterFunc(lastWorkTimeout, stop) })()
+			err = f.carryOut(working, r)
 		}()
 	}
 	f.mu.Lock()

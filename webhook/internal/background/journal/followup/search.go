@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/stile-policy/stile/webhook/internal/background/journal"
 	"github.com/stile-policy/stile/webhook/internal/background/work"
 	"github.com/stile-policy/stile/webhook/internal/base/loop"
@@ -16,6 +18,8 @@ import (
 
 // farthestProbe is how many of the cluster's writes may lie between a record and its request's own.
 const farthestProbe = 4096
+
+const probesAtOnce = 8
 
 // search is the doubts that one replay can clear up. Old ones go apart, since they are the likelier to be past what the API server remembers.
 type search struct {
@@ -68,24 +72,37 @@ func (f *Follower) search(ctx context.Context, s search, requests []*Request, be
 	if kube.IsTransient(err) || ctx.Err() != nil {
 		return cmp.Or(err, ctx.Err())
 	}
+	needsProbes := err != nil && !s.wasSearched
+	var probes errgroup.Group
+	probes.SetLimit(probesAtOnce)
 	for _, r := range requests {
-		if err != nil && !s.wasSearched {
-			if err := f.probe(ctx, r); kube.IsTransient(err) || ctx.Err() != nil {
-				return cmp.Or(err, ctx.Err())
+		probes.Go(func() error {
+			defer f.Env.Recover()
+			if needsProbes {
+				if err := f.probe(ctx, r); kube.IsTransient(err) || ctx.Err() != nil {
+					return cmp.Or(err, ctx.Err())
+				}
 			}
-		}
-		f.mu.Lock()
-		if o := f.objects[r.Place()]; !r.isDecided {
-			r.searchedUntil = max(r.searchedUntil, reached)
-			f.searched(o, r, begun)
-			f.advance(o)
-			if len(o.stored) > 0 && o.next() == nil {
-				f.looks.Offer(o, struct{}{}, 0) // One may have been proved during the search.
-			}
-		}
-		f.mu.Unlock()
+			f.endSearch(r, reached, begun)
+			return nil
+		})
 	}
-	return nil
+	return probes.Wait()
+}
+
+func (f *Follower) endSearch(r *Request, reached uint64, begun time.Time) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if r.isDecided {
+		return
+	}
+	o := f.objects[r.Place()]
+	r.searchedUntil = max(r.searchedUntil, reached)
+	f.searched(o, r, begun)
+	f.advance(o)
+	if len(o.stored) > 0 && o.next() == nil {
+		f.looks.Offer(o, struct{}{}, 0) // One may have been proved during the search.
+	}
 }
 
 func (f *Follower) seeAny(resource kube.Resource, object json.RawMessage) {
@@ -106,6 +123,11 @@ func (f *Follower) probe(ctx context.Context, r *Request) error {
 		var object json.RawMessage
 		object, _, err = f.Env.Client.MetaAt(ctx, r.Resource, r.Key, r.Order+offset)
 		f.seeAny(r.Resource, object)
+		// Once another request has replaced the version, or taken the name, this one's has been and gone if it ever was.
+		_, seen := journal.SightingOf(object)
+		if (r.Proof == journal.ByMark && seen.Version != r.Before.Version) || kube.VersionNumber(seen.Version) > r.Order {
+			break
+		}
 	}
 	return err
 }
