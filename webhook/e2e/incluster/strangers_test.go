@@ -121,7 +121,7 @@ func strangersChangeNothing(c cluster, t *testing.T) {
 	assert.Equal(t, counts, map[string]float64{"path": r.refusals("path"), "address": r.refusals("address")})
 	assert.Equal(t, reviews, r.count("stile_reviews_total"))
 	assert.Contains(t, tenant.ask(r, s.prefix+"/policyvalidate", "good"), "HTTP 403")
-	c.delete(gone) // Another user's deletion would confirm the invented one.
+	c.delete(gone)
 
 	t.Log("the log has each source, and the remedy")
 	c.await(`source=127.0.0.10 reason="its path does not have the secret" remedy=`, r.logged)
@@ -143,13 +143,14 @@ func strangersChangeNothing(c cluster, t *testing.T) {
 	for path, effect := range map[string]string{
 		"/apis/rbac.authorization.k8s.io/v1/namespaces/owned/rolebindings": "admin-ann",
 		target:                           "+ann",
-		kube.ConfigMaps.Path("shop", ""): "farewell-ann",
+		kube.ConfigMaps.Path("shop", ""): "farewell-kubernetes-admin",
 		kube.Events.Path("", ""):         "bad-ann",
 		report:                           `"fail":0`,
 	} {
 		c.awaitIn(path, effect)
 		assert.NotRegexp(t, `\beve\b`, c.read(path))
 	}
+	assert.NotContains(t, c.read(kube.ConfigMaps.Path("shop", "")), "farewell-ann", "a deletion that was never made gets no work from another user's")
 
 	shown := r.logged() + decisions() + c.read("/apis/kyverno.io/v1/clusterpolicies") + c.read(kube.Events.Path("", ""))
 	assert.NotContains(t, shown, strings.TrimPrefix(s.prefix, "/secret-"))
