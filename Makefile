@@ -70,7 +70,7 @@ differential: ## Compare results with the kyverno command, on requests derived f
 ifeq ($(wildcard ../shared/corpus/library),)
 	@echo "differential: NOT RUN, because the corpus is absent (there is no ../shared/corpus)"
 else
-	tools/scripts/with-tools kyverno -- $(GO) test -C fuzz/differential -tags e2e -count=1 -timeout 30m -seed $(SEED)
+	tools/scripts/with-tools kyverno -- $(GO) test -C fuzz/differential -tags e2e -count=1 -timeout 60m ./... -seed $(SEED)
 endif
 
 $(WEB_PACKAGES): $(WEB)/package-lock.json

@@ -3,24 +3,21 @@
 package differential
 
 import (
-	"bytes"
-	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"flag"
 	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/fuzz/differential/kyverno"
 )
 
 var cache = flag.String("cache", "", "a folder in which to keep kyverno's answers between runs")
@@ -51,7 +48,7 @@ func askKyverno(t *testing.T, s *subject, batch []*sample) (answers map[string]*
 	if *cache == "" {
 		return applyApartFromPanics(t, s, batch)
 	}
-	path := filepath.Join(*cache, fmt.Sprintf("%x.json", sha256.Sum256(encode(inputs(s, batch)))))
+	path := filepath.Join(*cache, fmt.Sprintf("%s-%x.json", kyverno.Release(t), sha256.Sum256(encode(inputs(s, batch)))))
 	if kept, err := os.ReadFile(path); err == nil && json.Unmarshal(kept, &answers) == nil {
 		return answers
 	}
@@ -118,26 +115,15 @@ func (s *subject) ruleValues(policy *engine.Policy) (rules []namedValues) {
 }
 
 func apply(t *testing.T, folder string, s *subject, batch []*sample) (output, log []byte) {
-	for name, content := range inputs(s, batch) {
-		require.NoError(t, os.WriteFile(filepath.Join(folder, name), content, 0o600))
-	}
 	require.NoError(t, os.Mkdir(filepath.Join(folder, "out"), 0o700))
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
-	command := exec.CommandContext(ctx, "kyverno", "apply", "policy.yaml", "--resource", "resources.yaml", "--values-file", "values.yaml",
-		"--output", "out", "--policy-report", "--output-format", "json", "--continue-on-fail", "-v", "2")
+	args := []string{
+		"apply", "policy.yaml", "--resource", "resources.yaml", "--values-file", "values.yaml",
+		"--output", "out", "--policy-report", "--output-format", "json", "--continue-on-fail", "-v", "2",
+	}
 	if s.hasUser() {
-		command.Args = append(command.Args, "--userinfo", "user.yaml")
+		args = append(args, "--userinfo", "user.yaml")
 	}
-	// It gets no cluster and no credentials. The batches run side by side, so one thread is enough.
-	command.Dir, command.Env = folder, []string{"HOME=" + folder, "KUBECONFIG=" + os.DevNull, "GOGC=400", "GOMAXPROCS=1"}
-	var stdout, stderr bytes.Buffer
-	command.Stdout, command.Stderr = &stdout, &stderr
-	if err := command.Run(); err != nil {
-		require.NoError(t, ctx.Err(), "kyverno did not finish")
-		require.ErrorAs(t, err, new(*exec.ExitError)) // A failed rule gives a status of 1.
-	}
-	return stdout.Bytes(), stderr.Bytes()
+	return kyverno.Run(t, folder, inputs(s, batch), args...)
 }
 
 var (
