@@ -56,8 +56,7 @@ func TestAnnotationChoosesControllers(t *testing.T) {
 	for chosen, want := range map[string][2]string{
 		"none": {"", ""}, "Deployment": {"fail", ""}, "Job,CronJob": {"", "fail"}, "all": {"fail", "fail"},
 	} {
-		policy := strings.Replace(podRule(wantTagged), "{name: p}",
-			`{name: p, annotations: {pod-policies.kyverno.io/autogen-controllers: "`+chosen+`"}}`, 1)
+		policy := forControllers(chosen, podRule(wantTagged))
 		assert.Equal(t, want, [2]string{statuses(create(t, policy, deployment)), statuses(create(t, policy, cronJob))}, chosen)
 	}
 }

@@ -19,6 +19,9 @@ func boundsOf(p *program.Policy) (bounds program.Bounds) {
 			anyKind = anyKind || kind.IsWildcard()
 			bounds.Kinds = append(bounds.Kinds, admission.KeyOfKind(kind.Kind))
 		}
+		for _, kind := range p.CustomControllersOf(rule) {
+			bounds.Kinds = append(bounds.Kinds, admission.KeyOfKind(kind.Kind))
+		}
 		namespaces, limited := rule.Match.Namespaces()
 		anyNamespace = anyNamespace || !limited
 		bounds.Namespaces = append(bounds.Namespaces, namespaces...)

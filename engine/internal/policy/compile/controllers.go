@@ -6,17 +6,14 @@ import (
 
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/input/cursor"
-	"github.com/stile-policy/stile/engine/internal/input/diag"
 	"github.com/stile-policy/stile/engine/internal/policy/program"
 	"github.com/stile-policy/stile/engine/internal/rule/match"
 )
 
-const controllersAnnotation = "pod-policies.kyverno.io/autogen-controllers"
-
 // addControllers marks the Pod rules that also guard controllers. One rule
 // that cannot be carried over switches that off for the whole policy.
 func addControllers(root cursor.Node, nodes []cursor.Node, p *program.Policy) {
-	controllers := chosenControllers(root.Field("metadata").Field("annotations").Field(controllersAnnotation))
+	controllers, custom := chosenControllers(root.Field("metadata").Field("annotations").Field(controllersAnnotation))
 	wanted := false
 	for i := range p.Rules {
 		rule := &p.Rules[i]
@@ -25,7 +22,7 @@ func addControllers(root cursor.Node, nodes []cursor.Node, p *program.Policy) {
 		}
 		wanted = wanted || slices.ContainsFunc(append(rule.Match.Kinds(), rule.Exclude.Kinds()...), isBareWorkload)
 	}
-	if !wanted || controllers == 0 {
+	if !wanted || (controllers == 0 && custom == nil) {
 		return
 	}
 	for i := range p.Rules {
@@ -33,10 +30,10 @@ func addControllers(root cursor.Node, nodes []cursor.Node, p *program.Policy) {
 		rule.ForControllers = !isGenerated(*rule) && !rule.Phases.Has(program.MutateExisting) &&
 			rule.Match.NamesPod() && (rule.Exclude.Kinds() == nil || rule.Exclude.NamesPod())
 		if rule.ForControllers {
-			p.Controllers = controllers
+			p.Controllers, p.Custom = controllers, custom
 		}
 	}
-	if p.Controllers != 0 {
+	if p.Controllers != 0 || p.Custom != nil {
 		// Old releases of Kyverno wrote their controller rules into the policy.
 		p.Rules = slices.DeleteFunc(p.Rules, isGenerated)
 	}
@@ -58,31 +55,4 @@ func writesByPath(rule value.Value) bool {
 func hasJSONPatch(mutation value.Value) bool {
 	return mutation.Get("patchesJson6902").Str() != "" || mutation.Get("patches").Len() > 0 ||
 		slices.ContainsFunc(mutation.Get("foreach").Items(), hasJSONPatch)
-}
-
-func controllerNames() []string {
-	names := make([]string, len(program.ControllerKinds))
-	for i, kind := range program.ControllerKinds {
-		names[i] = kind.Kind
-	}
-	return names
-}
-
-func chosenControllers(annotation cursor.Node) (chosen program.Controllers) {
-	written := annotation.String()
-	if !annotation.IsSet() || written == "all" {
-		return program.AllControllers
-	}
-	for name := range strings.SplitSeq(written, ",") {
-		name = strings.TrimSpace(name)
-		if i := slices.Index(controllerNames(), name); i >= 0 {
-			chosen |= 1 << i
-		} else if name != "none" && name != "" {
-			problem := annotation.Warnf("%q is not a Pod controller, and gets no rules", name)
-			if closest := diag.Closest(name, append(controllerNames(), "none", "all")); closest != "" {
-				problem.Suggest("did you mean %q?", closest)
-			}
-		}
-	}
-	return chosen
 }

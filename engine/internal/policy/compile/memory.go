@@ -111,7 +111,9 @@ func TriggerBytes(p *program.Policy) int {
 func spendOnKinds(root cursor.Node, p *program.Policy) {
 	for i := range p.Rules {
 		if block := p.Rules[i].Match; block != nil {
-			root.Field("spec").Spend(len(block.Kinds()) * TriggerBytes(p))
+			// Each mention of Pod stands for every custom controller too.
+			kinds := len(block.Kinds()) * (1 + len(p.CustomControllersOf(&p.Rules[i])))
+			root.Field("spec").Spend(kinds * TriggerBytes(p))
 		}
 	}
 }

@@ -68,8 +68,11 @@ func shortOutline(doc value.Value, id program.ID) string {
 	}
 	exact := arena.With(outline, "metadata", arena.With(value.EmptyObject, "annotations", withOnly(doc.At("metadata", "annotations"), controllersAnnotation)))
 	text := value.AppendJSON(nil, arena.With(exact, "spec", spec))
-	if len(text) > maxOutlineBytes || triggersIn(spec) > maxOutlineTriggers || spec.Get("targetMatchConstraints").Exists() {
-		wide := widened(spec, id, true)
+	_, custom := splitControllers(doc.At("metadata", "annotations", controllersAnnotation).Str())
+	triggers := triggersIn(spec) * int64(1+len(custom))
+	if len(text) > maxOutlineBytes || triggers > maxOutlineTriggers || spec.Get("targetMatchConstraints").Exists() {
+		// The annotation goes, so the kinds alone would leave its custom controllers out.
+		wide := widened(spec, id, custom == nil)
 		text = value.AppendJSON(nil, arena.With(outline, "spec", wide))
 		if len(text) > maxOutlineBytes || triggersIn(wide) > maxOutlineTriggers {
 			text = value.AppendJSON(nil, arena.With(outline, "spec", widened(spec, id, false)))

@@ -54,10 +54,16 @@ func (p *Policy) matchedBy(rule *Rule) (triggers []Trigger) {
 	}
 	for kind, operations := range rule.Match.Reaches() {
 		triggers = append(triggers, Trigger{Kind: kind, Operations: operations})
+		if !rule.ForControllers || !kind.IsPod() {
+			continue
+		}
 		for j, controller := range ControllerKinds {
-			if rule.ForControllers && kind.IsPod() && p.Controllers&(1<<j) != 0 {
+			if p.Controllers&(1<<j) != 0 {
 				triggers = append(triggers, Trigger{Kind: match.Kind{Group: controller.Group, Version: "*", Kind: controller.Kind}, Operations: operations})
 			}
+		}
+		for _, custom := range p.CustomControllersOf(rule) {
+			triggers = append(triggers, Trigger{Kind: custom, Operations: operations})
 		}
 	}
 	return triggers

@@ -42,6 +42,7 @@ type Policy struct {
 	MatchConditions []MatchCondition
 	// Conditions are the same, compiled, for when the policy has no webhook of its own.
 	Conditions     Conditions
+	Custom         *CustomControllers // nil for most policies
 	Bounds         Bounds
 	Action         Action
 	FailurePolicy  FailurePolicy
@@ -125,10 +126,14 @@ func (p *Policy) AllRules() iter.Seq2[*Rule, View] {
 		}
 		for i := range p.Rules {
 			for _, view := range [...]View{InTemplate, InJobTemplate} {
-				if p.Rules[i].ForControllers && p.Controllers.Have(view) && !yield(&p.Rules[i], view) {
+				if p.hasControllerRule(&p.Rules[i], view) && !yield(&p.Rules[i], view) {
 					return
 				}
 			}
 		}
 	}
+}
+
+func (p *Policy) hasControllerRule(rule *Rule, view View) bool {
+	return (rule.ForControllers && p.Controllers.Have(view)) || (view == InTemplate && p.CustomControllersOf(rule) != nil)
 }

@@ -67,7 +67,9 @@ func (p *Policy) matchedSelections(rule *Rule, phase Phase, c prefilter.Circumst
 	exclusions, except := exclusionsOf(rule.Exclude, c)
 	for _, alternative := range rule.Match.Alternatives() {
 		matched := alternative.Prefilter(c)
-		for _, group := range p.byExclusions(&Rule{Match: alternative, ForControllers: rule.ForControllers}, phase, exclusions) {
+		part := *rule
+		part.Match = alternative
+		for _, group := range p.byExclusions(&part, phase, exclusions) {
 			filter := matched
 			for _, i := range group.exclusions {
 				filter = filter.And(exclusions[i].spared)

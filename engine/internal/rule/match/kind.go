@@ -58,6 +58,11 @@ func (k *Kind) inGroupVersion(of *admission.GroupVersionKind) bool {
 	return (k.Group == "*" || wildcard.Match(k.Group, of.Group)) && (k.Version == "*" || wildcard.Match(k.Version, of.Version))
 }
 
+// Names reports whether k names the kind of a whole object.
+func (k *Kind) Names(of *admission.GroupVersionKind) bool {
+	return k.Kind == of.Kind && k.inGroupVersion(of)
+}
+
 // mayBeParent reports whether k would match a request for a subresource, if it named the parent's kind.
 func (k *Kind) mayBeParent(request *admission.Request) bool {
 	return k.inGroupVersion(&request.Parent) && wildcard.Match(k.Subresource, request.Subresource)

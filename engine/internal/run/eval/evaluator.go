@@ -198,6 +198,8 @@ func (e *Evaluator) runPolicies() {
 			moreMayRun := e.runRules(program.Direct)
 			if moreMayRun && policy.Controllers&e.controller != 0 {
 				e.runRules(e.controller.View())
+			} else if moreMayRun && policy.Custom != nil && e.request.Subresource == "" {
+				e.runRules(program.InTemplate)
 			}
 		}
 		e.env.Trace.End("", reason)
@@ -231,7 +233,7 @@ func (e *Evaluator) runRules(view program.View) bool {
 		if e.options.Purpose == Scanning {
 			phases = e.policy.ScannedPhases(e.rule)
 		}
-		if !phases.Has(e.phase) || (e.subject.AsPod && !e.rule.ForControllers) {
+		if !phases.Has(e.phase) || (e.subject.AsPod && !e.isForThisController()) {
 			continue
 		}
 		if mayBeLeftOut && !e.shouldRun() {
@@ -248,6 +250,20 @@ func (e *Evaluator) runRules(view program.View) bool {
 		}
 	}
 	return true
+}
+
+// isForThisController reports whether the rule runs on the Pod template of the request's kind.
+func (e *Evaluator) isForThisController() bool {
+	if e.policy.Controllers&e.controller != 0 {
+		return e.rule.ForControllers
+	}
+	custom := e.policy.CustomControllersOf(e.rule)
+	for i := range custom {
+		if custom[i].Names(&e.request.Kind) {
+			return true
+		}
+	}
+	return false
 }
 
 func (e *Evaluator) timeRule() verdict.Status {
