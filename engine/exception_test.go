@@ -37,6 +37,18 @@ func TestException(t *testing.T) {
 	}
 }
 
+func TestExceptionWithoutBackgroundIsLeftOutOfScans(t *testing.T) {
+	stored, err := engine.NewRequest(engine.Attributes{Object: toJSON(t, pod(""))})
+	require.NoError(t, err)
+	for members, want := range map[string]string{"": "skip", "background: true, ": "skip", "background: false, ": "fail"} {
+		policies := podRule(denyAll) + exception("p", "r", members+matchPods)
+		var scanned engine.Result
+		engine.NewSet(load(t, policies)...).Scan(t.Context(), stored, engine.Options{}, &scanned)
+		assert.Equal(t, want, statuses(&scanned), members)
+		assert.Equal(t, "skip", statuses(create(t, policies, pod(""))), members)
+	}
+}
+
 func TestExceptionIsNamedInTheResult(t *testing.T) {
 	result := create(t, inShop(podRule(`mutate: {`+patchLabel+`}`))+exception("shop/p", "r", matchPods), pod(""))
 	require.Equal(t, "skip", statuses(result))

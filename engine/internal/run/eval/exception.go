@@ -26,7 +26,8 @@ func (e *Evaluator) findExceptions() error {
 	e.view, e.subject.AsPod, e.subject.ForException = program.Direct, false, true
 	var err error
 	e.exceptions = slices.DeleteFunc(e.exceptions, func(candidate *program.Policy) bool {
-		if err != nil || !e.namesRule(candidate.Exception, name) {
+		isOnlyForRequests := !candidate.Background && e.options.Purpose == Scanning
+		if err != nil || isOnlyForRequests || !e.namesRule(candidate.Exception, name) {
 			return true
 		}
 		e.env.Trace.Begin(trace.Exception, candidate.ID.Name)
