@@ -4,10 +4,12 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/k8s/admission"
 	"github.com/stile-policy/stile/engine/internal/policy/program"
+	"github.com/stile-policy/stile/engine/internal/policy/schedule"
 	"github.com/stile-policy/stile/engine/internal/rule/match"
 	"github.com/stile-policy/stile/engine/internal/run/eval"
 )
@@ -65,6 +67,15 @@ type Job struct {
 
 	// Schedule is a cleanup's, in cron's format, and Propagation its deletionPropagationPolicy.
 	Schedule, Propagation string
+}
+
+// NextRun returns when a cleanup is first due after a time. It is the zero time if that is never, or the job is no cleanup.
+func (j *Job) NextRun(after time.Time) time.Time {
+	parsed, err := schedule.Parse(j.Schedule)
+	if err != nil {
+		return time.Time{}
+	}
+	return parsed.Next(after)
 }
 
 // Background describes the policy's work outside admission. One that does not compile has none.

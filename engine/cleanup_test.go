@@ -57,8 +57,9 @@ func TestCleanupHasOneRuleAndNoneForControllers(t *testing.T) {
 
 func TestCleanupMistakes(t *testing.T) {
 	for policy, want := range map[string]string{
-		strings.Replace(cleanupPolicy(matchPods), "*/5 * * * *", "often", 1):  "not in cron format",
-		strings.Replace(cleanupPolicy(matchPods), "*/5 * * * *", "TZ=UTC", 1): "not in cron format",
+		strings.Replace(cleanupPolicy(matchPods), "*/5 * * * *", "often", 1):     "not in cron format",
+		strings.Replace(cleanupPolicy(matchPods), "*/5 * * * *", "TZ=UTC", 1):    "not in cron format",
+		strings.Replace(cleanupPolicy(matchPods), "*/5 * * * *", "0 0 L * *", 1): "only a DeletingPolicy",
 		cleanupPolicy(matchEditor): "no user takes part",
 	} {
 		_, diagnostics := engine.Load("policy.yaml", []byte(policy))

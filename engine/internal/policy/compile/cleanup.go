@@ -1,10 +1,9 @@
 package compile
 
 import (
-	"github.com/robfig/cron/v3"
-
 	"github.com/stile-policy/stile/engine/internal/input/cursor"
 	"github.com/stile-policy/stile/engine/internal/policy/program"
+	"github.com/stile-policy/stile/engine/internal/policy/schedule"
 	"github.com/stile-policy/stile/engine/internal/rule/condition"
 	"github.com/stile-policy/stile/engine/internal/rule/match"
 )
@@ -20,7 +19,7 @@ func compileCleanup(root cursor.Node, p *program.Policy) {
 	p.Rules = []program.Rule{{
 		Name:    p.ID.Name,
 		Phases:  program.Cleanup,
-		Work:    Deletion(spec),
+		Work:    compileDeletion(spec, false),
 		Match:   compileMatch(spec.Field("match")),
 		Exclude: match.Compile(spec.Field("exclude")),
 		Guard:   program.Guard{Context: compileContext(spec.Field("context")), Preconditions: condition.Compile(spec.Field("conditions"))},
@@ -34,26 +33,21 @@ func compileCleanup(root cursor.Node, p *program.Policy) {
 	p.Bounds = boundsOf(p)
 }
 
-func checkSchedule(n cursor.Node) {
-	// The parser indexes past the end of a time zone that no schedule follows.
-	defer func() {
-		if recover() != nil {
-			n.ValueErrorf("the schedule is not in cron format")
-		}
-	}()
-	if _, err := cron.ParseStandard(n.Value.Str()); err != nil {
-		n.ValueErrorf("the schedule is not in cron format: %v", err).Suggest(`write five fields, such as "*/5 * * * *"`)
-	}
-}
+// Deletion compiles the fields that say when and how a DeletingPolicy deletes.
+func Deletion(spec cursor.Node) *program.Work { return compileDeletion(spec, true) }
 
-// Deletion compiles the fields that say when and how a policy deletes.
-func Deletion(spec cursor.Node) *program.Work {
-	schedule := spec.Field("schedule").Required()
+func compileDeletion(spec cursor.Node, mayBeExtended bool) *program.Work {
+	written := spec.Field("schedule").Required()
 	work := &program.Work{
-		Propagation: spec.Field("deletionPropagationPolicy").OneOf("Foreground", "Background", "Orphan"), Schedule: schedule.String(),
+		Propagation: spec.Field("deletionPropagationPolicy").OneOf("Foreground", "Background", "Orphan"), Schedule: written.String(),
 	}
-	if work.Schedule != "" {
-		checkSchedule(schedule)
+	parsed, err := schedule.Parse(work.Schedule)
+	switch {
+	case work.Schedule == "": // That has been reported.
+	case err != nil:
+		written.ValueErrorf("the schedule is not in cron format: %v", err).Suggest(`write five fields, such as "*/5 * * * *"`)
+	case parsed.IsExtended && !mayBeExtended:
+		written.ValueErrorf("the schedule is not in cron format: only a DeletingPolicy takes more than five fields, L, W, # or the weekday 7")
 	}
 	return work
 }

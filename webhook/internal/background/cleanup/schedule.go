@@ -12,8 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/robfig/cron/v3"
-
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/background/events"
 	"github.com/stile-policy/stile/webhook/internal/background/queue"
@@ -62,12 +60,8 @@ func (s *Scheduler) Lead(ctx context.Context) {
 			return
 		}
 		job := record.Requirement.Jobs[0]
-		schedule, err := cron.ParseStandard(job.Schedule)
-		if err != nil {
-			return // It would not have compiled.
-		}
 		// An edit starts the schedule anew, or a shorter one would run at once.
-		next := schedule.Next(time.Unix(max(lastRun.Unix(), record.LastRun, record.Changed.Second), 0).UTC())
+		next := job.NextRun(time.Unix(max(lastRun.Unix(), record.LastRun, record.Changed.Second), 0))
 		switch wait := time.Until(next); {
 		case next.IsZero():
 		case wait > 0:
