@@ -41,6 +41,30 @@ func TestCleanupPassesForWhatItWouldDelete(t *testing.T) {
 	}
 }
 
+func TestCleanupDeletesNothingThatKyvernoSpares(t *testing.T) {
+	const (
+		namespace = `{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {tier: gold}}}`
+		inShop    = `{resources: {namespaces: [shop]}}`
+	)
+	for _, tc := range []struct{ members, object, want string }{
+		{`match: {any: [{resources: {kinds: [Pod], operations: [DELETE]}}]}`, pod(""), "pass"},
+		{matchPods + `, exclude: {any: [{resources: {names: [web], operations: [DELETE]}}]}`, pod(""), ""},
+		{`match: {any: [` + inShop + `]}`, pod(""), ""},
+		{`match: {any: [{resources: {kinds: [Job]}}, ` + inShop + `]}`, pod(""), ""},
+		{`match: {any: [{resources: {kinds: [Pod], names: [db]}}, ` + inShop + `]}`, pod(""), "pass"},
+		{`match: {all: [{resources: {kinds: [Pod]}}, ` + inShop + `]}`, pod(""), "pass"},
+		{`match: {any: [{resources: {kinds: [Namespace]}}]}, exclude: {any: [{resources: {namespaceSelector: {matchLabels: {tier: gold}}}}]}`, namespace, ""},
+		{matchPods + `, exclude: {any: [{resources: {namespaceSelector: {matchLabels: {tier: tin}}}}]}`, pod(""), "pass"},
+	} {
+		existing, err := engine.NewRequest(engine.Attributes{Object: toJSON(t, tc.object)})
+		require.NoError(t, err)
+		policies, result := load(t, cleanupPolicy(tc.members)), new(engine.Result)
+		engine.NewSet(policies...).Plan(t.Context(), existing, engine.Options{Host: shopHost()}, result)
+		assert.Equal(t, tc.want, statuses(result), tc.members)
+		assert.NotContains(t, kindsOf(policies[0].Background().Jobs[0].Triggers), "*", tc.members)
+	}
+}
+
 func TestAnExceptionDoesNotReachACleanupPolicyOfTheSameName(t *testing.T) {
 	const exception = `---
 {apiVersion: kyverno.io/v2, kind: PolicyException, metadata: {name: x}, spec: {exceptions: [{policyName: sweep, ruleNames: ["*"]}], ` + matchPods + `}}`

@@ -20,8 +20,8 @@ func compileCleanup(root cursor.Node, p *program.Policy) {
 		Name:    p.ID.Name,
 		Phases:  program.Cleanup,
 		Work:    compileDeletion(spec, false),
-		Match:   compileMatch(spec.Field("match")),
-		Exclude: match.Compile(spec.Field("exclude")),
+		Match:   compileCleanupMatch(spec.Field("match")),
+		Exclude: match.Compile(spec.Field("exclude")).AsCleanupExclude(),
 		Guard:   program.Guard{Context: compileContext(spec.Field("context")), Preconditions: condition.Compile(spec.Field("conditions"))},
 	}}
 	for key, block := range map[string]*match.Block{"match": p.Rules[0].Match, "exclude": p.Rules[0].Exclude} {
@@ -31,6 +31,20 @@ func compileCleanup(root cursor.Node, p *program.Policy) {
 	}
 	checkCleanup(root, p)
 	p.Bounds = boundsOf(p)
+}
+
+func compileCleanupMatch(n cursor.Node) *match.Block {
+	block := compileMatch(n)
+	kinds := len(block.Kinds())
+	if block != nil && kinds == 0 {
+		n.Warnf("match names no kind, so nothing is deleted").Suggest("name some under resources.kinds")
+	}
+	// Each filter may get all the kinds.
+	const kindBytes = 64
+	if !n.Spend(len(FiltersOf(n)) * kinds * kindBytes) {
+		return block
+	}
+	return block.AsCleanupMatch()
 }
 
 // Deletion compiles the fields that say when and how a DeletingPolicy deletes.

@@ -36,6 +36,8 @@ type objectFilter struct {
 	annotations       []pair
 	selector          *Selector
 	namespaceSelector *Selector
+	// selectsNamespaces lets every Namespace pass the namespaceSelector.
+	selectsNamespaces bool
 }
 
 type userFilter struct {

@@ -131,7 +131,7 @@ func (f *objectFilter) eval(s *Subject) (Miss, error) {
 		return "annotations", nil
 	case !f.selector.Matches(metadata.Get("labels"), s.Meter):
 		return "selector", nil
-	case f.namespaceSelector == nil:
+	case f.namespaceSelector == nil, f.selectsNamespaces && s.Request.IsNamespace():
 		return Hit, nil
 	case s.Request.IsNamespace() && !s.ForException:
 		return "namespaceSelector", nil
