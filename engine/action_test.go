@@ -24,6 +24,10 @@ func TestFailureAction(t *testing.T) {
 		{overrides + `[{action: Enforce, namespaces: [bank]}]`, "", false},
 		{overrides + `[{action: Enforce, namespaceSelector: {matchLabels: {tier: gold}}}]`, "", true},
 		{overrides + `[{action: Enforce, namespaces: [shop], namespaceSelector: {matchLabels: {tier: tin}}}]`, "", false},
+		{overrides + `[{action: Audit, namespaces: [shop]}]`, "failureAction: Enforce", false},
+		{overrides + `[{action: Audit, namespaces: [bank]}]`, "failureAction: Enforce", true},
+		{overrides + `[{action: Audit, namespaces: [shop]}]`, "failureAction: Enforce, failureActionOverrides: [{action: Audit, namespaces: [bank]}]", true},
+		{overrides + `[{action: Enforce, namespaces: [shop]}]`, "failureAction: Audit", false},
 		{"background: true", "failureAction: Enforce, failureActionOverrides: [{action: Audit, namespaces: [shop]}]", false},
 	} {
 		policy := clusterPolicy("p", tc.spec+", rules: [{name: r, "+matchPods+", validate: {deny: {}, "+tc.validate+"}}]")

@@ -54,6 +54,7 @@ func compileRules(root cursor.Node, p *program.Policy) {
 		seen[p.Rules[i].Name] = true
 	}
 	checks.run()
+	inheritOverrides(p)
 	addControllers(root, nodes, p)
 	p.Bounds = boundsOf(p)
 }
@@ -81,6 +82,16 @@ func compileAction(mode, overrides cursor.Node) program.Action {
 		})
 	}
 	return action
+}
+
+// inheritOverrides lets the policy's overrides relax a rule that says Enforce and has none of its own, as Kyverno's
+// webhook does. They never make a rule that says Audit enforce.
+func inheritOverrides(p *program.Policy) {
+	for i := range p.Rules {
+		if v := p.Rules[i].Validation; v != nil && v.Action.Mode == program.Enforce && v.Action.Overrides == nil {
+			v.Action.Overrides = p.Action.Overrides
+		}
+	}
 }
 
 func compileMode(n cursor.Node) program.Mode {
