@@ -36,6 +36,15 @@ func TestTargets(t *testing.T) {
 	}
 }
 
+func TestApplyRulesOneStopsAtTheFirstRuleThatPatchesATarget(t *testing.T) {
+	rule := func(name, to string) string {
+		return `{name: ` + name + `, ` + matchPods + `, mutate: {targets: [{apiVersion: v1, kind: Secret, namespace: shop}], patchStrategicMerge: {type: ` + to + `}}}`
+	}
+	rules := `rules: [` + rule("a", "three") + `, ` + rule("b", "x") + `, ` + rule("c", "z") + `]`
+	assert.Equal(t, "skip pass", statuses(onPod(t, clusterPolicy("p", "applyRules: One, "+rules), "", secretsHost(t))))
+	assert.Equal(t, "skip pass pass", statuses(onPod(t, clusterPolicy("p", rules), "", secretsHost(t))))
+}
+
 func TestEachTargetHasItsOwnStatus(t *testing.T) {
 	for policy, want := range map[string]string{
 		retyping(`namespace: base`, "two"): "pass skip",

@@ -3,6 +3,7 @@ package eval
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/stile-policy/stile/engine/internal/data/trace"
@@ -239,17 +240,22 @@ func (e *Evaluator) runRules(view program.View) bool {
 		if mayBeLeftOut && !e.shouldRun() {
 			continue
 		}
-		var status verdict.Status
+		first := len(e.Verdict.Rules)
 		if e.options.IsTimed {
-			status = e.timeRule()
+			e.timeRule()
 		} else {
-			status = e.runRule()
+			e.runRule()
 		}
-		if e.policy.ApplyOne && e.options.Purpose != Matching && (status == verdict.Pass || status == verdict.Fail) {
+		// A rule with targets has a result for each.
+		if e.policy.ApplyOne && e.options.Purpose != Matching && slices.ContainsFunc(e.Verdict.Rules[first:], hasApplied) {
 			return false
 		}
 	}
 	return true
+}
+
+func hasApplied(result verdict.Rule) bool {
+	return result.Status == verdict.Pass || result.Status == verdict.Fail
 }
 
 // isForThisController reports whether the rule runs on the Pod template of the request's kind.
@@ -266,9 +272,8 @@ func (e *Evaluator) isForThisController() bool {
 	return false
 }
 
-func (e *Evaluator) timeRule() verdict.Status {
+func (e *Evaluator) timeRule() {
 	started := time.Now()
-	status := e.runRule()
+	e.runRule()
 	e.options.Host.Timed(e.policy, e.rule.Name, time.Since(started))
-	return status
 }

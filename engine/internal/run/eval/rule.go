@@ -41,7 +41,7 @@ func (e *Evaluator) errored(what string, err error) Outcome {
 }
 
 // runRule runs e.rule, and records its result if it has one.
-func (e *Evaluator) runRule() verdict.Status {
+func (e *Evaluator) runRule() {
 	e.env.Meter.Start(e.ctx, &e.arena)
 	e.firstViolation = len(e.Verdict.Violations)
 	e.env.HasBuilt, e.env.HasReadSecret, e.mayQuoteSecret = false, false, false
@@ -57,7 +57,6 @@ func (e *Evaluator) runRule() verdict.Status {
 		out = e.record(out)
 	}
 	e.endStep(out)
-	return out.Status
 }
 
 // record settles an outcome, and adds it to the verdict.
