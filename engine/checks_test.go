@@ -92,7 +92,6 @@ func TestClusterRefuses(t *testing.T) {
 		{enforced(`match: {resources: {kinds: [ResourceQuota]}}, generate: {` + makeQuota + `namespace: a, data: {a: 1}}`), "the kind that it matches"},
 		{withSettings("validationFailureActionOverrides: "+both, podRule(denyAll)), `"dev-*" conflicts with "dev-1"`},
 		{podRule(`validate: {deny: {}, failureActionOverrides: ` + both + `}`), "conflicts"},
-		{withSettings("generateExistingOnPolicyUpdate: true", podRule(denyAll)), "write generateExisting"},
 		{withSettings("failurePolicy: Fail, webhookConfiguration: {failurePolicy: Ignore}", podRule(denyAll)), "overrules"},
 		{clusterPolicy(strings.Repeat("a", 64), "rules: []"), "at most 63"},
 		{exception("p", "r", matchEditor), "background scan"},

@@ -63,6 +63,8 @@ func compileCall(n cursor.Node) *program.Call {
 	call := &program.Call{Method: "GET"}
 	if n.Field("method").OneOf("GET", "POST") == "POST" {
 		call.Method, call.Body = "POST", template.CompileTree(pairs(n.Field("data")))
+	} else if data := n.Field("data"); data.Value.Len() > 0 {
+		data.Warnf("data is sent only with the method POST").Suggest("write method: POST")
 	}
 	switch where := n.Choice("urlPath", "service"); where.Key() {
 	case "urlPath":

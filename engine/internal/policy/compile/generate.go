@@ -73,6 +73,9 @@ func checkIdentity(n cursor.Node) {
 	for _, key := range identityFields {
 		_ = n.Field(key).String()
 	}
+	if uid := n.Field("uid"); uid.Value.Str() != "" {
+		uid.Warnf("uid has no effect: an object is chosen by its kind, namespace and name").Suggest("remove it")
+	}
 }
 
 // checkSelector checks a selector now, unless variables make it wait for a request.

@@ -30,6 +30,10 @@ func compileRules(root cursor.Node, p *program.Policy) {
 	for _, key := range []string{"schemaValidation", "mutateExistingOnPolicyUpdate", "generateExisting", "generateExistingOnPolicyUpdate", "useServerSideApply"} {
 		spec.Field(key).Bool(false)
 	}
+	// Kyverno refuses the field, but goes on running a policy that was stored with it.
+	if old := spec.Field("generateExistingOnPolicyUpdate"); old.IsSet() && !p.Stored {
+		old.Errorf("generateExistingOnPolicyUpdate is no longer read").Suggest("write generateExisting under generate")
+	}
 
 	nodes := spec.Field("rules").Items()
 	if len(nodes) > maxRules {
