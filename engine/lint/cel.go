@@ -14,15 +14,22 @@ import (
 func (l *linter) celPolicy(spec cursor.Node) {
 	const mostKinds = 256
 	var s selection
-	for _, rule := range spec.Field("matchConstraints").Field("resourceRules").Items() {
+	rules := spec.Field("matchConstraints").Field("resourceRules").Items()
+	if l.judgesPayloads() {
+		rules = nil // They select nothing then.
+	}
+	for _, rule := range rules {
 		groups, versions := rule.Value.Get("apiGroups").Items(), rule.Value.Get("apiVersions").Items()
 		for _, resource := range rule.Field("resources").Items() {
 			name, subresource, _ := strings.Cut(resource.Value.Str(), "/")
-			// A rule lists groups and resources apart, so not every pair of them need exist.
-			w := wanted{match.Kind{Group: only(groups), Version: only(versions), Kind: name, Subresource: subresource}, true, resource}
-			if l.wildcard(w); len(s.kinds) < mostKinds {
-				s.kinds = append(s.kinds, w)
+			if len(s.kinds) == mostKinds {
+				break
 			}
+			w := wanted{match.Kind{Group: l.groupOf(name, groups), Version: only(versions), Kind: name, Subresource: subresource}, true, resource}
+			if slices.ContainsFunc(groups, func(group value.Value) bool { return group.Str() == "*" }) {
+				l.wildcard(w)
+			}
+			s.kinds = append(s.kinds, w)
 		}
 	}
 	ruleType := ""
@@ -30,10 +37,30 @@ func (l *linter) celPolicy(spec cursor.Node) {
 		ruleType = "validate"
 	}
 	r := l.newRule(spec, s, ruleType)
-	if spec.Value.Get("targetMatchConstraints").Exists() || spec.Value.At("evaluation", "mode").Str() == "JSON" {
+	if spec.Value.Get("targetMatchConstraints").Exists() {
 		r.subject = nil
 	}
 	r.celFields(spec)
+}
+
+// groupOf picks a resource's group. A rule lists groups and resources apart, so not every pair of them need exist.
+func (l *linter) groupOf(resource string, groups []value.Value) string {
+	isListed := func(group string) bool {
+		return slices.ContainsFunc(groups, func(v value.Value) bool { return v.Str() == group })
+	}
+	if len(groups) == 1 || isListed("*") {
+		return only(groups)
+	}
+	if slices.ContainsFunc(l.catalog.kinds, func(k Kind) bool { return k.Resource == resource && isListed(k.Group) }) {
+		return "*"
+	}
+	// It is then no namesake of Kubernetes' own, but a resource of a group that is not known.
+	for _, group := range groups {
+		if !l.catalog.ownGroups[group.Str()] {
+			return group.Str()
+		}
+	}
+	return "*"
 }
 
 func only(choices []value.Value) string {
@@ -43,8 +70,6 @@ func only(choices []value.Value) string {
 	return "*"
 }
 
-var celLookup = regexp.MustCompile(`\b(resource\.(?i:get|list|post)|http\.(?i:get|post))\(`)
-
 // celFields checks every expression under root.
 func (r *ruleLinter) celFields(root cursor.Node) {
 	eachString(root, func(n cursor.Node) {
@@ -52,12 +77,7 @@ func (r *ruleLinter) celFields(root cursor.Node) {
 			r.celPaths(n, unknownField.mildly())
 		} else if key == "expression" {
 			r.celPaths(n, unknownField)
-			isAtAdmission := strings.Contains(r.id.Kind, "Validating") || strings.Contains(r.id.Kind, "Mutating")
-			if call := celLookup.FindString(n.Value.Str()); call != "" && isAtAdmission && !value.Same(r.node.Value.At("evaluation", "admission", "enabled"), value.False) {
-				found := waitsForCall()
-				found.near = call
-				r.report(n, found)
-			}
+			r.celCalls(n)
 		}
 	})
 }
@@ -82,7 +102,7 @@ type celFrame struct {
 func (r *ruleLinter) celPaths(n cursor.Node, c check) {
 	tokens := append(celToken.FindAllString(n.Value.Str(), -1), "", "", "", "", "", "")
 	frames := []celFrame{{names: map[string]shapes{"object": r.subject, "oldObject": r.subject}}}
-	reading := &reader{rule: r, at: n, check: c}
+	reading := &reader{rule: r, at: n, check: c, isCEL: true}
 	defer reading.report()
 	var is shapes
 	for i := 0; tokens[i] != "" && len(frames) <= value.MaxDepth && !r.isFull(); i++ {

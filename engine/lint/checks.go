@@ -55,7 +55,12 @@ func fromCompiler(d diag.Diagnostic) Finding {
 		c = invalid
 	}
 	d.Suggestion = cmp.Or(d.Suggestion, "correct it, or remove it")
-	return c.finding(d)
+	f := c.finding(d)
+	f.isCertain = true
+	if c == refused {
+		f.claim.theory = meantToBeInstalled
+	}
+	return f
 }
 
 func (c check) finding(d diag.Diagnostic) Finding {

@@ -7,6 +7,7 @@ import (
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/expr/template"
 	"github.com/stile-policy/stile/engine/internal/input/cursor"
+	"github.com/stile-policy/stile/engine/internal/k8s/admission"
 	"github.com/stile-policy/stile/engine/internal/policy/compile"
 )
 
@@ -14,7 +15,10 @@ import (
 type settingKey struct{ kind, path string }
 
 // setting is a constant that a rule always writes to a field.
-type setting struct{ value, rule string }
+type setting struct {
+	value, rule string
+	operations  admission.Operation
+}
 
 // setters are the settings of one field, so that each new one is compared in constant time.
 type setters struct {
@@ -33,6 +37,9 @@ func (r *ruleLinter) claim(patch cursor.Node) {
 	const mostReaches = 256
 	block := r.node.Field("match")
 	if !patch.IsSet() || r.node.Value.Get("exclude").Len() > 0 || block.Value.Get("all").Len() > 1 || r.doc.Value.At("spec", "applyRules").Str() == "One" {
+		return
+	}
+	if r.doc.Value.At("spec", "webhookConfiguration", "matchConditions").Len() > 0 || hasGlobalCondition(patch.Value) {
 		return
 	}
 	var reaches []reach
@@ -70,7 +77,7 @@ func (r *ruleLinter) claimFields(n cursor.Node, path string, reaches []reach) {
 	case value.Object:
 		if slices.ContainsFunc(n.Value.Members(), func(m value.Member) bool {
 			anchor, _ := cursor.ParseAnchor(m.Key)
-			return anchor == cursor.Global || anchor == cursor.Conditional && (m.Key != "(name)" || !appliesToAll(m.Value))
+			return anchor == cursor.Conditional && (m.Key != "(name)" || !appliesToAll(m.Value))
 		}) {
 			return
 		}
@@ -86,12 +93,23 @@ func (r *ruleLinter) claimFields(n cursor.Node, path string, reaches []reach) {
 	}
 }
 
+// hasGlobalCondition finds <( ), which decides for the whole patch from any depth.
+func hasGlobalCondition(v value.Value) bool {
+	return slices.ContainsFunc(v.Items(), hasGlobalCondition) || slices.ContainsFunc(v.Members(), func(m value.Member) bool {
+		anchor, _ := cursor.ParseAnchor(m.Key)
+		return anchor == cursor.Global || hasGlobalCondition(m.Value)
+	})
+}
+
 func appliesToAll(name value.Value) bool { return name.Str() == "*" || name.Str() == "?*" }
 
 func (r *ruleLinter) claimField(n cursor.Node, path string, reaches []reach) {
-	own := setting{n.Value.String(), fmt.Sprintf("%s/%s", r.id, r.node.Value.Get("name").Str())}
+	own := setting{n.Value.String(), fmt.Sprintf("%s/%s", r.id, r.node.Value.Get("name").Str()), r.operations}
 	r.claims += len(reaches)
-	differs := func(s setting) bool { return s.value != "" && s.value != own.value }
+	// Two files with one policy are its versions, which no cluster holds together.
+	differs := func(s setting) bool {
+		return s.value != own.value && s.rule != own.rule && s.operations&own.operations != 0
+	}
 	for _, at := range reaches {
 		all := r.settings[settingKey{at.kind, path}]
 		if all == nil {

@@ -1,17 +1,22 @@
 package lint
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/stile-policy/stile/engine/internal/input/cursor"
+	"github.com/stile-policy/stile/engine/internal/k8s/admission"
 )
 
 // containerUse is what a policy's rules of one type do with a Pod's containers. One rule may make up for another.
 type containerUse struct {
-	// first is where the ordinary containers are first named.
+	// first is where the ordinary containers are first judged or changed, and spec is their owner.
 	first         *cursor.Node
+	spec          shapes
 	lists, fields map[string]bool
+	// seesEphemeral is set if such a rule gets the requests that add ephemeral containers.
+	seesEphemeral bool
 }
 
 // imagesVariable has a member for each list of containers.
@@ -31,16 +36,39 @@ func (l *linter) containerUse(ruleType string) *containerUse {
 	return l.containers[ruleType]
 }
 
-func (u *containerUse) saw(owner shapes, field string, at cursor.Node) {
-	switch isImages := slices.Equal(owner, imagesVariable); {
-	case u == nil:
-	case owner.is("Container"):
+// oneContainer finds a container that is picked by its index or its name.
+var oneContainer = regexp.MustCompile(`containers(\[\d|/\d|\[\?\s*name\s*==)|images\.containers\."?[a-z]`)
+
+// saw notes a field that the rule reads or writes. Unless isForEach, it is a condition, or about one container.
+func (r *ruleLinter) saw(owner shapes, field string, at cursor.Node, isForEach bool) {
+	u, isImages := r.use, slices.Equal(owner, imagesVariable)
+	if u == nil {
+		return
+	}
+	isList := owner.is("PodSpec") || isImages
+	if isList {
+		u.lists[field] = true
+	}
+	if !isForEach || r.isInGuard {
+		return
+	}
+	if owner.is("Container") {
 		u.fields[field] = true
-	case owner.is("PodSpec") || isImages:
-		if u.lists[field], u.fields["image"] = true, u.fields["image"] || isImages; field == "containers" && u.first == nil {
-			u.first = &at
+	}
+	if isList && field == "containers" && !oneContainer.MatchString(at.Value.Str()) {
+		u.fields["image"] = u.fields["image"] || isImages
+		u.seesEphemeral = u.seesEphemeral || r.seesEphemeral()
+		if u.first == nil {
+			u.first, u.spec = &at, owner
 		}
 	}
+}
+
+// seesEphemeral is false for a controller, whose template cannot have ephemeral containers.
+func (s selection) seesEphemeral() bool {
+	return slices.ContainsFunc(s.kinds, func(w wanted) bool {
+		return w.Subresource == "ephemeralcontainers" || (w.IsPod() && s.operations&admission.Update != 0)
+	})
 }
 
 func (l *linter) missedContainers() {
@@ -49,15 +77,26 @@ func (l *linter) missedContainers() {
 		if u == nil || u.first == nil {
 			continue
 		}
+		isUsed := func(field string) bool { return u.fields[field] }
 		var missed []string
-		for list, fields := range map[string][]string{"initContainers": initFields, "ephemeralContainers": ephemeralFields} {
-			if !u.lists[list] && slices.ContainsFunc(fields, func(field string) bool { return u.fields[field] }) {
-				missed = append(missed, list)
-			}
+		if u.seesEphemeral && !u.lists["ephemeralContainers"] && slices.ContainsFunc(ephemeralFields, isUsed) {
+			missed = append(missed, "ephemeralContainers")
 		}
-		if slices.Sort(missed); missed != nil {
-			lists := strings.Join(missed, " and ")
-			l.report(*u.first, missedContainers.because("the policy's %s rules cover containers, but not %s", ruleType, lists).so("do the same for %s", lists))
+		if !u.lists["initContainers"] && slices.ContainsFunc(initFields, isUsed) {
+			missed = append(missed, "initContainers")
 		}
+		if missed == nil {
+			continue
+		}
+		found := missing(ruleType, missed)
+		if ruleType == "validate" {
+			found.claim = claim{theory: meantAllContainers, with: ruleType, owner: u.spec, lists: missed}
+		}
+		l.report(*u.first, found)
 	}
+}
+
+func missing(ruleType string, missed []string) note {
+	lists := strings.Join(missed, " and ")
+	return missedContainers.because("the policy's %s rules cover containers, but not %s", ruleType, lists).so("do the same for %s", lists)
 }

@@ -2,6 +2,7 @@ package lint
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/expr/jmespath"
@@ -47,6 +48,9 @@ func (r *ruleLinter) infer(at cursor.Node, text string, c check) shapes {
 	if err != nil || r.isFull() {
 		return nil // The compiler has said so.
 	}
+	if strings.Contains(text, `request."object"`) || strings.Contains(text, `request."oldObject"`) {
+		return nil // With the quotes, a Pod rule reads the controller itself.
+	}
 	reading := &reader{rule: r, at: at, check: c}
 	defer reading.report()
 	return jmespath.Infer[shapes](expression, shapes{{variables: r.scope}}, reading)
@@ -58,6 +62,9 @@ type reader struct {
 	at    cursor.Node
 	check check
 	found []note
+	isCEL bool
+	// isWriting is set for a path at which a patch adds a value.
+	isWriting bool
 }
 
 func (r *reader) report() {
@@ -69,15 +76,40 @@ func (r *reader) report() {
 func (r *reader) Field(owner shapes, name string) shapes {
 	const mostNotes = 20
 	is, has := owner.field(name)
-	if !has && len(r.found) < mostNotes && !r.rule.isFull() {
-		n, _ := absentField(owner, name, nil)
-		n.check, n.near = r.check, name
-		r.found = append(r.found, n)
+	// JMESPath has no bare null, but a field of that name is absent, and so is null too.
+	if !has && name != "null" && len(r.found) < mostNotes && !r.rule.isFull() {
+		r.found = append(r.found, r.absent(owner, name))
+	}
+	if has {
+		r.rule.foundIn(owner)
 	}
 	if !r.check.isWarning {
-		r.rule.use.saw(owner, name, r.at)
+		r.rule.saw(owner, name, r.at, true)
 	}
 	return is
+}
+
+func (r *reader) absent(owner shapes, name string) note {
+	n, meant := absentField(owner, name, nil)
+	n.check, n.near, n.claim.isWritten = r.check, name, r.isWriting
+	switch isInList := !owner.mayBe(value.Object) && owner.mayBe(value.Array); {
+	case !r.isCEL && (name == "true" || name == "false"):
+		return n.so("write `%s`, with the backticks", name).meaningText(name, "`"+name+"`")
+	case isInList && r.isCEL:
+		return n.meaningText("."+name, "[0]."+name)
+	case isInList:
+		return n.meaningText("."+name, "[]."+name+" | [0]")
+	case isSurelyMeant(owner, name, meant):
+		return n.meaningText(name, meant).about(owner, meant)
+	}
+	return n
+}
+
+// foundIn notes that the rule has found a field of owner.
+func (r *ruleLinter) foundIn(owner shapes) {
+	if owner.is("PodSpec") {
+		r.readsPod[r.node.Value.Get("name").Str()] = true
+	}
 }
 
 // Or goes easy on one side if the other is a field that exists, since the first may be there for another kind.

@@ -11,6 +11,23 @@ import (
 // absentField explains a field that owner does not have. outer are the objects around it, the nearest
 // last. meant is the field that was misspelt, if there is one.
 func absentField(owner shapes, name string, outer []shapes) (n note, meant string) {
+	n, meant = explainAbsence(owner, name, outer)
+	return n.about(owner, name), meant
+}
+
+// isSurelyMeant asks for more likeness in a built-in kind. A field that only resembles one of its own may be
+// from a newer release, or from a custom kind of the same name.
+func isSurelyMeant(owner shapes, name, meant string) bool {
+	return meant != "" && (owner[0].builtin == "" || strings.EqualFold(name, meant) || meant == name+"s" || diag.IsSlip(name, meant))
+}
+
+// livingIn is the theory that the field is meant to be that of the object at path from home.
+func (n note) livingIn(home shapes, path string) note {
+	n.claim = claim{theory: meantElsewhere, home: home, homePath: path}
+	return n
+}
+
+func explainAbsence(owner shapes, name string, outer []shapes) (n note, meant string) {
 	if !owner.mayBe(value.Object) {
 		n = unknownField.because("%q is read from %s, which has no fields", name, owner)
 		if owner.mayBe(value.Array) {
@@ -26,11 +43,11 @@ func absentField(owner shapes, name string, outer []shapes) (n note, meant strin
 	// A name that is right elsewhere is more likely misplaced than misspelt.
 	if !strings.EqualFold(meant, name) && meant != name+"s" {
 		if home := rememberedBelow(owner, name); home != "" {
-			return n.so("it belongs under %s", home), ""
+			return n.so("it belongs under %s", home).livingIn(owner, home), ""
 		}
 		for i := len(outer) - 1; i >= 0; i-- {
 			if _, has := outer[i].field(name); has && outer[i].fieldNames() != nil {
-				return n.so("it belongs further out, in %s", outer[i]), ""
+				return n.so("it belongs further out, in %s", outer[i]).livingIn(outer[i], ""), ""
 			}
 		}
 	}

@@ -52,10 +52,15 @@ func (l *linter) find(w wanted, severity func(check) check) []Kind {
 	}
 	switch meant, isSure := l.meant(w); {
 	case len(named) > 0 && (isClosed || slices.ContainsFunc(named, w.inGroup) || diag.Closest(w.Group, []string{named[0].Group}) != "" || w.Group == "core"):
-		l.report(w.at, c.because("there is no %s with the group %q and the version %s", w.Kind.Kind, w.Group, w.Version).
-			so("write the group %q and the version %s", named[0].Group, named[0].Version))
+		n := c.because("there is no %s with the group %q and the version %s", w.Kind.Kind, w.Group, w.Version).
+			so("write the group %q and the version %s", named[0].Group, named[0].Version)
+		n.claim = claim{theory: meantKind, kind: named[0]}
+		l.report(w.at, n)
 	case meant != "" && (isSure || isClosed):
 		n := c.because("there is no kind %q", w.Kind.Kind).so("did you mean %q?", meant)
+		if isSure {
+			n = n.meaningText(w.Kind.Kind, meant)
+		}
 		if written := w.at.Value.Str(); isSure && strings.Count(written, w.Kind.Kind) == 1 {
 			n = n.replacing(written, strings.Replace(written, w.Kind.Kind, meant, 1))
 		}
@@ -83,7 +88,22 @@ func (l *linter) meant(w wanted) (name string, isSure bool) {
 	name = diag.Closest(w.Kind.Kind, names)
 	// Custom kinds are often a known name with a letter more or less, as XDeployment is.
 	isVariant := name == "" || name[0] != w.Kind.Kind[0] || strings.Contains(w.Kind.Kind, name) || strings.Contains(name, w.Kind.Kind)
-	return name, !isVariant && diag.IsSlip(w.Kind.Kind, name)
+	return name, !isVariant && diag.IsSlip(w.Kind.Kind, name) && (l.catalog.ownGroups[w.Group] || isMistyped(w.Kind.Kind, name))
+}
+
+// isMistyped reports whether letters are swapped, or one is dropped or added. With
+// other letters it may be another word: StorageClaim is no slip for StorageClass.
+func isMistyped(written, name string) bool {
+	short, long := []byte(strings.ToLower(written)), []byte(strings.ToLower(name))
+	if len(short) > len(long) {
+		short, long = long, short
+	}
+	for _, letter := range short {
+		if i := slices.Index(long, letter); i >= 0 {
+			long = slices.Delete(long, i, i+1)
+		}
+	}
+	return len(long) == 0 || (len(long) == 1 && len(written) != len(name))
 }
 
 // subjectOf returns what the objects of some kinds look like.
@@ -104,7 +124,11 @@ func (l *linter) shapesOf(w wanted) (all shapes) {
 	kinds := l.find(w, func(c check) check { return c })
 	isOwn := len(kinds) > 0 && !slices.ContainsFunc(kinds, func(k Kind) bool { return !l.catalog.ownGroups[k.Group] })
 	if isOwn && w.Subresource != "" && !wildcard.Has(w.Subresource) && !slices.Contains(subresources, w.Subresource) {
-		l.report(w.at, unknownKind.because("there is no subresource %q", w.Subresource).so("%s", choose(w.Subresource, subresources)))
+		n := unknownKind.because("there is no subresource %q", w.Subresource).so("%s", choose(w.Subresource, subresources))
+		if meant := diag.Closest(w.Subresource, subresources); meant != "" {
+			n = n.meaningText(w.Subresource, meant)
+		}
+		l.report(w.at, n)
 	}
 	if !slices.Contains([]string{"", "status", "ephemeralcontainers", "resize"}, w.Subresource) {
 		return nil // Its requests have an object of another kind.

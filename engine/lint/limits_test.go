@@ -45,10 +45,10 @@ func TestAPolicyInCELIsCheckedForItsFirstKinds(t *testing.T) {
 }
 
 func TestAFieldsHomeIsSoughtFourLevelsDown(t *testing.T) {
-	for depth, want := range map[int]string{4: "it belongs under a.a.a.a", 5: "the fields here are a"} {
+	for depth, want := range map[int]string{4: "error unknown-field: it belongs under a.a.a.a", 5: "warning unknown-field: the fields here are a"} {
 		schema := strings.Repeat("{type: object, properties: {a: ", depth) + "{type: object, properties: {hidden: {type: string}}}" + strings.Repeat("}}", depth)
 		definition := strings.Replace(widgets, "{type: object, properties: {colour: {type: string}, free: {type: object, x-kubernetes-preserve-unknown-fields: true}}}", schema, 1)
-		assert.Equal(t, []string{"error unknown-field: " + want}, check(policy("p", "kinds: [Widget]", "validate: {pattern: {spec: {hidden: a}}}")+definition, nil))
+		assert.Equal(t, []string{want}, check(policy("p", "kinds: [Widget]", "validate: {pattern: {spec: {hidden: a}}}")+definition, nil))
 	}
 }
 

@@ -41,8 +41,13 @@ type Finding struct {
 	ID string
 	// Policy is zero for a file that cannot be read.
 	Policy engine.PolicyID
+	// Example, if set, shows the finding. Every error has one, unless it is the compiler's.
+	Example *Example
 
-	edit edit
+	edit  edit
+	claim claim
+	// isCertain is set for the compiler's findings, which need no trial.
+	isCertain bool
 }
 
 // Report is what [Check] finds.
@@ -56,8 +61,20 @@ type Report struct {
 
 // Check lints the policies of the files, each alone and all together. cluster may be nil.
 // The only error is that of ctx, and the report then lacks some findings.
-func Check(ctx context.Context, files []File, cluster *Cluster) (report Report, _ error) {
-	all := &project{isStopped: func() bool { return ctx.Err() != nil }, catalog: newCatalog(cluster), settings: map[settingKey]*setters{}, unchecked: map[string]bool{}}
+//
+// It tries its findings on the engine, without any look-up. One that it cannot show there is a warning.
+func Check(ctx context.Context, files []File, cluster *Cluster) (Report, error) {
+	return checkAll(ctx, files, cluster, func(l *linter) { tryFindings(ctx, l) })
+}
+
+// CheckStatic is [Check] without the trials, for a program that must stay small.
+// Only the compiler's findings are errors then, and a few warnings may be false.
+func CheckStatic(ctx context.Context, files []File, cluster *Cluster) (Report, error) {
+	return checkAll(ctx, files, cluster, func(*linter) {})
+}
+
+func checkAll(ctx context.Context, files []File, cluster *Cluster, try func(*linter)) (report Report, _ error) {
+	all := &project{try: try, isStopped: func() bool { return ctx.Err() != nil }, catalog: newCatalog(cluster), settings: map[settingKey]*setters{}, unchecked: map[string]bool{}}
 	docs, problems := make([][]*source.Document, len(files)), make([][]diag.Diagnostic, len(files))
 	for i, file := range files {
 		docs[i], problems[i] = source.Parse(file.Name, file.Content)
@@ -88,6 +105,7 @@ func Check(ctx context.Context, files []File, cluster *Cluster) (report Report, 
 // project is what the policies of one run share.
 type project struct {
 	isStopped func() bool
+	try       func(*linter)
 	catalog   *catalog
 	settings  map[settingKey]*setters
 	unchecked map[string]bool

@@ -51,7 +51,6 @@ func check(text string, cluster *lint.Cluster) (found []string) {
 }
 
 func TestEachSlipGivesOneFinding(t *testing.T) {
-	const named = "validate: {pattern: {metadata: {name: a}}}"
 	setPolicy := func(name, match, to string) string {
 		return policy(name, match, "mutate: {patchStrategicMerge: {spec: {dnsPolicy: "+to+"}}}")
 	}
@@ -76,7 +75,7 @@ func TestEachSlipGivesOneFinding(t *testing.T) {
 		{deny("request.object.spec.nodeName"), "error never-fails: write \"{{ request.object.spec.nodeName }}\""},
 		{deny("{{ request.object.spec.nodename || '' }}"), `error unknown-field: did you mean "nodeName"?`},
 		{deny("{{ request.object.spec.volumes.name }}"), "error unknown-field: go through the items"},
-		{deny("{{ request.object.spec.[volumes, tolerations][] | [?nom].key }}"), "error unknown-field"},
+		{deny("{{ request.object.spec.[volumes, tolerations][] | [?nom].key }}"), "warning unknown-field"},
 		{forPods("validate: {foreach: [{list: request.object.spec.volumes, pattern: {X(hostpath): 'null'}}]}"), `error unknown-field: did you mean "hostPath"?`},
 		{forPods("validate: {message: '{{ request.object.name }}', deny: {}}"), "warning unknown-field: it belongs under metadata"},
 		{policy("p", "kinds: [Pod], operations: [CREATE]", "preconditions: {all: [{key: '{{ request.operation }}', operator: Equals, value: UPDATE}]}, "+named), "error never-matches"},
@@ -98,7 +97,7 @@ func TestEachSlipGivesOneFinding(t *testing.T) {
 		{forPods("validate: {patern: {}, deny: {}}"), "error invalid"},
 		{forPods("verifyImages: [{imageReferences: ['*']}]"), "error unsupported"},
 		{deny("{{ request.objet.spec }}"), `error unknown-field: did you mean "object"?`},
-		{deny("{{ request.object.spec.template.spec.hostPID || request.object.spec.hostPID || 'a' }}"), "warning unknown-field"},
+		{deny("{{ request.object.spec.hostPDI || request.object.spec.hostPID || 'a' }}"), "warning unknown-field"},
 		{policy("p", "kinds: [Pod, Deployment]", "validate: {pattern: {spec: {=(hostPID): false}}}"), "warning unknown-field: match Pod alone"},
 		{policy("p", "kinds: [Pod/exce]", named), `error unknown-kind: did you mean "exec"?`},
 		{policy("p", "kinds: [XDeployment]", named), "warning unknown-kind"},

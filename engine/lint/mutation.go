@@ -40,9 +40,10 @@ func (r *ruleLinter) mutation(n cursor.Node, isAtAdmission bool) {
 
 const repeatFix = "add a precondition that it is not done yet"
 
-// mayRepeat reports whether nothing keeps the rule from running on what it has made.
+// mayRepeat reports whether nothing keeps an update from running the rule on what it has made.
 func (r *ruleLinter) mayRepeat() bool {
-	return !r.isGuarded && r.operations&(admission.Create|admission.Update) != 0
+	hasTargets := r.node.Value.At("mutate", "targets").Len() > 0
+	return !r.isGuarded && (hasTargets || r.operations&admission.Update != 0)
 }
 
 // selfReference finds a value that is made from its own old one, and so grows each time.
@@ -65,7 +66,7 @@ func (r *ruleLinter) selfReference(n cursor.Node, path []string) {
 	for _, expression := range expressions {
 		read, _, _ := strings.Cut(strings.ReplaceAll(expression, `"`, ""), " ")
 		if own := strings.Join(path, "."); read == "@" || read == "request.object."+own || read == "target."+own {
-			r.report(n, notIdempotent.because("the value is added to its own old one, again on each update or second call").so(repeatFix))
+			r.report(n, notIdempotent.because("the value is added to its own old one, again on each update or second call").so(repeatFix).meaning(meantOnce, n, ""))
 		}
 	}
 }
@@ -74,7 +75,12 @@ func (r *ruleLinter) selfReference(n cursor.Node, path []string) {
 func (r *ruleLinter) operationList(n cursor.Node, operations value.Value, isVariable func(string) bool) {
 	reading := &reader{rule: r, at: n, check: unknownField}
 	defer reading.report()
+	// A test may stop the repeat, and so may emptying the list first.
+	isGuarded, emptied := false, map[string]bool{}
 	for _, operation := range operations.Items() {
+		op := operation.Get("op").Str()
+		reading.isWriting = op == "add"
+		isGuarded = isGuarded || op == "test"
 		path := operation.Get("path").Str()
 		tokens := strings.Split(path, "/")[1:]
 		if len(tokens) == 0 {
@@ -92,10 +98,16 @@ func (r *ruleLinter) operationList(n cursor.Node, operations value.Value, isVari
 				is = reading.Field(is, jsonpointer.Unescape(token))
 			}
 		}
-		if isInList && operation.Get("op").Str() == "add" && r.mayRepeat() {
+		list := strings.Join(tokens[:len(tokens)-1], "/")
+		if !isInList {
+			emptied[path[1:]] = true
+		} else if op == "remove" {
+			emptied[list] = true
+		}
+		if isInList && op == "add" && !isGuarded && !emptied[list] && r.mayRepeat() {
 			found := notIdempotent.because("this adds another item on each update or second call").so(repeatFix + ", or use patchStrategicMerge")
 			found.near = "/" + strings.Join(tokens[max(len(tokens)-2, 0):], "/")
-			r.report(n, found)
+			r.report(n, found.meaning(meantOnce, n, ""))
 		}
 	}
 }

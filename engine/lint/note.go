@@ -7,8 +7,9 @@ type note struct {
 	check
 	reason, fix string
 	// near is the word to point at, within a string.
-	near string
-	edit edit
+	near  string
+	edit  edit
+	claim claim
 }
 
 func (c check) because(format string, args ...any) note {

@@ -21,6 +21,19 @@ type spot struct {
 	isNew bool
 	// checksAllItems is set in ^( ), the one place where a pattern's list can have several items.
 	checksAllItems bool
+	// isForSome is set in a global condition, in ^( ), and in an item for one container.
+	isForSome bool
+	// field is the nearest that holds this place, and anchor is the one on its key.
+	field  string
+	anchor cursor.Anchor
+}
+
+// about has a trial vary the field that holds the place.
+func (at spot) about(n note) note {
+	if len(at.outer) == 0 {
+		return n
+	}
+	return n.about(at.outer[len(at.outer)-1], at.field)
 }
 
 // picture checks a part of a picture against what the object has there.
@@ -35,7 +48,8 @@ func (r *ruleLinter) picture(n cursor.Node, is shapes, at spot) {
 		if is.mayBe(value.Array) {
 			fix = `start the item with "- "`
 		}
-		r.report(n, wrongType.because("%s must be %s, not %s", n.Name(), cursor.KindNames[is[0].kind()], cursor.KindNames[kind]).so("%s", fix))
+		found := wrongType.because("%s must be %s, not %s", n.Name(), cursor.KindNames[is[0].kind()], cursor.KindNames[kind]).so("%s", fix)
+		r.report(n, at.about(found.meaning(meantType, n, "")))
 	case kind == value.Array:
 		r.items(n, is.item(), at)
 	default:
@@ -50,20 +64,28 @@ func (r *ruleLinter) items(n cursor.Node, is shapes, at spot) {
 		inner := at
 		name := item.Value.Get("name").Str()
 		inner.checksAllItems, inner.isNew = false, at.isNew || at.isData && name != "" && !template.HasVariables(name)
-		if r.picture(item, is, inner); i == 1 && !at.isData && !at.checksAllItems && item.Value.Kind() != value.Array {
+		inner.isForSome = at.isForSome || isOneName(name) || isOneName(item.Value.Get("(name)").Str())
+		r.picture(item, is, inner)
+		if i == 1 && !at.isData && !at.checksAllItems && item.Value.Kind() != value.Array {
 			fix := `write the alternatives in one item, as "a | b", or use deny`
 			if item.Value.IsContainer() {
 				fix = "use foreach, a rule for each, or ^( )"
 			}
-			r.report(item, ignoredItem.because("a pattern uses only the first item of a list, and checks every item against that").so("%s", fix))
+			found := ignoredItem.because("a pattern uses only the first item of a list, and checks every item against that").so("%s", fix)
+			r.report(item, at.about(found.meaning(meantNoItem, n.Items()[0], "")))
 		}
 	}
+}
+
+// isOneName reports whether a pattern's leaf names a container, or a family of them.
+func isOneName(leaf string) bool {
+	return strings.Trim(leaf, "*?") != "" && !strings.Contains(leaf, "!") && !template.HasVariables(leaf)
 }
 
 var anchorLike = regexp.MustCompile(`^([^\w\s{]?|[a-zA-Z])\s*\((.+?)\)?$`)
 
 // anchorOf also reads an anchor that is written wrongly, which to the engine is a part of the name.
-func (r *ruleLinter) anchorOf(n cursor.Node) (cursor.Anchor, string) {
+func (r *ruleLinter) anchorOf(n cursor.Node, owner shapes) (cursor.Anchor, string) {
 	anchor, key := cursor.ParseAnchor(n.Key())
 	parts := anchorLike.FindStringSubmatch(key)
 	if anchor != cursor.NoAnchor || parts == nil || template.HasVariables(key) {
@@ -73,10 +95,13 @@ func (r *ruleLinter) anchorOf(n cursor.Node) (cursor.Anchor, string) {
 	written := strings.ToUpper(parts[1]) + "(" + parts[2] + ")"
 	if anchor, _ = cursor.ParseAnchor(written); anchor == cursor.NoAnchor {
 		found = found.so("the anchors are ( ), =( ), X( ), ^( ), <( ) and +( )")
+		if parts[1] == "!" {
+			found = found.meaning(meantKey, n, cursor.Negation.Mark(parts[2]))
+		}
 	} else {
-		found = r.renaming(found.so("write %s", written), n, written)
+		found = r.renaming(found.so("write %s", written), n, written).meaning(meantKey, n, written)
 	}
-	r.report(n, found)
+	r.report(n, found.about(owner, parts[2]))
 	return anchor, parts[2]
 }
 
@@ -84,7 +109,7 @@ func (r *ruleLinter) member(n cursor.Node, owner shapes, at spot) {
 	if r.isFull() {
 		return
 	}
-	anchor, key := r.anchorOf(n)
+	anchor, key := r.anchorOf(n, owner)
 	is, has := owner.field(key)
 	switch {
 	case at.isData && strings.HasPrefix(key, "$"):
@@ -99,23 +124,32 @@ func (r *ruleLinter) member(n cursor.Node, owner shapes, at spot) {
 		if meant != "" && isWellFormed && isOnlySlip(key, meant, owner.fieldNames()) {
 			found = r.renaming(found, n, anchor.Mark(meant))
 		}
+		if isSurelyMeant(owner, key, meant) {
+			found = found.meaning(meantKey, n, anchor.Mark(meant)).about(owner, meant)
+		}
+		found.claim.isWritten = at.isData && (anchor == cursor.NoAnchor || anchor == cursor.AddIfMissing)
 		if r.report(n, found); meant != "" {
 			key = meant
 			is, _ = owner.field(meant)
 		}
 	}
-	if has && owner.is("PodSpec") && owner.is(controllerSpecs...) && !at.isNew {
+	if has {
+		r.foundIn(owner)
+	}
+	if has && owner.is("PodSpec") && owner.is(controllerSpecs...) && !at.isNew && !r.tellsControllers() {
 		if _, isShared := slices.DeleteFunc(slices.Clone(owner), func(s shape) bool { return shapes{s}.is("PodSpec") }).field(key); !isShared {
-			r.report(n, unknownField.mildly().because("a controller has %q in its Pod template, so this guards only the Pods", key).so("match Pod alone, and the controllers are covered too"))
+			r.report(n, unknownField.mildly().because("a controller has %q in its Pod template, where this does not look", key).so("match Pod alone, and the controllers are covered too"))
 		}
 	}
+	at.isForSome = at.isForSome || anchor == cursor.Global || anchor == cursor.Existence
 	if !at.isNew {
-		r.use.saw(owner, key, n)
+		r.saw(owner, key, n, !at.isForSome)
 	}
 	if anchor == cursor.Negation {
 		return // Its value is not read.
 	}
 	at.outer, at.checksAllItems = append(slices.Clip(at.outer), owner), anchor == cursor.Existence
+	at.field, at.anchor = key, anchor
 	if isCondition := anchor == cursor.Conditional || anchor == cursor.Global; isCondition && at.isData {
 		if !n.Value.IsContainer() || strings.Contains(n.Value.String(), `"+(`) {
 			r.picture(n, nil, at) // A patch compares a scalar as text, and a condition may hold what to add.
@@ -124,6 +158,11 @@ func (r *ruleLinter) member(n cursor.Node, owner shapes, at spot) {
 		at.isData = false
 	}
 	r.picture(n, is, at)
+}
+
+// tellsControllers reports whether the rule has a part for controllers, or asks for the kind.
+func (r *ruleLinter) tellsControllers() bool {
+	return strings.Contains(r.text(), "template") || strings.Contains(r.text(), ".kind")
 }
 
 var controllerSpecs = []string{"DeploymentSpec", "StatefulSetSpec", "DaemonSetSpec", "ReplicaSetSpec", "JobSpec", "CronJobSpec"}
@@ -148,12 +187,12 @@ func (r *ruleLinter) leaf(n cursor.Node, is shapes, at spot) {
 		return
 	}
 	if !at.isData {
-		r.tautology(n, text)
+		r.tautology(n, text, at)
 		if is.mayBe(value.Array) {
 			is = is.item()
 		}
 	}
-	if is.mayBe(kind) || !at.isData && comparesAsText(text, kind, is) {
+	if is.mayBe(kind) || !at.isData && (comparesAsText(text, kind, is) || forbids(text, is, at.anchor)) {
 		return
 	}
 	found := wrongType.because("%s must be %s, not %s", n.Name(), cursor.KindNames[is[0].kind()], n.Value)
@@ -166,7 +205,16 @@ func (r *ruleLinter) leaf(n cursor.Node, is shapes, at spot) {
 	default:
 		found = found.so("write %s", cursor.KindNames[is[0].kind()])
 	}
-	r.report(n, found)
+	r.report(n, at.about(found.meaning(meantType, n, "")))
+}
+
+// forbids tells the values that no field of the type has, and that a pattern uses to keep the field out.
+func forbids(text string, is shapes, anchor cursor.Anchor) bool {
+	if text == "" {
+		return true
+	}
+	isNo := slices.Contains([]string{"null", "nil", "none", "!*", "!?*"}, strings.ToLower(text)) || (text == "false" && is.mayBe(value.Object))
+	return isNo && anchor == cursor.Equality
 }
 
 // comparesAsText reports whether a pattern's scalar can match a value of another type.
@@ -184,15 +232,17 @@ func comparesAsText(text string, kind value.Kind, is shapes) bool {
 }
 
 // tautology finds "!a | !b", which every value passes.
-func (r *ruleLinter) tautology(n cursor.Node, text string) {
+func (r *ruleLinter) tautology(n cursor.Node, text string, at spot) {
 	negated := ""
 	for alternative := range strings.SplitSeq(text, "|") {
 		term, isNegated := strings.CutPrefix(strings.TrimSpace(alternative), "!")
 		if !isNegated || strings.Contains(term, "&") {
 			continue
 		}
+		term = strings.TrimSpace(term)
 		if negated != "" && areDisjoint(negated, term) {
-			r.report(n, neverFails.because("every value differs from %q or from %q", negated, term).so(`join them with "&"`))
+			found := neverFails.because("every value differs from %q or from %q", negated, term).so(`join them with "&"`)
+			r.report(n, at.about(found.meaningText("|", "&")))
 			return
 		}
 		negated = term

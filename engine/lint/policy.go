@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/input/cursor"
 	"github.com/stile-policy/stile/engine/internal/input/diag"
 	"github.com/stile-policy/stile/engine/internal/input/source"
@@ -36,13 +37,15 @@ type linter struct {
 	renamed map[string]bool
 	// containers has what the rules of each type do with a Pod's containers.
 	containers map[string]*containerUse
+	// readsPod has the rules that find a field in a Pod's spec.
+	readsPod map[string]bool
 }
 
 func (p *project) check(doc *source.Document) []Finding {
 	v := doc.Value
 	l := &linter{
 		project: p, doc: doc, root: cursor.Root(doc), warned: map[string]int{}, seen: map[[2]string]bool{}, renamed: map[string]bool{},
-		containers: map[string]*containerUse{},
+		containers: map[string]*containerUse{}, readsPod: map[string]bool{},
 	}
 	kind := admission.KindOf(v.Get("apiVersion").Str(), v.Get("kind").Str())
 	l.id = engine.PolicyID{Group: kind.Group, Kind: kind.Kind, Namespace: v.At("metadata", "namespace").Str(), Name: v.At("metadata", "name").Str()}
@@ -68,10 +71,25 @@ func (p *project) check(doc *source.Document) []Finding {
 	}
 	l.missedContainers()
 	l.silence()
+	p.try(l)
+	l.findings = slices.DeleteFunc(l.findings, l.isForAnotherKind)
 	for i := range l.findings {
-		l.findings[i].Policy = l.id
+		f := &l.findings[i]
+		f.Policy, f.claim = l.id, claim{}
+		f.Warning = f.Warning || (!f.isCertain && f.Example == nil)
 	}
 	return l.findings
+}
+
+// isForAnotherKind tells a rule that looks for a Pod's spec wherever a workload may have it, and also finds it.
+func (l *linter) isForAnotherKind(f Finding) bool {
+	c := f.claim
+	if f.ID != unknownField.id || f.Example != nil || !l.readsPod[l.ruleAt(f.Pointer)] {
+		return false
+	}
+	isTemplate := c.field == "template" || c.field == "jobTemplate"
+	isInPod := strings.HasSuffix(c.homePath, "template.spec")
+	return (isTemplate || isInPod) && (c.owner.is("PodSpec") || c.owner.is(controllerSpecs...))
 }
 
 // renaming is replacing for the key of at, unless its object has or is to get that field.
@@ -108,6 +126,10 @@ func (l *linter) report(at cursor.Node, n note) {
 		d = l.doc.Place(d, source.AtKey)
 	}
 	f := n.finding(d)
+	f.claim, f.isCertain = n.claim, n.check == invalid
+	if !f.claim.at.IsSet() && f.claim.theory != meantKey {
+		f.claim.at = at
+	}
 	if n.edit != (edit{}) && !l.doc.IsRepeated(d.Pointer) { // What is wrong here may be right where an alias has it.
 		f.edit = n.edit
 	}
@@ -142,13 +164,18 @@ func (l *linter) silence() {
 }
 
 func (l *linter) ruleAt(pointer string) string {
+	return ruleOf(l.doc.Value, pointer).Get("name").Str()
+}
+
+// ruleOf returns the rule that a pointer leads into, or else the spec.
+func ruleOf(policy value.Value, pointer string) value.Value {
 	rest, _ := strings.CutPrefix(pointer, "/spec/rules/")
 	index, _, _ := strings.Cut(rest, "/")
-	rules := l.doc.Value.At("spec", "rules").Items()
+	rules := policy.At("spec", "rules").Items()
 	if i, err := strconv.Atoi(index); err == nil && i >= 0 && i < len(rules) {
-		return rules[i].Get("name").Str()
+		return rules[i]
 	}
-	return ""
+	return policy.Get("spec")
 }
 
 // choose names the choice that word is a slip for, or else all of them.

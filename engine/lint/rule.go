@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/input/cursor"
@@ -23,6 +24,10 @@ type ruleLinter struct {
 	depth int
 	// isGuarded is set if preconditions may keep the body from running.
 	isGuarded bool
+	// isInGuard is set while the rule's own preconditions are checked.
+	isInGuard bool
+	// text gives the rule as JSON.
+	text func() string
 }
 
 func (l *linter) newRule(n cursor.Node, s selection, ruleType string) *ruleLinter {
@@ -32,7 +37,7 @@ func (l *linter) newRule(n cursor.Node, s selection, ruleType string) *ruleLinte
 		request.members[name] = nil
 	}
 	known := &scope{members: map[string]shapes{"request": {{variables: request}}, "images": imagesVariable}}
-	return &ruleLinter{linter: l, selection: s, node: n, subject: subject, use: l.containerUse(ruleType), scope: known}
+	return &ruleLinter{linter: l, selection: s, node: n, subject: subject, use: l.containerUse(ruleType), scope: known, text: sync.OnceValue(n.Value.String)}
 }
 
 const requestFields = "uid kind resource subResource requestKind requestResource requestSubResource name namespace operation userInfo roles clusterRoles dryRun options"
@@ -56,6 +61,7 @@ func (l *linter) rule(n cursor.Node) {
 			r.subject = nil
 		}
 		r.scope.members["target"] = r.subject
+		r.use = nil // A stored Pod's containers are nearly all immutable.
 	}
 	r.guard(n, ruleType != "" && len(targets) == 0)
 	for _, target := range targets {
@@ -83,17 +89,17 @@ func (l *linter) cleanup(spec cursor.Node) {
 func (r *ruleLinter) onlyDeletes(validate, mutate cursor.Node) {
 	for _, key := range []string{"pattern", "anyPattern", "podSecurity"} {
 		if n := validate.Field(key); n.IsSet() {
-			r.report(n, neverFails.because("the rule matches only DELETE, which a %s does not judge", key).so("use deny"))
+			r.report(n, neverFails.because("the rule matches only DELETE, which a %s does not judge", key).so("use deny").meaning(meantDeny, validate, ""))
 		}
 	}
 	if mutate.Value.Len() > 0 && mutate.Value.Get("targets").Len() == 0 {
-		r.report(mutate, neverMatches.because("the rule matches only DELETE, which cannot be mutated").so("match CREATE or UPDATE, or name targets"))
+		r.report(mutate, neverMatches.because("the rule matches only DELETE, which cannot be mutated").so("match CREATE or UPDATE, or name targets").meaning(meantDeny, mutate, ""))
 	}
 }
 
 // guard checks a context and preconditions. A request waits for them if isAtAdmission.
 func (r *ruleLinter) guard(n cursor.Node, isAtAdmission bool) {
-	isAtAdmission = isAtAdmission && !value.Same(r.doc.Value.At("spec", "admission"), value.False)
+	isAtAdmission = isAtAdmission && r.isAtAdmission()
 	for _, entry := range n.Field("context").Items() {
 		var known shapes
 		if variable := entry.Field("variable"); variable.Value.Get("value").IsNil() {
@@ -101,17 +107,14 @@ func (r *ruleLinter) guard(n cursor.Node, isAtAdmission bool) {
 		}
 		r.texts(entry, unknownField)
 		r.scope.members[entry.Value.Get("name").Str()] = known
-		if call := entry.Field("apiCall"); call.IsSet() && isAtAdmission {
-			r.report(call, waitsForCall())
+		if isAtAdmission {
+			r.apiCall(entry)
 		}
 	}
-	r.isGuarded = r.isGuarded || n.Value.Get("preconditions").Len() > 0
+	r.isGuarded = r.isGuarded || n.Value.Get("preconditions").Len() > 0 || n.Value.Get("celPreconditions").Len() > 0
+	r.isInGuard = r.depth == 0
 	r.conditions(n.Field("preconditions"), neverMatches)
-}
-
-func waitsForCall() note {
-	return lookupPerRequest.because("each request that reaches this waits for the call").
-		so("if the answer is the same for many requests, keep it in a GlobalContextEntry or a ConfigMap")
+	r.isInGuard = false
 }
 
 // loop returns the linter for the body of a foreach.
@@ -132,14 +135,15 @@ func (r *ruleLinter) validation(n cursor.Node, subject shapes) {
 	}
 	const fix = "add a field that must hold; ( ) is only the condition for the fields beside it"
 	if pattern := n.Field("pattern"); pattern.Value.Kind() == value.Object && !asks(pattern.Value, false) {
-		r.report(pattern, neverFails.because("apart from its conditions, the pattern asks for no value").so(fix))
+		r.report(pattern, neverFails.because("apart from its conditions, the pattern asks for no value").so(fix).meaning(meantNoConditions, pattern, ""))
 	}
 	if len(alternatives) > 0 && !slices.ContainsFunc(alternatives, func(n cursor.Node) bool { return asks(n.Value, false) }) {
-		r.report(n.Field("anyPattern"), neverFails.because("apart from their conditions, the patterns ask for no value").so(fix))
+		r.report(n.Field("anyPattern"), neverFails.because("apart from their conditions, the patterns ask for no value").so(fix).
+			meaning(meantNoConditions, n.Field("anyPattern"), ""))
 	}
 	for _, pattern := range alternatives {
 		if !asks(pattern.Value, true) {
-			r.report(pattern, neverFails.because("every object passes this pattern, and so the whole anyPattern").so(fix))
+			r.report(pattern, neverFails.because("every object passes this pattern, and so the whole anyPattern").so(fix).meaning(meantNoItem, pattern, ""))
 		}
 	}
 	r.conditions(n.Field("deny").Field("conditions"), neverFails)

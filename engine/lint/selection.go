@@ -3,6 +3,7 @@ package lint
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/expr/template"
@@ -51,7 +52,8 @@ func (l *linter) selection(rule cursor.Node) (s selection) {
 		if s.kinds = append(s.kinds, kinds...); !isAll {
 			s.operations |= operationsOf(filter)
 		} else if s.operations &= operationsOf(filter); s.operations == 0 || first != nil && kinds != nil && !overlap(first, kinds) {
-			l.report(filter, neverMatches.because("no request can match this and the other items of all").so("write any in place of all"))
+			l.report(filter, neverMatches.because("no request can match this and the other items of all").so("write any in place of all").
+				meaning(meantKey, block.Field("all"), "any"))
 		}
 		if first == nil {
 			first = kinds
@@ -69,7 +71,7 @@ func (l *linter) selection(rule cursor.Node) (s selection) {
 		resources := filter.Value.Get("resources")
 		isAlone := filter.Value.Len() == 1 && resources.Len() == 1 && rule.Value.At("exclude", "all").Len() <= 1
 		if isAlone && slices.ContainsFunc(resources.Get("namespaces").Items(), func(v value.Value) bool { return v.Str() == "*" }) {
-			l.report(filter, neverMatches.because("this excludes every namespace").so("name those to leave out"))
+			l.report(filter, neverMatches.because("this excludes every namespace").so("name those to leave out").meaning(meantNoItem, filter, ""))
 		}
 	}
 	l.oldSelection(block)
@@ -82,13 +84,16 @@ func overlap(a, b []wanted) bool {
 	for _, w := range a {
 		names[w.Kind.Kind] = true
 	}
-	isWildcard := func(w wanted) bool { return w.IsWildcard() }
-	return slices.ContainsFunc(a, isWildcard) || slices.ContainsFunc(b, func(w wanted) bool { return w.IsWildcard() || names[w.Kind.Kind] })
+	// A subresource has two names, as Deployment/scale and Scale.
+	isOpen := func(w wanted) bool { return w.IsWildcard() || w.Subresource != "" }
+	return slices.ContainsFunc(a, isOpen) || slices.ContainsFunc(b, func(w wanted) bool { return isOpen(w) || names[w.Kind.Kind] })
 }
 
 func (l *linter) wildcard(w wanted) {
-	if w.IsWildcard() && wildcard.Has(w.Group) {
-		l.report(w.at, wildcardKind.because("%q has the API server wait for the webhook on the writes of every kind that is named so", w.at.Value.Str()).so("name the kinds"))
+	// Any other subresource belongs to a few kinds only.
+	isWide := w.Subresource == "" || w.Subresource == "status" || wildcard.Has(w.Subresource)
+	if w.Kind.Kind == "*" && wildcard.Has(w.Group) && isWide && l.isAtAdmission() {
+		l.report(w.at, wildcardKind.because("%q has the API server wait for the webhook for requests of every kind", w.at.Value.Str()).so("name the kinds"))
 	}
 }
 
@@ -102,17 +107,29 @@ func (l *linter) names(resources cursor.Node, c check) {
 	const fix = "list each name, with * and ? as the only wildcards; to leave some out, use exclude"
 	for _, item := range resources.Field("namespaces").Items() {
 		if text := item.Value.Str(); !namespacePattern.MatchString(text) && !template.HasVariables(text) {
-			l.report(item, c.because("no namespace can be named %q", text).so(fix))
+			l.report(item, c.because("no namespace can be named %q", text).so(fix).meaning(meantValue, item, asWildcard(text)))
 		}
 	}
 	for _, item := range resources.Field("names").Items() {
 		if text := item.Value.Str(); regularSyntax.MatchString(text) && !template.HasVariables(text) {
-			l.report(item, c.because("%q is compared as it is written, and is no expression here", text).so(fix))
+			l.report(item, c.because("%q is compared as it is written, and is no expression here", text).so(fix).meaning(meantValue, item, asWildcard(text)))
 		}
 	}
 }
 
-var barePath = regexp.MustCompile(`^(request\.(object|oldObject|userInfo|operation|namespace|name)|element)(\.\S*)?$`)
+// asWildcard guesses a wildcard for some of the names that a regular expression, a list or a negation is meant for.
+func asWildcard(text string) string {
+	if strings.HasPrefix(text, "!") {
+		return "example"
+	}
+	text = strings.TrimLeft(strings.ToLower(text), "^( ")
+	if end := strings.IndexAny(text, "|,[()$ "); end >= 0 {
+		text = text[:end]
+	}
+	return strings.NewReplacer(".*", "*", ".+", "*", "_", "-", ".", "-").Replace(text)
+}
+
+var barePath = regexp.MustCompile(`^(request\.(object|oldObject|userInfo|operation|namespace|name)(\.\S*)?|element\.\S+)$`)
 
 // conditions checks preconditions or the conditions of a deny. All of those that are not under any must hold.
 func (r *ruleLinter) conditions(n cursor.Node, never check) {
@@ -139,8 +156,9 @@ func (r *ruleLinter) condition(c cursor.Node, never check) {
 	r.texts(against, unknownField)
 	r.texts(c.Field("message"), unknownField.mildly())
 	r.oldOperator(c.Field("operator"))
-	if text := key.Value.Str(); barePath.MatchString(text) {
-		r.report(key, never.because("%q is plain text here, so the condition is the same for every request", text).so(`write "{{ %s }}"`, text))
+	if text := key.Value.Str(); barePath.MatchString(text) && (r.depth > 0 || !strings.HasPrefix(text, "element")) {
+		r.report(key, never.because("%q is plain text here, so the condition is the same for every request", text).so(`write "{{ %s }}"`, text).
+			meaning(meantValue, key, "{{ "+text+" }}"))
 	}
 	if !readsOperation.MatchString(key.Value.Str()) || template.Varies(against.Value) || !slices.Contains([]string{"Equals", "AnyIn", "AllIn", "In"}, c.Value.Get("operator").Str()) {
 		return
@@ -149,7 +167,13 @@ func (r *ruleLinter) condition(c cursor.Node, never check) {
 		return v.Str() == "BACKGROUND" || wildcard.Has(v.Str()) || r.operations&admission.ParseOperation(v.Str()) != 0 || len(v.Str()) > 0 && v.Str()[0] == '['
 	}
 	if against.IsSet() && !isPossible(against.Value) && !slices.ContainsFunc(against.Value.Items(), isPossible) {
-		r.report(against, never.because("no request that the rule matches has the operation %s", against.Value).so("write an operation that match has, in capitals"))
+		found := never.because("no request that the rule matches has the operation %s", against.Value).so("write an operation that match has, in capitals")
+		for i, name := range slices.Backward(admission.OperationNames) {
+			if r.operations&(1<<i) != 0 {
+				found = found.meaning(meantValue, against, name)
+			}
+		}
+		r.report(against, found)
 	}
 }
 

@@ -92,9 +92,10 @@ func (c *checker) checkBlueprint(n cursor.Node) {
 			c.checkOwnNamespace(n.Field(key), "clone from")
 		}
 	}
-	for _, key := range [...]string{"apiVersion", "kind", "clone", "cloneList"} {
-		if template.Varies(n.Value.Get(key)) {
-			n.Field(key).Warnf("with a variable in %s, generated objects may not be kept in step with their source", key).Suggest("write a fixed value")
+	// Only the kinds decide what is watched. A name or a namespace may vary.
+	for _, kind := range [...]cursor.Node{n.Field("apiVersion"), n.Field("kind"), n.Field("cloneList").Field("kinds")} {
+		if template.Varies(kind.Value) {
+			kind.Warnf("with a variable in %s, generated objects may not be kept in step with their source", kind.Key()).Suggest("write a fixed value")
 		}
 	}
 	if n.Value.Get("cloneList").IsNil() && n.Value.Get("apiVersion").Str() == "" {

@@ -15,10 +15,11 @@ import (
 
 var (
 	// globalNames are the variables that every rule has.
-	globalNames   = []string{"request", "images", "serviceAccountName", "serviceAccountNamespace"}
-	reservedNames = slices.Concat(globalNames, []string{"element", "elementIndex"})
-	elementName   = regexp.MustCompile(`^element(?:Index)?(\d*)$`)
-	innerVariable = regexp.MustCompile(`\{\{-?\s*([^{}]*)\}\}`)
+	globalNames      = []string{"request", "images", "serviceAccountName", "serviceAccountNamespace"}
+	reservedNames    = slices.Concat(globalNames, []string{"element", "elementIndex"})
+	elementName      = regexp.MustCompile(`^element(?:Index)?(\d*)$`)
+	innerVariable    = regexp.MustCompile(`\{\{-?\s*([^{}]*)\}\}`)
+	comparesWithNull = regexp.MustCompile(`[=!]=\s*null\b|\bnull\s*[=!]=`)
 	// Kyverno lets through any expression that calls a function or mentions a built-in variable.
 	excuses = []string{"(", "@", "request", "element", "image", "serviceAccountName"}
 )
@@ -81,11 +82,13 @@ func (s *scopes) check(use cursor.Use) {
 	if s.isDeclared(name, path) || (name == "target" && s.hasTarget(path)) || isElement(name, path) {
 		return
 	}
-	s.reported++
 	report := use.At.Warnf
 	if s.kyvernoRefuses(use, path) {
 		report = use.At.ClusterErrorf
+	} else if name == "null" && comparesWithNull.MatchString(use.At.Value.Str()) {
+		return // In a comparison an undefined name is null, so this works as it reads.
 	}
+	s.reported++
 	switch {
 	case slices.Contains(s.names, name):
 		report("the context entry %q cannot be seen from here", name).Near(name).

@@ -22,7 +22,7 @@ import (
 
 type lintOptions struct {
 	readerFlags
-	fix bool
+	fix, showsExamples bool
 	// problems are those of reading and writing, which are no findings.
 	problems engine.Diagnostics
 }
@@ -43,6 +43,7 @@ It exits with 1 if a policy does not guard what it appears to, or if an input is
 	}
 	o.register(command, "use the cluster's kinds, and without paths, its policies", "text", "json", "sarif")
 	command.Flags().BoolVar(&o.fix, "fix", false, "make the edits whose intent is clear, in place")
+	command.Flags().BoolVar(&o.showsExamples, "examples", false, "print the resource that shows each finding, if there is one")
 	return command
 }
 
@@ -147,7 +148,7 @@ func (o *lintOptions) finish(command *cobra.Command, found lint.Report, fixed in
 	case o.format == "sarif":
 		err = formats.LintSARIF(out, found)
 	case found.Policies+len(found.Findings) > 0 || o.problems == nil:
-		err = o.print(out, func(text *printer.Text) { text.Lint(found, fixed) })
+		err = o.print(out, func(text *printer.Text) { text.Lint(found, fixed, o.showsExamples) })
 	}
 	if err == nil && (o.problems.Err() != nil || slices.ContainsFunc(found.Findings, func(f lint.Finding) bool { return !f.Warning })) {
 		return exitError{1}

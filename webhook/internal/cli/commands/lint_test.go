@@ -33,3 +33,24 @@ func TestLintFailsOnlyForWhatWeakensAPolicy(t *testing.T) {
 		assert.Contains(t, run.stderr, want, line)
 	}
 }
+
+func TestLintShowsTheResourceForAnError(t *testing.T) {
+	slipped := strings.Replace(tenantPolicy(1, ""), "{runAsUser:", "{runAsUsr:", 1)
+	assert.Contains(t, runLine(t, "lint -", slipped).stdout, "--examples prints")
+	assert.Regexp(t, `on this CREATE it gives fail, and seems meant to give pass:\s+\{"apiVersion":"v1","kind":"Pod"`, runLine(t, "lint - --examples", slipped).stdout)
+	assert.Regexp(t, `(?s)"example": \{.*"object": \{.*"result": "fail",\s+"meant": "pass"`, runLine(t, "lint - --output-format json", slipped).stdout)
+}
+
+func TestLintPrintsEachDeprecatedSpellingOnce(t *testing.T) {
+	const old = `---
+{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: p}, spec: {validationFailureAction: audit,
+  rules: [{name: r, match: {any: [{resources: {kinds: [Pod]}}]}, validate: {deny: {}}}]}}
+`
+	policies := strings.Repeat(old, 3)
+	text := runLine(t, "lint -", policies).stdout
+	assert.Regexp(t, `(?m)^\S+:2:\d+: warning: "audit" is an old spelling, in 3 places; write Audit \[deprecated\]$`, text)
+	assert.Equal(t, 2, strings.Count(text, "[deprecated]"))
+	assert.Contains(t, text, "0 errors and 2 warnings in 3 policies. In files, --fix can mend 3 places.")
+	assert.Equal(t, 6, strings.Count(runLine(t, "lint - --output-format json", policies).stdout, `"id": "deprecated"`))
+	assert.Equal(t, 6, strings.Count(runLine(t, "lint - --output-format sarif", policies).stdout, `"ruleId": "deprecated"`))
+}
