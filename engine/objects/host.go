@@ -43,12 +43,12 @@ type Host struct {
 func NewHost(cluster Cluster, user User) Host {
 	h := Host{cluster: cluster, user: user, labels: map[string]map[string]string{}}
 	for _, object := range slices.Concat(cluster.Objects, cluster.Sources) {
-		if object.ID.Kind == DefinitionKind && object.ID.Group() == "apiextensions.k8s.io" {
+		if object.ID.IsDefinition() {
 			h.kinds.Define(object) // One that is malformed defines nothing, as in a cluster.
 		}
 	}
 	for _, object := range cluster.Objects {
-		if object.ID.APIVersion == "v1" && object.ID.Kind == "Namespace" {
+		if object.ID.IsNamespace() {
 			h.labels[object.ID.Name] = object.labels()
 		}
 	}
@@ -56,13 +56,11 @@ func NewHost(cluster Cluster, user User) Host {
 	return h
 }
 
-// Lookup implements [engine.Host]. A namespace that the cluster lacks has no labels.
+// Lookup implements [engine.Host]. A namespace that the cluster lacks has only [NameLabel].
 func (h *Host) Lookup(_ context.Context, query engine.Query) (engine.Data, error) {
 	switch query.Type {
 	case engine.QueryNamespaceLabels:
-		labels := map[string]string{}
-		maps.Copy(labels, h.labels[query.Namespace])
-		return toData(labels)
+		return toData(WithNameLabel(query.Namespace, h.labels[query.Namespace]))
 	case engine.QueryNamespace:
 		return h.namespace(query.Namespace)
 	case engine.QueryRoles:
@@ -110,10 +108,7 @@ func (h *Host) namespace(name string) (engine.Data, error) {
 	if object := cmp.Or(find(h.cluster.Objects, id), find(h.cluster.Sources, id)); object != nil {
 		return engine.ParseData(object.JSON)
 	}
-	metadata := map[string]any{"name": name}
-	if labels := h.labels[name]; labels != nil {
-		metadata["labels"] = labels
-	}
+	metadata := map[string]any{"name": name, "labels": WithNameLabel(name, h.labels[name])}
 	return toData(map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
 }
 

@@ -74,6 +74,11 @@ func (k *Kinds) Define(object *Object) engine.Diagnostics {
 // DefinitionKind is the kind of the objects that [Kinds.Define] takes.
 const DefinitionKind = "CustomResourceDefinition"
 
+// IsDefinition reports whether the object is a CustomResourceDefinition.
+func (id ID) IsDefinition() bool {
+	return id.Kind == DefinitionKind && id.Group() == "apiextensions.k8s.io"
+}
+
 // kindOf is zero for a kind that no CRD defines.
 func (k *Kinds) kindOf(id ID) customKind {
 	for _, custom := range k.kinds {
@@ -125,10 +130,12 @@ func (k *Kinds) names(query engine.Query) (engine.Data, error) {
 	if v := k.version(query.APIVersion, query.Kind, query.Resource); v != nil {
 		return toData(map[string]string{"kind": v.kind, "resource": v.plural})
 	}
-	if query.Kind == "" || query.Optional {
+	// A CRD's plural holds for all its versions, listed or not.
+	id := ID{APIVersion: query.APIVersion, Kind: query.Kind}
+	if query.Kind == "" || (query.Optional && k.kindOf(id).plural == "") {
 		return engine.Data{}, nil
 	}
-	return toData(map[string]string{"kind": query.Kind, "resource": k.pluralOf(ID{APIVersion: query.APIVersion, Kind: query.Kind})})
+	return toData(map[string]string{"kind": query.Kind, "resource": k.pluralOf(id)})
 }
 
 func (k *Kinds) schema(query engine.Query) (engine.Data, error) {

@@ -54,6 +54,7 @@ func AsWritten(doc engine.Document) Object {
 
 // Read returns a document as an object with its defaults, or else says why it is none.
 // An object without a namespace is in "default", unless its kind is cluster-scoped.
+// A Namespace has [NameLabel].
 func (k *Kinds) Read(doc engine.Document) (*Object, engine.Diagnostics) {
 	return k.WithDefaults(AsWritten(doc), "")
 }
@@ -73,6 +74,9 @@ func (k *Kinds) WithDefaults(object Object, pointer string) (*Object, engine.Dia
 		scanned.setDefaultNamespace()
 	}
 	object.JSON = scanned.text
+	if object.ID.IsNamespace() {
+		object.addNameLabel()
+	}
 	return &object, nil
 }
 

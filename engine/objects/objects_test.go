@@ -154,8 +154,8 @@ func TestLookUps(t *testing.T) {
 		part, want string
 		overrides  bool
 	}{
-		{engine.Query{Type: engine.QueryNamespaceLabels, Namespace: "shop"}, "@", `{"stage":"live"}`, true},
-		{engine.Query{Type: engine.QueryNamespaceLabels, Namespace: "absent"}, "@", `{}`, false},
+		{engine.Query{Type: engine.QueryNamespaceLabels, Namespace: "shop"}, "@", `{"kubernetes.io/metadata.name":"shop","stage":"live"}`, true},
+		{engine.Query{Type: engine.QueryNamespaceLabels, Namespace: "absent"}, "@", `{"kubernetes.io/metadata.name":"absent"}`, false},
 		{engine.Query{Type: engine.QueryNamespace, Namespace: "shop"}, "metadata.labels.stage", `"live"`, false},
 		{engine.Query{Type: engine.QueryNamespace, Namespace: "lab"}, "metadata.labels.stage", `"test"`, false},
 		{engine.Query{Type: engine.QueryRoles}, "[roles, clusterRoles]", `[["shop:admin"],[]]`, true},

@@ -11,7 +11,7 @@ spec:
   - name: namespace-label
     match: {any: [{resources: {kinds: [Pod], names: [web], namespaceSelector: {matchLabels: {stage: live}}}}]}
     validate: {message: "selected", deny: {}}
-  # Only a real API server adds this label, so the rule has no result.
+  # No file has this label, but every namespace does.
   - name: name-label
     match: {any: [{resources: {kinds: [Pod], names: [web], namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: shop}}}}]}
     validate: {message: "selected", deny: {}}

@@ -95,10 +95,11 @@ func (e *Evaluator) Explaining() *Evaluator {
 	return &other
 }
 
-// WithSources returns an evaluator like e, with other [Cluster.Sources].
+// WithSources returns an evaluator like e, with other [Cluster.Sources]. The CRDs among e's stay.
 func (e *Evaluator) WithSources(sources []*Resource) *Evaluator {
 	other := *e
-	other.config.Cluster.Sources = sources
+	definitions := slices.DeleteFunc(slices.Clone(e.config.Cluster.Sources), func(r *Resource) bool { return !r.ID.IsDefinition() })
+	other.config.Cluster.Sources = slices.Concat(sources, definitions)
 	other.host = newHost(other.config)
 	return &other
 }

@@ -50,6 +50,7 @@ func (h *host) Lookup(ctx context.Context, query engine.Query) (engine.Data, err
 	case engine.QueryNamespace:
 		for _, entry := range h.namespaces {
 			if entry.Metadata.Name == query.Namespace {
+				entry.Metadata.Labels = objects.WithNameLabel(query.Namespace, entry.Metadata.Labels)
 				return withoutNulls(entry)
 			}
 		}

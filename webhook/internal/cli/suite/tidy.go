@@ -6,6 +6,8 @@ import (
 	"math"
 	"strings"
 
+	"github.com/stile-policy/stile/engine/objects"
+	"github.com/stile-policy/stile/webhook/internal/cli/offline"
 	"github.com/stile-policy/stile/webhook/internal/input/decode"
 )
 
@@ -16,8 +18,20 @@ type tidied map[string]any
 func tidyObject(object []byte) (tidied, error) {
 	var tree any
 	err := decode.JSON(object, &tree)
-	members, _ := tidy(tree).(map[string]any)
+	members, _ := tree.(map[string]any)
+	dropNameLabel(members)
+	members, _ = tidy(members).(map[string]any)
 	return members, err
+}
+
+// dropNameLabel drops the label that reading a file gives a Namespace, and that a generated one does not have yet.
+func dropNameLabel(object map[string]any) {
+	id := offline.IDOf(object)
+	metadata, _ := object["metadata"].(map[string]any)
+	labels, _ := metadata["labels"].(map[string]any)
+	if id.IsNamespace() && labels[objects.NameLabel] == id.Name {
+		delete(labels, objects.NameLabel)
+	}
 }
 
 // withoutOrigin drops what the controller that makes a generated object decides:

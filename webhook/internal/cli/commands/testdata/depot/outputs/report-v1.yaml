@@ -44,6 +44,7 @@ resources:
     kind: Namespace
     metadata:
       labels:
+        kubernetes.io/metadata.name: bakery
         tenant: "yes"
       name: bakery
   name: bakery
