@@ -49,7 +49,7 @@ func TestFindReportsEveryBadPath(t *testing.T) {
 	require.ErrorIs(t, err, fs.ErrNotExist)
 	assert.EqualError(t, err, `missing: no such file or directory
 p/broken.yaml: no such file or directory (it is a broken link)
-https://example.com/p.yaml: URLs are not supported; download or clone it first`)
+https://example.com/p.yaml: a URL is not supported here; download or clone it first`)
 }
 
 func TestFindNamedSearchesHiddenFolders(t *testing.T) {

@@ -22,18 +22,22 @@ const Stdin = "-"
 //
 // The error joins one error for each path that could not be searched; the files
 // that were found are returned beside it.
-func Find(paths []string) ([]string, error) {
-	return find(paths, finder{
-		skip: isHidden,
-		want: isManifest,
-	})
+func Find(paths []string) ([]string, error) { return Search(paths, Manifests()) }
+
+// Filter chooses among the entries of folders, by their names.
+type Filter struct {
+	// Skip leaves out a file or a folder, and Want takes a file.
+	Skip, Want func(name string) bool
 }
+
+// Manifests is the filter of [Find].
+func Manifests() Filter { return Filter{Skip: isHidden, Want: isManifest} }
 
 // FindLogs is like [Find], but also takes logs, rotated or gzipped.
 func FindLogs(paths []string) ([]string, error) {
-	return find(paths, finder{
-		skip: isHidden,
-		want: func(name string) bool {
+	return Search(paths, Filter{
+		Skip: isHidden,
+		Want: func(name string) bool {
 			return isManifest(strings.TrimSuffix(name, ".gz")) || logName.MatchString(name)
 		},
 	})
@@ -45,11 +49,14 @@ var logName = regexp.MustCompile(`(?i)\.(log|jsonl|ndjson)([-.].*)?$`)
 
 // FindNamed is like [Find], but looks for the files that have one name, in
 // hidden folders too.
-func FindNamed(paths []string, name string) ([]string, error) {
-	return find(paths, finder{
-		skip: func(entry string) bool { return strings.HasPrefix(entry, "..") || entry == ".git" },
-		want: func(entry string) bool { return entry == name },
-	})
+func FindNamed(paths []string, name string) ([]string, error) { return Search(paths, Named(name)) }
+
+// Named is the filter of [FindNamed].
+func Named(name string) Filter {
+	return Filter{
+		Skip: func(entry string) bool { return strings.HasPrefix(entry, "..") || entry == ".git" },
+		Want: func(entry string) bool { return entry == name },
+	}
 }
 
 // isManifest reports whether a file's name is that of a YAML or JSON file.
@@ -62,15 +69,16 @@ func isManifest(name string) bool {
 }
 
 type finder struct {
-	skip, want func(name string) bool
+	Filter
 
 	seen  map[string]bool // by real path, which is what ends a loop of links
 	found []string
 	errs  []error
 }
 
-func find(paths []string, f finder) ([]string, error) {
-	f.seen = map[string]bool{}
+// Search is like [Find], with any filter.
+func Search(paths []string, filter Filter) ([]string, error) {
+	f := finder{Filter: filter, seen: map[string]bool{}}
 	for _, path := range paths {
 		f.start(path)
 	}
@@ -84,8 +92,8 @@ func (f *finder) start(path string) {
 		f.add(path, path)
 	case path == "":
 		f.errs = append(f.errs, errors.New("a path is empty"))
-	case strings.HasPrefix(path, "http://") || strings.HasPrefix(path, "https://"):
-		f.errs = append(f.errs, fmt.Errorf("%s: URLs are not supported; download or clone it first", path))
+	case IsURL(path):
+		f.errs = append(f.errs, fmt.Errorf("%s: a URL is not supported here; download or clone it first", Redact(path)))
 	default:
 		info, err := os.Stat(path)
 		switch {
@@ -109,14 +117,14 @@ func (f *finder) walk(dir, realDir string) {
 	}
 	for _, entry := range entries {
 		name := entry.Name()
-		if f.skip(name) {
+		if f.Skip(name) {
 			continue
 		}
 		path, resolved, mode := filepath.Join(dir, name), filepath.Join(realDir, name), entry.Type()
 		if mode&fs.ModeSymlink != 0 {
 			info, err := os.Stat(path)
 			if err != nil {
-				if f.want(name) {
+				if f.Want(name) {
 					f.errs = append(f.errs, fmt.Errorf("%w (it is a broken link)", pathError(path, err)))
 				}
 				continue
@@ -126,7 +134,7 @@ func (f *finder) walk(dir, realDir string) {
 		switch {
 		case mode.IsDir():
 			f.walk(path, resolved)
-		case !f.want(name):
+		case !f.Want(name):
 		case mode.IsRegular():
 			f.add(path, resolved)
 		default: // Reading a pipe that nobody writes to would never end.
@@ -163,5 +171,5 @@ func pathError(path string, err error) error {
 	if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		err = inner.Err
 	}
-	return fmt.Errorf("%s: %w", path, err)
+	return fmt.Errorf("%s: %w", Redact(path), err)
 }
