@@ -26,12 +26,14 @@ func newApplyCommand() *cobra.Command {
 		Use:   "apply POLICY... --resource FILE",
 		Short: "Judge and mutate resources by policies",
 		Long: `Apply mutates each resource by the policies and validates what comes out, as a
-cluster would. Policies and resources are files, folders, or - for standard input.
+cluster would. Policies and resources are files, folders, Git URLs, or - for
+standard input.
 
 It exits with 1 if a rule fails, a rule gives an error, or an input is broken.`,
 		Example: `  stile apply policies/ --resource deployment.yaml
   helm template ./chart | stile apply policies/ --resource -
   stile apply policy.yaml -r pod.yaml --set request.operation=UPDATE --explain
+  stile apply https://example.com/team/policies/pods --git-branch main -r pod.yaml
   stile apply policies/ --cluster --namespace shop
   stile apply policies/ -r manifests/ --output-format sarif > stile.sarif
   stile apply policies/ -r pod.yaml --stdin | kubectl apply -f -`,
@@ -47,8 +49,7 @@ It exits with 1 if a rule fails, a rule gives an error, or an input is broken.`,
 	complete(command, "warn-exit-code", cobra.NoFileCompletions)
 	alwaysOn(command, "continue-on-fail", "continue-on-error")
 	acceptLogFlags(command)
-	refuseFor(command, "tuning kyverno's own reading of a cluster", []string{"show-performance"}, []string{"batch-size", "concurrent"})
-	refuseFor(command, "reading a Git repository; clone it first", nil, []string{"git-branch,b", "password", "username"})
+	acceptTuningFlags(command)
 	refuseFor(command, "reading an image registry", []string{"registry"}, nil)
 	refuseFor(command, "the Envoy and HTTP modes", nil, []string{"envoy-payload", "http-payload"})
 	return command
@@ -59,7 +60,12 @@ func (o *applyOptions) run(command *cobra.Command, policyPaths []string) error {
 	if err := checkRefused(command); err != nil {
 		return err
 	}
+	o.input.dropEmptyItems(command)
 	if err := errors.Join(o.input.check(), o.output.check(), o.check()); err != nil {
+		return err
+	}
+	o.input.cluster.warnIfOff(command)
+	if err := o.input.git.clone(command, o.input.pathLists()...); err != nil {
 		return err
 	}
 	progress := printer.StartProgress(command.ErrOrStderr(), "Reading files", 0)
@@ -84,7 +90,7 @@ func (o *applyOptions) run(command *cobra.Command, policyPaths []string) error {
 	case broken:
 		return exitError{1}
 	}
-	if err := o.output.writeObjects(command.OutOrStdout(), outcomes); err != nil {
+	if err := o.output.writeObjects(command.OutOrStdout(), outcomes, work.config.Policies); err != nil {
 		return err
 	}
 	return o.exitStatus(offline.Count(outcomes))

@@ -2,10 +2,10 @@ package commands
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -32,11 +32,11 @@ func (c *applyCluster) register(command *cobra.Command) {
 	flags.BoolVar(&c.scope.ClusterWide, "cluster-wide-resources", false, "with --cluster, judge only cluster-scoped objects")
 }
 
-func (c *applyCluster) check() error {
-	if !c.enabled && (c.connection != connectionFlags{} || c.scope != inventory.Scope{}) {
-		return errors.New("--kubeconfig, --context, --namespace and --cluster-wide-resources go with --cluster")
+// warnIfOff is no error, because kyverno lets a pipeline pass these flags with files too.
+func (c *applyCluster) warnIfOff(command *cobra.Command) {
+	if !c.enabled {
+		warnUnused(command, "it goes with --cluster", "kubeconfig", "context", "namespace", "cluster-wide-resources")
 	}
-	return nil
 }
 
 // load gives config the cluster's look-ups, and returns the resources. As for
@@ -56,7 +56,8 @@ func (c *applyCluster) load(ctx context.Context, loader *offline.Loader, config 
 
 	var paths, names []string
 	for _, item := range wanted {
-		if _, err := os.Stat(item); err == nil || item == files.Stdin {
+		// No object has a slash in its name, and every path in a Git repository does.
+		if _, err := os.Stat(item); err == nil || item == files.Stdin || strings.Contains(item, "/") {
 			paths = append(paths, item)
 		} else {
 			names = append(names, item)

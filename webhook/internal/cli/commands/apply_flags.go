@@ -65,20 +65,46 @@ func refuseFor(command *cobra.Command, purpose string, switches, flags []string)
 func acceptLogFlags(command *cobra.Command) {
 	log := pflag.NewFlagSet("log", pflag.ContinueOnError)
 	log.StringP("v", "v", "", "")
-	for _, name := range []string{"log_backtrace_at", "log_dir", "log_file", "log_file_max_size", "stderrthreshold", "vmodule"} {
+	for _, name := range []string{"log_backtrace_at", "log_dir", "log_file", "log_file_max_size", "stderrthreshold", "alsologtostderrthreshold", "vmodule"} {
 		log.String(name, "", "")
 	}
-	for _, name := range []string{"add_dir_header", "alsologtostderr", "logtostderr", "one_output", "skip_headers", "skip_log_headers"} {
+	for _, name := range []string{"add_dir_header", "alsologtostderr", "legacy_stderr_threshold_behavior", "logtostderr", "one_output", "skip_headers", "skip_log_headers"} {
 		log.Bool(name, false, "")
 	}
-	log.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
-	command.Flags().AddFlagSet(log)
+	acceptUnused(command, log, "this command keeps no log")
+}
+
+// acceptTuningFlags does the same for the flags that tune how Kyverno reads a cluster.
+func acceptTuningFlags(command *cobra.Command) {
+	tuning := pflag.NewFlagSet("tuning", pflag.ContinueOnError)
+	tuning.Int("batch-size", 0, "")
+	tuning.Int("concurrent", 0, "")
+	tuning.Bool("show-performance", false, "")
+	acceptUnused(command, tuning, "it tunes kyverno's own reading of a cluster")
+}
+
+const unusedAnnotation = "stile-unused"
+
+func acceptUnused(command *cobra.Command, flags *pflag.FlagSet, reason string) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		flag.Hidden, flag.Annotations = true, map[string][]string{unusedAnnotation: {reason}}
+	})
+	command.Flags().AddFlagSet(flags)
 	command.PreRun = func(*cobra.Command, []string) {
-		log.VisitAll(func(flag *pflag.Flag) {
-			if flag.Changed {
-				command.PrintErrf("warning: --%s has no effect: this command keeps no log\n", flag.Name)
+		command.Flags().Visit(func(flag *pflag.Flag) {
+			if reason := flag.Annotations[unusedAnnotation]; reason != nil {
+				warnUnused(command, reason[0], flag.Name)
 			}
 		})
+	}
+}
+
+// warnUnused says of each of the flags that is given that it does nothing.
+func warnUnused(command *cobra.Command, reason string, names ...string) {
+	for _, name := range names {
+		if command.Flags().Changed(name) {
+			command.PrintErrf("warning: --%s has no effect: %s\n", name, reason)
+		}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -26,6 +27,7 @@ type applyInput struct {
 	valuesFile, userFile, contextFile              string
 	exceptionsInResources, exceptionsInPolicies    bool
 	cluster                                        applyCluster
+	git                                            gitInputs
 }
 
 // applyAliases are Kyverno's second names for flags.
@@ -36,6 +38,7 @@ var applyAliases = map[string]string{
 
 func (in *applyInput) register(command *cobra.Command) {
 	in.cluster.register(command)
+	in.git.register(command)
 	flags := command.Flags()
 	flags.StringSliceVarP(&in.resources, "resource", "r", nil, "the `path` of a file or folder of resources, or - for standard input")
 	flags.StringSliceVarP(&in.exceptions, "exception", "e", nil, "the `path` of a file or folder of PolicyExceptions")
@@ -60,7 +63,7 @@ func (in *applyInput) register(command *cobra.Command) {
 }
 
 func (in *applyInput) check() error {
-	paths := slices.Concat(in.policies, in.resources, in.exceptions, in.targets, in.parameters, in.payloads, in.crds, []string{in.valuesFile, in.userFile, in.contextFile})
+	paths := append(slices.Concat(in.pathLists()...), in.valuesFile, in.userFile, in.contextFile)
 	switch {
 	case len(in.policies) == 0:
 		return errors.New("name at least one policy file or folder")
@@ -69,7 +72,28 @@ func (in *applyInput) check() error {
 	case len(slices.DeleteFunc(paths, func(path string) bool { return path != files.Stdin })) > 1:
 		return errOneStdin
 	}
-	return in.cluster.check()
+	return nil
+}
+
+// pathLists are the paths that may be Git URLs.
+func (in *applyInput) pathLists() [][]string {
+	return [][]string{in.policies, in.resources, in.exceptions, in.targets, in.parameters, in.payloads, in.crds}
+}
+
+// dropEmptyItems forgives the comma that a script leaves at the end of a list. It warns, since an unset variable looks the same.
+func (in *applyInput) dropEmptyItems(command *cobra.Command) {
+	command.Flags().Visit(func(flag *pflag.Flag) {
+		list, isList := flag.Value.(pflag.SliceValue)
+		if !isList {
+			return
+		}
+		items := list.GetSlice()
+		kept := slices.DeleteFunc(slices.Clone(items), func(item string) bool { return strings.TrimSpace(item) == "" })
+		if len(kept) < len(items) {
+			command.PrintErrf("warning: --%s has an empty item, which is left out\n", flag.Name)
+			_ = list.Replace(kept) // A list of strings takes any.
+		}
+	})
 }
 
 // applyWork is what was read. It has no resources if none can be judged.
@@ -83,7 +107,7 @@ type applyWork struct {
 // policy or resource leaves the others to be judged. Any other broken input
 // could change every result, so then nothing is.
 func (in *applyInput) load(ctx context.Context, stdin io.Reader) applyWork {
-	loader := offline.Loader{Source: offline.Disk{Stdin: stdin}}
+	loader := offline.Loader{Source: diskAndGit{offline.Disk{Stdin: stdin}, &in.git}}
 	config := in.loadSetting(&loader)
 	settingBroken := loader.Failed()
 
@@ -97,9 +121,10 @@ func (in *applyInput) load(ctx context.Context, stdin io.Reader) applyWork {
 	var resources []*offline.Resource
 	if in.cluster.enabled {
 		resources = in.cluster.load(ctx, &loader, &config, in.resources)
-	} else if in.resources != nil {
+	} else if len(in.resources) > 0 {
 		resources = expectSome(&loader, "resource", func() []*offline.Resource { return loader.Resources(in.resources...) })
 	}
+	loader.TakeScopes(resources)
 	loader.CheckTypes(resources)
 	if in.exceptionsInResources {
 		config.Exceptions = append(config.Exceptions, loader.ExceptionsAmong(resources)...)
@@ -136,8 +161,10 @@ func (in *applyInput) inGivenOrder(policies []*offline.Policy) (given []*offline
 func (in *applyInput) loadSetting(loader *offline.Loader) offline.Config {
 	var config offline.Config
 	loader.CRDs(&config.Cluster, in.crds...)
-	config.Cluster.Objects = append(config.Cluster.Objects, loader.Resources(in.targets...)...)
+	targets := loader.Resources(in.targets...)
+	config.Cluster.Objects = append(config.Cluster.Objects, targets...)
 	config.Cluster.Sources = loader.Resources(in.parameters...)
+	loader.TakeScopes(slices.Concat(targets, config.Cluster.Sources))
 	if in.contextFile != "" {
 		loader.Context(&config.Cluster, in.contextFile)
 	}

@@ -104,21 +104,29 @@ func (o *applyOutput) printResults(command *cobra.Command, run formats.Run, poli
 
 // writeObjects writes each resource after its mutations, with the targets that
 // it patched and the objects that it generated, where --stdin and --output say.
-func (o *applyOutput) writeObjects(stdout io.Writer, outcomes []*offline.Outcome) error {
+func (o *applyOutput) writeObjects(stdout io.Writer, outcomes []*offline.Outcome, policies []*offline.Policy) error {
 	if !o.pipe && o.path == "" {
 		return nil
 	}
+	// As in Kyverno, --output has every resource if there are mutate rules, and else those that a mutation in CEL ran on.
+	keepsAll := slices.ContainsFunc(policies, (*offline.Policy).HasMutateRules)
 	var stream []byte
 	byFile := map[string][]byte{}
 	for _, outcome := range outcomes {
+		keepsResource := keepsAll || slices.ContainsFunc(outcome.Results, func(r offline.Result) bool {
+			return r.Type == engine.RuleMutate || r.Type == engine.RuleMutateExisting
+		})
 		for _, product := range productsOf(outcome) {
 			text, err := formats.ToYAML(product.object)
 			if err != nil {
 				return fmt.Errorf("%s: %w", outcome.Resource.Doc.Position(""), err)
 			}
 			text = append([]byte("---\n"), text...)
-			path := o.pathOf(product.name)
-			stream, byFile[path] = append(stream, text...), append(byFile[path], text...)
+			stream = append(stream, text...)
+			if keepsResource || !product.isResource {
+				path := o.pathOf(product.name)
+				byFile[path] = append(byFile[path], text...)
+			}
 		}
 	}
 	if o.pipe {
@@ -126,10 +134,19 @@ func (o *applyOutput) writeObjects(stdout io.Writer, outcomes []*offline.Outcome
 			return err
 		}
 	}
-	for _, path := range slices.Sorted(maps.Keys(byFile)) {
-		if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
-			return err
-		}
+	return o.writeFiles(byFile)
+}
+
+// writeFiles leaves an empty folder or file if there is nothing to write, for the pipeline's next step to find.
+func (o *applyOutput) writeFiles(byFile map[string][]byte) error {
+	folder, paths := o.path, slices.Sorted(maps.Keys(byFile))
+	if o.isOneFile() {
+		folder, paths = filepath.Dir(o.path), []string{o.path}
+	}
+	if err := os.MkdirAll(folder, 0o750); err != nil {
+		return err
+	}
+	for _, path := range paths {
 		if err := files.Write(path, byFile[path], 0o600); err != nil { // It may hold a Secret.
 			return err
 		}
@@ -137,8 +154,13 @@ func (o *applyOutput) writeObjects(stdout io.Writer, outcomes []*offline.Outcome
 	return nil
 }
 
+func (o *applyOutput) isOneFile() bool {
+	extension := filepath.Ext(o.path)
+	return extension == ".yaml" || extension == ".yml"
+}
+
 func (o *applyOutput) pathOf(name string) string {
-	if extension := filepath.Ext(o.path); extension == ".yaml" || extension == ".yml" {
+	if o.isOneFile() {
 		return o.path
 	}
 	return filepath.Join(o.path, url.PathEscape(name)+".yaml") // Escaped, so that no name leads out of the folder.
@@ -146,19 +168,20 @@ func (o *applyOutput) pathOf(name string) string {
 
 // product is an object to write, and the name of its file in a folder.
 type product struct {
-	name   string
-	object []byte
+	name       string
+	object     []byte
+	isResource bool
 }
 
 func productsOf(outcome *offline.Outcome) []product {
 	mutated := outcome.Resource.ID.Name + "-mutated"
-	products := []product{{mutated, outcome.Object}}
+	products := []product{{name: mutated, object: outcome.Object, isResource: true}}
 	for _, result := range outcome.Results {
 		if result.PatchedTarget != nil && result.Status == engine.StatusPass {
-			products = append(products, product{mutated, result.PatchedTarget})
+			products = append(products, product{name: mutated, object: result.PatchedTarget})
 		}
 		for _, object := range result.Generated {
-			products = append(products, product{result.Policy.ID.Name + "-generated", object})
+			products = append(products, product{name: result.Policy.ID.Name + "-generated", object: object})
 		}
 	}
 	return products

@@ -10,16 +10,17 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/stile-policy/stile/webhook/internal/cli/formats"
 	"github.com/stile-policy/stile/webhook/internal/cli/offline"
 	"github.com/stile-policy/stile/webhook/internal/cli/printer"
 	"github.com/stile-policy/stile/webhook/internal/cli/suite"
-	"github.com/stile-policy/stile/webhook/internal/input/files"
 )
 
 type testOptions struct {
 	textFlags
+	git      gitInputs
 	fileName string
 	selector string
 	format   string
@@ -32,7 +33,7 @@ func newTestCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "test DIR...",
 		Short: "Check that policies give the results that their tests expect",
-		Long: `Test runs every kyverno-test.yaml under the given folders.
+		Long: `Test runs every kyverno-test.yaml under the given folders or Git URLs.
 
 It exits with 1 if an expected result differs or was never produced, if a row
 names a policy, rule or resource that does not exist, or if it finds no test.
@@ -40,6 +41,7 @@ kyverno test counts a row as passed when no rule ran on its resource. Stile says
 why none ran, and fails; --lenient accepts such rows until the suite is mended.`,
 		Example: `  stile test .
   stile test policies/ --fail-only
+  stile test https://example.com/team/policies/pods --git-branch main
   stile test . --test-case-selector 'policy=require-*,resource=good-pod'
   stile test . --output-format junit > results.xml
   stile test . --lenient --detailed-results`,
@@ -53,9 +55,13 @@ why none ran, and fails; --lenient accepts such rows until the suite is mended.`
 	flags.StringVarP(&o.format, "output-format", "o", "", "print a row for each test in this `format`: json, yaml, markdown or junit")
 	completeChoices(command, "output-format", slices.Sorted(maps.Keys(formats.TestFormats))...)
 	o.register(command)
+	o.git.register(command)
 	acceptLogFlags(command)
+	cluster := pflag.NewFlagSet("cluster", pflag.ContinueOnError)
+	cluster.String("kubeconfig", "", "")
+	acceptUnused(command, cluster, "a test uses no cluster")
 	alwaysOn(command, "require-tests")
-	refuseFor(command, "", []string{"registry"}, []string{"git-branch,b"})
+	refuseFor(command, "", []string{"registry"}, nil)
 	return command
 }
 
@@ -73,17 +79,24 @@ func (o *testOptions) run(command *cobra.Command, paths []string) error {
 	if err != nil {
 		return fmt.Errorf("--test-case-selector: %w", err)
 	}
+	if err := o.git.clone(command, paths); err != nil {
+		return err
+	}
 	if os.Getenv("GOGC") == "" {
 		// A case keeps little of what parsing allocates, so collecting less often
 		// costs a few megabytes and saves much of the run's time.
 		defer debug.SetGCPercent(debug.SetGCPercent(400))
 	}
-	manifests, findErr := files.FindNamed(paths, o.fileName)
+	groups, manifests, findErr := o.findTests(paths)
 	if err := o.printDiagnostics(command, offline.Diagnose(findErr)); err != nil {
 		return err
 	}
-	progress := printer.StartProgress(command.ErrOrStderr(), "Running tests", len(manifests))
-	cases := suite.Run(command.Context(), offline.Disk{}, manifests, suite.Options{Selector: selector, Lenient: o.lenient, Done: progress.Advance})
+	progress := printer.StartProgress(command.ErrOrStderr(), "Running tests", manifests)
+	options := suite.Options{Selector: selector, Lenient: o.lenient, Done: progress.Advance}
+	var cases []*suite.Case
+	for _, group := range groups {
+		cases = append(cases, suite.Run(command.Context(), group.source, group.manifests, options)...)
+	}
 	progress.Stop()
 	switch {
 	case command.Context().Err() != nil:
@@ -91,7 +104,7 @@ func (o *testOptions) run(command *cobra.Command, paths []string) error {
 	case len(cases) > 0:
 	case findErr != nil:
 		return exitError{1}
-	case len(manifests) == 0:
+	case manifests == 0:
 		return fmt.Errorf("found no %s under %s", o.fileName, strings.Join(paths, ", "))
 	default:
 		return fmt.Errorf("no test matches the selector %q", o.selector)

@@ -134,7 +134,6 @@ func TestTestFailsWithNothingToTest(t *testing.T) {
 		"test . -t policy=none":        "no test matches the selector",
 		"test . -t kind=Pod":           `"kind=Pod" is not one of`,
 		"test . -o sarif":              "--output-format must be json, yaml, markdown or junit",
-		"test . -b main":               "--git-branch is not supported",
 		"test . --registry":            "--registry is not supported",
 		"test . --require-tests=false": "--require-tests cannot be turned off",
 	} {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/engine/objects"
 	"github.com/stile-policy/stile/webhook/internal/input/decode"
 )
 
@@ -13,10 +14,36 @@ import (
 // before any resources: those of a cluster-scoped kind then get no namespace.
 func (l *Loader) CRDs(cluster *Cluster, paths ...string) {
 	for _, resource := range l.Resources(paths...) {
+		if resource.ID.Kind != objects.DefinitionKind && !isNamed(resource.Doc.Position("").File, paths) {
+			l.Report(leaveOut(resource.Doc, "a CustomResourceDefinition")...)
+			continue
+		}
 		found := l.kinds.Define(resource)
 		l.Report(found...)
 		if found == nil {
 			cluster.Objects = append(cluster.Objects, resource)
+		}
+	}
+}
+
+// TakeScopes reads resources again if there are CRDs among them, so that those of a cluster-scoped kind lose the default namespace.
+func (l *Loader) TakeScopes(resources []*Resource) {
+	hasDefinitions := false
+	for _, resource := range resources {
+		if resource.ID.IsDefinition() {
+			l.kinds.Define(resource) // One that is malformed is still judged.
+			hasDefinitions = true
+		}
+	}
+	if !hasDefinitions {
+		return
+	}
+	for _, resource := range resources {
+		if resource.Doc.Namespace() != "" || resource.ID.Namespace == "" {
+			continue
+		}
+		if again, _ := l.ResourceOf(resource.Doc); again != nil { // Its problems were reported the first time.
+			*resource = *again
 		}
 	}
 }
@@ -74,8 +101,14 @@ func (l *Loader) Blaming(doc engine.Document, pointer string, load func()) {
 }
 
 // addObjects adds the objects that are written in doc under spec.resources.
-func (l *Loader) addObjects(cluster *Cluster, doc engine.Document, objects []map[string]any) {
-	for i, object := range objects {
+func (l *Loader) addObjects(cluster *Cluster, doc engine.Document, written []map[string]any) {
+	for _, object := range written {
+		if id := IDOf(object); id.IsDefinition() {
+			text, _ := json.Marshal(object) // It was decoded from JSON.
+			l.kinds.Define(&Resource{ID: id, JSON: text, Doc: doc})
+		}
+	}
+	for i, object := range written {
 		pointer, id := decode.Item("/spec/resources", i), IDOf(object)
 		text, err := json.Marshal(object)
 		if err != nil || id.APIVersion == "" || id.Kind == "" {

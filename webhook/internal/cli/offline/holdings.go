@@ -20,26 +20,31 @@ func (l *Loader) Holdings(paths ...string) Holdings {
 }
 
 func (l *Loader) holdings(paths []string, isObject func(engine.Document) bool) (h Holdings) {
-	type item struct {
-		policy *Policy
-		object *Resource
-	}
-	for _, each := range load(l, paths, func(doc engine.Document) (read item, found engine.Diagnostics) {
-		if isObject(doc) {
-			read.object, found = l.ResourceOf(doc)
-			return read, found
+	all := load(l, paths, func(doc engine.Document) (*candidate, engine.Diagnostics) {
+		c := &candidate{doc: doc}
+		isUntyped := doc.Kind() == "" || doc.APIVersion() == ""
+		switch {
+		case isObject(doc):
+			c.object, c.found = l.ResourceOf(doc)
+		case isUntyped && !mayBePolicy(doc) && !isNamed(doc.Position("").File, paths):
+			c.found = passOver(doc, "not a policy")
+		default:
+			c.policy, c.found = newPolicy(doc)
 		}
-		read.policy, found = newPolicy(doc)
-		// A folder of policies often has other YAML, such as a kustomization or a chart's values.
-		if doc.Kind() == "" && doc.APIVersion() == "" && !isNamed(doc.Position("").File, paths) {
-			found[0].Warning = true
+		return c, nil
+	})
+	fragments := newFragments(all)
+	for _, c := range all {
+		if what := fragments.describe(c); what != "" && !isNamed(c.doc.Position("").File, paths) {
+			l.Report(passOver(c.doc, what)...)
+			continue
 		}
-		return read, found
-	}) {
-		if each.policy != nil {
-			h.Policies = append(h.Policies, each.policy)
-		} else {
-			h.Objects = append(h.Objects, each.object)
+		l.Report(c.found...)
+		if c.policy != nil {
+			h.Policies = append(h.Policies, c.policy)
+		}
+		if c.object != nil {
+			h.Objects = append(h.Objects, c.object)
 		}
 	}
 	return h

@@ -108,6 +108,9 @@ func load[T comparable](l *Loader, paths []string, convert func(engine.Document)
 		if len(docs)+len(found) == 0 && len(names) > 1 && isNamed(files.Name(path), paths) {
 			found = engine.Diagnostics{{Position: engine.Position{File: files.Name(path)}, Message: "this file is empty", Warning: true}}
 		}
+		if found.Err() != nil && !isNamed(files.Name(path), paths) && holdsNoObject(content) {
+			return file{found: engine.Diagnostics{{Position: engine.Position{File: path}, Message: "this file holds no Kubernetes object, and is left out", Warning: true}}}
+		}
 		var items []T
 		var zero T
 		for _, doc := range docs {

@@ -66,7 +66,7 @@ const exceptionKind = "PolicyException"
 
 // Exceptions compiles the PolicyExceptions in the given files and folders.
 func (l *Loader) Exceptions(paths ...string) []*Policy {
-	return load(l, paths, func(doc engine.Document) (*Policy, engine.Diagnostics) {
+	return loadObjects(l, paths, func(doc engine.Document) (*Policy, engine.Diagnostics) {
 		if doc.Kind() != exceptionKind || doc.APIVersion() == "" {
 			return nil, leaveOut(doc, "a PolicyException")
 		}
@@ -139,6 +139,11 @@ func (l *Loader) Distinct(policies []*Policy) []*Policy {
 }
 
 func (p *Policy) mutates() bool { return p.has(engine.RuleMutate) }
+
+// HasMutateRules reports whether the policy is of a kyverno.io kind, and changes resources or existing targets.
+func (p *Policy) HasMutateRules() bool {
+	return p.ID.Group == "kyverno.io" && (p.mutates() || p.has(engine.RuleMutateExisting))
+}
 
 func (p *Policy) has(ruleType engine.RuleType) bool {
 	return slices.ContainsFunc(p.Rules, func(rule engine.Rule) bool { return rule.Type == ruleType })

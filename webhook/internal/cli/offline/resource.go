@@ -13,7 +13,7 @@ type (
 )
 
 // Resources reads the resources in the given files and folders.
-func (l *Loader) Resources(paths ...string) []*Resource { return load(l, paths, l.ResourceOf) }
+func (l *Loader) Resources(paths ...string) []*Resource { return loadObjects(l, paths, l.ResourceOf) }
 
 // ResourceOf reads one document as a resource. It does not change the loader.
 func (l *Loader) ResourceOf(doc engine.Document) (*Resource, engine.Diagnostics) {

@@ -89,6 +89,7 @@ func (s *scan) newEvaluator() *offline.Evaluator {
 
 func (s *scan) scanDump(ctx context.Context) {
 	resources := s.loader.Resources(s.Dump...)
+	s.loader.TakeScopes(resources)
 	if len(resources) == 0 && !s.loader.Failed() {
 		s.loader.Report(engine.Diagnostic{Message: "found no resource"})
 	}
@@ -117,7 +118,7 @@ func (s *scan) scanDump(ctx context.Context) {
 func (s *scan) requireNamespaces(resources []*offline.Resource) {
 	known := map[string]bool{"": true}
 	for _, object := range s.config.Cluster.Objects {
-		if object.ID.APIVersion == "v1" && object.ID.Kind == "Namespace" {
+		if object.ID.IsNamespace() {
 			known[object.ID.Name] = true
 		}
 	}

@@ -21,6 +21,9 @@ func ParseSelector(text string) (Selector, error) {
 	parts := map[string]**regexp.Regexp{"policy": &s.policy, "rule": &s.rule, "resource": &s.resource}
 	wildcards := strings.NewReplacer(`\*`, ".*", `\?`, ".")
 	for part := range strings.SplitSeq(text, ",") {
+		if strings.TrimSpace(part) == "" {
+			continue
+		}
 		key, value, ok := strings.Cut(part, "=")
 		key = strings.TrimSpace(key)
 		target := parts[key]
