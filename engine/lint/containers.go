@@ -65,9 +65,9 @@ func (r *ruleLinter) saw(owner shapes, field string, at cursor.Node, isForEach b
 }
 
 // seesEphemeral is false for a controller, whose template cannot have ephemeral containers.
-func (s selection) seesEphemeral() bool {
-	return slices.ContainsFunc(s.kinds, func(w wanted) bool {
-		return w.Subresource == "ephemeralcontainers" || (w.IsPod() && s.operations&admission.Update != 0)
+func (r *ruleLinter) seesEphemeral() bool {
+	return !r.skipsUpdates && slices.ContainsFunc(r.kinds, func(w wanted) bool {
+		return w.Subresource == "ephemeralcontainers" || (w.IsPod() && r.operations&admission.Update != 0)
 	})
 }
 

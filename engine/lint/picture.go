@@ -150,6 +150,10 @@ func (r *ruleLinter) member(n cursor.Node, owner shapes, at spot) {
 	}
 	at.outer, at.checksAllItems = append(slices.Clip(at.outer), owner), anchor == cursor.Existence
 	at.field, at.anchor = key, anchor
+	if !has && !r.isHidden && !template.HasVariables(key) {
+		r.isHidden = true
+		defer func() { r.isHidden = false }()
+	}
 	if isCondition := anchor == cursor.Conditional || anchor == cursor.Global; isCondition && at.isData {
 		if !n.Value.IsContainer() || strings.Contains(n.Value.String(), `"+(`) {
 			r.picture(n, nil, at) // A patch compares a scalar as text, and a condition may hold what to add.

@@ -24,8 +24,10 @@ type ruleLinter struct {
 	depth int
 	// isGuarded is set if preconditions may keep the body from running.
 	isGuarded bool
-	// isInGuard is set while the rule's own preconditions are checked.
-	isInGuard bool
+	// isInGuard is set while preconditions are checked, and skipsUpdates if they let no update through.
+	isInGuard, skipsUpdates bool
+	// isHidden is set below a misspelt field, where no object can show a finding.
+	isHidden bool
 	// text gives the rule as JSON.
 	text func() string
 }
@@ -112,7 +114,7 @@ func (r *ruleLinter) guard(n cursor.Node, isAtAdmission bool) {
 		}
 	}
 	r.isGuarded = r.isGuarded || n.Value.Get("preconditions").Len() > 0 || n.Value.Get("celPreconditions").Len() > 0
-	r.isInGuard = r.depth == 0
+	r.isInGuard = true
 	r.conditions(n.Field("preconditions"), neverMatches)
 	r.isInGuard = false
 }
@@ -198,4 +200,12 @@ func (r *ruleLinter) generation(n cursor.Node) {
 	for _, item := range n.Field("foreach").Items() {
 		r.loop(item, false).generation(item)
 	}
+}
+
+// report spares the engine a trial that could show nothing.
+func (r *ruleLinter) report(at cursor.Node, n note) {
+	if r.isHidden {
+		n.claim.theory = noTheory
+	}
+	r.linter.report(at, n)
 }

@@ -135,6 +135,9 @@ func passing(leaf string) string {
 		if parts := amountRange.FindStringSubmatch(term); parts != nil {
 			return parts[1]
 		}
+		if term == "*" || term == "?*" {
+			return "1" // It is a name, a number and a quantity.
+		}
 		if !strings.HasPrefix(term, "!") {
 			return instance(term)
 		}

@@ -163,6 +163,9 @@ func (r *ruleLinter) condition(c cursor.Node, never check) {
 	if !readsOperation.MatchString(key.Value.Str()) || template.Varies(against.Value) || !slices.Contains([]string{"Equals", "AnyIn", "AllIn", "In"}, c.Value.Get("operator").Str()) {
 		return
 	}
+	if operations := against.Value.String(); r.isInGuard && !never.isWarning && !strings.Contains(operations, "UPDATE") && !wildcard.Has(operations) {
+		r.skipsUpdates = true
+	}
 	isPossible := func(v value.Value) bool {
 		return v.Str() == "BACKGROUND" || wildcard.Has(v.Str()) || r.operations&admission.ParseOperation(v.Str()) != 0 || len(v.Str()) > 0 && v.Str()[0] == '['
 	}

@@ -92,8 +92,8 @@ func variations(s *scene, words *vocabulary, c *claim) iter.Seq[value.Value] {
 		is, _ := c.owner.field(c.field)
 		for _, place := range words.places(s.is, c.owner) {
 			base := focused(s.old, s.is, place)
-			for _, constant := range words.constants {
-				if !yield(put(base, extend(place, instance(c.field)), words.filled(c.field, is, constant))) {
+			for _, v := range words.values(c.field, is) {
+				if !yield(put(base, extend(place, instance(c.field)), v)) {
 					return
 				}
 			}

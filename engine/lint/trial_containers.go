@@ -38,11 +38,8 @@ func (t *trial) tryContainers(f *Finding, rule value.Value) (stands bool) {
 func (t *trial) goodAndBad(s *scene, words *vocabulary, rule value.Value, spec []string) (good, bad value.Value) {
 	container := extend(spec, "containers", firstItem)
 	passing := focused(sampleOfRule(rule, s.is, toPass), s.is, nil)
-	candidates := []value.Value{get(passing, container), get(sampleOfRule(rule, s.is, toFail), container), value.EmptyObject}
-	for _, constant := range words.constants {
-		candidates = append(candidates, words.filled("", s.is.at(container), constant))
-	}
-	for _, candidate := range candidates {
+	samples := listOf(get(passing, container), get(sampleOfRule(rule, s.is, toFail), container), value.EmptyObject)
+	for _, candidate := range slices.Concat(samples.Items(), words.values("", s.is.at(container))) {
 		object := pruned(s.object(put(passing, container, candidate)), s.is)
 		switch result := t.run(t.real, s, object); {
 		case result.admits() && !good.Exists():

@@ -41,10 +41,7 @@ func homeOf(c *claim, root shapes, place []string) []string {
 }
 
 func (t *trial) tryMove(s *scene, words *vocabulary, passing value.Value, written, home []string) *Example {
-	values := []value.Value{get(passing, written)}
-	for _, constant := range words.constants {
-		values = append(values, words.filled(home[len(home)-1], s.is.at(home), constant))
-	}
+	values := append([]value.Value{get(passing, written)}, words.values(home[len(home)-1], s.is.at(home))...)
 	without := s.object(put(passing, written, value.Value{}))
 	usual := t.run(t.real, s, without)
 	for _, v := range values {

@@ -53,6 +53,10 @@ func TestWorkingRulesGiveNoFinding(t *testing.T) {
 		"containers as a condition":        pattern("containers: [{<(image): a}], hostPID: false"),
 		"a template has no ephemeral ones": policy("p", "kinds: [Job]", "validate: {pattern: {spec: {template: {spec: {containers: [{image: a}], =(initContainers): [{image: a}]}}}}}"),
 		"nor has a new Pod":                policy("p", "kinds: [Pod], operations: [CREATE]", "validate: {pattern: {spec: {containers: [{image: a}], =(initContainers): [{image: a}]}}}"),
+		"a precondition for creation": forPods("preconditions: {all: [{key: '{{ request.operation }}', operator: Equals, value: CREATE}]}, " +
+			"validate: {pattern: {spec: {containers: [{image: a}], =(initContainers): [{image: a}]}}}"),
+		"a demand that no ephemeral one can meet": forPods("validate: {foreach: [{list: 'request.object.spec.[initContainers, containers][]', " +
+			"preconditions: {all: [{key: '{{ element.image }}', operator: Equals, value: a}]}, pattern: {resources: {limits: {cpu: '?*'}}}}]}"),
 		"another rule has all containers": forPods("validate: {pattern: {spec: {containers: [{=(securityContext): {=(privileged): false}}]}}}}, " +
 			"{name: s, match: {any: [{resources: {kinds: [Pod]}}]}, validate: {podSecurity: {level: baseline}}"),
 		"appending on creation":     policy("p", "kinds: [Pod], operations: [CREATE]", `mutate: {patchesJson6902: "[`+appends+`]"}`),

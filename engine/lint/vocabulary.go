@@ -48,7 +48,10 @@ func (v *vocabulary) read(part value.Value, owner string) {
 		v.read(item, owner)
 	}
 	for _, member := range part.Members() {
-		if _, key := cursor.ParseAnchor(member.Key); !slices.Contains(notRead, key) {
+		_, key := cursor.ParseAnchor(member.Key)
+		// A rule's own name is no value that it compares.
+		isRuleName := key == "name" && part.Get("match").Exists()
+		if !isRuleName && !slices.Contains(notRead, key) {
 			v.addName(owner, key)
 			v.read(member.Value, key)
 		}
@@ -102,6 +105,17 @@ func (v *vocabulary) addConstants(texts ...string) {
 			v.constants = append(v.constants, text)
 		}
 	}
+}
+
+// values are the different ones that the constants give a field.
+func (v *vocabulary) values(name string, is shapes) (values []value.Value) {
+	for _, constant := range v.constants {
+		filled := v.filled(name, is, constant)
+		if !slices.ContainsFunc(values, func(other value.Value) bool { return value.Equal(other, filled) }) {
+			values = append(values, filled)
+		}
+	}
+	return values
 }
 
 // filled is a value of the field name that has all the fields which the rule mentions, each set to constant.
