@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -42,7 +43,6 @@ func TestStrategicMerge(t *testing.T) {
 		{`containers: [{name: a, tty: true}]`, two, `containers: [{name: a, image: "a:latest", tty: true}, {name: b, image: "b:1"}]`},
 		{`containers: [{name: c}]`, `containers: [{name: a}]`, `containers: [{name: c}, {name: a}]`},
 		{`containers: [{name: a}, {name: c}]`, `containers: [{name: a}, {name: b}]`, `containers: [{name: a}, {name: c}, {name: b}]`},
-		{`containers: [{name: b}, {name: c}]`, `containers: [{name: a}, {name: b}]`, `containers: [{name: c}, {name: a}, {name: b}]`},
 		{`containers: [{name: a, $patch: delete}, {name: c}]`, `containers: [{name: a}, {name: b}]`, `containers: [{name: c}, {name: b}]`},
 		{`a: {+(b): null}`, `c: 1`, `a: {}, c: 1`},
 		{`containers: [{name: a, $patch: delete}]`, two, `containers: [{name: b, image: "b:1"}]`},
@@ -56,6 +56,37 @@ func TestStrategicMerge(t *testing.T) {
 			`containers: [{name: a, volumeMounts: [{name: v, mountPath: /x}, {name: v, mountPath: /z}]}]`,
 			`containers: [{name: a, volumeMounts: [{name: v, mountPath: /x, readOnly: true}, {name: v, mountPath: /z}]}]`,
 		},
+	} {
+		m.check(t, "patchStrategicMerge: {spec: {"+m.patch+"}}")
+	}
+}
+
+func TestOrderOfMergedItems(t *testing.T) {
+	const a, b, c = `{name: a, image: i}`, `{name: b, image: j}`, `{name: c, image: j}`
+	const newA, newB, newC = `{name: a, image: i, tty: true}`, `{name: b, image: j, tty: true}`, `{name: c, image: j, tty: true}`
+	containers := func(items ...string) string { return "containers: [" + strings.Join(items, ", ") + "]" }
+	ports := func(items string) string { return containers("{name: a, ports: [" + items + "]}") }
+	abc := containers(a, b, c)
+	for _, m := range []mutation{
+		{containers(`{name: c, tty: true}, {name: z}, {name: b}`), abc, containers(newC, `{name: z}`, b, a)},
+		{containers(b), abc, containers(b, a, c)},
+		{containers(`{(image): j, tty: true}`), abc, containers(newB, newC, a)},
+		{containers(`{(name): c, tty: true}, {name: z}`), abc, containers(`{name: z}`, newC, a, b)},
+		{containers(`{(name): c, tty: true}, {(name): b, tty: true}`), abc, containers(newC, newB, a)},
+		{containers(`{(image): j}`), abc, ``},
+		{containers(`{(name): b, +(image): k}`), abc, ``},
+		{containers(`{(name): "*", +(tty): true}`), containers(newA, b), containers(newA, newB)},
+		{containers(`{(name): "*", +(tty): true}`), containers(a, newB, c), containers(newA, newB, newC)},
+		{containers(`{name: "*", +(tty): true}`), abc, containers(newA, newB, newC)},
+		{containers(`{name: b, +(tty): true}`), abc, containers(a, newB, c)},
+		{containers(`{name: z, +(tty): true}`), abc, ``},
+		{
+			containers(`{(name): "*", env: [{(name): E, value: new}]}`),
+			containers(a, `{name: b, env: [{name: D}, {name: E}]}`), containers(`{name: b, env: [{name: E, value: new}, {name: D}]}`, a),
+		},
+		{ports(`{containerPort: 2}`), ports(`{containerPort: 1}, {containerPort: 2}`), ports(`{containerPort: 2}, {containerPort: 1}`)},
+		{ports(`{containerPort: 2, protocol: TCP}`), ports(`{containerPort: 1, protocol: TCP}, {containerPort: 2, protocol: TCP}`), ``},
+		{`l: [{(name): b, v: 1}]`, `l: [{name: a}, {name: b}]`, `l: [{name: a}, {name: b, v: 1}]`},
 	} {
 		m.check(t, "patchStrategicMerge: {spec: {"+m.patch+"}}")
 	}
@@ -108,9 +139,20 @@ func TestMutateForEach(t *testing.T) {
 			two, `containers: [{name: a, image: i}, {name: b, image: j, tty: true}]`,
 		},
 		{`order: Descending, patchesJson6902: '[{op: remove, path: "/spec/containers/{{ elementIndex }}"}]'`, two, `containers: []`},
-		{`patchStrategicMerge: {spec: {a: 2}}`, `a: 1`, ``},
+		{`patchStrategicMerge: {spec: {a: 2}}`, `containers: []`, ``},
+		{
+			`order: Ascending, patchStrategicMerge: {spec: {containers: [{name: "{{ element.name }}"}]}}`,
+			two, `containers: [{name: b, image: j}, {name: a, image: i}]`,
+		},
 	} {
 		m.check(t, "foreach: [{list: request.object.spec.containers, "+m.patch+"}]")
+	}
+}
+
+func TestMissingListOfAMutationIsAnError(t *testing.T) {
+	for list, want := range map[string]string{"request.object.spec.initContainers": "error", "request.object.spec.initContainers || `[]`": "skip"} {
+		result := create(t, podRule(`mutate: {foreach: [{list: "`+list+`", patchStrategicMerge: {spec: {a: 1}}}]}`), pod("b: 1"))
+		assert.Equal(t, want, statuses(result), list)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/expr/template"
+	"github.com/stile-policy/stile/engine/internal/expr/wildcard"
 	"github.com/stile-policy/stile/engine/internal/input/cursor"
 	"github.com/stile-policy/stile/engine/internal/k8s/jsonpatch"
 	"github.com/stile-policy/stile/engine/internal/k8s/mergekeys"
@@ -35,7 +36,7 @@ func (p *Patch) Apply(env *template.Env, checker *pattern.Checker, object value.
 		return object, err
 	}
 	checker.Holes = holes
-	m := merger{env, checker}
+	m := merger{env: env, checker: checker}
 	patched, err := m.apply(p.merge, object, schema)
 	if errors.Is(err, errCondition) || errors.Is(err, errGlobal) {
 		return object, nil
@@ -55,18 +56,21 @@ func wholeObject(patched value.Value, err error) (value.Value, error) {
 type merger struct {
 	env     *template.Env
 	checker *pattern.Checker
+	// writes counts the parts of the patch that got past their anchors, whether or not they changed anything.
+	writes int
 }
 
-func (m merger) filled(constant value.Value, hole int32) value.Value {
+func (m *merger) filled(constant value.Value, hole int32) value.Value {
 	if hole != 0 {
 		return m.checker.Holes[hole-1]
 	}
 	return constant
 }
 
-func (m merger) apply(n *node, target value.Value, schema *mergekeys.Schema) (value.Value, error) {
+func (m *merger) apply(n *node, target value.Value, schema *mergekeys.Schema) (value.Value, error) {
 	switch {
 	case n.anchors == 0:
+		m.writes++
 		return m.mergeData(m.filled(n.data, n.hole), target, schema)
 	case n.items != nil:
 		return m.applyList(n, target, schema)
@@ -74,7 +78,7 @@ func (m merger) apply(n *node, target value.Value, schema *mergekeys.Schema) (va
 	return m.applyObject(n, target, schema, false)
 }
 
-func (m merger) applyObject(n *node, target value.Value, schema *mergekeys.Schema, keepName bool) (value.Value, error) {
+func (m *merger) applyObject(n *node, target value.Value, schema *mergekeys.Schema, keepName bool) (value.Value, error) {
 	if !m.env.Meter.Spend(len(n.fields) * (1 + target.Len()/4)) {
 		return target, m.env.Meter.Err()
 	}
@@ -117,7 +121,7 @@ func (m merger) applyObject(n *node, target value.Value, schema *mergekeys.Schem
 	return result, nil
 }
 
-func (m merger) checkCondition(f *field, existing value.Value) error {
+func (m *merger) checkCondition(f *field, existing value.Value) error {
 	holds := existing.Exists()
 	if holds && f.condition != nil {
 		var err error
@@ -134,33 +138,31 @@ func (m merger) checkCondition(f *field, existing value.Value) error {
 	return errCondition
 }
 
-// applyList applies each anchored item to the target's items, in place, and
-// then merges the plain items.
-func (m merger) applyList(n *node, target value.Value, schema *mergekeys.Schema) (_ value.Value, err error) {
+// applyList applies each anchored item to the target's items, and then merges the plain items.
+func (m *merger) applyList(n *node, target value.Value, schema *mergekeys.Schema) (_ value.Value, err error) {
+	moved := 0 // how many items the anchored ones have brought to the front
 	for _, item := range n.items {
 		if !m.env.Meter.Spend(target.Len()) {
 			return target, m.env.Meter.Err()
 		}
-		switch name := m.nameOf(item); {
-		case item.anchors.has(cursor.Global):
+		if item.anchors.has(cursor.Global) {
 			err = m.checkGlobal(item, target, schema)
-		case item.anchors.has(cursor.Conditional) || !name.Exists():
-			target, err = m.applyToEach(item, target, schema)
-		default:
-			target, err = m.applyToNamed(item, name, target, schema)
+		} else {
+			target, moved, err = m.applyToEach(item, target, moved, schema)
 		}
 		if err != nil {
 			return target, err
 		}
 	}
 	if plain := m.filled(n.data, n.hole); plain.Exists() {
+		m.writes++
 		return m.mergeData(plain, target, schema)
 	}
 	return target, nil
 }
 
 // nameOf returns the name that an item of the patch gives without an anchor.
-func (m merger) nameOf(item *node) value.Value {
+func (m *merger) nameOf(item *node) value.Value {
 	for i := range item.fields {
 		if f := &item.fields[i]; f.key == "name" && f.anchor == cursor.NoAnchor {
 			return m.filled(f.node.data, f.node.hole)
@@ -171,13 +173,15 @@ func (m merger) nameOf(item *node) value.Value {
 
 // checkGlobal lets the patch go on if the item's global anchors hold for one of
 // the target's items. Such an item changes nothing itself.
-func (m merger) checkGlobal(item *node, target value.Value, schema *mergekeys.Schema) (result error) {
-	candidates := target.Items()
+func (m *merger) checkGlobal(item *node, target value.Value, schema *mergekeys.Schema) (result error) {
+	candidates, writes := target.Items(), m.writes
 	if !target.Exists() {
 		candidates = m.env.Arena.Items(1)
 	}
 	for _, candidate := range candidates {
-		switch _, err := m.apply(item, candidate, schema); {
+		_, err := m.apply(item, candidate, schema)
+		m.writes = writes
+		switch {
 		case errors.Is(err, errGlobal):
 			result = err
 		case !errors.Is(err, errCondition):
@@ -188,37 +192,51 @@ func (m merger) checkGlobal(item *node, target value.Value, schema *mergekeys.Sc
 }
 
 // applyToEach patches the items whose conditions hold. As in Kyverno, an item
-// without a name is out of an anchor's reach.
-func (m merger) applyToEach(item *node, target value.Value, schema *mergekeys.Schema) (value.Value, error) {
+// without a name is out of an anchor's reach, and in a list that is merged by
+// one key the patched items go to the front, behind those already moved there.
+func (m *merger) applyToEach(item *node, target value.Value, moved int, schema *mergekeys.Schema) (value.Value, int, error) {
+	var only string // Without a condition, a name says which items are meant.
+	if !item.anchors.has(cursor.Conditional) {
+		only, _ = m.nameOf(item).Text()
+	}
 	list := listEditor{arena: m.env.Arena, base: target}
+	mayMove := only == "" && len(schema.Keys()) == 1
+	var matched, moves bool
 	for i, existing := range target.Items() {
-		if existing.Get("name").IsNil() {
-			continue
+		merged, writes := existing, m.writes
+		err := m.checkName(only, existing.Get("name"))
+		if err == nil {
+			merged, err = m.applyObject(item, existing, schema, true)
 		}
-		switch merged, err := m.applyObject(item, existing, schema, true); {
-		case err == nil:
+		switch {
+		case errors.Is(err, errCondition):
+			merged, m.writes = existing, writes
+		case err != nil:
+			return target, moved, err
+		default:
+			// From the first item that is written, all move. As Kyverno settles +() by the
+			// first that fits, a later one cannot start that, and (name): "*" keeps the order.
+			mayStart := mayMove && (!matched || !item.anchors.has(cursor.AddIfMissing))
+			moves = moves || (mayStart && m.writes > writes)
+			matched = true
+		}
+		if i < moved || (err == nil && moves) {
+			list.moveToFront(i, merged)
+		} else {
 			list.set(i, merged)
-		case !errors.Is(err, errCondition):
-			return target, err
 		}
 	}
-	return list.done(nil), nil
+	return list.done(), len(list.front), nil
 }
 
-// applyToNamed patches the item of that name, or adds it.
-func (m merger) applyToNamed(item *node, name, target value.Value, schema *mergekeys.Schema) (value.Value, error) {
-	list := listEditor{arena: m.env.Arena, base: target}
-	for i, existing := range target.Items() {
-		if value.Equal(existing.Get("name"), name) {
-			merged, err := m.applyObject(item, existing, schema, true)
-			list.set(i, merged)
-			return list.done(nil), err
-		}
+// checkName is the condition that an item has a name, and that it fits glob if there is one.
+func (m *merger) checkName(glob string, name value.Value) error {
+	text, _ := name.Text()
+	switch {
+	case !m.env.Meter.Scan(wildcard.Cost(glob, text)):
+		return m.env.Meter.Err()
+	case name.IsNil(), glob != "" && !wildcard.Match(glob, text):
+		return errCondition
 	}
-	added := m.env.Arena.Items(1)
-	var err error
-	if added[0], err = m.applyObject(item, value.Value{}, schema, false); err != nil || !added[0].Exists() {
-		return target, err
-	}
-	return list.done(added), nil
+	return nil
 }

@@ -35,7 +35,7 @@ func under(key string, err error) error {
 }
 
 // mergeData merges a patch that has no anchors. Null removes a field.
-func (m merger) mergeData(patch, target value.Value, schema *mergekeys.Schema) (value.Value, error) {
+func (m *merger) mergeData(patch, target value.Value, schema *mergekeys.Schema) (value.Value, error) {
 	switch {
 	case patch.IsNil():
 		return value.Value{}, nil
@@ -67,7 +67,7 @@ func unlessEqual(replacement, target value.Value) value.Value {
 	return replacement
 }
 
-func (m merger) mergeObject(patch, target value.Value, schema *mergekeys.Schema) (value.Value, error) {
+func (m *merger) mergeObject(patch, target value.Value, schema *mergekeys.Schema) (value.Value, error) {
 	if target.IsNil() {
 		target = value.EmptyObject
 	}
@@ -111,10 +111,9 @@ func (m merger) mergeObject(patch, target value.Value, schema *mergekeys.Schema)
 	return value.OfMembers(kept), nil
 }
 
-// mergeList merges by key where Kubernetes does, and else replaces. Items that
-// are already there keep their order, and new ones go in front, as in Kyverno:
-// behind only those first items of the list that the patch names before them.
-func (m merger) mergeList(patch, target value.Value, schema *mergekeys.Schema) (value.Value, error) {
+// mergeList merges by key where Kubernetes does, and else replaces. As in
+// Kyverno, the items that the patch names come first, in the patch's order.
+func (m *merger) mergeList(patch, target value.Value, schema *mergekeys.Schema) (value.Value, error) {
 	items, directive := m.cutListDirective(patch.Items())
 	switch {
 	case directive == "delete":
@@ -122,43 +121,54 @@ func (m merger) mergeList(patch, target value.Value, schema *mergekeys.Schema) (
 	case directive == "replace" || !schema.Merges() || len(items) == 0 && target.IsNil():
 		return unlessEqual(value.OfItems(items), target), nil
 	}
-	list := listEditor{arena: m.env.Arena, base: target}
-	added := m.env.Arena.Items(len(items))[:0]
-	var named, moved int // how many of the list's first items the patch has named, and added holds
+	keys := schema.Keys()
+	// In a list that uses a second key, such as a port's protocol, Kyverno moves nothing.
+	staysInPlace := len(keys) > 1 && (someHas(items, keys[1]) || someHas(target.Items(), keys[1]))
+	list := listEditor{arena: m.env.Arena, base: target, front: m.env.Arena.Items(len(items))[:0]}
 	for _, item := range items {
-		if !m.env.Meter.Spend(target.Len() + len(added)) {
+		if !m.env.Meter.Spend(target.Len() + len(list.front)) {
 			return target, m.env.Meter.Err()
 		}
-		keys := schema.Keys()
 		if len(keys) > 0 && item.Get(keys[0]).IsNil() {
 			return target, fmt.Errorf("an item of the patch lacks %q, by which its list is merged", keys[0])
 		}
-		var err error
-		var merged value.Value
-		if i := findItem(list.items(), item, keys); i >= 0 {
-			merged, err = m.mergeData(item, list.items()[i], schema)
-			if list.set(i, merged); i == named {
-				named++
-			}
-		} else if i := findItem(added, item, keys); i >= 0 {
-			added[i], err = m.mergeData(item, added[i], schema)
-		} else if merged, err = m.mergeData(item, value.Value{}, schema); merged.Exists() {
-			for ; moved < named; moved++ {
-				added = append(added, list.items()[moved])
-				list.set(moved, value.Value{})
-			}
-			added = append(added, merged)
+		inFront, inList := findItem(list.front, item, keys), findItem(list.items(), item, keys)
+		var old value.Value
+		if inFront >= 0 {
+			old = list.front[inFront]
+		} else if inList >= 0 {
+			old = list.items()[inList]
 		}
-		if err != nil {
+		merged, err := m.mergeData(item, old, schema)
+		switch {
+		case err != nil:
 			return target, err
+		case inFront >= 0:
+			list.front[inFront] = merged
+		case inList < 0 && !merged.Exists(): // There is nothing to delete.
+		case inList < 0:
+			list.front = append(list.front, merged)
+		case staysInPlace:
+			list.set(inList, merged)
+		default:
+			list.moveToFront(inList, merged)
 		}
 	}
-	return list.done(added), nil
+	return list.done(), nil
+}
+
+func someHas(items []value.Value, key string) bool {
+	for _, item := range items {
+		if !item.Get(key).IsNil() {
+			return true
+		}
+	}
+	return false
 }
 
 // cutListDirective removes an item that is only {$patch: …}, which speaks for
 // the whole list.
-func (m merger) cutListDirective(items []value.Value) (rest []value.Value, directive string) {
+func (m *merger) cutListDirective(items []value.Value) (rest []value.Value, directive string) {
 	for i, item := range items {
 		if directive = item.Get(directiveKey).Str(); directive != "" && item.Len() == 1 {
 			rest = m.env.Arena.Items(len(items) - 1)
@@ -185,46 +195,4 @@ candidates:
 		return i
 	}
 	return -1
-}
-
-// listEditor changes a list by copy on write.
-type listEditor struct {
-	arena  *value.Arena
-	base   value.Value
-	edited []value.Value
-}
-
-func (e *listEditor) items() []value.Value {
-	if e.edited != nil {
-		return e.edited
-	}
-	return e.base.Items()
-}
-
-// set replaces an item, or removes it if v is Absent.
-func (e *listEditor) set(i int, v value.Value) {
-	if value.Same(e.items()[i], v) {
-		return
-	}
-	if e.edited == nil {
-		e.edited = e.arena.Items(e.base.Len())
-		copy(e.edited, e.base.Items())
-	}
-	e.edited[i] = v
-}
-
-// done returns the list, with front before its items.
-func (e *listEditor) done(front []value.Value) value.Value {
-	if e.edited == nil && len(front) == 0 {
-		return e.base
-	}
-	list := e.arena.NewList()
-	for _, part := range [...][]value.Value{front, e.items()} {
-		for _, item := range part {
-			if item.Exists() {
-				list.Add(item)
-			}
-		}
-	}
-	return list.Done()
 }

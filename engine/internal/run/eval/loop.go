@@ -9,14 +9,20 @@ import (
 	"github.com/stile-policy/stile/engine/internal/policy/program"
 )
 
-// elements evaluates a loop's list. A missing list is empty, and anything that
-// is not a list is a list of itself.
+// elements evaluates the list of a loop for which a missing list is empty.
 func (e *Evaluator) elements(loop *program.Loop) ([]value.Value, error) {
+	elements, err := e.requiredElements(loop)
+	if isAbsence(err) {
+		return nil, nil
+	}
+	return elements, err
+}
+
+// requiredElements evaluates a loop's list. Null is empty, and anything else that is not a list is a list of itself.
+func (e *Evaluator) requiredElements(loop *program.Loop) ([]value.Value, error) {
 	list, err := loop.List.Eval(&e.env)
 	switch {
-	case isAbsence(err), err == nil && list.IsNil():
-		return nil, nil
-	case err != nil:
+	case err != nil || list.IsNil():
 		return nil, err
 	case list.Kind() == value.Array:
 		return list.Items(), nil

@@ -67,7 +67,7 @@ func (e *Evaluator) applyMutation(mutation *program.Mutation, p *patchable) erro
 }
 
 func (e *Evaluator) applyLoop(loop *program.MutationLoop, depth int, p *patchable) error {
-	elements, err := e.elements(&loop.Loop)
+	elements, err := e.requiredElements(&loop.Loop)
 	if err != nil {
 		return fmt.Errorf("failed to evaluate list %s: %w", loop.List, err)
 	}
