@@ -59,6 +59,7 @@ const (
 	elsewhere position = iota
 	inMetadata
 	inLabels
+	atLabelValue
 )
 
 var shared intern.WeakTable[Pattern]
@@ -105,6 +106,9 @@ func (c Compiler) buildShape(n cursor.Node, at position) *Pattern {
 	if hole != 0 {
 		return &Pattern{shape: shapeHole, hole: hole}
 	}
+	if text, _ := literal.Text(); at == atLabelValue && literal.Kind() == value.Bool {
+		literal = value.OfString(text) // A label is a string, so an unquoted true can only mean "true".
+	}
 	return &Pattern{scalar: compileScalar(literal)}
 }
 
@@ -143,6 +147,8 @@ func (c Compiler) object(n cursor.Node, at position) *Pattern {
 
 func (at position) below(key string) position {
 	switch {
+	case at == inLabels:
+		return atLabelValue
 	case at == inMetadata && (key == "labels" || key == "annotations"):
 		return inLabels
 	case key == "metadata":

@@ -87,6 +87,8 @@ func TestAnchorsAndShapes(t *testing.T) {
 		{`{l: [[a], [b]]}`, `{l: [[a]]}`, Fail, []string{"/l: as many items as the pattern has"}},
 		{`{metadata: {labels: {'t-*': ok}}}`, `{metadata: {labels: {t-1: ok, t-2: bad, u: bad}}}`, Fail, []string{"/metadata/labels/t-2: ok"}},
 		{`{metadata: {labels: {'t-*': ok}}}`, `{metadata: {labels: {}}}`, Fail, []string{"/metadata/labels/t-*: ok"}},
+		{`{metadata: {labels: {a: true}}}`, `{metadata: {labels: {a: 'true'}}}`, Pass, nil},
+		{`{metadata: {labels: {a: true}}}`, `{metadata: {labels: {a: 'false'}}}`, Fail, []string{"/metadata/labels/a: true"}},
 		{`{metadata: {labels: {'(t-*)': ok}}}`, `{metadata: {labels: {t-1: bad, t-2: ok}}}`, Pass, nil},
 		{`{data: {'t-*': ok}}`, `{data: {t-1: ok}}`, Fail, []string{"/data/t-*: ok"}},
 	} {
