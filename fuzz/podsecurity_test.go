@@ -44,12 +44,10 @@ func TestPodSecurityEqualsKubernetes(t *testing.T) {
 		results := validatePod(t, set, object)
 		require.Len(t, results, len(all))
 		for i, standard := range all {
-			var want, got []string
-			for _, result := range reference.EvaluatePod(standard, &pod.ObjectMeta, &pod.Spec) {
-				if !result.Allowed {
-					want = append(want, result.ForbiddenReason)
-					outcomes[result.ForbiddenReason]++
-				}
+			var got []string
+			want := failedChecks(reference, standard, &pod.ObjectMeta, &pod.Spec)
+			for _, id := range want {
+				outcomes[id]++
 			}
 			for _, violation := range results[i].Violations {
 				got = append(got, violation.Check)
@@ -72,6 +70,32 @@ func TestPodSecurityEqualsKubernetes(t *testing.T) {
 	for _, level := range levels {
 		assert.Greater(t, outcomes[string(level)], 5000, "too few Pods pass %s", level)
 	}
+}
+
+// replacedBy gives the restricted check that Kubernetes runs in place of a baseline one.
+var replacedBy = map[string]string{
+	"capabilities_baseline": "capabilities_restricted", "hostPathVolumes": "restrictedVolumes",
+	"procMount": "procMount_restricted", "seccompProfile_baseline": "seccompProfile_restricted",
+}
+
+// failedChecks is Kubernetes' answer, but for two things in which Stile follows Kyverno:
+// latest is v1.34, and a baseline check still counts where the one that replaces it passes.
+func failedChecks(reference standards.Evaluator, standard psa.LevelVersion, metadata *metav1.ObjectMeta, spec *corev1.PodSpec) (ids []string) {
+	if standard.Version.Latest() {
+		standard.Version = psa.MajorMinorVersion(1, 34)
+	}
+	results := reference.EvaluatePod(standard, metadata, spec)
+	if standard.Level == psa.LevelRestricted {
+		standard.Level = psa.LevelBaseline
+		results = append(results, reference.EvaluatePod(standard, metadata, spec)...)
+	}
+	for _, result := range results {
+		id := result.ForbiddenReason
+		if !result.Allowed && !slices.Contains(ids, id) && !slices.Contains(ids, replacedBy[id]) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }
 
 // Each value of a Pod is given each other type in turn.

@@ -91,9 +91,8 @@ func (c *Checker) run(check *check, spared bool) {
 	if !spared {
 		check.run(c)
 	}
-	// A check that passes answers for the one it overrides. The two procMount checks would say the same twice.
-	if old := check.overrides; old != nil && (c.failures == 0 || old == &procMountBaseline) {
-		c.offences = slices.DeleteFunc(c.offences, func(f Finding) bool { return f.check == old })
+	if check == &procMountRestricted { // The two procMount checks would say the same twice.
+		c.offences = slices.DeleteFunc(c.offences, func(f Finding) bool { return f.check == &procMountBaseline })
 	}
 }
 

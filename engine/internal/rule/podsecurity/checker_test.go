@@ -102,6 +102,26 @@ func TestNullAndUnknownFieldsPass(t *testing.T) {
 	assert.Empty(t, c.Findings)
 }
 
+func TestOnlyANamedVersionRelaxesWhatKyvernoForbids(t *testing.T) {
+	for _, pod := range []string{
+		`spec: {hostUsers: false, containers: [{securityContext: {procMount: Unmasked}}]}`,
+		`spec: {securityContext: {sysctls: [{name: net.ipv4.tcp_notsent_lowat}]}}`,
+	} {
+		for version, findings := range map[string]int{"latest": 1, "v1.37": 0} {
+			c, _, err := run(t, `{level: baseline, version: `+version+`}`, pod)
+			require.NoError(t, err)
+			assert.Len(t, c.Findings, findings, "%s: %s", version, pod)
+		}
+	}
+}
+
+func TestRestrictedIncludesEveryBaselineCheck(t *testing.T) {
+	c, _, err := run(t, `level: restricted`, `spec: {volumes: [{emptyDir: {}, hostPath: {path: /}}]}`)
+	require.NoError(t, err)
+	require.Len(t, c.Findings, 1)
+	assert.Equal(t, "hostPathVolumes", c.Findings[0].Check)
+}
+
 func manyPrivileged(count int, last string) string {
 	const container = `{"image": "driver", "securityContext": {"privileged": true}},`
 	return `{"spec": {"containers": [` + strings.Repeat(container, count) + last + `]}}`

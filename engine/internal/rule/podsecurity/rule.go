@@ -5,7 +5,6 @@
 package podsecurity
 
 import (
-	"math"
 	"strconv"
 	"strings"
 
@@ -26,7 +25,9 @@ var levels = map[string]level{"privileged": privileged, "baseline": baseline, "r
 // version is the N of v1.N.
 type version int
 
-const latest version = math.MaxInt
+// latest is the newest version that Kyverno 1.19 knows. Later ones only relax
+// the checks, so a policy gets them only by naming them.
+const latest version = 34
 
 // Rule is a compiled validate.podSecurity.
 type Rule struct {
