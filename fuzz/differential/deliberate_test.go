@@ -14,41 +14,49 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/fuzz/differential/kyverno"
 )
 
-// deliberate lists the differences of docs/compatibility.md. So that none hides
-// another fault, each looks for its cause in the request or in Kyverno's own
-// words. Where it can, it takes the cause away and wants Kyverno's result from Stile.
-var deliberate = []struct {
+// excuse is a named difference. So that none hides another fault, each looks for its cause in the request
+// or in Kyverno's own words. Where it can, it takes the cause away and wants Kyverno's result from Stile.
+type excuse struct {
 	name     string
 	explains func(difference) bool
-}{
+}
+
+// deliberate lists the differences of docs/compatibility.md from every release.
+var deliberate = []excuse{
 	{"rules-after-error", rulesAfterError},
 	{"empty-key", emptyKey},
-	{"missing-list", missingList},
 	{"patch-parsed-once", patchParsedOnce},
 	{"request-text", requestText},
 	{"no-cluster", noCluster},
 	{"generate-error", generateError},
 	{"former-trigger", formerTrigger},
 	{"invalid-label", invalidLabel},
-	{"foreach-errors", foreachErrors},
-	{"foreach-preconditions", foreachPreconditions},
-	{"not-equals-amount", notEqualsAmount},
 	{"number-text", numberText},
 	{"wildcard-keys", wildcardKeys},
 	{"document-order", documentOrder},
 	{"cronjob-annotations", cronJobAnnotations},
-	{"overridden-check", overriddenCheck},
 	{"malformed-controller", malformedController},
-	{"unchanged-is-skip", unchangedIsSkip},
-	{"merge-keeps-order", mergeKeepsOrder},
 	{"merge-keeps-items", mergeKeepsItems},
 }
 
-// explain names a difference, or returns "".
-func explain(d difference) string {
-	for _, known := range deliberate {
+// mendedSinceOld lists what only [kyverno.Old] does.
+var mendedSinceOld = []excuse{
+	{"foreach-errors", foreachErrors},
+	{"foreach-preconditions", foreachPreconditions},
+	{"not-equals-amount", notEqualsAmount},
+	{"unchanged-is-skip", unchangedIsSkip},
+}
+
+// explain names a difference from a release, or returns "".
+func explain(d difference, release string) string {
+	excuses := deliberate
+	if release == kyverno.Old {
+		excuses = slices.Concat(deliberate, mendedSinceOld)
+	}
+	for _, known := range excuses {
 		if known.explains(d) {
 			return known.name
 		}
@@ -57,14 +65,11 @@ func explain(d difference) string {
 }
 
 func TestEachDifferenceIsDocumented(t *testing.T) {
-	var names, documented []string
-	for _, known := range deliberate {
+	var names []string
+	for _, known := range slices.Concat(deliberate, mendedSinceOld) {
 		names = append(names, known.name)
 	}
-	for _, row := range regexp.MustCompile("(?m)^\\| `([a-z-]+)`: ").FindAllSubmatch(readFile(t, "../../docs/compatibility.md"), -1) {
-		documented = append(documented, string(row[1]))
-	}
-	assert.ElementsMatch(t, names, documented)
+	assert.ElementsMatch(t, names, kyverno.Documented(t, "../../docs/compatibility.md"))
 }
 
 const (
@@ -77,8 +82,8 @@ const (
 
 // rulesAfterError: Kyverno hands the rules after a failed mutation an empty object.
 func rulesAfterError(d difference) bool {
-	kyverno, _ := d.results()
-	if kyverno.Status != none && !d.kyvernoErrs(`Object 'Kind' is missing`) {
+	theirs, _ := d.results()
+	if theirs.Status != none && !d.kyvernoErrs(`Object 'Kind' is missing`) {
 		return false
 	}
 	for _, policy := range d.subject.policies {
@@ -97,10 +102,6 @@ func rulesAfterError(d difference) bool {
 
 func emptyKey(d difference) bool {
 	return d.kyvernoErrs(`expected ScalarNode but got MappingNode: node contents:\n\{"": `) && !d.is(errored, errored)
-}
-
-func missingList(d difference) bool {
-	return d.subject.has(engine.RuleMutate) && d.kyvernoErrs(`failed to evaluate list \S+ JMESPath query failed: Unknown key`)
 }
 
 func patchParsedOnce(d difference) bool {
@@ -220,12 +221,6 @@ func cronJobAnnotations(d difference) bool {
 		d.agreesWithout(1, func(p place) bool { return p.key == "annotations" && slices.Contains(p.path, "template") })
 }
 
-// overriddenCheck: a volume has hostPath beside a type that the restricted level allows.
-func overriddenCheck(d difference) bool {
-	return d.is(fail, pass) && strings.Contains(d.kyverno.Rules[d.rule].Message, `"restricted:latest": (Forbidden reason: hostPath volumes`) &&
-		d.agreesWithout(1, func(p place) bool { return p.owner == "volumes" && at(p.holder, "hostPath") != nil })
-}
-
 // malformedController: a field outside the Pod template has the wrong type.
 func malformedController(d difference) bool {
 	if d.sample.object["kind"] == "Pod" {
@@ -245,11 +240,6 @@ func unchangedIsSkip(d difference) bool {
 	return d.is(pass, skip) && strings.Contains(string(d.subject.text), "foreach:") && reflect.DeepEqual(d.kyverno.Patched, d.stile.Patched)
 }
 
-// mergeKeepsOrder: the lists have the same items, and only Stile has the request's in their order.
-func mergeKeepsOrder(d difference) bool {
-	return (d.rule == "" || d.is(pass, skip)) && d.patchedDifferOnlyIn(isReordered)
-}
-
 // mergeKeepsItems: the objects differ only in lists that Kubernetes would reject.
 func mergeKeepsItems(d difference) bool {
 	if len(d.kyverno.Patched) == 0 { // A later rule erred, so there is no object to compare.
@@ -258,5 +248,5 @@ func mergeKeepsItems(d difference) bool {
 			return hasUnkeyedItem(lists{key: p.key, request: items})
 		})
 	}
-	return d.patchedDifferOnlyIn(func(l lists) bool { return isReordered(l) || hasUnkeyedItem(l) && keepsItems(l) })
+	return d.patchedDifferOnlyIn(func(l lists) bool { return hasUnkeyedItem(l) && keepsItems(l) })
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/fuzz/differential/kyverno"
 )
 
 var seed = flag.Uint64("seed", 1, "the seed from which the resources are derived")
@@ -95,7 +96,7 @@ func compareBatch(t *testing.T, s *subject, total *tally) {
 	for _, sample := range batch {
 		total.add("resources")
 		for _, d := range compare(difference{s, sample, "", answers[sample.name], ask(sample), ask}, total) {
-			if name := explain(d); name != "" {
+			if name := explain(d, kyverno.Release(t)); name != "" {
 				total.add("deliberate: " + name)
 			} else {
 				total.add("UNEXPLAINED")

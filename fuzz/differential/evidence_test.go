@@ -157,27 +157,17 @@ func hasUnkeyedItem(l lists) bool {
 	return slices.Contains(merged, l.key) && (slices.Contains(keys, "null") || slices.Contains(keys, `""`) || len(slices.Compact(keys)) < len(l.request))
 }
 
-// keepsItems: Stile's list has the request's items, in their order.
-func keepsItems(l lists) bool { return isSubsequence(l.keys(l.request), l.keys(l.stile)) }
-
-func isReordered(l lists) bool {
-	sorted := func(items []any) (texts []string) {
-		for _, item := range items {
-			texts = append(texts, string(encode(item)))
+// keepsItems: Stile's list has each of the request's items.
+func keepsItems(l lists) bool {
+	left := l.keys(l.stile)
+	for _, key := range l.keys(l.request) {
+		i := slices.Index(left, key)
+		if i < 0 {
+			return false
 		}
-		slices.Sort(texts)
-		return texts
+		left = slices.Delete(left, i, i+1)
 	}
-	return slices.Equal(sorted(l.kyverno), sorted(l.stile)) && keepsItems(l) && !isSubsequence(l.keys(l.request), l.keys(l.kyverno))
-}
-
-func isSubsequence(part, whole []string) bool {
-	for _, item := range whole {
-		if len(part) > 0 && part[0] == item {
-			part = part[1:]
-		}
-	}
-	return len(part) == 0
+	return true
 }
 
 func isItem(p place) bool { return p.step != p.key }
