@@ -41,6 +41,13 @@ func (l *linter) celPolicy(spec cursor.Node) {
 		r.subject = nil
 	}
 	r.celFields(spec)
+	if slices.ContainsFunc(s.kinds, func(w wanted) bool { return w.Kind.Kind != "pods" }) {
+		// Such a policy gets no controller rules, however it spells their names.
+		l.findings = slices.DeleteFunc(l.findings, func(f Finding) bool {
+			return f.ID == suspect.id && strings.HasPrefix(f.Pointer, "/spec/autogen/podControllers/controllers/")
+		})
+		clear(l.warned)
+	}
 }
 
 // groupOf picks a resource's group. A rule lists groups and resources apart, so not every pair of them need exist.
@@ -102,7 +109,8 @@ type celFrame struct {
 func (r *ruleLinter) celPaths(n cursor.Node, c check) {
 	tokens := append(celToken.FindAllString(n.Value.Str(), -1), "", "", "", "", "", "")
 	frames := []celFrame{{names: map[string]shapes{"object": r.subject, "oldObject": r.subject}}}
-	reading := &reader{rule: r, at: n, check: c, isCEL: true}
+	reading := r.newReader(n, n.Value.Str(), c)
+	reading.isCEL = true
 	defer reading.report()
 	var is shapes
 	for i := 0; tokens[i] != "" && len(frames) <= value.MaxDepth && !r.isFull(); i++ {

@@ -37,7 +37,7 @@ func (l *linter) containerUse(ruleType string) *containerUse {
 }
 
 // oneContainer finds a container that is picked by its index or its name.
-var oneContainer = regexp.MustCompile(`containers(\[\d|/\d|\[\?\s*name\s*==)|images\.containers\."?[a-z]`)
+var oneContainer = regexp.MustCompile(`containers(\[\d|/\d|(\[\?[\s(@.]*|\.filter\(\w+,\s*\w+\.)name\s*==)|images\.containers\."?[a-z]`)
 
 // saw notes a field that the rule reads or writes. Unless isForEach, it is a condition, or about one container.
 func (r *ruleLinter) saw(owner shapes, field string, at cursor.Node, isForEach bool) {
@@ -55,7 +55,7 @@ func (r *ruleLinter) saw(owner shapes, field string, at cursor.Node, isForEach b
 	if owner.is("Container") {
 		u.fields[field] = true
 	}
-	if isList && field == "containers" && !oneContainer.MatchString(at.Value.Str()) {
+	if isList && field == "containers" {
 		u.fields["image"] = u.fields["image"] || isImages
 		u.seesEphemeral = u.seesEphemeral || r.seesEphemeral()
 		if u.first == nil {
@@ -79,7 +79,9 @@ func (l *linter) missedContainers() {
 		}
 		isUsed := func(field string) bool { return u.fields[field] }
 		var missed []string
-		if u.seesEphemeral && !u.lists["ephemeralContainers"] && slices.ContainsFunc(ephemeralFields, isUsed) {
+		// A mutation of mounts goes with one of the volumes, which are settled before an ephemeral container comes.
+		isForEphemeral := func(field string) bool { return isUsed(field) && (ruleType != "mutate" || field != "volumeMounts") }
+		if u.seesEphemeral && !u.lists["ephemeralContainers"] && slices.ContainsFunc(ephemeralFields, isForEphemeral) {
 			missed = append(missed, "ephemeralContainers")
 		}
 		if !u.lists["initContainers"] && slices.ContainsFunc(initFields, isUsed) {

@@ -51,7 +51,7 @@ func (r *ruleLinter) infer(at cursor.Node, text string, c check) shapes {
 	if strings.Contains(text, `request."object"`) || strings.Contains(text, `request."oldObject"`) {
 		return nil // With the quotes, a Pod rule reads the controller itself.
 	}
-	reading := &reader{rule: r, at: at, check: c}
+	reading := r.newReader(at, text, c)
 	defer reading.report()
 	return jmespath.Infer[shapes](expression, shapes{{variables: r.scope}}, reading)
 }
@@ -63,8 +63,14 @@ type reader struct {
 	check check
 	found []note
 	isCEL bool
+	// isForOne is set if the text picks one container.
+	isForOne bool
 	// isWriting is set for a path at which a patch adds a value.
 	isWriting bool
+}
+
+func (r *ruleLinter) newReader(at cursor.Node, text string, c check) *reader {
+	return &reader{rule: r, at: at, check: c, isForOne: oneContainer.MatchString(text)}
 }
 
 func (r *reader) report() {
@@ -84,7 +90,7 @@ func (r *reader) Field(owner shapes, name string) shapes {
 		r.rule.foundIn(owner)
 	}
 	if !r.check.isWarning {
-		r.rule.saw(owner, name, r.at, true)
+		r.rule.saw(owner, name, r.at, !r.isForOne)
 	}
 	return is
 }

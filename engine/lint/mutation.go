@@ -73,7 +73,7 @@ func (r *ruleLinter) selfReference(n cursor.Node, path []string) {
 
 // operationList checks a JSON Patch that is written at n.
 func (r *ruleLinter) operationList(n cursor.Node, operations value.Value, isVariable func(string) bool) {
-	reading := &reader{rule: r, at: n, check: unknownField}
+	reading := r.newReader(n, n.Value.Str(), unknownField)
 	defer reading.report()
 	// A test may stop the repeat, and so may emptying the list first.
 	isGuarded, emptied := false, map[string]bool{}

@@ -108,7 +108,7 @@ func sampleOfMember(member value.Member, owner shapes, want aim) value.Member {
 	case template.HasVariables(key), anchor == cursor.Negation && want != toFail:
 		return value.Member{}
 	case anchor == cursor.Negation:
-		return value.Member{Key: instance(key), Value: scalarOf("example", is)}
+		return value.Member{Key: instance(key), Value: scalarOf("1", is)}
 	case isCondition(member):
 		want = toPass
 	}
@@ -135,7 +135,7 @@ func passing(leaf string) string {
 		if parts := amountRange.FindStringSubmatch(term); parts != nil {
 			return parts[1]
 		}
-		if term == "*" || term == "?*" {
+		if term == "*" || term == "?*" || template.HasVariables(leaf) {
 			return "1" // It is a name, a number and a quantity.
 		}
 		if !strings.HasPrefix(term, "!") {

@@ -68,14 +68,27 @@ func merged(base, top value.Value) value.Value {
 	case !top.Exists():
 		return base
 	case base.Kind() == value.Object && top.Kind() == value.Object:
-		for _, member := range top.Members() {
-			base = put(base, []string{member.Key}, merged(base.Get(member.Key), member.Value))
-		}
-		return base
+		return mergedObjects(base, top)
 	case base.Kind() == value.Array && len(top.Items()) > 0:
 		return put(top, []string{firstItem}, merged(first(base), first(top)))
 	}
 	return top
+}
+
+func mergedObjects(base, top value.Value) value.Value {
+	members := slices.Clone(base.Members())
+	places := make(map[string]int, len(members))
+	for i, member := range members {
+		places[member.Key] = i
+	}
+	for _, member := range top.Members() {
+		if i, isShared := places[member.Key]; isShared {
+			members[i].Value = merged(members[i].Value, member.Value)
+		} else {
+			members = append(members, member)
+		}
+	}
+	return objectOf(members)
 }
 
 // numberOf does not exist if text is no number.

@@ -157,7 +157,7 @@ func (t *trial) tryMend(f *Finding) (stands bool) {
 func (t *trial) canFail(rule value.Value) bool {
 	words := vocabularyOf(rule)
 	for _, s := range t.scenes(rule, "") {
-		if s.is == nil {
+		if s.is == nil || t.isSpent() {
 			continue
 		}
 		passing := sampleOfRule(rule, s.is, toPass)

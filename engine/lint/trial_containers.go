@@ -12,7 +12,7 @@ func (t *trial) tryContainers(f *Finding, rule value.Value) (stands bool) {
 	words := vocabularyOf(rule)
 	for _, s := range t.scenes(rule, "") {
 		places := words.places(s.is, f.claim.owner)
-		if len(places) == 0 || s.operation == engine.Delete {
+		if len(places) == 0 || s.operation == engine.Delete || t.isSpent() {
 			continue
 		}
 		spec := places[0]

@@ -14,6 +14,11 @@ func (t *trial) tryHome(c *claim, rule value.Value) *Example {
 	}
 	words := vocabularyOf(c.at.Value, rule)
 	for _, s := range t.scenes(rule, "") {
+		if t.isSpent() {
+			break
+		}
+		// Building an object costs as much as running it.
+		t.work -= t.size
 		passing := s.object(sampleOfRule(rule, s.is, toPass))
 		s.old = pruned(passing, s.is)
 		for _, place := range words.places(s.is, c.owner) {

@@ -139,7 +139,12 @@ func (v *vocabulary) filled(name string, is shapes, constant string) value.Value
 		var members []value.Member
 		for _, key := range keys {
 			inner, _ := is.field(key)
-			members = append(members, value.Member{Key: instance(key), Value: fill(key, inner, depth+1)})
+			member := fill(key, inner, depth+1)
+			// Where Kubernetes' own schema has no type, it takes a quantity or a port.
+			if inner == nil && is[0].builtin != "" && strings.IndexAny(constant, "0123456789") != 0 {
+				member = numberOf("1")
+			}
+			members = append(members, value.Member{Key: instance(key), Value: member})
 		}
 		return objectOf(members)
 	}
