@@ -119,6 +119,18 @@ func (unavailableHost) Lookup(context.Context, engine.Query) (engine.Data, error
 	return engine.Data{}, engine.ErrUnavailable
 }
 
+type emptyHost struct{}
+
+func (emptyHost) Lookup(context.Context, engine.Query) (engine.Data, error) {
+	return engine.Data{}, engine.ErrNotFound
+}
+
+func TestOnlyAVariablesDefaultStandsInForAnAbsentObject(t *testing.T) {
+	const entries = settingsEntry + `, {name: colour, variable: {jmesPath: settings.data.colour, default: blue}}`
+	assertObject(t, pod("out: blue"), onPod(t, copying(entries, "{{ colour }}"), "", emptyHost{}).Object())
+	assert.Equal(t, "error", statuses(onPod(t, copying(entries, "{{ settings.data.colour || 'blue' }}"), "", emptyHost{})))
+}
+
 func TestContextDefaults(t *testing.T) {
 	result := onPod(t, copying(`{name: a, apiCall: {urlPath: /x, default: spare}}`, "{{ a }}"), "", new(answerHost))
 	assertObject(t, pod("out: spare"), result.Object())

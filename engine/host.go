@@ -61,6 +61,10 @@ const (
 // error is a failed look-up, and gives the rule an error.
 var ErrUnavailable = eval.ErrUnavailable
 
+// ErrNotFound is what a [Host] returns, or wraps, when it knows that the object
+// of a context entry does not exist. A variable's default then applies.
+var ErrNotFound = eval.ErrNotFound
+
 // Query is a question to the [Host], which may keep it. The engine has already
 // confined a namespaced policy's query to that namespace.
 type Query struct {

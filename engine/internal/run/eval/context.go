@@ -90,6 +90,9 @@ func (e *Evaluator) resolve(entry *program.Entry) (value.Value, error) {
 	return entry.Filter.Search(&e.env, answer)
 }
 
+// ErrNotFound is the host's answer that an object is not there. Unlike an outage, a variable's default may stand in for it.
+var ErrNotFound = errors.New("it does not exist")
+
 var errNilVariable = errors.New("it evaluated to nil")
 
 func (e *Evaluator) resolveVariable(entry *program.Entry) (value.Value, error) {
@@ -110,7 +113,7 @@ func (e *Evaluator) resolveVariable(entry *program.Entry) (value.Value, error) {
 	switch {
 	case err == nil && !v.IsNil():
 		return v, nil
-	case !fallback.IsNil() && !IsOutage(err):
+	case !fallback.IsNil() && (!IsOutage(err) || errors.Is(err, ErrNotFound)):
 		return fallback, nil
 	}
 	return value.Value{}, cmp.Or(err, errNilVariable)
