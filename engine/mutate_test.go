@@ -82,10 +82,13 @@ func TestOrderOfMergedItems(t *testing.T) {
 		{containers(`{name: z, +(tty): true}`), abc, ``},
 		{
 			containers(`{(name): "*", env: [{(name): E, value: new}]}`),
-			containers(a, `{name: b, env: [{name: D}, {name: E}]}`), containers(`{name: b, env: [{name: E, value: new}, {name: D}]}`, a),
+			containers(a, `{name: b, env: [{name: D}, {name: E}]}`), containers(`{name: b, env: [{name: D}, {name: E, value: new}]}`, a),
 		},
 		{ports(`{containerPort: 2}`), ports(`{containerPort: 1}, {containerPort: 2}`), ports(`{containerPort: 2}, {containerPort: 1}`)},
 		{ports(`{containerPort: 2, protocol: TCP}`), ports(`{containerPort: 1, protocol: TCP}, {containerPort: 2, protocol: TCP}`), ``},
+		{`initContainers: [{name: b, tty: true}, {name: z}]`, `initContainers: [{name: a}, {name: b}]`, `initContainers: [{name: z}, {name: a}, {name: b, tty: true}]`},
+		{`initContainers: [{name: a}, {name: z}]`, `initContainers: [{name: a}, {name: b}]`, `initContainers: [{name: a}, {name: z}, {name: b}]`},
+		{`initContainers: [{(name): b, tty: true}]`, `initContainers: [{name: a}, {name: b}]`, `initContainers: [{name: a}, {name: b, tty: true}]`},
 		{`l: [{(name): b, v: 1}]`, `l: [{name: a}, {name: b}]`, `l: [{name: a}, {name: b, v: 1}]`},
 	} {
 		m.check(t, "patchStrategicMerge: {spec: {"+m.patch+"}}")

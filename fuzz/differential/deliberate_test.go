@@ -39,6 +39,7 @@ var deliberate = []excuse{
 	{"document-order", documentOrder},
 	{"cronjob-annotations", cronJobAnnotations},
 	{"malformed-controller", malformedController},
+	{"merge-keeps-order", mergeKeepsOrder},
 	{"merge-keeps-items", mergeKeepsItems},
 }
 
@@ -240,6 +241,11 @@ func unchangedIsSkip(d difference) bool {
 	return d.is(pass, skip) && strings.Contains(string(d.subject.text), "foreach:") && reflect.DeepEqual(d.kyverno.Patched, d.stile.Patched)
 }
 
+// mergeKeepsOrder: the lists have the same items, and only Stile has the request's in their order.
+func mergeKeepsOrder(d difference) bool {
+	return (d.rule == "" || d.is(pass, skip)) && d.patchedDifferOnlyIn(isReordered)
+}
+
 // mergeKeepsItems: the objects differ only in lists that Kubernetes would reject.
 func mergeKeepsItems(d difference) bool {
 	if len(d.kyverno.Patched) == 0 { // A later rule erred, so there is no object to compare.
@@ -248,5 +254,5 @@ func mergeKeepsItems(d difference) bool {
 			return hasUnkeyedItem(lists{key: p.key, request: items})
 		})
 	}
-	return d.patchedDifferOnlyIn(func(l lists) bool { return hasUnkeyedItem(l) && keepsItems(l) })
+	return d.patchedDifferOnlyIn(func(l lists) bool { return isReordered(l) || (hasUnkeyedItem(l) && keepsItems(l)) })
 }

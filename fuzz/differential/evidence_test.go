@@ -170,6 +170,28 @@ func keepsItems(l lists) bool {
 	return true
 }
 
+func isReordered(l lists) bool {
+	sorted := func(items []any) (texts []string) {
+		for _, item := range items {
+			texts = append(texts, string(encode(item)))
+		}
+		slices.Sort(texts)
+		return texts
+	}
+	keepsOrder := func(items []any) bool { return isSubsequence(l.keys(l.request), l.keys(items)) }
+	return (l.key == "initContainers" || l.key == "env") &&
+		slices.Equal(sorted(l.kyverno), sorted(l.stile)) && keepsOrder(l.stile) && !keepsOrder(l.kyverno)
+}
+
+func isSubsequence(part, whole []string) bool {
+	for _, item := range whole {
+		if len(part) > 0 && part[0] == item {
+			part = part[1:]
+		}
+	}
+	return len(part) == 0
+}
+
 func isItem(p place) bool { return p.step != p.key }
 
 func exponentForm(number float64) string {

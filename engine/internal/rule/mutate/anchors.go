@@ -37,7 +37,7 @@ func (p *Patch) Apply(env *template.Env, checker *pattern.Checker, object value.
 	}
 	checker.Holes = holes
 	m := merger{env: env, checker: checker}
-	patched, err := m.apply(p.merge, object, schema)
+	patched, err := m.apply(p.merge, object, place{schema: schema})
 	if errors.Is(err, errCondition) || errors.Is(err, errGlobal) {
 		return object, nil
 	}
@@ -67,18 +67,18 @@ func (m *merger) filled(constant value.Value, hole int32) value.Value {
 	return constant
 }
 
-func (m *merger) apply(n *node, target value.Value, schema *mergekeys.Schema) (value.Value, error) {
+func (m *merger) apply(n *node, target value.Value, at place) (value.Value, error) {
 	switch {
 	case n.anchors == 0:
 		m.writes++
-		return m.mergeData(m.filled(n.data, n.hole), target, schema)
+		return m.mergeData(m.filled(n.data, n.hole), target, at)
 	case n.items != nil:
-		return m.applyList(n, target, schema)
+		return m.applyList(n, target, at)
 	}
-	return m.applyObject(n, target, schema, false)
+	return m.applyObject(n, target, at, false)
 }
 
-func (m *merger) applyObject(n *node, target value.Value, schema *mergekeys.Schema, keepName bool) (value.Value, error) {
+func (m *merger) applyObject(n *node, target value.Value, at place, keepName bool) (value.Value, error) {
 	if !m.env.Meter.Spend(len(n.fields) * (1 + target.Len()/4)) {
 		return target, m.env.Meter.Err()
 	}
@@ -102,7 +102,7 @@ func (m *merger) applyObject(n *node, target value.Value, schema *mergekeys.Sche
 			continue
 		}
 		old := result.Get(key.Str())
-		merged, err := m.apply(f.node, old, schema.Field(key.Str()))
+		merged, err := m.apply(f.node, old, at.below(key.Str()))
 		switch {
 		case err != nil:
 			return target, under(key.Str(), err)
@@ -139,16 +139,16 @@ func (m *merger) checkCondition(f *field, existing value.Value) error {
 }
 
 // applyList applies each anchored item to the target's items, and then merges the plain items.
-func (m *merger) applyList(n *node, target value.Value, schema *mergekeys.Schema) (_ value.Value, err error) {
+func (m *merger) applyList(n *node, target value.Value, at place) (_ value.Value, err error) {
 	moved := 0 // how many items the anchored ones have brought to the front
 	for _, item := range n.items {
 		if !m.env.Meter.Spend(target.Len()) {
 			return target, m.env.Meter.Err()
 		}
 		if item.anchors.has(cursor.Global) {
-			err = m.checkGlobal(item, target, schema)
+			err = m.checkGlobal(item, target, at)
 		} else {
-			target, moved, err = m.applyToEach(item, target, moved, schema)
+			target, moved, err = m.applyToEach(item, target, moved, at)
 		}
 		if err != nil {
 			return target, err
@@ -156,7 +156,7 @@ func (m *merger) applyList(n *node, target value.Value, schema *mergekeys.Schema
 	}
 	if plain := m.filled(n.data, n.hole); plain.Exists() {
 		m.writes++
-		return m.mergeData(plain, target, schema)
+		return m.mergeData(plain, target, at)
 	}
 	return target, nil
 }
@@ -173,13 +173,13 @@ func (m *merger) nameOf(item *node) value.Value {
 
 // checkGlobal lets the patch go on if the item's global anchors hold for one of
 // the target's items. Such an item changes nothing itself.
-func (m *merger) checkGlobal(item *node, target value.Value, schema *mergekeys.Schema) (result error) {
+func (m *merger) checkGlobal(item *node, target value.Value, at place) (result error) {
 	candidates, writes := target.Items(), m.writes
 	if !target.Exists() {
 		candidates = m.env.Arena.Items(1)
 	}
 	for _, candidate := range candidates {
-		_, err := m.apply(item, candidate, schema)
+		_, err := m.apply(item, candidate, at)
 		m.writes = writes
 		switch {
 		case errors.Is(err, errGlobal):
@@ -194,19 +194,19 @@ func (m *merger) checkGlobal(item *node, target value.Value, schema *mergekeys.S
 // applyToEach patches the items whose conditions hold. As in Kyverno, an item
 // without a name is out of an anchor's reach, and in a list that is merged by
 // one key the patched items go to the front, behind those already moved there.
-func (m *merger) applyToEach(item *node, target value.Value, moved int, schema *mergekeys.Schema) (value.Value, int, error) {
+func (m *merger) applyToEach(item *node, target value.Value, moved int, at place) (value.Value, int, error) {
 	var only string // Without a condition, a name says which items are meant.
 	if !item.anchors.has(cursor.Conditional) {
 		only, _ = m.nameOf(item).Text()
 	}
 	list := listEditor{arena: m.env.Arena, base: target}
-	mayMove := only == "" && len(schema.Keys()) == 1
+	mayMove := only == "" && !at.keepsOrder && len(at.schema.Keys()) == 1
 	var matched, moves bool
 	for i, existing := range target.Items() {
 		merged, writes := existing, m.writes
 		err := m.checkName(only, existing.Get("name"))
 		if err == nil {
-			merged, err = m.applyObject(item, existing, schema, true)
+			merged, err = m.applyObject(item, existing, at, true)
 		}
 		switch {
 		case errors.Is(err, errCondition):

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/stile-policy/stile/engine/internal/data/value"
-	"github.com/stile-policy/stile/engine/internal/k8s/mergekeys"
 )
 
 const directiveKey = "$patch"
@@ -35,7 +34,7 @@ func under(key string, err error) error {
 }
 
 // mergeData merges a patch that has no anchors. Null removes a field.
-func (m *merger) mergeData(patch, target value.Value, schema *mergekeys.Schema) (value.Value, error) {
+func (m *merger) mergeData(patch, target value.Value, at place) (value.Value, error) {
 	switch {
 	case patch.IsNil():
 		return value.Value{}, nil
@@ -49,14 +48,14 @@ func (m *merger) mergeData(patch, target value.Value, schema *mergekeys.Schema) 
 	case patch.Get(directiveKey).Str() == "delete":
 		return value.Value{}, nil
 	case patch.Get(directiveKey).Str() == "replace":
-		replacement, err := m.mergeObject(patch, value.Value{}, schema)
+		replacement, err := m.mergeObject(patch, value.Value{}, at)
 		return unlessEqual(replacement, target), err
 	case !target.IsNil() && target.Kind() != patch.Kind():
 		return target, &typeError{patch: patch.Kind(), target: target.Kind()}
 	case patch.Kind() == value.Object:
-		return m.mergeObject(patch, target, schema)
+		return m.mergeObject(patch, target, at)
 	}
-	return m.mergeList(patch, target, schema)
+	return m.mergeList(patch, target, at)
 }
 
 // unlessEqual keeps the target when its replacement is no change.
@@ -67,7 +66,7 @@ func unlessEqual(replacement, target value.Value) value.Value {
 	return replacement
 }
 
-func (m *merger) mergeObject(patch, target value.Value, schema *mergekeys.Schema) (value.Value, error) {
+func (m *merger) mergeObject(patch, target value.Value, at place) (value.Value, error) {
 	if target.IsNil() {
 		target = value.EmptyObject
 	}
@@ -78,11 +77,11 @@ func (m *merger) mergeObject(patch, target value.Value, schema *mergekeys.Schema
 			continue
 		}
 		var old value.Value
-		place := index.Find(member.Key)
-		if place >= 0 {
-			old = existing[place].Value
+		i := index.Find(member.Key)
+		if i >= 0 {
+			old = existing[i].Value
 		}
-		merged, err := m.mergeData(member.Value, old, schema.Field(member.Key))
+		merged, err := m.mergeData(member.Value, old, at.below(member.Key))
 		if err != nil {
 			return target, under(member.Key, err)
 		}
@@ -93,8 +92,8 @@ func (m *merger) mergeObject(patch, target value.Value, schema *mergekeys.Schema
 			members = m.env.Arena.Members(len(existing) + patch.Len())
 			members = members[:copy(members, existing)]
 		}
-		if place >= 0 {
-			members[place].Value = merged
+		if i >= 0 {
+			members[i].Value = merged
 		} else {
 			members = append(members, value.Member{Key: member.Key, Value: merged})
 		}
@@ -113,18 +112,20 @@ func (m *merger) mergeObject(patch, target value.Value, schema *mergekeys.Schema
 
 // mergeList merges by key where Kubernetes does, and else replaces. As in
 // Kyverno, the items that the patch names come first, in the patch's order.
-func (m *merger) mergeList(patch, target value.Value, schema *mergekeys.Schema) (value.Value, error) {
+// In a list that keeps its order, a new item goes behind only those first items that the patch names before it.
+func (m *merger) mergeList(patch, target value.Value, at place) (value.Value, error) {
 	items, directive := m.cutListDirective(patch.Items())
 	switch {
 	case directive == "delete":
 		return value.Value{}, nil
-	case directive == "replace" || !schema.Merges() || len(items) == 0 && target.IsNil():
+	case directive == "replace" || !at.schema.Merges() || len(items) == 0 && target.IsNil():
 		return unlessEqual(value.OfItems(items), target), nil
 	}
-	keys := schema.Keys()
+	keys := at.schema.Keys()
 	// In a list that uses a second key, such as a port's protocol, Kyverno moves nothing.
 	staysInPlace := len(keys) > 1 && (someHas(items, keys[1]) || someHas(target.Items(), keys[1]))
 	list := listEditor{arena: m.env.Arena, base: target, front: m.env.Arena.Items(len(items))[:0]}
+	var named, moved int // how many of the list's first items the patch has named, and are in front
 	for _, item := range items {
 		if !m.env.Meter.Spend(target.Len() + len(list.front)) {
 			return target, m.env.Meter.Err()
@@ -139,7 +140,7 @@ func (m *merger) mergeList(patch, target value.Value, schema *mergekeys.Schema) 
 		} else if inList >= 0 {
 			old = list.items()[inList]
 		}
-		merged, err := m.mergeData(item, old, schema)
+		merged, err := m.mergeData(item, old, at)
 		switch {
 		case err != nil:
 			return target, err
@@ -147,7 +148,15 @@ func (m *merger) mergeList(patch, target value.Value, schema *mergekeys.Schema) 
 			list.front[inFront] = merged
 		case inList < 0 && !merged.Exists(): // There is nothing to delete.
 		case inList < 0:
+			for ; moved < named; moved++ {
+				list.moveToFront(moved, list.items()[moved])
+			}
 			list.front = append(list.front, merged)
+		case at.keepsOrder:
+			list.set(inList, merged)
+			if inList == named {
+				named++
+			}
 		case staysInPlace:
 			list.set(inList, merged)
 		default:
