@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/stile-policy/stile/engine"
 )
 
 func messageOf(t *testing.T, policy, object string) string {
@@ -42,6 +44,13 @@ func TestImagesFollowAMutation(t *testing.T) {
 	result := create(t, retag+podRule(saying("tag {{ images.containers.a.tag }}")), pod(`containers: [{name: a, image: "a:1"}]`))
 	require.Equal(t, "pass fail", statuses(result))
 	assert.Equal(t, "tag 2", result.Rules()[1].Message)
+}
+
+func TestADeletionHasNoImages(t *testing.T) {
+	policy := podRule(`validate: {foreach: [{list: "images.containers.*", deny: {}}]}`)
+	running := pod(`containers: [{name: a, image: a}]`)
+	assert.False(t, create(t, policy, running).Allowed())
+	assert.True(t, call{operation: engine.Delete, oldObject: running}.decide(t, policy, engine.Options{}).Allowed())
 }
 
 func TestInvalidImageIsAnError(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stile-policy/stile/engine/internal/data/jsonpointer"
 	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/k8s/admission"
 	"github.com/stile-policy/stile/engine/internal/k8s/image"
 	"github.com/stile-policy/stile/engine/internal/policy/program"
 )
@@ -26,6 +27,9 @@ type cachedImages struct {
 
 // imagesVariable is Absent for an object without images.
 func (e *Evaluator) imagesVariable() (_ value.Value, err error) {
+	if e.phase == program.Validate && e.subject.Operation == admission.Delete {
+		return value.Value{}, nil // As in Kyverno, so that a rule on images does not keep a Pod that breaks it.
+	}
 	object := e.subject.Object
 	if !value.Same(e.images.object, object) {
 		var images value.Value
