@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/fuzz/differential/kyverno"
 )
 
 const library = "../../../shared/corpus/library"
@@ -57,8 +58,9 @@ type namedValues struct {
 
 var (
 	// These are the reasons for which Stile may refuse a policy of the library.
-	refusedByName = regexp.MustCompile(`verifyImages|imageRegistry|validate\.(cel|manifests|assert)|celPreconditions|matchConditions`)
-	callsAService = regexp.MustCompile(`(?m)^\s+service:\s*\n\s+(url|caBundle|headers):`)
+	refusedByName   = regexp.MustCompile(`verifyImages|imageRegistry|validate\.(cel|manifests|assert)|celPreconditions|matchConditions`)
+	readsTheCluster = regexp.MustCompile(`(?m)^[\s-]+(apiCall|targets):`)
+	callsAService   = regexp.MustCompile(`(?m)^\s+service:\s*\n\s+(url|caBundle|headers):`)
 )
 
 // loadLibrary returns the policies to compare, and counts the others by reason.
@@ -103,6 +105,10 @@ func loadSubject(t *testing.T, path string) (_ *subject, whyNot string) {
 	}
 	if callsAService.Match(s.text) {
 		return nil, "would call a service"
+	}
+	// Release 1.19 answers these from the other requests of the batch, which are no part of a request's circumstances.
+	if kyverno.Release(t) == kyverno.Current && readsTheCluster.Match(s.text) {
+		return nil, "would take the other requests for its cluster"
 	}
 	if s.loadTests(t, filepath.Dir(path)); len(s.seeds) == 0 {
 		return nil, "has no test resources"

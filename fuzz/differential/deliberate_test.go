@@ -3,6 +3,7 @@
 package differential
 
 import (
+	"path"
 	"reflect"
 	"regexp"
 	"slices"
@@ -30,7 +31,7 @@ var deliberate = []excuse{
 	{"empty-key", emptyKey},
 	{"patch-parsed-once", patchParsedOnce},
 	{"request-text", requestText},
-	{"no-cluster", noCluster},
+	{"controller-version", controllerVersion},
 	{"generate-error", generateError},
 	{"former-trigger", formerTrigger},
 	{"invalid-label", invalidLabel},
@@ -39,6 +40,7 @@ var deliberate = []excuse{
 	{"document-order", documentOrder},
 	{"cronjob-annotations", cronJobAnnotations},
 	{"malformed-controller", malformedController},
+	{"unchanged-number", unchangedNumber},
 	{"merge-keeps-order", mergeKeepsOrder},
 	{"merge-keeps-items", mergeKeepsItems},
 }
@@ -49,6 +51,8 @@ var mendedSinceOld = []excuse{
 	{"foreach-preconditions", foreachPreconditions},
 	{"not-equals-amount", notEqualsAmount},
 	{"unchanged-is-skip", unchangedIsSkip},
+	{"no-cluster", noCluster},
+	{"deleted-images", deletedImages},
 }
 
 // explain names a difference from a release, or returns "".
@@ -126,8 +130,8 @@ func generateError(d difference) bool {
 	if !d.is(pass, errored) {
 		return false
 	}
-	if path := unresolvedField.FindStringSubmatch(d.stile.Rules[d.rule].Message); path != nil {
-		return at(d.sample.object, strings.Split(path[1], ".")...) == nil
+	if field := unresolvedField.FindStringSubmatch(d.stile.Rules[d.rule].Message); field != nil {
+		return at(d.sample.object, strings.Split(field[1], ".")...) == nil
 	}
 	return d.stileSays(`^failed to generate: .*(there is no source for this look-up|failed to load context entry .* not null)$`)
 }
@@ -239,6 +243,26 @@ func malformedController(d difference) bool {
 // unchangedIsSkip: 1.17 passes a foreach whose steps undo each other.
 func unchangedIsSkip(d difference) bool {
 	return d.is(pass, skip) && strings.Contains(string(d.subject.text), "foreach:") && reflect.DeepEqual(d.kyverno.Patched, d.stile.Patched)
+}
+
+// unchangedNumber: the command reads a number as a float, and as an integer after a patch, so the two seem to differ.
+func unchangedNumber(d difference) bool {
+	return unchangedIsSkip(d) && slices.ContainsFunc(places(d.sample.object), func(p place) bool {
+		_, isNumber := p.get().(float64)
+		return isNumber
+	})
+}
+
+// controllerVersion: Kyverno's controller rules are only for v1.
+func controllerVersion(d difference) bool {
+	apiVersion, _ := d.sample.object["apiVersion"].(string)
+	theirs, _ := d.results()
+	return theirs.Status == none && strings.Contains(d.rule, "/autogen-") && path.Base(apiVersion) != "v1"
+}
+
+// deletedImages: 1.17 gives a deletion the images that a creation has.
+func deletedImages(d difference) bool {
+	return d.rule != "" && d.sample.operation == engine.Delete && regexp.MustCompile(`\bimages\.`).Match(d.subject.text)
 }
 
 // mergeKeepsOrder: the lists have the same items, and only Stile has the request's in their order.
