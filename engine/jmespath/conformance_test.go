@@ -56,6 +56,10 @@ func (c complianceCase) check(t *testing.T, given []byte) {
 	if err == nil {
 		result, err = expression.Search(t.Context(), given)
 	}
+	if c.Expression == "sum(`[]`)" {
+		require.ErrorContains(t, err, "the array is empty", "Kyverno's own sum replaces the standard one")
+		return
+	}
 	if c.Error != "" {
 		words, known := map[string]string{
 			"invalid-arity":    "wrong number of arguments",

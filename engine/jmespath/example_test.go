@@ -53,3 +53,13 @@ func ExampleFunctions() {
 	// abs(number) number
 	// The number without its sign.
 }
+
+func ExampleReadYAML() {
+	for _, text := range []string{"- name: app", "a: 1\n---\na: 2"} {
+		document, err := jmespath.ReadYAML(context.Background(), text)
+		fmt.Printf("%q %v\n", document, err)
+	}
+	// Output:
+	// "[{\"name\":\"app\"}]" <nil>
+	// "" line 3: expected one document, found a second
+}

@@ -36,11 +36,11 @@ func Compile(text string) (*Expression, error) {
 // Search evaluates e on a JSON document, and returns compact JSON. It stops
 // when ctx ends, or at the limits of work and memory that a policy's rule has.
 //
-// As the specification says, a key that an object lacks gives null, and the
-// sum of an empty array is 0. In a policy both are errors, as in Kyverno.
+// As the specification says, a key that an object lacks gives null. In a
+// policy that is an error, as in Kyverno.
 // Search resolves no host names, so is_external_url takes only addresses.
 func (e *Expression) Search(ctx context.Context, document []byte) ([]byte, error) {
-	m := jmespath.Machine{Arena: new(value.Arena), SumsNothing: true}
+	m := jmespath.Machine{Arena: new(value.Arena)}
 	root, err := m.Arena.Parse(document)
 	if err != nil {
 		return nil, fmt.Errorf("the document is not JSON: %w", err)
@@ -54,6 +54,18 @@ func (e *Expression) Search(ctx context.Context, document []byte) ([]byte, error
 		return nil, m.Meter.Err()
 	}
 	return value.AppendJSON(nil, result), nil
+}
+
+// ReadYAML returns a YAML text as a document for [Expression.Search], within the same
+// limits. The value may be of any type. Unlike parse_yaml, it refuses a second document.
+func ReadYAML(ctx context.Context, text string) ([]byte, error) {
+	m := jmespath.Machine{Arena: new(value.Arena)}
+	m.Meter.Start(ctx, m.Arena)
+	document, err := jmespath.ParseYAML(&m, text)
+	if err != nil {
+		return nil, err
+	}
+	return value.AppendJSON(nil, document), nil
 }
 
 // String returns the text of e.

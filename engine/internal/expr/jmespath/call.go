@@ -19,6 +19,9 @@ func checkCall(call *syntax) *SyntaxError {
 		}
 		return err
 	}
+	if f.ignoresArguments() {
+		return nil
+	}
 	misuse := func(offset int, format string, args ...any) *SyntaxError {
 		return &SyntaxError{offset, fmt.Sprintf(format, args...), "its signature is " + f.signature()}
 	}
@@ -80,6 +83,9 @@ func (c *callNode) call(m *Machine, current value.Value, frame value.ListBuilder
 		frame.Add(result.OrNull())
 	}
 	args, f := frame.Items(), c.function
+	if f.ignoresArguments() {
+		args = nil
+	}
 	for i, arg := range args {
 		param := f.param(i)
 		switch want := f.params[param]; {

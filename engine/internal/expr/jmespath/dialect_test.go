@@ -79,13 +79,22 @@ func checkOutcomes(t *testing.T, m *Machine, root value.Value, lines ...string) 
 	}
 }
 
-func TestOutcomesEqualKyvernos(t *testing.T) {
-	text, err := os.ReadFile("testdata/dialect.txt")
+// readOutcomes returns a file's lines, less the comments.
+func readOutcomes(t *testing.T, path string) (lines []string) {
+	text, err := os.ReadFile(path)
 	require.NoError(t, err)
 	for line := range strings.Lines(string(text)) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
-			checkOutcome(t, newMachine(t), document, line)
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
+			lines = append(lines, line)
 		}
+	}
+	return lines
+}
+
+func TestOutcomesEqualKyvernos(t *testing.T) {
+	for _, line := range readOutcomes(t, "testdata/dialect.txt") {
+		checkOutcome(t, newMachine(t), document, line)
 	}
 }
 
@@ -118,6 +127,14 @@ func TestOutcomesBeyondKyvernos(t *testing.T) {
 		`add('1e999999999', '1') => error`,
 		`add('2562047h', '2562047h') => error`,
 		"m[::9223372036854775807] => [[1, null]]",
+		`[sort_by(l, &k)[0].k, l[0].k] => ["a", "b"]`,
+		`map(&k, items(a, 'k', 'v')) => ["b"]`,
+		`to_number('Inf') => null`,
+		"round(`2.5`, `400`) => 2.5",
+		"round(`9007199254740993`, `1`) => 9007199254740993",
+		"truncate(s, `1e19`) => \"x\"",
+		`modulo('9223372036854775807', '5') => "2"`,
+		`semver_compare('1.0.0', '2.0.0 || || 3.0.0') => error`,
 	)
 }
 
@@ -127,7 +144,6 @@ func TestMachineSuppliesTheSurroundings(t *testing.T) {
 
 	m.Now = func() time.Time { return time.Date(2030, 1, 2, 3, 0, 0, 0, time.FixedZone("", 3600)) }
 	m.Images = image.Config{DefaultRegistry: "registry.test"}
-	m.SumsNothing = true
 	m.LookupHost = func(name string) ([]netip.Addr, error) {
 		public := netip.MustParseAddr("192.0.2.1")
 		switch name {
@@ -143,7 +159,6 @@ func TestMachineSuppliesTheSurroundings(t *testing.T) {
 		`time_now_utc() => "2030-01-02T02:00:00Z"`,
 		`time_since('', '2030-01-02T00:00:00Z', '') => "2h0m0s"`,
 		`image_normalize('app') => "registry.test/app:latest"`,
-		`sum(e) => 0`,
 		`is_external_url('https://outer.test/x') => true`,
 		`is_external_url('https://inner.test/x') => false`,
 		`is_external_url('https://other.test/x') => error`,

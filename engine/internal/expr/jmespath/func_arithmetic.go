@@ -110,7 +110,8 @@ func (op operator) onNumbers(m *Machine, a, b value.Value) (value.Value, error) 
 	case (op == divide || op == modulo) && b.Float() == 0:
 		return value.Value{}, quantity.ErrZeroDivisor
 	case xWhole && yWhole:
-		if n, exact := op.onIntegers(x, y); exact {
+		// Only a float has the sign of a zero.
+		if n, exact := op.onIntegers(x, y); exact && (n != 0 || op == modulo) {
 			return m.Arena.Int(n), nil
 		}
 	}
@@ -150,7 +151,17 @@ func (m *Machine) float(f float64) (value.Value, error) {
 	if math.IsInf(f, 0) || math.IsNaN(f) {
 		return value.Value{}, errRange
 	}
-	return m.Arena.Float(f), nil
+	return m.number(f), nil
+}
+
+var negativeZero = value.MustParse("-0")
+
+// number keeps the sign of a zero, which shows in Kyverno's texts. It gives null for what is not finite.
+func (m *Machine) number(f float64) value.Value {
+	if f == 0 && math.Signbit(f) {
+		return negativeZero
+	}
+	return m.Arena.Float(f)
 }
 
 func (op operator) onQuantity(m *Machine, a quantity.Quantity, b amount) (value.Value, error) {
@@ -195,10 +206,7 @@ func (op operator) onDuration(m *Machine, a time.Duration, b amount) (value.Valu
 
 func sum(m *Machine, c *callNode, args []value.Value) (total value.Value, err error) {
 	items := args[0].Items()
-	switch {
-	case len(items) == 0 && m.SumsNothing:
-		return m.Arena.Int(0), nil
-	case len(items) == 0:
+	if len(items) == 0 {
 		return c.fail("the array is empty")
 	}
 	total = items[0]
@@ -220,8 +228,10 @@ func round(m *Machine, c *callNode, args []value.Value) (value.Value, error) {
 	}
 	scale := math.Pow(10, float64(places))
 	rounded := math.Round(args[0].Float()*scale) / scale
-	if _, whole := integer(args[0]); whole || math.IsNaN(rounded) || math.IsInf(rounded, 0) {
+	_, isInteger := integer(args[0])
+	wouldLoseDigits := isInteger && math.Abs(args[0].Float()) >= 1<<53
+	if wouldLoseDigits || math.IsNaN(rounded) || math.IsInf(rounded, 0) {
 		return args[0], nil
 	}
-	return m.Arena.Float(rounded), nil
+	return m.number(rounded), nil
 }

@@ -6,11 +6,11 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
+	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/stile-policy/stile/engine/internal/data/value"
-	"github.com/stile-policy/stile/engine/internal/input/source"
-	"github.com/stile-policy/stile/engine/internal/limit/budget"
 )
 
 var encodingFunctions = []*function{
@@ -18,7 +18,7 @@ var encodingFunctions = []*function{
 	define("base64_encode", takes(aString), aString, encodeWith(base64.StdEncoding.AppendEncode), "The string in padded, standard Base64."),
 	define("md5", takes(aString), aString, encodeWith(appendMD5), "The MD5 hash of the string, in hexadecimal."),
 	define("parse_json", takes(aString), anything, parseJSON, "The value that a JSON text stands for."),
-	define("parse_yaml", takes(aString), anything, parseYAML, "The value that a YAML text stands for."),
+	define("parse_yaml", takes(aString), anything, parseYAML, "The value that the first document of a YAML text stands for."),
 	define("sha1", takes(aString), aString, encodeWith(appendSHA1), "The SHA-1 hash of the string, in hexadecimal."),
 	define("sha256", takes(aString), aString, encodeWith(appendSHA256), "The SHA-256 hash of the string, in hexadecimal."),
 	define("x509_decode", takes(aString), anObject, x509Decode, "The fields of an RSA certificate or certificate request in PEM form."),
@@ -70,37 +70,21 @@ func parseJSON(m *Machine, c *callNode, args []value.Value) (value.Value, error)
 		return m.exceeded()
 	}
 	parsed, err := m.Arena.ParseString(args[0].Str())
-	if err != nil {
-		return c.fail("%w", err)
-	}
-	return parsed, nil
-}
-
-func parseYAML(m *Machine, c *callNode, args []value.Value) (value.Value, error) {
-	parsed, err := ParseYAML(m, args[0].Str())
 	switch {
-	case m.Meter.Err() != nil:
-		return m.exceeded()
 	case err != nil:
 		return c.fail("%w", err)
+	case hasInfinity(parsed):
+		return c.fail("a number is out of range")
 	}
 	return parsed, nil
 }
 
-// ParseYAML reads one value, and charges the machine for it.
-func ParseYAML(m *Machine, text string) (value.Value, error) {
-	const startSteps, stepsPerByte, heapPerByte = 1000, 32, 24
-	if length := int64(len(text)); !m.reserve(length*heapPerByte) || !m.spend(startSteps+length*stepsPerByte) {
-		return m.exceeded()
+// hasInfinity reports whether v holds a number such as 1e999, which no float can.
+func hasInfinity(v value.Value) bool {
+	for _, member := range v.Members() {
+		if hasInfinity(member.Value) {
+			return true
+		}
 	}
-	parsed, err := source.ParseValue(text)
-	if err != nil {
-		return value.Value{}, err
-	}
-	// The result is on the heap, where the Meter sees it only as steps, and
-	// aliases may have made it far larger than the text.
-	if !m.Meter.Spend(value.Weight(parsed, budget.MaxRuleBytes)) {
-		return m.exceeded()
-	}
-	return parsed.OrNull(), nil
+	return slices.ContainsFunc(v.Items(), hasInfinity) || (v.Kind() == value.Number && math.IsInf(v.Float(), 0))
 }

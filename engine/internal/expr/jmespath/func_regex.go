@@ -2,6 +2,7 @@ package jmespath
 
 import (
 	crand "crypto/rand"
+	"errors"
 	"math/rand/v2"
 	"regexp"
 	resyntax "regexp/syntax"
@@ -54,7 +55,11 @@ func random(m *Machine, c *callNode, args []value.Value) (value.Value, error) {
 	if !m.spend(int64(writtenSize(text)) * stepsPerSize) {
 		return m.exceeded()
 	}
-	tree, err := parsePattern(text)
+	tree, err := parsePattern(text, resyntax.Perl)
+	if fault, ok := errors.AsType[*resyntax.Error](err); ok && fault.Code == resyntax.ErrInvalidRepeatOp {
+		// Kyverno reads the pattern as POSIX, which allows a repeat of a repeat.
+		tree, err = parsePattern(text, resyntax.POSIX)
+	}
 	if err != nil {
 		return c.fail("%w", err)
 	}

@@ -3,6 +3,7 @@ package jmespath
 import (
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -49,16 +50,19 @@ func roundWith(round func(float64) float64) implementation {
 		if _, ok := integer(args[0]); ok {
 			return args[0], nil
 		}
-		return m.Arena.Float(round(args[0].Float())), nil
+		return m.number(round(args[0].Float())), nil
 	}
 }
 
-func average(m *Machine, _ *callNode, args []value.Value) (value.Value, error) {
+func average(m *Machine, c *callNode, args []value.Value) (value.Value, error) {
 	total := 0.0
 	for _, item := range args[0].Items() {
 		total += item.Float()
 	}
-	return m.Arena.Float(total / float64(args[0].Len())), nil // 0/0 gives null.
+	if math.IsInf(total, 0) {
+		return c.fail("%w", errRange)
+	}
+	return m.number(total / float64(args[0].Len())), nil // 0/0 gives null.
 }
 
 func contains(m *Machine, _ *callNode, args []value.Value) (value.Value, error) {
@@ -193,13 +197,29 @@ func toNumber(m *Machine, _ *callNode, args []value.Value) (value.Value, error) 
 	if args[0].Kind() == value.Number {
 		return args[0], nil
 	}
-	if n, ok := value.ParseInt(args[0].Str()); ok {
+	text := args[0].Str()
+	if n, ok := value.ParseInt(text); ok {
+		if n == 0 && text[0] == '-' {
+			return negativeZero, nil
+		}
 		return m.Arena.Int(n), nil
 	}
-	if f, ok := value.ParseFloat(args[0].Str()); ok {
-		return m.Arena.Float(f), nil
+	if f, ok := value.ParseFloat(text); ok {
+		return m.number(f), nil
+	}
+	if mayBeGoFloat(text) {
+		if f, err := strconv.ParseFloat(text, 64); err == nil {
+			return m.number(f), nil
+		}
 	}
 	return value.NullValue, nil
+}
+
+// mayBeGoFloat looks for the forms 1_000 and 0x1p4, which Kyverno reads too.
+// It spares other texts strconv's error, which allocates.
+func mayBeGoFloat(text string) bool {
+	digits := strings.TrimLeft(text, "+-.")
+	return digits != "" && isDigit(digits[0]) && strings.ContainsAny(digits, "_xX")
 }
 
 func toString(m *Machine, _ *callNode, args []value.Value) (value.Value, error) {

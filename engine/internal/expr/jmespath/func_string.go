@@ -142,12 +142,21 @@ func trimPrefix(_ *Machine, _ *callNode, args []value.Value) (value.Value, error
 	return value.OfString(strings.TrimPrefix(args[0].Str(), args[1].Str())), nil
 }
 
-func truncate(_ *Machine, _ *callNode, args []value.Value) (value.Value, error) {
+func truncate(m *Machine, _ *callNode, args []value.Value) (value.Value, error) {
 	text, left := args[0].Str(), count(args[1])
 	for i := range text {
-		if left--; left < 0 {
-			return value.OfString(text[:i]), nil
+		if left <= 0 {
+			return m.validText(text[:i])
 		}
+		left--
 	}
 	return args[0], nil
+}
+
+// validText changes each byte that is not UTF-8 to U+FFFD, as Kyverno does when it cuts a text.
+func (m *Machine) validText(text string) (value.Value, error) {
+	if utf8.ValidString(text) {
+		return value.OfString(text), nil
+	}
+	return mapRunes(func(r rune) rune { return r })(m, nil, []value.Value{value.OfString(text)})
 }

@@ -90,6 +90,9 @@ func (f *function) withPattern() *function {
 	return f
 }
 
+// ignoresArguments holds for a function without parameters, to which Kyverno lets a call give any.
+func (f *function) ignoresArguments() bool { return len(f.params) == 0 }
+
 // param returns the parameter that takes the argument at position i.
 func (f *function) param(i int) int { return min(i, len(f.params)-1) }
 

@@ -43,9 +43,6 @@ type Machine struct {
 	// LookupHost resolves a name for is_external_url, which without it takes
 	// only addresses and localhost.
 	LookupHost func(name string) ([]netip.Addr, error)
-	// SumsNothing makes the sum of an empty array 0, as the specification has
-	// it. In Kyverno, and so in a policy, that is an error.
-	SumsNothing bool
 
 	scope       Scope
 	scopeFailed bool        // the error on its way up is the Scope's

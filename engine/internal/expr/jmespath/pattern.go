@@ -93,7 +93,7 @@ func (c *callNode) patternFor(m *Machine, text, subject string) (*pattern, error
 }
 
 func compilePattern(text string, maxSize int) (*pattern, error) {
-	tree, err := parsePattern(text)
+	tree, err := parsePattern(text, resyntax.Perl)
 	if err != nil {
 		return nil, err
 	}
@@ -108,11 +108,11 @@ func compilePattern(text string, maxSize int) (*pattern, error) {
 	return &pattern{compiled, size, regexcost.New(text, 1+size/sizePerStep)}, nil
 }
 
-func parsePattern(text string) (*resyntax.Regexp, error) {
+func parsePattern(text string, flags resyntax.Flags) (*resyntax.Regexp, error) {
 	if writtenSize(text) > maxPatternSize {
 		return nil, errPatternSize
 	}
-	return resyntax.Parse(text, resyntax.Perl)
+	return resyntax.Parse(text, flags)
 }
 
 // writtenSize is the size before repeats are written out. A Unicode class
