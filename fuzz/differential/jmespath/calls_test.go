@@ -197,6 +197,7 @@ func compositions() (calls []*call) {
 		{"items({k: 'v'}, 'n', 's') == [{n: 'k', s: 'v'}]", "items-array"},
 		{"[{n: `2`}, {n: `1`}] | [sort_by(@, &n)[0], @[0]]", "sort-copies"},
 		{"`9007199254740993` == `9007199254740992`", "exact-integers"},
+		{"label_match({a: `[1]`}, {a: `[1]`})", "label-match-nested"},
 		{"to_string(ceil(`-0.5`))", ""},
 		{"ceil(`-0.5`) == `0`", ""},
 		{"base64_encode(truncate(base64_decode('/2Fi'), `2`))", ""},

@@ -37,6 +37,7 @@ func compare(t *testing.T, calls []*call) (pairs []pair) {
 
 func TestCallsEqualKyvernos(t *testing.T) {
 	release := kyverno.Release(t)
+	known := differencesFrom(release)
 	all := overloads(t)
 	pairs := compare(t, compositions())
 	for _, function := range slices.Sorted(maps.Keys(all)) {
@@ -51,7 +52,7 @@ func TestCallsEqualKyvernos(t *testing.T) {
 	for _, p := range pairs {
 		calls[p.function]++
 		if !p.isEqual() {
-			name := nameOf(t, p)
+			name := nameOf(t, p, known)
 			named[name]++
 			if name == "" {
 				t.Errorf("%s gives %.300s in Kyverno, and %.300s in Stile", p.call, p.kyverno, p.stile)
@@ -70,7 +71,7 @@ func TestCallsEqualKyvernos(t *testing.T) {
 	for function := range all {
 		assert.GreaterOrEqual(t, float64(successes[function]), leastShare*float64(calls[function]), "too few calls of %s succeed", function)
 	}
-	for _, d := range differences {
+	for _, d := range known {
 		assert.Contains(t, named, d.name, "no call shows this difference")
 	}
 	t.Run("in a policy", func(t *testing.T) { checkInPolicy(t, values) })

@@ -21,8 +21,7 @@ import (
 	"github.com/stile-policy/stile/fuzz/differential/kyverno"
 )
 
-// difference is a row of "Differences from Kyverno". The functions of both
-// known releases behave alike, so none belongs to the old one alone.
+// difference is a row of "Differences from Kyverno".
 type difference struct {
 	name string
 	// explains is nil if only a composition shows it.
@@ -47,21 +46,30 @@ var differences = []difference{
 	{"random-syntax", refusesPerlSyntax},
 }
 
+// oldDifferences are mended in 1.19.
+var oldDifferences = []difference{
+	{"label-match-nested", comparesNestedLabels},
+}
+
+func differencesFrom(release string) []difference {
+	if release == kyverno.Old {
+		return slices.Concat(differences, oldDifferences)
+	}
+	return differences
+}
+
 func TestDifferencesAreDocumented(t *testing.T) {
 	var names []string
-	for _, d := range differences {
+	for _, d := range slices.Concat(differences, oldDifferences) {
 		names = append(names, d.name)
 	}
 	require.ElementsMatch(t, names, kyverno.Documented(t, "../../../docs/language/jmespath.md"))
 }
 
 // nameOf returns "" for a difference that is not deliberate.
-func nameOf(t *testing.T, p pair) string {
-	if p.function == "" {
-		return p.shows
-	}
-	for _, d := range differences {
-		if d.explains != nil && d.explains(t, p) {
+func nameOf(t *testing.T, p pair, known []difference) string {
+	for _, d := range known {
+		if d.name == p.shows || (d.explains != nil && d.explains(t, p)) {
 			return d.name
 		}
 	}
@@ -101,6 +109,10 @@ func misreadsCompare(_ *testing.T, p pair) bool {
 
 func comparesContainers(_ *testing.T, p pair) bool {
 	return p.isTo("contains") && p.kyverno.crashed && !p.stile.failed && strings.ContainsAny(p.args[1][:1], "[{=")
+}
+
+func comparesNestedLabels(_ *testing.T, p pair) bool {
+	return p.isTo("label_match") && p.kyverno.crashed && !p.stile.failed && strings.ContainsAny(p.args[0][1:], "[{")
 }
 
 func panicsOnBadArgument(_ *testing.T, p pair) bool {
