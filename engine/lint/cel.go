@@ -46,7 +46,7 @@ func (l *linter) celPolicy(spec cursor.Node) {
 		l.findings = slices.DeleteFunc(l.findings, func(f Finding) bool {
 			return f.ID == suspect.id && strings.HasPrefix(f.Pointer, "/spec/autogen/podControllers/controllers/")
 		})
-		clear(l.warned)
+		l.warned = nil
 	}
 }
 
@@ -84,7 +84,7 @@ func (r *ruleLinter) celFields(root cursor.Node) {
 			r.celPaths(n, unknownField.mildly())
 		} else if key == "expression" {
 			r.celPaths(n, unknownField)
-			r.celCalls(n)
+			r.stages.celCalls(r, n)
 		}
 	})
 }

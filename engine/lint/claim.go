@@ -29,6 +29,7 @@ const (
 	meantKey
 	meantText
 	meantValue
+	meantWildcard
 	meantKind
 	meantType
 	meantNoItem

@@ -94,14 +94,12 @@ func (l *linter) meant(w wanted) (name string, isSure bool) {
 // isMistyped reports whether letters are swapped, or one is dropped or added. With
 // other letters it may be another word: StorageClaim is no slip for StorageClass.
 func isMistyped(written, name string) bool {
-	short, long := []byte(strings.ToLower(written)), []byte(strings.ToLower(name))
+	short, long := strings.ToLower(written), strings.ToLower(name)
 	if len(short) > len(long) {
 		short, long = long, short
 	}
 	for _, letter := range short {
-		if i := slices.Index(long, letter); i >= 0 {
-			long = slices.Delete(long, i, i+1)
-		}
+		long = strings.Replace(long, string(letter), "", 1)
 	}
 	return len(long) == 0 || (len(long) == 1 && len(written) != len(name))
 }

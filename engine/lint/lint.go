@@ -64,17 +64,17 @@ type Report struct {
 //
 // It tries its findings on the engine, without any look-up. One that it cannot show there is a warning.
 func Check(ctx context.Context, files []File, cluster *Cluster) (Report, error) {
-	return checkAll(ctx, files, cluster, func(l *linter) { tryFindings(ctx, l) })
+	return checkAll(ctx, files, cluster, allStages(ctx))
 }
 
-// CheckStatic is [Check] without the trials, for a program that must stay small.
-// Only the compiler's findings are errors then, and a few warnings may be false.
+// CheckStatic is [Check] for a program that must stay small. It makes no trials, so only the compiler's findings
+// are errors, and a few warnings may be false. Nor does it look for missed containers, conflicts or look-ups.
 func CheckStatic(ctx context.Context, files []File, cluster *Cluster) (Report, error) {
-	return checkAll(ctx, files, cluster, func(*linter) {})
+	return checkAll(ctx, files, cluster, noStages())
 }
 
-func checkAll(ctx context.Context, files []File, cluster *Cluster, try func(*linter)) (report Report, _ error) {
-	all := &project{try: try, isStopped: func() bool { return ctx.Err() != nil }, catalog: newCatalog(cluster), settings: map[settingKey]*setters{}, unchecked: map[string]bool{}}
+func checkAll(ctx context.Context, files []File, cluster *Cluster, stages stages) (report Report, _ error) {
+	all := &project{stages: stages, isStopped: func() bool { return ctx.Err() != nil }, catalog: newCatalog(cluster), settings: map[settingKey]*setters{}, unchecked: map[string]bool{}}
 	docs, problems := make([][]*source.Document, len(files)), make([][]diag.Diagnostic, len(files))
 	for i, file := range files {
 		docs[i], problems[i] = source.Parse(file.Name, file.Content)
@@ -105,7 +105,7 @@ func checkAll(ctx context.Context, files []File, cluster *Cluster, try func(*lin
 // project is what the policies of one run share.
 type project struct {
 	isStopped func() bool
-	try       func(*linter)
+	stages    stages
 	catalog   *catalog
 	settings  map[settingKey]*setters
 	unchecked map[string]bool

@@ -63,5 +63,5 @@ func (r *ruleLinter) celCalls(n cursor.Node) {
 
 // isUsed reports whether the rule has a name more often than to declare it. An entry or a variable loads only when it is read.
 func (r *ruleLinter) isUsed(name string) bool {
-	return !r.isFull() && strings.Count(r.text(), name) > 1
+	return !r.isFull() && strings.Count(r.text, name) > 1
 }

@@ -28,7 +28,7 @@ func (c *claim) mended(policy value.Value) value.Value {
 		return c.withKind(policy)
 	case meantText:
 		meant = value.OfString(replaceWord(written.Str(), c.old, c.with))
-	case meantValue:
+	case meantValue, meantWildcard:
 		meant = value.OfString(c.with)
 		if written.Kind() == value.Array {
 			meant = listOf(meant)
@@ -46,6 +46,18 @@ func (c *claim) mended(policy value.Value) value.Value {
 		return meant
 	}
 	return put(policy, at, meant)
+}
+
+// asWildcard guesses a wildcard for some of the names that a regular expression, a list or a negation is meant for.
+func asWildcard(text string) string {
+	if strings.HasPrefix(text, "!") {
+		return "example"
+	}
+	text = strings.TrimLeft(strings.ToLower(text), "^( ")
+	if end := strings.IndexAny(text, "|,[()$ "); end >= 0 {
+		text = text[:end]
+	}
+	return strings.NewReplacer(".*", "*", ".+", "*", "_", "-", ".", "-").Replace(text)
 }
 
 // replaceWord leaves old alone where it is a part of a longer name.

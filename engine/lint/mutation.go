@@ -25,7 +25,7 @@ func (r *ruleLinter) mutation(n cursor.Node, isAtAdmission bool) {
 		r.picture(patch, r.subject, spot{isData: true})
 		r.selfReference(patch, nil)
 		if isAtAdmission && !r.isGuarded && r.depth == 0 {
-			r.claim(patch)
+			r.stages.claim(r, patch)
 		}
 	}
 	if text := n.Field("patchesJson6902"); text.Value.Str() != "" {

@@ -143,7 +143,7 @@ func (r *ruleLinter) member(n cursor.Node, owner shapes, at spot) {
 	}
 	at.isForSome = at.isForSome || anchor == cursor.Global || anchor == cursor.Existence
 	if !at.isNew {
-		r.saw(owner, key, n, !at.isForSome)
+		r.stages.saw(r, owner, key, n, !at.isForSome)
 	}
 	if anchor == cursor.Negation {
 		return // Its value is not read.
@@ -166,7 +166,7 @@ func (r *ruleLinter) member(n cursor.Node, owner shapes, at spot) {
 
 // tellsControllers reports whether the rule has a part for controllers, or asks for the kind.
 func (r *ruleLinter) tellsControllers() bool {
-	return strings.Contains(r.text(), "template") || strings.Contains(r.text(), ".kind")
+	return strings.Contains(r.text, "template") || strings.Contains(r.text, ".kind")
 }
 
 var controllerSpecs = []string{"DeploymentSpec", "StatefulSetSpec", "DaemonSetSpec", "ReplicaSetSpec", "JobSpec", "CronJobSpec"}

@@ -69,9 +69,7 @@ func (p *project) check(doc *source.Document) []Finding {
 			l.rule(n)
 		}
 	}
-	l.missedContainers()
-	l.silence()
-	p.try(l)
+	p.stages.finish(l)
 	l.findings = slices.DeleteFunc(l.findings, l.isForAnotherKind)
 	for i := range l.findings {
 		f := &l.findings[i]

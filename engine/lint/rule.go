@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/input/cursor"
@@ -28,8 +27,8 @@ type ruleLinter struct {
 	isInGuard, skipsUpdates bool
 	// isHidden is set below a misspelt field, where no object can show a finding.
 	isHidden bool
-	// text gives the rule as JSON.
-	text func() string
+	// text is the rule as JSON.
+	text string
 }
 
 func (l *linter) newRule(n cursor.Node, s selection, ruleType string) *ruleLinter {
@@ -39,7 +38,7 @@ func (l *linter) newRule(n cursor.Node, s selection, ruleType string) *ruleLinte
 		request.members[name] = nil
 	}
 	known := &scope{members: map[string]shapes{"request": {{variables: request}}, "images": imagesVariable}}
-	return &ruleLinter{linter: l, selection: s, node: n, subject: subject, use: l.containerUse(ruleType), scope: known, text: sync.OnceValue(n.Value.String)}
+	return &ruleLinter{linter: l, selection: s, node: n, subject: subject, use: l.containerUse(ruleType), scope: known, text: n.Value.String()}
 }
 
 const requestFields = "uid kind resource subResource requestKind requestResource requestSubResource name namespace operation userInfo roles clusterRoles dryRun options"
@@ -110,7 +109,7 @@ func (r *ruleLinter) guard(n cursor.Node, isAtAdmission bool) {
 		r.texts(entry, unknownField)
 		r.scope.members[entry.Value.Get("name").Str()] = known
 		if isAtAdmission {
-			r.apiCall(entry)
+			r.stages.apiCall(r, entry)
 		}
 	}
 	r.isGuarded = r.isGuarded || n.Value.Get("preconditions").Len() > 0 || n.Value.Get("celPreconditions").Len() > 0

@@ -107,26 +107,14 @@ func (l *linter) names(resources cursor.Node, c check) {
 	const fix = "list each name, with * and ? as the only wildcards; to leave some out, use exclude"
 	for _, item := range resources.Field("namespaces").Items() {
 		if text := item.Value.Str(); !namespacePattern.MatchString(text) && !template.HasVariables(text) {
-			l.report(item, c.because("no namespace can be named %q", text).so(fix).meaning(meantValue, item, asWildcard(text)))
+			l.report(item, c.because("no namespace can be named %q", text).so(fix).meaning(meantWildcard, item, ""))
 		}
 	}
 	for _, item := range resources.Field("names").Items() {
 		if text := item.Value.Str(); regularSyntax.MatchString(text) && !template.HasVariables(text) {
-			l.report(item, c.because("%q is compared as it is written, and is no expression here", text).so(fix).meaning(meantValue, item, asWildcard(text)))
+			l.report(item, c.because("%q is compared as it is written, and is no expression here", text).so(fix).meaning(meantWildcard, item, ""))
 		}
 	}
-}
-
-// asWildcard guesses a wildcard for some of the names that a regular expression, a list or a negation is meant for.
-func asWildcard(text string) string {
-	if strings.HasPrefix(text, "!") {
-		return "example"
-	}
-	text = strings.TrimLeft(strings.ToLower(text), "^( ")
-	if end := strings.IndexAny(text, "|,[()$ "); end >= 0 {
-		text = text[:end]
-	}
-	return strings.NewReplacer(".*", "*", ".+", "*", "_", "-", ".", "-").Replace(text)
 }
 
 var barePath = regexp.MustCompile(`^(request\.(object|oldObject|userInfo|operation|namespace|name)(\.\S*)?|element\.\S+)$`)
@@ -171,9 +159,10 @@ func (r *ruleLinter) condition(c cursor.Node, never check) {
 	}
 	if against.IsSet() && !isPossible(against.Value) && !slices.ContainsFunc(against.Value.Items(), isPossible) {
 		found := never.because("no request that the rule matches has the operation %s", against.Value).so("write an operation that match has, in capitals")
-		for i, name := range slices.Backward(admission.OperationNames) {
+		for i, name := range admission.OperationNames {
 			if r.operations&(1<<i) != 0 {
 				found = found.meaning(meantValue, against, name)
+				break
 			}
 		}
 		r.report(against, found)

@@ -122,6 +122,9 @@ func (t *trial) shown(s *scene, object value.Value, result, meant outcome) *Exam
 // tryMend looks for a request that the policy treats otherwise once it is mended.
 func (t *trial) tryMend(f *Finding) (stands bool) {
 	c := &f.claim
+	if c.theory == meantWildcard {
+		c.with = asWildcard(c.at.Value.Str())
+	}
 	policy := c.mended(t.doc.Value)
 	isAboutPattern := f.ID == neverFails.id && (c.theory == meantNoConditions || c.theory == meantNoItem)
 	if isAboutPattern && t.canFail(ruleOf(t.doc.Value, f.Pointer)) {
