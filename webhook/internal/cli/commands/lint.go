@@ -85,9 +85,12 @@ func (o *lintOptions) run(command *cobra.Command, paths []string) error {
 	if o.problems = slices.Compact(o.problems); err != nil {
 		return err
 	}
+	kept, notes := withoutFragments(found.Findings, paths)
+	found.Findings = kept
 	if found.Policies+len(found.Findings)+len(o.problems) == 0 && len(paths) > 0 {
 		o.problems = offline.Diagnose(errors.New("found no policy"))
 	}
+	o.problems = append(o.problems, notes...)
 	return o.finish(command, found, fixed)
 }
 

@@ -54,3 +54,21 @@ func TestLintPrintsEachDeprecatedSpellingOnce(t *testing.T) {
 	assert.Equal(t, 6, strings.Count(runLine(t, "lint - --output-format json", policies).stdout, `"id": "deprecated"`))
 	assert.Equal(t, 6, strings.Count(runLine(t, "lint - --output-format sarif", policies).stdout, `"ruleId": "deprecated"`))
 }
+
+func TestLintPassesOverOtherToolsFilesInAFolder(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for name, text := range map[string]string{
+		"policy.yaml": tenantPolicy(1, ""),
+		"patch.yaml":  "- {op: replace, path: /spec/background, value: false}",
+		"ready.yaml":  "{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: p}, status: {ready: true}}",
+	} {
+		require.NoError(t, os.WriteFile(name, []byte(text), 0o600))
+	}
+	run := runLine(t, "lint .", "")
+	assert.Zero(t, run.status, run.stdout)
+	assert.Equal(t, 2, strings.Count(run.stderr, "is left out"))
+	assert.Equal(t, 1, runLine(t, "lint policy.yaml patch.yaml", "").status, "a file that is named")
+
+	require.NoError(t, os.WriteFile("slip.yaml", []byte("{apiVersion: kyverno.io/v1, kind: ClusterPolicy, metadata: {name: q}, sepc: {}}"), 0o600))
+	assert.Equal(t, 1, runLine(t, "lint .", "").status, "a misspelt policy")
+}
