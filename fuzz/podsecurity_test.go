@@ -81,7 +81,7 @@ var replacedBy = map[string]string{
 // failedChecks is Kubernetes' answer, but for two things in which Stile follows Kyverno:
 // latest is v1.34, and a baseline check still counts where the one that replaces it passes.
 func failedChecks(reference standards.Evaluator, standard psa.LevelVersion, metadata *metav1.ObjectMeta, spec *corev1.PodSpec) (ids []string) {
-	if standard.Version.Latest() {
+	if standard.Latest() {
 		standard.Version = psa.MajorMinorVersion(1, 34)
 	}
 	results := reference.EvaluatePod(standard, metadata, spec)
