@@ -109,14 +109,14 @@ func TestClusterRefuses(t *testing.T) {
 func TestClusterAdmitsWithAWarning(t *testing.T) {
 	for _, row := range [][2]string{
 		{podRule(saying("{{ to_upper(colour) }}")), `nothing defines the variable "colour"`},
-		{podRule(saying("{{ request.name == null }}")), "with the backticks"},
+		{podRule(saying("{{ request.name == true }}")), "with the backticks"},
 		{podRule(`validate: {foreach: [{list: spec.containers, deny: {}}]}`), `nothing defines the variable "spec"`},
 		{podRule(`validate: {foreach: [{list: element.a, deny: {}}]}`), "only within a foreach"},
 		{podRule(`validate: {foreach: [{list: request.object.a, pattern: {a: "{{ element1 }}"}}]}`), "only within a foreach"},
 		{podRule(`context: [{name: a, variable: {value: "{{ b }}"}}, {name: b, variable: {value: 1}}], ` + denyAll), `"b" cannot be seen`},
 		{podRule(`validate: {foreach: [{list: a, context: [{name: a, variable: {value: 1}}], deny: {}}]}`), `"a" cannot be seen`},
 		{podRule(`context: [{name: a, variable: {jmesPath: request.userInfo}}], ` + denyAll), "has no request.userInfo"},
-		{podRule(`generate: {` + makeQuota + `namespace: a, clone: {namespace: b, name: "{{ request.name }}"}}`), "variable in clone"},
+		{podRule(`generate: {apiVersion: v1, kind: "{{ request.name }}", name: q, namespace: a, clone: {namespace: b, name: c}}`), "variable in kind"},
 		{podRule(`preconditions: [{key: a, operator: NotIn, value: [b]}], ` + denyAll), "write AllNotIn or AnyNotIn"},
 		{cleanupPolicy(matchPods + `, conditions: {all: [{key: "{{ tagret.kind }}", operator: Equals, value: a}]}`), "nothing defines"},
 	} {
