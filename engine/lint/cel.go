@@ -84,7 +84,7 @@ func (r *ruleLinter) celFields(root cursor.Node) {
 			r.celPaths(n, unknownField.mildly())
 		} else if key == "expression" {
 			r.celPaths(n, unknownField)
-			r.stages.celCalls(r, n)
+			r.celCalls(n)
 		}
 	})
 }

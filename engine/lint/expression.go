@@ -90,7 +90,7 @@ func (r *reader) Field(owner shapes, name string) shapes {
 		r.rule.foundIn(owner)
 	}
 	if !r.check.isWarning {
-		r.rule.stages.saw(r.rule, owner, name, r.at, !r.isForOne)
+		r.rule.saw(owner, name, r.at, !r.isForOne)
 	}
 	return is
 }

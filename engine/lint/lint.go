@@ -63,18 +63,8 @@ type Report struct {
 // The only error is that of ctx, and the report then lacks some findings.
 //
 // It tries its findings on the engine, without any look-up. One that it cannot show there is a warning.
-func Check(ctx context.Context, files []File, cluster *Cluster) (Report, error) {
-	return checkAll(ctx, files, cluster, allStages(ctx))
-}
-
-// CheckStatic is [Check] for a program that must stay small. It makes no trials, so only the compiler's findings
-// are errors, and a few warnings may be false. Nor does it look for missed containers, conflicts or look-ups.
-func CheckStatic(ctx context.Context, files []File, cluster *Cluster) (Report, error) {
-	return checkAll(ctx, files, cluster, noStages())
-}
-
-func checkAll(ctx context.Context, files []File, cluster *Cluster, stages stages) (report Report, _ error) {
-	all := &project{stages: stages, isStopped: func() bool { return ctx.Err() != nil }, catalog: newCatalog(cluster), settings: map[settingKey]*setters{}, unchecked: map[string]bool{}}
+func Check(ctx context.Context, files []File, cluster *Cluster) (report Report, _ error) {
+	all := &project{isStopped: func() bool { return ctx.Err() != nil }, catalog: newCatalog(cluster), settings: map[settingKey]*setters{}, unchecked: map[string]bool{}}
 	docs, problems := make([][]*source.Document, len(files)), make([][]diag.Diagnostic, len(files))
 	for i, file := range files {
 		docs[i], problems[i] = source.Parse(file.Name, file.Content)
@@ -90,7 +80,7 @@ func checkAll(ctx context.Context, files []File, cluster *Cluster, stages stages
 		for _, doc := range docs[i] {
 			if compile.IsPolicy(doc.Value) && ctx.Err() == nil {
 				report.Policies++
-				found = append(found, all.check(doc)...)
+				found = append(found, all.check(ctx, doc)...)
 			}
 		}
 		slices.SortStableFunc(found, func(a, b Finding) int {
@@ -105,7 +95,6 @@ func checkAll(ctx context.Context, files []File, cluster *Cluster, stages stages
 // project is what the policies of one run share.
 type project struct {
 	isStopped func() bool
-	stages    stages
 	catalog   *catalog
 	settings  map[settingKey]*setters
 	unchecked map[string]bool

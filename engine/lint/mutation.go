@@ -25,7 +25,7 @@ func (r *ruleLinter) mutation(n cursor.Node, isAtAdmission bool) {
 		r.picture(patch, r.subject, spot{isData: true})
 		r.selfReference(patch, nil)
 		if isAtAdmission && !r.isGuarded && r.depth == 0 {
-			r.stages.claim(r, patch)
+			r.claim(patch)
 		}
 	}
 	if text := n.Field("patchesJson6902"); text.Value.Str() != "" {

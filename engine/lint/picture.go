@@ -143,7 +143,7 @@ func (r *ruleLinter) member(n cursor.Node, owner shapes, at spot) {
 	}
 	at.isForSome = at.isForSome || anchor == cursor.Global || anchor == cursor.Existence
 	if !at.isNew {
-		r.stages.saw(r, owner, key, n, !at.isForSome)
+		r.saw(owner, key, n, !at.isForSome)
 	}
 	if anchor == cursor.Negation {
 		return // Its value is not read.

@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -41,7 +42,7 @@ type linter struct {
 	readsPod map[string]bool
 }
 
-func (p *project) check(doc *source.Document) []Finding {
+func (p *project) check(ctx context.Context, doc *source.Document) []Finding {
 	v := doc.Value
 	l := &linter{
 		project: p, doc: doc, root: cursor.Root(doc), warned: map[string]int{}, seen: map[[2]string]bool{}, renamed: map[string]bool{},
@@ -69,7 +70,9 @@ func (p *project) check(doc *source.Document) []Finding {
 			l.rule(n)
 		}
 	}
-	p.stages.finish(l)
+	l.missedContainers()
+	l.silence()
+	tryFindings(ctx, l)
 	l.findings = slices.DeleteFunc(l.findings, l.isForAnotherKind)
 	for i := range l.findings {
 		f := &l.findings[i]

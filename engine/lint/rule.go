@@ -109,7 +109,7 @@ func (r *ruleLinter) guard(n cursor.Node, isAtAdmission bool) {
 		r.texts(entry, unknownField)
 		r.scope.members[entry.Value.Get("name").Str()] = known
 		if isAtAdmission {
-			r.stages.apiCall(r, entry)
+			r.apiCall(entry)
 		}
 	}
 	r.isGuarded = r.isGuarded || n.Value.Get("preconditions").Len() > 0 || n.Value.Get("celPreconditions").Len() > 0

@@ -164,11 +164,3 @@ func TestTheTrialsOfAPolicyAreBounded(t *testing.T) {
 	assert.Regexp(t, "^error", found[0])
 	assert.Regexp(t, "^warning", found[299])
 }
-
-func TestWithoutTrialsOnlyTheCompilerGivesErrors(t *testing.T) {
-	report, err := lint.CheckStatic(t.Context(), []lint.File{{Content: []byte(pattern("=(hostNetwrok): false") + forPods("validate: {patern: {}, deny: {}}"))}}, nil)
-	require.NoError(t, err)
-	require.Len(t, report.Findings, 2)
-	assert.True(t, report.Findings[0].Warning)
-	assert.False(t, report.Findings[1].Warning)
-}

@@ -83,7 +83,7 @@ func TestViolationsPointAtBothTexts(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			text := policy("Pod", "    validate:\n      failureAction: Enforce\n"+rule)
 			reply := evaluate(t, call{Policies: text, Resources: deployment})
-			require.Empty(t, warningsOf(t, reply))
+			require.Equal(t, []string{"the policy's validate rules cover containers, but not ephemeralContainers and initContainers [missed-containers]"}, warningsOf(t, reply))
 			o := reply.Outcomes[0]
 			assert.Equal(t, place{panePolicies, 7, 5}, o.Rules[0].Place)
 			assert.Equal(t, place{paneResources, 10, 9}, o.Rules[0].Violations[0].InResource)
@@ -140,7 +140,11 @@ func TestWhatARuleSees(t *testing.T) {
 	} {
 		c.Resources = pod + c.Resources
 		reply := evaluate(t, c)
-		require.Empty(t, warningsOf(t, reply), want)
+		var warnings []string
+		if strings.Contains(c.Policies, apiCall) {
+			warnings = []string{"each request that reaches this waits for the call [lookup-per-request]"}
+		}
+		require.Equal(t, warnings, warningsOf(t, reply), want)
 		assert.Equal(t, want, reply.Outcomes[0].Rules[0].Message)
 	}
 }

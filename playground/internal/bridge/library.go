@@ -33,7 +33,7 @@ func (l *library) lint() {
 	if slices.ContainsFunc(compiled, func(d diagnostic) bool { return !d.Warning }) {
 		return
 	}
-	linted, _ := lint.CheckStatic(context.Background(), []lint.File{{Name: string(panePolicies), Content: []byte(l.policies)}}, nil) // The page stops a runaway.
+	linted, _ := lint.Check(context.Background(), []lint.File{{Name: string(panePolicies), Content: []byte(l.policies)}}, nil) // The page stops a runaway.
 	for _, f := range linted.Findings {
 		if !slices.ContainsFunc(compiled, func(d diagnostic) bool { return d.Place.Pane == panePolicies && d.Place.Line == f.Position.Line }) {
 			f.Message, f.Warning = f.Message+" ["+f.ID+"]", true
