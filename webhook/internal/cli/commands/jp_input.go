@@ -17,7 +17,7 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/input/files"
 )
 
-// maxQueryYAML is what parse_yaml reads within the budget of one expression.
+// maxQueryYAML is what [jmespath.ReadYAML] reads within the budget of one expression.
 const maxQueryYAML = 1 << 20
 
 // jpInput reads the expressions and the document of one jp command.
@@ -78,17 +78,9 @@ func (in *jpInput) document(path string) ([]byte, error) {
 	if len(text) > maxQueryYAML {
 		return nil, fmt.Errorf("%s: not JSON, and larger than the limit of %d MiB for YAML; give it as JSON", files.Name(path), maxQueryYAML>>20)
 	}
-	quoted, err := json.Marshal(text)
+	document, err := jmespath.ReadYAML(in.command.Context(), text)
 	if err != nil {
-		return nil, err
-	}
-	parse, err := jmespath.Compile("parse_yaml(@)")
-	if err != nil {
-		return nil, err
-	}
-	document, err := parse.Search(in.command.Context(), quoted)
-	if err != nil { // The user did not call parse_yaml.
-		return nil, fmt.Errorf("%s: %s", files.Name(path), strings.TrimPrefix(err.Error(), "JMESPath function 'parse_yaml': "))
+		return nil, fmt.Errorf("%s: %w", files.Name(path), err)
 	}
 	return document, nil
 }
