@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/stile-policy/stile/engine"
 )
 
 // mutation is a Pod's spec before and after. An empty after means that nothing changes.
@@ -92,6 +94,16 @@ func TestOrderOfMergedItems(t *testing.T) {
 		{`l: [{(name): b, v: 1}]`, `l: [{name: a}, {name: b}]`, `l: [{name: a}, {name: b, v: 1}]`},
 	} {
 		m.check(t, "patchStrategicMerge: {spec: {"+m.patch+"}}")
+	}
+}
+
+// The API server refuses to move a Pod's containers, so such a rule would keep even a finalizer from being removed.
+func TestAnUpdateMovesNoItem(t *testing.T) {
+	rule := podRule(`mutate: {foreach: [{list: request.object.spec.containers, patchStrategicMerge: {spec: {containers: [{name: "{{ element.name }}", image: new}]}}}]}`)
+	want := pod(`containers: [{name: a, image: new}, {name: b, image: new}]`)
+	for _, object := range []string{want, pod(`containers: [{name: a, image: new}, {name: b, image: old}]`)} {
+		result := call{operation: "UPDATE", object: object, oldObject: object}.decide(t, rule, engine.Options{})
+		assert.JSONEq(t, string(toJSON(t, want)), string(result.Object()))
 	}
 }
 

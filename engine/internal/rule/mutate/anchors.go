@@ -8,7 +8,6 @@ import (
 	"github.com/stile-policy/stile/engine/internal/expr/wildcard"
 	"github.com/stile-policy/stile/engine/internal/input/cursor"
 	"github.com/stile-policy/stile/engine/internal/k8s/jsonpatch"
-	"github.com/stile-policy/stile/engine/internal/k8s/mergekeys"
 	"github.com/stile-policy/stile/engine/internal/rule/pattern"
 )
 
@@ -19,8 +18,8 @@ var (
 	errGlobal    = errors.New("a global anchor does not hold")
 )
 
-// Apply returns the patched object. schema gives the merge keys of its lists.
-func (p *Patch) Apply(env *template.Env, checker *pattern.Checker, object value.Value, schema *mergekeys.Schema) (value.Value, error) {
+// Apply returns the patched object.
+func (p *Patch) Apply(env *template.Env, checker *pattern.Checker, object value.Value, at Place) (value.Value, error) {
 	if p.operations != nil {
 		operations, err := p.operations.Eval(env)
 		if err != nil {
@@ -37,7 +36,7 @@ func (p *Patch) Apply(env *template.Env, checker *pattern.Checker, object value.
 	}
 	checker.Holes = holes
 	m := merger{env: env, checker: checker}
-	patched, err := m.apply(p.merge, object, place{schema: schema})
+	patched, err := m.apply(p.merge, object, at)
 	if errors.Is(err, errCondition) || errors.Is(err, errGlobal) {
 		return object, nil
 	}
@@ -67,7 +66,7 @@ func (m *merger) filled(constant value.Value, hole int32) value.Value {
 	return constant
 }
 
-func (m *merger) apply(n *node, target value.Value, at place) (value.Value, error) {
+func (m *merger) apply(n *node, target value.Value, at Place) (value.Value, error) {
 	switch {
 	case n.anchors == 0:
 		m.writes++
@@ -78,7 +77,7 @@ func (m *merger) apply(n *node, target value.Value, at place) (value.Value, erro
 	return m.applyObject(n, target, at, false)
 }
 
-func (m *merger) applyObject(n *node, target value.Value, at place, keepName bool) (value.Value, error) {
+func (m *merger) applyObject(n *node, target value.Value, at Place, keepName bool) (value.Value, error) {
 	if !m.env.Meter.Spend(len(n.fields) * (1 + target.Len()/4)) {
 		return target, m.env.Meter.Err()
 	}
@@ -139,7 +138,7 @@ func (m *merger) checkCondition(f *field, existing value.Value) error {
 }
 
 // applyList applies each anchored item to the target's items, and then merges the plain items.
-func (m *merger) applyList(n *node, target value.Value, at place) (_ value.Value, err error) {
+func (m *merger) applyList(n *node, target value.Value, at Place) (_ value.Value, err error) {
 	moved := 0 // how many items the anchored ones have brought to the front
 	for _, item := range n.items {
 		if !m.env.Meter.Spend(target.Len()) {
@@ -173,7 +172,7 @@ func (m *merger) nameOf(item *node) value.Value {
 
 // checkGlobal lets the patch go on if the item's global anchors hold for one of
 // the target's items. Such an item changes nothing itself.
-func (m *merger) checkGlobal(item *node, target value.Value, at place) (result error) {
+func (m *merger) checkGlobal(item *node, target value.Value, at Place) (result error) {
 	candidates, writes := target.Items(), m.writes
 	if !target.Exists() {
 		candidates = m.env.Arena.Items(1)
@@ -194,13 +193,13 @@ func (m *merger) checkGlobal(item *node, target value.Value, at place) (result e
 // applyToEach patches the items whose conditions hold. As in Kyverno, an item
 // without a name is out of an anchor's reach, and in a list that is merged by
 // one key the patched items go to the front, behind those already moved there.
-func (m *merger) applyToEach(item *node, target value.Value, moved int, at place) (value.Value, int, error) {
+func (m *merger) applyToEach(item *node, target value.Value, moved int, at Place) (value.Value, int, error) {
 	var only string // Without a condition, a name says which items are meant.
 	if !item.anchors.has(cursor.Conditional) {
 		only, _ = m.nameOf(item).Text()
 	}
 	list := listEditor{arena: m.env.Arena, base: target}
-	mayMove := only == "" && !at.keepsOrder && len(at.schema.Keys()) == 1
+	mayMove := only == "" && !at.keepsOrder && len(at.Schema.Keys()) == 1
 	var matched, moves bool
 	for i, existing := range target.Items() {
 		merged, writes := existing, m.writes

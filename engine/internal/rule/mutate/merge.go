@@ -34,7 +34,7 @@ func under(key string, err error) error {
 }
 
 // mergeData merges a patch that has no anchors. Null removes a field.
-func (m *merger) mergeData(patch, target value.Value, at place) (value.Value, error) {
+func (m *merger) mergeData(patch, target value.Value, at Place) (value.Value, error) {
 	switch {
 	case patch.IsNil():
 		return value.Value{}, nil
@@ -66,7 +66,7 @@ func unlessEqual(replacement, target value.Value) value.Value {
 	return replacement
 }
 
-func (m *merger) mergeObject(patch, target value.Value, at place) (value.Value, error) {
+func (m *merger) mergeObject(patch, target value.Value, at Place) (value.Value, error) {
 	if target.IsNil() {
 		target = value.EmptyObject
 	}
@@ -113,15 +113,15 @@ func (m *merger) mergeObject(patch, target value.Value, at place) (value.Value, 
 // mergeList merges by key where Kubernetes does, and else replaces. As in
 // Kyverno, the items that the patch names come first, in the patch's order.
 // In a list that keeps its order, a new item goes behind only those first items that the patch names before it.
-func (m *merger) mergeList(patch, target value.Value, at place) (value.Value, error) {
+func (m *merger) mergeList(patch, target value.Value, at Place) (value.Value, error) {
 	items, directive := m.cutListDirective(patch.Items())
 	switch {
 	case directive == "delete":
 		return value.Value{}, nil
-	case directive == "replace" || !at.schema.Merges() || len(items) == 0 && target.IsNil():
+	case directive == "replace" || !at.Schema.Merges() || len(items) == 0 && target.IsNil():
 		return unlessEqual(value.OfItems(items), target), nil
 	}
-	keys := at.schema.Keys()
+	keys := at.Schema.Keys()
 	// In a list that uses a second key, such as a port's protocol, Kyverno moves nothing.
 	staysInPlace := len(keys) > 1 && (someHas(items, keys[1]) || someHas(target.Items(), keys[1]))
 	list := listEditor{arena: m.env.Arena, base: target, front: m.env.Arena.Items(len(items))[:0]}

@@ -82,7 +82,7 @@ func TestApply(t *testing.T) {
 			env.Arena = new(value.Arena)
 			env.Meter.Start(t.Context(), env.Arena)
 
-			patched, err := patch.Apply(env, &pattern.Checker{Arena: env.Arena, Meter: &env.Meter}, old, mergekeys.For("v1", "Pod").Field("spec"))
+			patched, err := patch.Apply(env, &pattern.Checker{Arena: env.Arena, Meter: &env.Meter}, old, Place{Schema: mergekeys.For("v1", "Pod").Field("spec")})
 
 			assert.Equal(t, before, old.String(), "a patch works on a copy")
 			if c.err != "" {

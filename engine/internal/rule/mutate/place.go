@@ -2,15 +2,18 @@ package mutate
 
 import "github.com/stile-policy/stile/engine/internal/k8s/mergekeys"
 
-// place is where in an object a merge is.
-type place struct {
-	schema *mergekeys.Schema
-	// keepsOrder marks a list whose order decides what a Pod does. Kyverno brings the
-	// items that it patches to the front, which Stile does only in the other lists.
+// Place is where in an object a merge is.
+type Place struct {
+	// Schema gives the merge keys of the lists.
+	Schema *mergekeys.Schema
+	// IsStored is set in an update. Kyverno brings the items that it patches to the front, but an update that
+	// moves one is refused for a Pod, and restarts a controller's Pods. So there every list keeps its order.
+	IsStored   bool
 	keepsOrder bool
 }
 
-func (at place) below(key string) place {
+func (at Place) below(key string) Place {
 	// Init containers run one after another, and a variable can refer only to earlier ones.
-	return place{at.schema.Field(key), key == "initContainers" || key == "env"}
+	keepsOrder := at.IsStored || key == "initContainers" || key == "env"
+	return Place{at.Schema.Field(key), at.IsStored, keepsOrder}
 }

@@ -4,8 +4,10 @@ import (
 	"fmt"
 
 	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/k8s/admission"
 	"github.com/stile-policy/stile/engine/internal/k8s/mergekeys"
 	"github.com/stile-policy/stile/engine/internal/policy/program"
+	"github.com/stile-policy/stile/engine/internal/rule/mutate"
 	"github.com/stile-policy/stile/engine/internal/run/verdict"
 )
 
@@ -16,16 +18,17 @@ type patchable struct {
 	visible *value.Value
 	current value.Value
 	path    []string // to the part that patches apply to
-	schema  *mergekeys.Schema
+	place   mutate.Place
 }
 
 // mutate runs the rule's mutation on an object. After an error the object is as it was.
 func (e *Evaluator) mutate(object *value.Value, path []string) Outcome {
 	before := *object
 	p := patchable{visible: object, current: before, path: path}
-	p.schema = mergekeys.For(before.Get("apiVersion").Str(), before.Get("kind").Str())
+	p.place.IsStored = e.subject.Operation == admission.Update || e.phase == program.MutateExisting
+	p.place.Schema = mergekeys.For(before.Get("apiVersion").Str(), before.Get("kind").Str())
 	for _, key := range path {
-		p.schema = p.schema.Field(key)
+		p.place.Schema = p.place.Schema.Field(key)
 	}
 	err := e.applyMutation(e.rule.Mutation, &p)
 	*object = before
@@ -45,7 +48,7 @@ func (e *Evaluator) applyMutation(mutation *program.Mutation, p *patchable) erro
 		if part.IsNil() {
 			part = value.EmptyObject // As in Kyverno, a patch gives a controller the Pod template that it lacks.
 		}
-		patched, err := mutation.Patch.Apply(&e.env, &e.checker, part, p.schema)
+		patched, err := mutation.Patch.Apply(&e.env, &e.checker, part, p.place)
 		if err == nil {
 			before := p.current
 			if !value.Same(patched, part) {
