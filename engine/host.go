@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"strconv"
 	"strings"
 	"time"
 
@@ -62,7 +63,7 @@ const (
 var ErrUnavailable = eval.ErrUnavailable
 
 // ErrNotFound is what a [Host] returns, or wraps, when it knows that the object
-// of a context entry does not exist. A variable's default then applies.
+// that is asked for does not exist. A variable's default then applies, and CEL's resource.Get is null.
 var ErrNotFound = eval.ErrNotFound
 
 // Query is a question to the [Host], which may keep it. The engine has already
@@ -74,6 +75,8 @@ type Query struct {
 	// Optional asks for null, and not an error, if the entry of a
 	// [QueryGlobalContext] or the kind of a [QueryKind] does not exist.
 	Optional bool
+	// WithStatus asks for a [QueryService]'s answer whatever its status, in the form that [Data.WithStatus] gives.
+	WithStatus bool
 
 	APIVersion  string
 	Kind        string
@@ -97,15 +100,16 @@ type Query struct {
 // Data is an immutable JSON value, parsed once. A host can cache it and hand it
 // to any number of evaluations. The zero Data is null.
 type Data struct {
-	value value.Value
-	size  int
+	value      value.Value
+	size       int
+	hasDoubles bool
 }
 
 // ParseData parses JSON. The result keeps nothing of text.
 func ParseData(text []byte) (Data, error) {
 	var arena value.Arena
 	v, err := arena.Parse(text)
-	return Data{value.Detach(v), len(text) + arena.Used()}, err
+	return Data{value: value.Detach(v), size: len(text) + arena.Used()}, err
 }
 
 // Size is about how many bytes of memory the data keeps.
@@ -113,6 +117,23 @@ func (d Data) Size() int { return d.size }
 
 // JSON returns the data as compact JSON.
 func (d Data) JSON() []byte { return value.AppendJSON(nil, d.value) }
+
+// WithDoubles returns the data of a GlobalContextEntry with an apiCall as a policy in CEL reads it: every number is a double.
+func (d Data) WithDoubles() Data {
+	d.hasDoubles = true
+	return d
+}
+
+// WithStatus returns a service's answer as a policy in CEL reads it: an object gets the
+// member statusCode, and anything else becomes {"body": …, "statusCode": …}.
+func (d Data) WithStatus(code int) Data {
+	var heap *value.Arena
+	if d.value.Kind() != value.Object {
+		d.value = heap.With(value.EmptyObject, "body", d.value.OrNull())
+	}
+	d.value = heap.With(d.value, "statusCode", value.MustParse(strconv.Itoa(code)))
+	return d
+}
 
 // hostAdapter presents the caller's Host to the evaluator. It copies what it
 // passes on, because the evaluator's strings point into pooled buffers.
@@ -129,7 +150,7 @@ func (h *hostAdapter) Lookup(ctx context.Context, q eval.Query) (value.Value, er
 		return value.Value{}, eval.ErrNoHost
 	}
 	query := Query{
-		Type: QueryType(q.Type), Optional: q.Optional, Resource: strings.Clone(q.Resource),
+		Type: QueryType(q.Type), Optional: q.Optional, WithStatus: q.WithStatus, Resource: strings.Clone(q.Resource),
 		APIVersion: strings.Clone(q.APIVersion), Kind: strings.Clone(q.Kind), Subresource: strings.Clone(q.Subresource),
 		Namespace: strings.Clone(q.Namespace), Name: strings.Clone(q.Name), Selector: strings.Clone(q.Selector),
 		Method: q.Method, URL: strings.Clone(q.URL), CABundle: strings.Clone(q.CABundle),
@@ -149,6 +170,9 @@ func (h *hostAdapter) Lookup(ctx context.Context, q eval.Query) (value.Value, er
 		query.Headers[key] = append(query.Headers[key], exportText(header.Get("value")))
 	}
 	data, err := h.host.Lookup(ctx, query)
+	if q.HasDoubles != nil {
+		*q.HasDoubles = data.hasDoubles
+	}
 	return data.value, err
 }
 

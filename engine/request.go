@@ -54,7 +54,13 @@ type Attributes struct {
 	// User is who asks. If it is zero, nobody does, as in a background scan: a
 	// rule's match then leaves subjects and roles out of account.
 	User UserInfo
+	// ShowAnonymous gives request.userInfo the name and the group of an anonymous
+	// user, if User has no other. Only CEL sees them; a match and a variable go by User.
+	ShowAnonymous bool
 }
+
+// AnonymousUser is what an API server calls whoever has not logged in.
+const AnonymousUser = "system:anonymous"
 
 // NewRequest makes a request from its attributes. The kind, name and namespace
 // are the object's. The request keeps nothing of the arguments.
@@ -77,7 +83,19 @@ func NewRequest(attributes Attributes) (*Request, error) {
 	if err != nil {
 		return nil, err
 	}
+	user := attributes.User
+	isAnonymous := len(user.Groups) == 0 && (user.Username == "" || user.Username == AnonymousUser)
+	if attributes.ShowAnonymous && isAnonymous {
+		request.showAnonymous()
+	}
 	return request, nil
+}
+
+func (r *Request) showAnonymous() {
+	var heap *value.Arena
+	user := heap.With(r.request.UserInfo, "username", value.OfString(AnonymousUser))
+	user = heap.With(user, "groups", value.OfItems([]value.Value{value.OfString("system:unauthenticated")}))
+	r.request.Value = heap.With(r.request.Value, "userInfo", user)
 }
 
 // Operation is what a request does to its object.

@@ -87,6 +87,7 @@ func (s *Set) evaluate(ctx context.Context, request *Request, options Options, r
 		HasPresets:    options.Variables != nil,
 		IsTimed:       options.Timed != nil,
 		Limiter:       options.Limiter,
+		IsOwnWrite:    options.IsOwnWrite,
 	})
 }
 
@@ -123,6 +124,9 @@ type Options struct {
 	Timed func(policy *Policy, rule string, took time.Duration)
 	// Limiter, if set, shares memory and processors among evaluations.
 	Limiter Limiter
+	// IsOwnWrite, if set, tells the requests of background work, which a MutatingPolicy leaves alone
+	// unless its skipBackgroundRequests is false. The strings last only until it returns.
+	IsOwnWrite func(ctx context.Context, fieldManager, username string) bool
 }
 
 // Limiter lets a host bound what many evaluations take together. Ordinary ones

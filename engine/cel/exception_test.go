@@ -46,3 +46,21 @@ func TestATemplateCannotClaimAnotherNamespace(t *testing.T) {
 	const claims = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: shop}, spec: {template: {metadata: {namespace: kube-system}, spec: {}}}}`
 	assert.False(t, apply(t, validating(`object.metadata.namespace == 'kube-system'`), claims, nil).Allowed())
 }
+
+func celException(name, priority, spec string) string {
+	return fmt.Sprintf("---\n{apiVersion: policies.kyverno.io/v1, kind: PolicyException, metadata: {name: %s, namespace: central, labels: {polex.kyverno.io/priority: %q}}, spec: {%s}}\n",
+		name, priority, spec)
+}
+
+func TestAnExceptionReachesANamespacedPolicyElsewhere(t *testing.T) {
+	text := policy("NamespacedValidatingPolicy", onPods+validations("false")) + celException("a", "", `policyRefs: [{kind: NamespacedValidatingPolicy, name: p}]`)
+	assert.Equal(t, "skip: rule is skipped due to policy exception: central/a", said(apply(t, text, pod(""), nil)))
+}
+
+func TestTheExceptionOfHighestPriorityChoosesTheResult(t *testing.T) {
+	const skips, passes = `policyRefs: [{kind: ValidatingPolicy, name: p}]`, `policyRefs: [{kind: ValidatingPolicy, name: p}], reportResult: pass`
+	for priorities, want := range map[[2]string]string{{"", ""}: "skip", {"", "1"}: "pass", {"10", "9"}: "skip", {"2", "2"}: "skip", {"-5", "-1"}: "skip", {"soon", "1"}: "pass"} {
+		text := validating("false") + celException("a", priorities[0], skips) + celException("b", priorities[1], passes)
+		assert.Regexp(t, "^"+want+": .*central/a, central/b$", said(apply(t, text, pod(""), nil)), priorities)
+	}
+}

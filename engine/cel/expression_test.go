@@ -30,7 +30,7 @@ func TestExpressionsThatHold(t *testing.T) {
 		sets.contains(object.spec.names, ['a']) && object.spec.names.indexOf('a') == 1 && '%s'.format([object.spec.names]) != ''
 		url('https://a.example:1/b').getPort() == '1' && cidr('10.0.0.0/8').containsIP('10.1.2.3') && semver('1.2.3').major() == 1
 		'a1'.find('[0-9]') == '1' && 'ab'.matches('^a') && !format.dns1123Label().validate('a').hasValue() && jsonpatch.escapeKey('a/b') == 'a~1b'
-		image('r.example/a/b:1').registry() == 'r.example' && image('b').repository() == 'library/b' && image('b').tag() == 'latest' && !isImage('A B')
+		image('r.example/a/b:1').registry() == 'r.example' && image('bb').repository() == 'library/bb' && image('bb').tag() == 'latest' && !isImage('A B')
 		parseServiceAccount('system:serviceaccount:a:b').Name == 'b' && sha256('').startsWith('e3b0') && hash.sha1('') == sha1('') && md5('').startsWith('d41d')
 		json.unmarshal('{"a": [1]}').a[0] == 1 && yaml.parse('a: b').a == 'b' && json.marshal({'a': 1}) == '{"a":1}' && random('a{3}') == 'aaa' && random().size() == 8
 		math.round(10.125, 2) == 10.13 && math.round(1.5) == 2.0 && listObjToMap([{'k': 'a'}], [{'v': 1}], 'k', 'v') == {'a': 1}

@@ -102,7 +102,7 @@ func TestASchemaIsAskedForOnlyWhenItMatters(t *testing.T) {
 }
 
 func TestATargetIsMergedByItsOwnSchemaAndKeepsItsSubresource(t *testing.T) {
-	text := policy("MutatingPolicy", onPods+`targetMatchConstraints: {resourceRules: [`+onKinds("widgetry/status", "")+`]}, `+applying(`Object{spec: Object.spec{tags: ['b']}}`))
+	text := policy("MutatingPolicy", onPods+`evaluation: {mutateExisting: {enabled: true}}, targetMatchConstraints: {resourceRules: [`+onKinds("widgetry/status", "")+`]}, `+applying(`Object{spec: Object.spec{tags: ['b']}}`))
 	result := apply(t, text, pod(""), answers{
 		"schema": string(toJSON(t, widgetSchema)), "kind": `{"kind": "Widget", "resource": "widgetry"}`,
 		"/apis/example.com/v1/widgetry": `{"items": [` + string(toJSON(t, widget(`tags: [a]`))) + `]}`,

@@ -1,9 +1,14 @@
 package cel_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/engine/objects"
 )
 
 func TestParsedNumbersAreDoubles(t *testing.T) {
@@ -16,6 +21,29 @@ func TestParsedNumbersAreDoubles(t *testing.T) {
 	} {
 		assert.Equal(t, "pass: success", said(apply(t, validating(expression), pod("a: 1"), nil)), expression)
 	}
+}
+
+func TestAServicesNumbersAreDoubles(t *testing.T) {
+	host := answers{"https://a.example/": `{"used": 3, "of": [4], "statusCode": 200}`}
+	const expression = `cel.bind(a, http.Get('https://a.example/'), a.used / (a.of + object.spec.list)[0] == 0.75 && type(a.statusCode) == int)`
+	assert.Equal(t, "pass: success", said(apply(t, validating(expression), pod("list: [1]"), host)))
+}
+
+func TestAGlobalEntrysNumbersAreDoublesIfItMakesACall(t *testing.T) {
+	read := func(text string) *objects.Object {
+		docs, _ := engine.ParseFile("object.yaml", []byte(text))
+		object, found := new(objects.Kinds).Read(docs[0])
+		require.NoError(t, found.Err())
+		return object
+	}
+	const entry = `{apiVersion: kyverno.io/v2, kind: GlobalContextEntry, metadata: {name: %s}, spec: {%s}}`
+	cluster := objects.Cluster{Objects: []*objects.Object{read(pod("priority: 1"))}}
+	require.Empty(t, cluster.FillGlobals(t.Context(), []*objects.Object{
+		read(fmt.Sprintf(entry, "listed", `kubernetesResource: {version: v1, resource: pods}`)), read(fmt.Sprintf(entry, "called", `apiCall: {urlPath: /api/v1/pods}`)),
+	}))
+	host := objects.NewHost(cluster, objects.User{})
+	text := validating(`type(globalContext.Get('listed')[0].spec.priority) == int && type(globalContext.Get('called').items[0].spec.priority) == double`)
+	assert.Equal(t, "pass: success", said(applyTo(t, text, engine.Attributes{Object: toJSON(t, pod(""))}, engine.Options{Host: &host})))
 }
 
 func TestAParsedWholeNumberIsWrittenWhole(t *testing.T) {

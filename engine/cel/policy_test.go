@@ -91,7 +91,7 @@ func TestMutations(t *testing.T) {
 	}
 	for spec, want := range map[string]string{
 		`containers: [{'name': 'a', 'args': ['z']}]`: ".spec.containers[0].args: may not mutate atomic", `hostPid: true`: "field not declared",
-		`hostPID: 'yes'`: "expected boolean", `containers: [{'tty': true}]`: "needs its own name",
+		`hostPID: 'yes'`: "expected boolean", `containers: [{'tty': true}, {'tty': true}]`: "needs its own name",
 	} {
 		result := apply(t, merge("", spec), pod(before), nil)
 		assert.Contains(t, said(result), want)
@@ -115,11 +115,13 @@ func TestAJSONPatchIsAsStrictAsTheAPIServers(t *testing.T) {
 
 func TestWhatHasNoEffectGetsAWarning(t *testing.T) {
 	for text, want := range map[string]string{
-		policy("ValidatingPolicy", onPods+`autogen: {podControllers: {controllers: [Deployment]}}`):           "names no Pod controller",
-		policy("ValidatingPolicy", `matchConstraints: {resourceRules: [{resources: [pods]}]}`):                "matches nothing",
-		policy("PolicyException", `policyRefs: [{kind: ValidatingPolcy, name: p}]`):                           "exempts nothing",
-		mutating(`targetMatchConditions: [{name: c, expression: "true"}], `, "JSONPatch", "[]"):               "without targetMatchConstraints",
-		strings.Replace(mutating("", "JSONPatch", "[]"), "patchType", "applyConfiguration: {}, patchType", 1): "with this patchType",
+		policy("ValidatingPolicy", onPods+`autogen: {podControllers: {controllers: [Deployment]}}`):             "names no Pod controller",
+		policy("ValidatingPolicy", `matchConstraints: {resourceRules: [{resources: [pods]}]}`):                  "matches nothing",
+		policy("PolicyException", `policyRefs: [{kind: ValidatingPolcy, name: p}]`):                             "exempts nothing",
+		mutating(`targetMatchConditions: [{name: c, expression: "true"}], `, "JSONPatch", "[]"):                 "without mutateExisting",
+		mutating(`targetMatchConstraints: {expression: "{}"}, `, "JSONPatch", "[]"):                             "this policy does nothing",
+		policy("ValidatingPolicy", onPods+`autogen: {podControllers: {controllers: [replicationcontrollers]}}`): "names no Pod controller",
+		strings.Replace(mutating("", "JSONPatch", "[]"), "patchType", "applyConfiguration: {}, patchType", 1):   "with this patchType",
 	} {
 		_, diagnostics := engine.Load("policy.yaml", []byte(text))
 		if assert.Len(t, diagnostics, 1, text) {

@@ -56,7 +56,8 @@ func TestSelectionsLetThroughWhatIsTrueOrAnError(t *testing.T) {
 
 func TestSelectionsReadAControllerAsItsPod(t *testing.T) {
 	assert.Contains(t, conditionsFor(t, "deployments", `object.spec.a == true`), `object[?'spec'][?'template'][?'spec'][?'a'].value() == true`)
-	assert.Empty(t, conditionsFor(t, "deployments", `object.kind == 'Pod'`))
+	assert.Empty(t, conditionsFor(t, "deployments", `object.metadata.name == 'a'`))
+	assert.Contains(t, conditionsFor(t, "deployments", `object['spec'].a == true`), `object[?'spec'][?'a'].value() == true`)
 }
 
 func TestSelectionsFollowTheConstraints(t *testing.T) {

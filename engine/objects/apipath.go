@@ -3,6 +3,7 @@ package objects
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 
@@ -37,6 +38,14 @@ func (p Path) covers(id ID) bool {
 	return id.APIVersion == p.APIVersion && id.Namespace == p.Namespace && id.Name == p.Name
 }
 
+// unknownPath is not an absent object: a cluster may well answer that path.
+func (h *Host) unknownPath() error {
+	if !h.cluster.Complete {
+		return engine.ErrUnavailable
+	}
+	return errors.New("that path is not among the cluster's resources")
+}
+
 // get answers a GET of the API server from the cluster's objects.
 func (h *Host) get(address string) (engine.Data, error) {
 	rawPath, rawQuery, _ := strings.Cut(address, "?")
@@ -46,7 +55,7 @@ func (h *Host) get(address string) (engine.Data, error) {
 		path, ok = ParsePath(strings.TrimSuffix(rawPath, "/scale"))
 	}
 	if !ok || (isScale && path.Name == "") {
-		return engine.Data{}, h.missing("that path")
+		return engine.Data{}, h.unknownPath()
 	}
 	found := distinct(h.cluster.Objects, func(object *Object) bool {
 		id := object.ID

@@ -44,9 +44,17 @@ func (c *Cluster) FillGlobals(ctx context.Context, objects []*Object) (found eng
 			found = append(found, entry.Doc.Errorf("/spec", "%v", err))
 		default:
 			c.Globals[entry.ID.Name] = data
+			if lists(entry) {
+				c.listed = append(c.listed, entry.ID.Name)
+			}
 		}
 	}
 	return found
+}
+
+func lists(entry *Object) bool {
+	var object struct{ Spec globalEntrySpec }
+	return json.Unmarshal(entry.JSON, &object) == nil && object.Spec.KubernetesResource != nil
 }
 
 // fill returns an entry's data, or its projections by name if it has some.
@@ -101,11 +109,11 @@ func search(ctx context.Context, text string, data []byte) ([]byte, error) {
 
 func (h *Host) global(query engine.Query) (engine.Data, error) {
 	globals, reference := h.cluster.Globals, query.Name
-	data, projection := globals[reference], ""
+	name, data, projection := reference, globals[reference], ""
 	// An entry's name may have dots, and so may a projection's.
 	for dot := len(reference) - 1; dot >= 0 && data == nil; dot-- {
 		if reference[dot] == '.' {
-			data, projection = globals[reference[:dot]], reference[dot+1:]
+			name, data, projection = reference[:dot], globals[reference[:dot]], reference[dot+1:]
 		}
 	}
 	switch {
@@ -121,5 +129,9 @@ func (h *Host) global(query engine.Query) (engine.Data, error) {
 	if data == nil {
 		return engine.Data{}, fmt.Errorf("globalContextEntries has no %s", reference)
 	}
-	return engine.ParseData(data)
+	parsed, err := engine.ParseData(data)
+	if slices.Contains(h.cluster.listed, name) {
+		return parsed, err
+	}
+	return parsed.WithDoubles(), err
 }

@@ -26,6 +26,9 @@ type Cluster struct {
 	NamespaceLabels map[string]map[string]string
 	// Globals are the data of GlobalContextEntries by name, as JSON.
 	Globals map[string][]byte
+
+	// listed has the names of the Globals that list Kubernetes objects. The others are the answers of calls.
+	listed []string
 }
 
 // Host answers the engine's look-ups from a [Cluster]. It is safe for concurrent use, and cheap to copy.
@@ -95,11 +98,17 @@ func (h *Host) Overrides(query engine.Query) bool {
 	return false
 }
 
+// absence names what the cluster lacks.
+type absence string
+
+func (a absence) Error() string { return string(a) + " is not among the cluster's resources" }
+func (absence) Unwrap() error   { return engine.ErrNotFound }
+
 func (h *Host) missing(what string) error {
 	if !h.cluster.Complete {
 		return engine.ErrUnavailable
 	}
-	return fmt.Errorf("%s is not among the cluster's resources", what)
+	return absence(what)
 }
 
 // namespace makes up one that the cluster lacks.

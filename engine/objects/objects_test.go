@@ -214,9 +214,9 @@ func TestGlobalEntriesAreFilledFromTheObjects(t *testing.T) {
 func TestAttributes(t *testing.T) {
 	object, old := []byte("new"), []byte("old")
 	nobody := objects.NewHost(objects.Cluster{}, objects.User{})
-	assert.Equal(t, engine.Attributes{Operation: engine.Create, Object: object}, nobody.Attributes(engine.Create, object, old))
-	assert.Equal(t, engine.Attributes{Operation: engine.Update, Object: object, OldObject: old}, nobody.Attributes(engine.Update, object, old))
-	assert.Equal(t, engine.Attributes{Operation: engine.Delete, OldObject: object}, nobody.Attributes(engine.Delete, object, old))
+	assert.Equal(t, engine.Attributes{Operation: engine.Create, Object: object, ShowAnonymous: true}, nobody.Attributes(engine.Create, object, old))
+	assert.Equal(t, engine.Attributes{Operation: engine.Update, Object: object, OldObject: old, ShowAnonymous: true}, nobody.Attributes(engine.Update, object, old))
+	assert.Equal(t, engine.Attributes{Operation: engine.Delete, OldObject: object, ShowAnonymous: true}, nobody.Attributes(engine.Delete, object, old))
 	nameless := objects.NewHost(objects.Cluster{}, objects.User{ClusterRoles: []string{"admin"}})
 	assert.Equal(t, "system:anonymous", nameless.Attributes(engine.Create, object, nil).User.Username)
 }

@@ -15,7 +15,14 @@ import (
 // runs on it directly, and the rest on a copy in cel-go's own types.
 type node struct {
 	value value.Value
+	reader
+}
+
+// reader makes CEL values of the engine's.
+type reader struct {
 	frame *Frame
+	// doubles is set within what Kyverno parses from text. Every number there is a double, so 3 / 4 is not 0.
+	doubles bool
 }
 
 type (
@@ -29,23 +36,28 @@ var (
 )
 
 // wrap reads a number as Kubernetes does: as an int unless it is written as a fraction.
-func (f *Frame) wrap(v value.Value) ref.Val {
+func (f *Frame) wrap(v value.Value) ref.Val { return reader{frame: f}.wrap(v) }
+
+// decoded reads every number as a double.
+func (f *Frame) decoded(v value.Value) ref.Val { return reader{f, true}.wrap(v) }
+
+func (r reader) wrap(v value.Value) ref.Val {
 	switch v.Kind() {
 	case value.String:
 		return types.String(v.Str())
 	case value.Bool:
 		return types.Bool(v.IsTrue())
 	case value.Number:
-		if text, _ := v.Text(); !strings.ContainsAny(text, ".eE") {
+		if text, _ := v.Text(); !r.doubles && !strings.ContainsAny(text, ".eE") {
 			if n, ok := v.Int(); ok {
 				return types.Int(n)
 			}
 		}
 		return types.Double(v.Float())
 	case value.Array:
-		return (*list)(f.newNode(v))
+		return (*list)(r.newNode(v))
 	case value.Object:
-		return (*object)(f.newNode(v))
+		return (*object)(r.newNode(v))
 	default:
 		return types.NullValue
 	}
@@ -58,11 +70,12 @@ func (f *Frame) wrapResult(v value.Value, err error) ref.Val {
 	return f.wrap(v)
 }
 
-func (f *Frame) newNode(v value.Value) *node {
+func (r reader) newNode(v value.Value) *node {
+	f := r.frame
 	if len(f.nodes) == cap(f.nodes) {
 		f.nodes = make([]node, 0, slabNodes)
 	}
-	f.nodes = append(f.nodes, node{v, f})
+	f.nodes = append(f.nodes, node{v, r})
 	return &f.nodes[len(f.nodes)-1]
 }
 
@@ -75,7 +88,7 @@ func (o *object) Find(key ref.Val) (ref.Val, bool) {
 		return o.frame.exhausted(), true
 	}
 	if member := o.value.Get(string(name)); isString && member.Exists() {
-		return o.frame.wrap(member), true
+		return o.wrap(member), true
 	}
 	return nil, false
 }
@@ -95,7 +108,7 @@ func has(m traits.Mapper, key ref.Val) ref.Val {
 func (o *object) copied() ref.Val {
 	members := make(map[ref.Val]ref.Val, o.value.Len())
 	for _, member := range o.value.Members() {
-		members[types.String(member.Key)] = o.frame.wrap(member.Value)
+		members[types.String(member.Key)] = o.wrap(member.Value)
 	}
 	return types.NewRefValMap(adapter, members)
 }
@@ -110,7 +123,7 @@ func (o *object) ConvertToType(to ref.Type) ref.Val           { return o.copied(
 func (o *object) ConvertToNative(t reflect.Type) (any, error) { return o.copied().ConvertToNative(t) }
 
 func (o *object) Iterator() traits.Iterator {
-	return &iterator{frame: o.frame, members: o.value.Members()}
+	return &iterator{reader: o.reader, members: o.value.Members()}
 }
 
 func (o *object) Equal(other ref.Val) ref.Val {
@@ -125,7 +138,7 @@ func (o *object) Equal(other ref.Val) ref.Val {
 
 func (l *list) appendTo(items []ref.Val) []ref.Val {
 	for _, item := range l.value.Items() {
-		items = append(items, l.frame.wrap(item))
+		items = append(items, l.wrap(item))
 	}
 	return items
 }
@@ -142,7 +155,7 @@ func (l *list) Get(index ref.Val) ref.Val {
 	if i < 0 || i >= l.value.Len() {
 		return types.NewErr("index '%d' out of range in list size '%d'", i, l.value.Len())
 	}
-	return l.frame.wrap(l.value.Items()[i])
+	return l.wrap(l.value.Items()[i])
 }
 
 // Add stays with the engine's values where it can: nearly every Pod policy joins the lists of containers.
@@ -152,17 +165,17 @@ func (l *list) Add(other ref.Val) ref.Val {
 		return l
 	}
 	own, isOwn := other.(*list)
-	if !isOwn {
+	if !isOwn || own.doubles != l.doubles {
 		return l.copied().Add(other)
 	}
 	items := l.frame.session.Env().Arena.Items(l.value.Len() + own.value.Len())
 	copy(items[copy(items, l.value.Items()):], own.value.Items())
-	return l.frame.wrap(value.OfItems(items))
+	return l.wrap(value.OfItems(items))
 }
 
 func (l *list) Contains(wanted ref.Val) ref.Val {
 	for _, item := range l.value.Items() {
-		if wanted.Equal(l.frame.wrap(item)) == types.True {
+		if wanted.Equal(l.wrap(item)) == types.True {
 			return types.True
 		}
 	}
@@ -185,21 +198,21 @@ func (l *list) Type() ref.Type                              { return types.ListT
 func (l *list) Value() any                                  { return l.copied().Value() }
 func (l *list) ConvertToType(to ref.Type) ref.Val           { return l.copied().ConvertToType(to) }
 func (l *list) ConvertToNative(t reflect.Type) (any, error) { return l.copied().ConvertToNative(t) }
-func (l *list) Iterator() traits.Iterator                   { return &iterator{frame: l.frame, items: l.value.Items()} }
+func (l *list) Iterator() traits.Iterator                   { return &iterator{reader: l.reader, items: l.value.Items()} }
 
 // iterator gives a list's items, or an object's keys.
 type iterator struct {
 	types.Null // for the methods of a value, which nothing calls on an iterator
-	frame      *Frame
-	items      []value.Value
-	members    []value.Member
+	reader
+	items   []value.Value
+	members []value.Member
 }
 
 func (it *iterator) HasNext() ref.Val { return types.Bool(len(it.items)+len(it.members) > 0) }
 
 func (it *iterator) Next() (next ref.Val) {
 	if len(it.items) > 0 {
-		next, it.items = it.frame.wrap(it.items[0]), it.items[1:]
+		next, it.items = it.wrap(it.items[0]), it.items[1:]
 	} else if len(it.members) > 0 {
 		next, it.members = types.String(it.members[0].Key), it.members[1:]
 	}

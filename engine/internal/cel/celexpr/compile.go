@@ -185,6 +185,7 @@ func build(n cursor.Node, source string) *Expression {
 		if size = compiledSize(tree.NativeRep()) + programBytes; !n.Spend(size) {
 			return nil
 		}
+		renameMethod(tree.NativeRep(), "orValue", untypedOrValue)
 		tree, issues = env.cel.Check(tree)
 	}
 	if issues.Err() != nil {
@@ -196,8 +197,10 @@ func build(n cursor.Node, source string) *Expression {
 		return nil
 	}
 	x, checked := &Expression{source: source, result: tree.OutputType(), size: int32(size)}, tree.NativeRep()
+	renameMethod(checked, untypedOrValue, "orValue")
 	x.survey(checked)
 	x.reads.Request = needsRequest(checked)
+	markSpellings(checked, source)
 	if err := x.link(checked, programBytes); err != nil {
 		n.ValueErrorf("%v", err)
 		return nil

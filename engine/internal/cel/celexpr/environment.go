@@ -35,6 +35,7 @@ var environment = sync.OnceValue(func() sharedEnvironment {
 		ext.Sets(), ext.TwoVarComprehensions(), ext.Bindings(), ext.Encoders(), ext.Math(), ext.Regex(),
 		library.Authz(), library.AuthzSelectors(), library.CIDR(), library.Format(), library.IP(), library.JSONPatch(), library.Lists(),
 		library.Quantity(), library.Regex(), library.SemverLib(library.SemverVersion(1)), library.URLs(),
+		cel.Function(untypedOrValue, cel.MemberOverload(untypedOrValue, []*cel.Type{cel.DynType, cel.DynType}, cel.DynType)),
 		cel.Variable("variables", cel.MapType(cel.StringType, cel.DynType)),
 		cel.Variable("authorizer", library.AuthorizerType), cel.Variable("authorizer.requestResource", library.ResourceCheckType),
 	}
@@ -80,6 +81,20 @@ func (a quickAdapter) NativeToValue(native any) ref.Val {
 }
 
 var adapter types.Adapter = quickAdapter{types.DefaultTypeAdapter}
+
+// untypedOrValue stands for orValue while the types are checked. As in Kyverno, it takes any receiver and
+// any default, and its result has no type: cel-go would refuse a.?b.orValue(0) == 0.5.
+const untypedOrValue = "@orValue"
+
+func renameMethod(tree *ast.AST, from, to string) {
+	factory := ast.NewExprFactory()
+	ast.PostOrderVisit(tree.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
+		call := e.AsCall()
+		if call.FunctionName() == from && call.IsMemberFunction() && len(call.Args()) == 1 {
+			e.SetKindCase(factory.NewMemberCall(e.ID(), to, call.Target(), call.Args()...))
+		}
+	}))
+}
 
 // structsToMaps turns the literals Object{…} and JSONPatch{…} into maps. They
 // have no schema to be checked against until there is an object.

@@ -20,9 +20,15 @@ type Inputs struct {
 	Object, OldObject, Params, Exceptions value.Value
 	// Namespace stands in for the request's, if it is set.
 	Namespace value.Value
-	// Controller and OldController are set if Object and OldObject are views of them
-	// that variables and [Frame.ValueWithoutView] do not share.
-	Controller, OldController value.Value
+	View      View
+}
+
+// View is a controller with the spec and the metadata of its Pod template. Only [markSpellings] leads to it.
+type View struct {
+	Object, OldObject value.Value
+	IsSet             bool
+	// IsForMutation keeps the view from variables, and from all of the metadata but the labels and the annotations.
+	IsForMutation bool
 }
 
 // Frame runs one rule's expressions. An evaluator has one, and reuses it.
@@ -39,6 +45,7 @@ type Frame struct {
 	// nodes is a slab of adapters, so that reading a field allocates nothing.
 	nodes, firstNodes []node
 	builtBytes        int
+	inConfiguration   bool
 	// failure is of a look-up that CEL was not told of as an error.
 	failure error
 }
@@ -72,6 +79,11 @@ func (f *Frame) Bind(inputs Inputs, defined []Variable) {
 	f.variables.define(defined)
 }
 
+// SetObject replaces the object, for the next step of a mutation. A variable that has been read keeps its value.
+func (f *Frame) SetObject(object, viewed value.Value) {
+	f.inputs.Object, f.inputs.View.Object = object, viewed
+}
+
 const frameName = "@frame"
 
 func frameIn(activation interpreter.Activation) *Frame {
@@ -84,6 +96,8 @@ func (f *Frame) ResolveName(name string) (any, bool) {
 	switch name {
 	case frameName:
 		return f, true
+	case podMark + "object":
+		return f.resolveMarked(podMark, "object"), true
 	case "object":
 		return f.wrap(f.inputs.Object), true
 	case "variables":
@@ -103,6 +117,9 @@ func (f *Frame) ResolveName(name string) (any, bool) {
 		return f.wrapResult(f.session.Namespace()), true
 	case "authorizer", "authorizer.requestResource":
 		return f.authorizer(name != "authorizer"), true
+	}
+	if mark, variable := withoutMark(name); mark != "" {
+		return f.resolveMarked(mark, variable), true
 	}
 	return nil, false
 }
@@ -160,19 +177,21 @@ func (f *Frame) Value(x *Expression) (v value.Value, err error) {
 	return v.OrNull(), err
 }
 
-// ValueWithoutView is [Frame.Value] on a controller as it is.
-func (f *Frame) ValueWithoutView(x *Expression) (value.Value, error) {
-	inputs := f.inputs
-	f.leaveView()
+// Configuration is [Frame.Value] for an ApplyConfiguration, which leaves out a field whose optional is empty.
+func (f *Frame) Configuration(x *Expression) (value.Value, error) {
+	f.inConfiguration = true
 	v, err := f.Value(x)
-	f.inputs = inputs
+	f.inConfiguration = false
 	return v, err
 }
 
-func (f *Frame) leaveView() {
-	if f.inputs.Controller.Exists() {
-		f.inputs.Object, f.inputs.OldObject = f.inputs.Controller, f.inputs.OldController
-	}
+// ValueWithoutView is [Frame.Value] on a controller as it is.
+func (f *Frame) ValueWithoutView(x *Expression) (value.Value, error) {
+	wasSet := f.inputs.View.IsSet
+	f.inputs.View.IsSet = false
+	v, err := f.Value(x)
+	f.inputs.View.IsSet = wasSet
+	return v, err
 }
 
 var errNotString = errors.New("the expression does not give a string")

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/types/ref"
 
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/k8s/admission"
@@ -20,12 +21,12 @@ import (
 // In a namespaced policy, Kyverno's functions leave out the namespace. Both forms are accepted, and confined alike.
 func clusterFunctions() map[string]function {
 	return map[string]function{
-		"resource.Get":      {signatures: "ssss *ss *s", result: cel.DynType, needs: program.NeedsAPI, call: getResource},
-		"resource.List":     {signatures: "sss* *s* ** *", result: cel.DynType, needs: program.NeedsAPI, call: listResources},
-		"resource.Post":     {signatures: "sss* ss*", result: cel.DynType, needs: program.NeedsAPI, call: postResource},
-		"resource.ToGVR":    {signatures: "ss", result: cel.DynType, call: toGVR},
+		"resource.Get":      {signatures: "ssss *ss ms", result: cel.DynType, needs: program.NeedsAPI, call: onJSON(getResource)},
+		"resource.List":     {signatures: "sssm *s* ** m", result: cel.DynType, needs: program.NeedsAPI, call: onJSON(listResources)},
+		"resource.Post":     {signatures: "sssm ssm", result: cel.DynType, needs: program.NeedsAPI, call: onJSON(postResource)},
+		"resource.ToGVR":    {signatures: "ss", result: cel.DynType, call: onJSON(toGVR)},
 		"globalContext.Get": {signatures: "ss s", result: cel.DynType, needs: program.NeedsGlobalContext, call: getGlobal},
-		"generator.Apply":   {signatures: "s* *", result: cel.BoolType, generates: true, call: generate},
+		"generator.Apply":   {signatures: "sl l", result: cel.BoolType, generates: true, call: onJSON(generate)},
 	}
 }
 
@@ -107,7 +108,11 @@ func getResource(f *Frame, args []value.Value) (value.Value, error) {
 	if err != nil {
 		return value.Value{}, err
 	}
-	return f.session.Ask(eval.Query{Type: eval.QueryAPICall, Method: "GET", URL: path})
+	object, err := f.session.Ask(eval.Query{Type: eval.QueryAPICall, Method: "GET", URL: path})
+	if errors.Is(err, eval.ErrNotFound) {
+		return value.NullValue, nil
+	}
+	return object, err
 }
 
 func listResources(f *Frame, args []value.Value) (value.Value, error) {
@@ -118,7 +123,8 @@ func listResources(f *Frame, args []value.Value) (value.Value, error) {
 	var selector []string
 	for i := 0; len(rest) > 0 && i < rest[0].Len(); i++ {
 		label := rest[0].Members()[i]
-		if selector = append(selector, label.Key+"="+label.Value.Str()); strings.ContainsAny(label.Key+label.Value.Str(), ",=!()") {
+		selector = append(selector, label.Key+"="+label.Value.Str())
+		if label.Value.Kind() != value.String || strings.ContainsAny(label.Key+label.Value.Str(), ",=!()") {
 			return value.Value{}, fmt.Errorf("%q is not a label", selector[i])
 		}
 	}
@@ -179,23 +185,21 @@ func postResource(f *Frame, args []value.Value) (value.Value, error) {
 
 var errNotForTenants = errors.New("a namespaced policy cannot use it, since it reaches beyond the namespace")
 
-func getGlobal(f *Frame, args []value.Value) (value.Value, error) {
+func getGlobal(f *Frame, args []ref.Val) (ref.Val, error) {
 	if f.session.Policy().ID.Namespace != "" {
-		return value.Value{}, errNotForTenants
+		return nil, errNotForTenants
 	}
-	name := args[0].Str()
-	if len(args) > 1 && args[1].Str() != "" {
-		name += "." + args[1].Str()
+	name := textOf(args[0])
+	if len(args) > 1 && textOf(args[1]) != "" {
+		name += "." + textOf(args[1])
 	}
-	return f.session.Ask(eval.Query{Type: eval.QueryGlobalContext, Name: name, Optional: true})
+	read := reader{frame: f}
+	data, err := f.session.Ask(eval.Query{Type: eval.QueryGlobalContext, Name: name, Optional: true, HasDoubles: &read.doubles})
+	return read.wrap(data), err
 }
 
 func generate(f *Frame, args []value.Value) (value.Value, error) {
-	objects := args[len(args)-1]
-	if objects.Kind() != value.Array {
-		return value.Value{}, errors.New("it takes a list of objects")
-	}
-	for _, object := range objects.Items() {
+	for _, object := range args[len(args)-1].Items() {
 		if err := f.Generate(args[0].Str(), object); err != nil {
 			return value.Value{}, err
 		}

@@ -2,51 +2,56 @@ package celexpr
 
 import (
 	"cmp"
-	"errors"
 
 	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
 
-	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/k8s/image"
 )
 
-// An image is an object with a member for each of its methods.
-func imageFunctions() map[string]function {
-	parse := function{signatures: "s", result: cel.DynType, call: parseImage}
-	table := map[string]function{
-		"image": parse, "parseImageReference": parse,
-		"isImage": {signatures: "s", result: cel.BoolType, call: func(f *Frame, args []value.Value) (value.Value, error) {
-			_, err := parseImage(f, args)
-			return value.OfBool(err == nil), nil
-		}},
-		"image.GetMetadata": {signatures: "s", result: cel.DynType, refused: "imageRegistry"},
-	}
-	for name, result := range map[string]*cel.Type{
-		"registry": cel.StringType, "repository": cel.StringType, "identifier": cel.StringType,
-		"tag": cel.StringType, "digest": cel.StringType, "containsDigest": cel.BoolType,
-	} {
-		table[name] = function{signatures: "*", result: result, isMember: true, call: func(_ *Frame, args []value.Value) (value.Value, error) {
-			if !args[0].Get("containsDigest").Exists() {
-				return value.Value{}, errors.New("it needs an image, as image() gives")
-			}
-			return args[0].Get(name), nil
-		}}
-	}
-	return table
+var imageType = types.NewOpaqueType("kyverno.image")
+
+type imageValue struct {
+	opaque
+	image.Remote
+	text string
 }
 
-// parseImage spells Docker Hub as Kyverno's library for registries does.
-func parseImage(f *Frame, args []value.Value) (value.Value, error) {
-	arena := f.session.Env().Arena
-	parsed, err := image.Parse(arena, args[0].Str(), image.Config{})
-	if parsed.Registry == "docker.io" || parsed.Registry == "index.docker.io" {
-		if parsed.Registry = "index.docker.io"; parsed.Path == parsed.Name {
-			parsed.Path = "library/" + parsed.Name
-		}
+func (v imageValue) Value() any                  { return v.text }
+func (v imageValue) Equal(other ref.Val) ref.Val { return types.Bool(other == ref.Val(v)) }
+
+func imageFunctions() map[string]function {
+	parse := function{signatures: "s", result: imageType, call: parseImage}
+	return map[string]function{
+		"image": parse, "parseImageReference": parse,
+		"isImage":           {signatures: "s", result: cel.BoolType, call: isImage},
+		"registry":          imagePart(func(r image.Remote) string { return r.Registry }),
+		"repository":        imagePart(func(r image.Remote) string { return r.Repository }),
+		"identifier":        imagePart(func(r image.Remote) string { return cmp.Or(r.Digest, r.Tag) }),
+		"tag":               imagePart(func(r image.Remote) string { return r.Tag }),
+		"digest":            imagePart(func(r image.Remote) string { return r.Digest }),
+		"containsDigest":    {signatures: "I", result: cel.BoolType, isMember: true, call: containsDigest},
+		"image.GetMetadata": {signatures: "s", result: cel.DynType, refused: "imageRegistry"},
 	}
-	if parsed.Digest != "" {
-		parsed.Tag = ""
-	}
-	fields := objectOf("registry", parsed.Registry, "repository", parsed.Path, "identifier", cmp.Or(parsed.Digest, parsed.Tag), "tag", parsed.Tag, "digest", parsed.Digest)
-	return arena.With(fields, "containsDigest", value.OfBool(parsed.Digest != "")), err
+}
+
+func parseImage(_ *Frame, args []ref.Val) (ref.Val, error) {
+	remote, err := image.ParseRemote(textOf(args[0]))
+	return imageValue{opaque{imageType}, remote, textOf(args[0])}, err
+}
+
+func isImage(_ *Frame, args []ref.Val) (ref.Val, error) {
+	_, err := image.ParseRemote(textOf(args[0]))
+	return types.Bool(err == nil), nil
+}
+
+func imagePart(part func(image.Remote) string) function {
+	return function{signatures: "I", result: cel.StringType, isMember: true, call: func(_ *Frame, args []ref.Val) (ref.Val, error) {
+		return types.String(part(args[0].(imageValue).Remote)), nil
+	}}
+}
+
+func containsDigest(_ *Frame, args []ref.Val) (ref.Val, error) {
+	return types.Bool(args[0].(imageValue).Digest != ""), nil
 }

@@ -82,21 +82,21 @@ func (p *path) Eval(a interpreter.Activation) ref.Val { return p.Exec(interprete
 
 func (p *path) Exec(execution *interpreter.ExecutionFrame) ref.Val {
 	isOptional := p.firstOptional < len(p.keys)
-	switch v, f := p.walk(execution); {
-	case f == nil || p.isTest && isOptional:
+	switch v, start := p.walk(execution); {
+	case start == nil || p.isTest && isOptional:
 		return p.general.Exec(execution)
 	case p.isTest:
 		return types.Bool(v.Exists())
 	case !isOptional:
-		return f.wrap(v)
+		return start.wrap(v)
 	case v.Exists():
-		return types.OptionalOf(f.wrap(v))
+		return types.OptionalOf(start.wrap(v))
 	}
 	return types.OptionalNone
 }
 
-// walk gives no frame if the path is irregular.
-func (p *path) walk(execution *interpreter.ExecutionFrame) (value.Value, *Frame) {
+// walk also gives the object at which it started, or nil if the path is irregular.
+func (p *path) walk(execution *interpreter.ExecutionFrame) (value.Value, *object) {
 	root, _ := execution.ResolveName(p.root)
 	start, isObject := root.(*object)
 	if !isObject {
@@ -113,5 +113,5 @@ func (p *path) walk(execution *interpreter.ExecutionFrame) (value.Value, *Frame)
 			return v, nil
 		}
 	}
-	return v, start.frame
+	return v, start
 }

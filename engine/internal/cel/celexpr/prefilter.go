@@ -33,6 +33,7 @@ func (x *Expression) Prefilter(c prefilter.Circumstances, template []string) pre
 	if issues.Err() != nil {
 		return prefilter.Unknown
 	}
+	markSpellings(tree.NativeRep(), x.source)
 	condition := rewriter{c.ObjectMayChange, template}.mayBe(true, tree.NativeRep().Expr(), 0)
 	if condition == "" {
 		return prefilter.Unknown

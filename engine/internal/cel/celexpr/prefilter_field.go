@@ -81,18 +81,17 @@ func (r rewriter) resolve(written []string) *field {
 	if len(written) < 2 || len(written) > maxNesting {
 		return nil
 	}
-	variable, rest := written[0], strings.Join(written[1:], ".")+"."
+	mark, variable := withoutMark(written[0])
+	path, rest := slices.Concat([]string{variable}, written[1:]), strings.Join(written[1:], ".")
 	switch {
-	case variable == "request" && slices.Contains(requestFields, strings.TrimSuffix(rest, ".")) && !strings.Contains(strings.Join(written, ""), "."):
-		return &field{written: written, path: written}
+	case variable == "request" && slices.Contains(requestFields, rest) && !strings.Contains(strings.Join(written, ""), "."):
+		return &field{written: written, path: path}
 	case variable != "oldObject" && (variable != "object" || r.objectMayChange):
 		return nil
-	case r.template == nil:
-		return &field{written: written, path: written}
-	case written[1] == "spec" || (written[1] == "metadata" && len(written) > 2 && (written[2] == "labels" || written[2] == "annotations")):
-		return &field{written: written, path: slices.Concat(written[:1], r.template, written[1:])}
-	case rest == "metadata." || rest == "metadata.namespace.":
-		return &field{written: written, path: written}
+	case r.template == nil || mark == "" || rest == "metadata" || rest == "metadata.namespace":
+		return &field{written: written, path: path}
+	case mark == podMark:
+		return &field{written: written, path: slices.Concat(path[:1], r.template, path[1:])}
 	}
 	return nil
 }

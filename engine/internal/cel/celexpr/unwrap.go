@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -14,7 +15,7 @@ import (
 	"github.com/stile-policy/stile/engine/internal/data/value"
 )
 
-// unwrap turns a CEL value into JSON. An empty optional is absent.
+// unwrap turns a CEL value into JSON. An empty optional is absent in an ApplyConfiguration, and else an error.
 func (f *Frame) unwrap(v ref.Val, depth int) (value.Value, error) {
 	const valueBytes = 32
 	arena := f.session.Env().Arena
@@ -40,17 +41,22 @@ func (f *Frame) unwrap(v ref.Val, depth int) (value.Value, error) {
 	case types.Uint:
 		return arena.ParseString(fmt.Sprint(uint64(v)))
 	case types.Double:
+		if math.IsInf(float64(v), 0) || math.IsNaN(float64(v)) {
+			return value.Value{}, fmt.Errorf("%v cannot be written as JSON", float64(v))
+		}
 		return arena.Float(float64(v)), nil
 	case types.Bytes:
 		return f.traversed(value.OfString(base64.StdEncoding.EncodeToString(v)))
 	case types.Timestamp:
-		return value.OfString(v.UTC().Format(time.RFC3339)), nil
+		return value.OfString(v.Format(time.RFC3339Nano)), nil
 	case types.Duration:
-		return value.OfString(v.String()), nil
+		return value.OfString(textOf(v.ConvertToType(types.StringType))), nil // in seconds, as in 3600s
+	case serviceAccount:
+		return f.unwrap(v.fields(), depth+1)
 	case *types.Err:
 		return value.Value{}, v.Unwrap()
 	case *types.Optional:
-		if !v.HasValue() {
+		if !v.HasValue() && f.inConfiguration {
 			return value.Value{}, nil
 		}
 		return f.unwrap(v.GetValue(), depth+1)
@@ -58,9 +64,6 @@ func (f *Frame) unwrap(v ref.Val, depth int) (value.Value, error) {
 		return f.unwrapMap(v, depth)
 	case traits.Lister:
 		return f.unwrapList(v, depth)
-	}
-	if text, ok := v.Value().(fmt.Stringer); ok { // a quantity, a URL, an address, a version
-		return value.OfString(text.String()), nil
 	}
 	return value.Value{}, fmt.Errorf("a %s cannot be written as JSON", v.Type().TypeName())
 }

@@ -47,10 +47,11 @@ func (v *variables) Find(key ref.Val) (ref.Val, bool) {
 func (v *variables) evaluate(variable *Variable) ref.Val {
 	recorder := v.frame.session.Env().Trace
 	recorder.Begin(trace.Variable, variable.Name)
-	inputs := v.frame.inputs
-	v.frame.leaveView()
+	view := &v.frame.inputs.View
+	wasSet := view.IsSet
+	view.IsSet = wasSet && !view.IsForMutation
 	result, err := v.frame.run(variable.Expression)
-	v.frame.inputs = inputs
+	view.IsSet = wasSet
 	if recorder != nil {
 		var shown value.Value
 		if err == nil {
@@ -72,4 +73,4 @@ func (v *variables) Value() any                              { return v }
 func (v *variables) Equal(ref.Val) ref.Val                   { return types.WrapErr(errWhole) }
 func (v *variables) ConvertToType(ref.Type) ref.Val          { return types.WrapErr(errWhole) }
 func (*variables) ConvertToNative(reflect.Type) (any, error) { return nil, errWhole }
-func (v *variables) Iterator() traits.Iterator               { return &iterator{frame: v.frame} }
+func (v *variables) Iterator() traits.Iterator               { return &iterator{} }

@@ -28,6 +28,8 @@ type base struct {
 	controllers program.Controllers
 	// forPayloads is set in JSON mode, where the object need not be Kubernetes'.
 	forPayloads bool
+	// skipsOnError is set if, under Ignore, conditions that do not fit the object give a skip.
+	skipsOnError bool
 }
 
 type annotation struct {
@@ -195,10 +197,16 @@ func (b *base) viewOf(s eval.Session) program.View {
 }
 
 func (b *base) inputsOf(s eval.Session) celexpr.Inputs {
-	inputs := celexpr.Inputs{OldObject: b.through(s, s.Request().OldObject), Exceptions: noExceptions}
+	inputs := celexpr.Inputs{OldObject: s.Request().OldObject, Exceptions: noExceptions}
 	// What follows a deletion still reads its trigger as the object.
 	if s.Subject().Operation != admission.Delete || b.phase == program.Generate || b.phase == program.MutateExisting {
-		b.setObject(s, &inputs, s.Subject().Object)
+		inputs.Object = s.Subject().Object
+	}
+	if view := b.viewOf(s); view != program.Direct {
+		inputs.View = celexpr.View{
+			Object: through(s, view, inputs.Object), OldObject: through(s, view, inputs.OldObject),
+			IsSet: true, IsForMutation: b.phase == program.Mutate,
+		}
 	}
 	return inputs
 }
@@ -216,7 +224,12 @@ func allHold(f *celexpr.Frame, conditions []*celexpr.Expression) (bool, error) {
 	return firstErr == nil, firstErr
 }
 
-var passed = eval.Outcome{Status: verdict.Pass, Message: "success"}
+var (
+	passed     = eval.Outcome{Status: verdict.Pass, Message: "success"}
+	notMatched = eval.Outcome{Status: verdict.Skip, Message: "the match conditions are not met"}
+)
+
+const conditionsFailed = "failed to evaluate the match conditions"
 
 // begin takes a policy of Kyverno's through its exceptions and conditions. If
 // it gives an outcome, that is the policy's.
@@ -234,9 +247,13 @@ func (b *base) enter(s eval.Session, f *celexpr.Frame, inputs celexpr.Inputs, co
 	hold, err := allHold(f, conditions)
 	switch {
 	case err != nil:
-		return s.Errored("failed to evaluate the match conditions", err)
+		out := s.Errored(conditionsFailed, err)
+		if b.skipsOnError && !s.FailsClosed() && !eval.IsOutage(err) {
+			out.Status = verdict.Skip
+		}
+		return out
 	case !hold:
-		return eval.Outcome{Status: verdict.Skip, Message: "the match conditions are not met"}
+		return notMatched
 	}
 	return eval.Outcome{}
 }
@@ -246,7 +263,7 @@ func (b *base) annotate(s eval.Session, f *celexpr.Frame, out eval.Outcome) eval
 	for i := 0; i < len(b.annotations) && out.Status != verdict.Error; i++ {
 		text, err := f.String(b.annotations[i].value)
 		// Its error must not turn a denial into something that Ignore lets through.
-		if err != nil && out.Status != verdict.Fail {
+		if err != nil && (out.Status != verdict.Fail || s.FailsClosed()) {
 			return s.Errored("failed to evaluate the audit annotation "+b.annotations[i].key, err)
 		}
 		if detail := s.Detail(); text != "" {

@@ -72,14 +72,14 @@ func TestTargets(t *testing.T) {
 		`expression: "resource.List('v1', 'configmaps', '').items[1]"`:  "pass b",
 		`expression: "resource.List('v1', 'secrets', '')"`:              "error",
 	} {
-		spec := matching + "targetMatchConstraints: {" + constraints + "}, " + stamping
+		spec := matching + "evaluation: {mutateExisting: {enabled: true}}, targetMatchConstraints: {" + constraints + "}, " + stamping
 		assert.Equal(t, want, results(t, (*engine.Set).Plan, "MutatingPolicy", spec, configMap("port", "trigger", "")), constraints)
 	}
 }
 
 func TestANamespacedPolicyHasTargetsOnlyInItsNamespace(t *testing.T) {
 	for namespace, want := range map[string]string{"port": "pass a", "bank": "error", "": "error"} {
-		spec := matching + "targetMatchConstraints: {expression: object.target}, " + stamping
+		spec := matching + "evaluation: {mutateExisting: {enabled: true}}, targetMatchConstraints: {expression: object.target}, " + stamping
 		trigger := configMap("port", "trigger", `, "target": `+configMap(namespace, "a", ""))
 		assert.Equal(t, want, results(t, (*engine.Set).Plan, "NamespacedMutatingPolicy", spec, trigger), namespace)
 	}
@@ -103,7 +103,7 @@ func TestMistakesAreRefused(t *testing.T) {
 		{"ValidatorPolicy", matching + validations, `"ValidatorPolicy" is not a value`},
 		{"ValidatingPolicy", validations, "matchConstraints"},
 		{"ValidatingPolicy", matching + "variables: [{name: a, expression: '1'}, {name: a, expression: '2'}], " + validations, `already named "a"`},
-		{"MutatingPolicy", matching + "targetMatchConstraints: {" + strings.Replace(configMaps, "configmaps", "'*'", 1) + "}, " + stamping, "a wildcard"},
+		{"MutatingPolicy", matching + "evaluation: {mutateExisting: {enabled: true}}, targetMatchConstraints: {" + strings.Replace(configMaps, "configmaps", "'*'", 1) + "}, " + stamping, "a wildcard"},
 		{"GeneratingPolicy", matching + `generate: [{expression: "generator.Apply([object])"}]`, "needs a namespace and a list"},
 		{"GeneratingPolicy", template("a: (( size(object )"), "no closing ))"},
 		{"GeneratingPolicy", template("a: ["), "of the template"},

@@ -3,7 +3,6 @@ package celpolicy
 import (
 	"slices"
 
-	"github.com/stile-policy/stile/engine/internal/cel/celexpr"
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/input/cursor"
 	"github.com/stile-policy/stile/engine/internal/k8s/admission"
@@ -16,14 +15,16 @@ func compileControllers(autogen cursor.Node, c *constraints) (chosen program.Con
 	autogen.Allow("podControllers", "validatingAdmissionPolicy", "mutatingAdmissionPolicy")
 	for _, key := range []string{"validatingAdmissionPolicy", "mutatingAdmissionPolicy"} {
 		if isEnabled(autogen.Field(key), false) {
-			autogen.Field(key).Warnf("Stile enforces this policy itself, and generates no policy for the API server")
+			warnOfNoNativePolicy(autogen.Field(key))
 		}
 	}
 	autogen.Field("podControllers").Allow("controllers")
 	written := autogen.Field("podControllers").Field("controllers")
 	names := written.Strings()
 	for _, item := range written.Items() {
-		isNamed := func(kind admission.GroupVersionKind) bool { return admission.Plural(kind.Kind) == item.Value.Str() }
+		isNamed := func(kind admission.GroupVersionKind) bool {
+			return kind.Group != "" && admission.Plural(kind.Kind) == item.Value.Str()
+		}
 		if item.Value.Str() != "none" && !slices.ContainsFunc(program.ControllerKinds[:], isNamed) {
 			item.Warnf("%q names no Pod controller", item.Value.Str()).Suggest(`write a plural in lower case, such as "deployments"`)
 		}
@@ -36,29 +37,18 @@ func compileControllers(autogen cursor.Node, c *constraints) (chosen program.Con
 	return chosen
 }
 
-// setObject has expressions read an object through the policy's view. As in Kyverno, a mutating
-// policy's variables and JSON Patches are left out of that: they choose their paths by the kind.
-func (b *base) setObject(s eval.Session, inputs *celexpr.Inputs, object value.Value) {
-	inputs.Object = b.through(s, object)
-	if b.phase == program.Mutate && b.viewOf(s) != program.Direct {
-		inputs.Controller, inputs.OldController = object, s.Request().OldObject
-	}
+func warnOfNoNativePolicy(n cursor.Node) {
+	n.Warnf("Stile enforces this policy itself, and generates no policy for the API server")
 }
 
 // through gives a controller the spec and the metadata of its Pod template. The
-// name and the namespace stay the controller's, since a template has none. For a
-// mutation, all of the metadata does but the labels and the annotations.
-func (b *base) through(s eval.Session, object value.Value) value.Value {
-	view := b.viewOf(s)
+// name and the namespace stay the controller's, since a template has none.
+func through(s eval.Session, view program.View, object value.Value) value.Value {
 	if view == program.Direct || object.IsNil() {
 		return object
 	}
 	arena, template := s.Env().Arena, object.At(view.Path()...)
 	metadata := template.Get("metadata")
-	if b.phase == program.Mutate {
-		metadata = arena.With(object.Get("metadata"), "labels", metadata.Get("labels"))
-		metadata = arena.With(metadata, "annotations", template.At("metadata", "annotations"))
-	}
 	if metadata.IsNil() {
 		metadata = value.EmptyObject
 	}

@@ -22,7 +22,11 @@ type exception struct {
 	images, values []string
 	expires        time.Time
 	reportsPass    bool
+	// priority chooses whose reportResult counts, if several exceptions apply.
+	priority int
 }
+
+const priorityLabel = "polex.kyverno.io/priority"
 
 var noExceptions = value.MustParse(`{"allowedImages": [], "allowedValues": []}`)
 
@@ -38,6 +42,12 @@ func compileException(spec cursor.Node, p *program.Policy) {
 			written.ValueErrorf("expiresAt must be a time such as 2030-01-31T00:00:00Z")
 		}
 	}
+	root, _ := spec.Parent()
+	// As in Kyverno, a label that is no positive number gives none.
+	priority, err := strconv.Atoi(root.Value.At("metadata", "labels", priorityLabel).Str())
+	if err == nil {
+		x.priority = max(priority, 0)
+	}
 	p.Exception = &program.Exception{Script: x}
 	for _, item := range spec.Field("policyRefs").Items() {
 		item.Allow("name", "kind")
@@ -45,51 +55,71 @@ func compileException(spec cursor.Node, p *program.Policy) {
 		if !strings.HasSuffix(id.Kind, "Policy") {
 			item.Field("kind").Warnf("%q is not a kind of policy, so this exempts nothing", id.Kind)
 		}
-		from := program.Exempted{Policy: id.Name}
-		if strings.HasPrefix(id.Kind, "Namespaced") {
-			from.Namespace = p.ID.Namespace
-		}
-		x.policies, p.Exception.From = append(x.policies, id), append(p.Exception.From, from)
+		x.policies = append(x.policies, id)
+		p.Exception.From = append(p.Exception.From, program.Exempted{Policy: id.Name})
 	}
 	if x.policies == nil {
 		spec.Field("policyRefs").Errorf("policyRefs must name at least one policy")
 	}
 }
 
+// names reports whether the exception is for a policy, and still in force. It reaches that name in every namespace.
+func (x *exception) names(policy program.ID) bool {
+	hasExpired := !x.expires.IsZero() && time.Now().After(x.expires)
+	return !hasExpired && slices.Contains(x.policies, program.ID{Kind: policy.Kind, Name: policy.Name})
+}
+
 // applyExceptions sees a controller as it is, not through the policy's view.
-func applyExceptions(s eval.Session, f *celexpr.Frame, inputs *celexpr.Inputs) (out eval.Outcome) {
-	var names []string
+func applyExceptions(s eval.Session, f *celexpr.Frame, inputs *celexpr.Inputs) eval.Outcome {
+	var matched []*program.Policy
+	isExempt := false
 	for _, attached := range s.Attached() {
 		x, ok := attached.Exception.Script.(*exception)
-		if !ok || !slices.Contains(x.policies, program.ID{Kind: s.Policy().ID.Kind, Name: s.Policy().ID.Name}) || (!x.expires.IsZero() && time.Now().After(x.expires)) {
+		if !ok || !x.names(s.Policy().ID) {
 			continue
 		}
 		s.Env().Trace.Begin(trace.Exception, attached.ID.Name)
-		f.Bind(x.inputsOf(s), nil)
+		f.Bind(celexpr.Inputs{Object: inputs.Object, OldObject: inputs.OldObject, Exceptions: noExceptions}, nil)
 		applies, err := allHold(f, x.conditions)
 		s.Env().Trace.End(strconv.FormatBool(applies), "")
-		switch {
-		case err != nil && eval.IsOutage(err):
+		if err != nil && eval.IsOutage(err) && !isExempt {
 			return s.Errored("failed to match an exception", err)
-		case !applies: // Conditions that do not fit the object exempt nothing.
-		case x.images != nil || x.values != nil:
+		}
+		// Conditions that do not fit the object exempt nothing.
+		if applies {
+			matched = append(matched, attached)
+			isExempt = isExempt || (len(x.images) == 0 && len(x.values) == 0)
 			inputs.Exceptions = withTexts(s, withTexts(s, inputs.Exceptions, "allowedImages", x.images), "allowedValues", x.values)
-		default:
-			if out.Status == verdict.None && x.reportsPass {
-				out.Status = verdict.Pass
-			} else if out.Status == verdict.None {
-				out.Status = verdict.Skip
-			}
-			names, s.Detail().Exceptions = append(names, attached.ID.Namespace+"/"+attached.ID.Name), append(s.Detail().Exceptions, attached)
 		}
 	}
-	if names != nil {
-		out.Message = "rule is " + map[verdict.Status]string{verdict.Pass: "passed", verdict.Skip: "skipped"}[out.Status] + " due to policy exception: " + strings.Join(names, ", ")
+	if !isExempt {
+		return eval.Outcome{}
 	}
-	return out
+	s.Detail().Exceptions = matched
+	return exempted(matched)
+}
+
+// exempted gives the result that the first exception of the highest priority asks for.
+func exempted(matched []*program.Policy) eval.Outcome {
+	var chosen *exception
+	names := make([]string, len(matched))
+	for i, attached := range matched {
+		names[i] = attached.ID.Namespace + "/" + attached.ID.Name
+		if x := attached.Exception.Script.(*exception); chosen == nil || x.priority > chosen.priority {
+			chosen = x
+		}
+	}
+	reason := " due to policy exception: " + strings.Join(names, ", ")
+	if chosen.reportsPass {
+		return eval.Outcome{Status: verdict.Pass, Message: "rule is passed" + reason}
+	}
+	return eval.Outcome{Status: verdict.Skip, Message: "rule is skipped" + reason}
 }
 
 func withTexts(s eval.Session, object value.Value, key string, texts []string) value.Value {
+	if len(texts) == 0 {
+		return object
+	}
 	items := slices.Clone(object.Get(key).Items())
 	for _, text := range texts {
 		items = append(items, value.OfString(text))

@@ -25,6 +25,9 @@ type patcher struct {
 
 func (p patcher) applyAll(object value.Value, operations []value.Value) (_ value.Value, err error) {
 	for i, operation := range operations {
+		if op := operation.Get("op").Str(); op == "add" || op == "replace" {
+			operation = p.arena.With(operation, "value", operation.Get("value").OrNull())
+		}
 		err = jsonpatch.Check(operation)
 		if err != nil {
 			return object, err
@@ -45,7 +48,7 @@ func (p patcher) apply(object, operation value.Value) (value.Value, error) {
 			return object, errNoParent
 		}
 	case "remove":
-		if _, err := p.leniently(object, p.as("replace", p.arena.With(operation, "value", value.NullValue))); err != nil {
+		if err := p.require(object, path); err != nil {
 			return object, err
 		}
 	case "replace":
@@ -53,7 +56,16 @@ func (p patcher) apply(object, operation value.Value) (value.Value, error) {
 			return patched, err
 		}
 		operation = p.as("add", operation)
+	case "test":
+		// Only a test without a value holds for a key that is missing.
+		if operation.Get("value").Kind() == value.Null && p.testNull(object, path) == nil && p.require(object, path) != nil {
+			return object, jsonpatch.ErrTestFailed
+		}
 	case "copy":
+		if p.testNull(object, operation.Get("from").Str()) == nil {
+			// A key that is missing is copied as null.
+			return p.apply(object, p.as("add", p.arena.With(operation, "value", value.NullValue)))
+		}
 		// Copies share memory, so a few of them can stand for a huge object.
 		if !p.meter.Traverse(object) || !p.meter.Reserve(value.Weight(object, budget.MaxRuleBytes)) {
 			return object, p.meter.Err()
@@ -64,6 +76,12 @@ func (p patcher) apply(object, operation value.Value) (value.Value, error) {
 
 func (p patcher) as(op string, operation value.Value) value.Value {
 	return p.arena.With(operation, "op", value.OfString(op))
+}
+
+// require gives an error if there is nothing at path.
+func (p patcher) require(object value.Value, path string) error {
+	_, err := p.leniently(object, p.as("replace", p.arena.With(nullTest, "path", value.OfString(path))))
+	return err
 }
 
 // testNull gives no error if there is null at path, or only its last key is missing.

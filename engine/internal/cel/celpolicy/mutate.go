@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/stile-policy/stile/engine/internal/cel/celexpr"
+	"github.com/stile-policy/stile/engine/internal/data/trace"
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/input/cursor"
 	"github.com/stile-policy/stile/engine/internal/k8s/admission"
@@ -17,8 +18,9 @@ import (
 // mutating is a MutatingPolicy or a MutatingAdmissionPolicy.
 type mutating struct {
 	base
-	mutations []mutation
-	params    paramKind
+	mutations      []mutation
+	params         paramKind
+	skipsOwnWrites bool
 }
 
 type mutation struct {
@@ -41,32 +43,50 @@ func compileMutating(spec cursor.Node, p *program.Policy) {
 	p.MutatesOnce = spec.Value.Get("reinvocationPolicy").Str() != "IfNeeded"
 	evaluation := spec.Field("evaluation")
 	evaluation.Allow("admission", "background", "mode", "mutateExisting", "skipBackgroundRequests", "useServerSideApply")
-	evaluation.Field("skipBackgroundRequests").Bool(true)
 	mutatesExisting := isEnabled(evaluation.Field("mutateExisting"), false)
 	m := newMutating(spec, p)
+	m.skipsOwnWrites = evaluation.Field("skipBackgroundRequests").Bool(true)
 	if !p.Admission && !mutatesExisting && !m.forPayloads {
 		evaluation.ClusterErrorf("admission and mutateExisting are both disabled, so the policy would never mutate").Suggest("enable one of them")
 	}
 	if targets := spec.Field("targetMatchConstraints"); targets.Value.Get("resourceRules").Len() > 0 || targets.Value.Get("expression").Str() != "" {
 		t := compileTargets(spec, p, m)
+		if !mutatesExisting {
+			targets.Warnf("targets are mutated only with mutateExisting, so this policy does nothing").Suggest("set evaluation.mutateExisting.enabled")
+			return
+		}
 		t.install(p)
-		describeWork(spec, p, program.Work{Existing: mutatesExisting})
+		describeWork(spec, p, program.Work{Existing: true})
 		return
 	}
-	if conditions := spec.Field("targetMatchConditions"); conditions.Value.Len() > 0 {
-		conditions.Warnf("targetMatchConditions have no effect without targetMatchConstraints")
+	conditions := spec.Field("targetMatchConditions")
+	if !mutatesExisting {
+		if conditions.Value.Len() > 0 {
+			conditions.Warnf("targetMatchConditions have no effect without mutateExisting")
+		}
+		m.install(p, m)
+		return
 	}
-	m.install(p, m)
-	if mutatesExisting {
-		p.Rules[0].Script = &alsoExisting{m}
-		p.Rules[0].Phases |= program.MutateExisting
-		p.Bounds.Phases |= program.MutateExisting
-		describeWork(spec, p, program.Work{Existing: true, OnlyExisting: true})
+	m.install(p, &alsoExisting{m, compileConditions(&m.Scope, conditions)})
+	p.Rules[0].Phases |= program.MutateExisting
+	p.Bounds.Phases |= program.MutateExisting
+	describeWork(spec, p, program.Work{Existing: true, OnlyExisting: true})
+}
+
+// Matches implements [eval.Script].
+func (m *mutating) Matches(s eval.Session) (bool, error) {
+	if m.skipsOwnWrites && s.Phase() == program.Mutate && s.IsOwnWrite() {
+		s.Env().Trace.Note(trace.Match, "match", "false", "background work made the request, and skipBackgroundRequests is on")
+		return false, nil
 	}
+	return m.base.Matches(s)
 }
 
 // alsoExisting is a policy that also mutates the stored objects that it matches. No request sets that phase off.
-type alsoExisting struct{ *mutating }
+type alsoExisting struct {
+	*mutating
+	targetConditions []*celexpr.Expression
+}
 
 func (x *alsoExisting) Matches(s eval.Session) (bool, error) {
 	if s.Phase() == program.MutateExisting && !s.IsStored() {
@@ -80,6 +100,9 @@ func (x *alsoExisting) Run(s eval.Session) eval.Outcome {
 		return x.mutating.Run(s)
 	}
 	f, inputs, out := x.begin(s)
+	if out.Status == verdict.None {
+		out = x.enter(s, f, inputs, x.targetConditions)
+	}
 	if out.Status == verdict.None {
 		detail := s.Detail()
 		detail.Target, detail.Patched = s.Subject().Object, s.Subject().Object
@@ -143,8 +166,11 @@ func (m *mutating) mutate(s eval.Session, f *celexpr.Frame, inputs celexpr.Input
 		if err != nil {
 			return s.Errored("failed to evaluate policy", err)
 		}
-		m.setObject(s, &inputs, current)
-		f.Bind(inputs, m.Variables)
+		if m.Native {
+			// Kubernetes evaluates the variables afresh for each mutation, and Kyverno once.
+			f.Bind(inputs, m.Variables)
+		}
+		f.SetObject(current, through(s, m.viewOf(s), current))
 	}
 	out := m.annotate(s, f, eval.Outcome{Status: verdict.Pass})
 	if out.Status == verdict.Pass && !value.Equal(current, *object) {
@@ -157,7 +183,7 @@ func (step mutation) evaluate(f *celexpr.Frame) (value.Value, error) {
 	if step.isJSONPatch {
 		return f.ValueWithoutView(step.expression)
 	}
-	return f.Value(step.expression)
+	return f.Configuration(step.expression)
 }
 
 // apply merges an ApplyConfiguration at path. A JSON Patch starts at the root.

@@ -117,18 +117,18 @@ func (v *nativeValidating) Run(s eval.Session) eval.Outcome {
 func (v *nativeValidating) runWith(s eval.Session, f *celexpr.Frame, params value.Value) eval.Outcome {
 	inputs := v.inputsOf(s)
 	inputs.Params = params
-	if out := v.enter(s, f, inputs, v.conditions); out.Status != verdict.None {
-		return out
-	}
-	failed, err := validate(f, v.validations)
+	f.Bind(inputs, v.Variables)
+	hold, err := allHold(f, v.conditions)
 	switch {
 	case err != nil:
-		out := s.Errored("failed to evaluate", err)
-		// Kyverno reports it so for a rule. The request's fate is the same.
-		if !v.Native && s.FailsClosed() && !eval.IsOutage(err) {
-			out.Status = verdict.Fail
-		}
-		return out
+		return v.errored(s, conditionsFailed, err)
+	case !hold:
+		return notMatched
+	}
+	failed, err := validate(s, f, v.validations)
+	switch {
+	case err != nil:
+		return v.errored(s, "failed to evaluate", err)
 	case failed >= 0:
 		message := v.validations[failed].messageOf(s, f)
 		if message == "" && !v.Native {
@@ -140,6 +140,15 @@ func (v *nativeValidating) runWith(s eval.Session, f *celexpr.Frame, params valu
 	return v.annotate(s, f, eval.Outcome{Status: verdict.Pass})
 }
 
+// errored gives a failure for a rule's error, as Kyverno does, where the request's fate is the same.
+func (v *nativeValidating) errored(s eval.Session, what string, err error) eval.Outcome {
+	out := s.Errored(what, err)
+	if !v.Native && s.FailsClosed() && !eval.IsOutage(err) {
+		out.Status = verdict.Fail
+	}
+	return out
+}
+
 // ruleBody is validate.cel of a kyverno.io rule: a ValidatingAdmissionPolicy and its binding in one.
 type ruleBody struct {
 	nativeValidating
@@ -149,7 +158,9 @@ type ruleBody struct {
 func compileRuleBody(written cursor.Node, rule *program.Rule) {
 	n, r := written.Field("validate").Field("cel"), new(ruleBody)
 	n.Allow("expressions", "variables", "auditAnnotations", "paramKind", "paramRef", "generate")
-	n.Field("generate").Bool(false)
+	if n.Field("generate").Bool(false) {
+		warnOfNoNativePolicy(n.Field("generate"))
+	}
 	r.Subjects = subjectsOf(rule.Match)
 	r.compileVariables(n.Field("variables"))
 	r.conditions = compileConditions(&r.Scope, written.Field("celPreconditions"))

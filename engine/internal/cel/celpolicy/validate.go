@@ -8,6 +8,7 @@ import (
 
 	"github.com/stile-policy/stile/engine/internal/cel/celexpr"
 	"github.com/stile-policy/stile/engine/internal/data/prefetch"
+	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/input/cursor"
 	"github.com/stile-policy/stile/engine/internal/policy/program"
 	"github.com/stile-policy/stile/engine/internal/run/eval"
@@ -43,19 +44,23 @@ func (v *validation) messageOf(s eval.Session, f *celexpr.Frame) string {
 	return strings.TrimSpace(v.message)
 }
 
-// validate returns the index of the first validation that is false, or -1. It
-// goes on past an error, since Ignore must not let a later failure through.
-func validate(f *celexpr.Frame, validations []validation) (failed int, firstErr error) {
+// validate returns the index of the first validation that is false or gives an error, or else -1.
+// Under Ignore it goes on past an error, which must not let a later failure through.
+func validate(s eval.Session, f *celexpr.Frame, validations []validation) (index int, firstErr error) {
+	index = -1
 	for i := range validations {
 		holds, err := f.Bool(validations[i].expression)
 		if err == nil && !holds {
 			return i, nil
 		}
 		if err != nil && firstErr == nil {
-			firstErr = &expressionError{validations[i].expression, err}
+			index, firstErr = i, &expressionError{validations[i].expression, err}
+		}
+		if err != nil && s.FailsClosed() {
+			break
 		}
 	}
-	return -1, firstErr
+	return index, firstErr
 }
 
 type expressionError struct {
@@ -92,6 +97,7 @@ func compileValidating(spec cursor.Node, p *program.Policy) {
 		"failurePolicy", "autogen", "evaluation", "webhookConfiguration")
 	spec.Field("evaluation").Allow("admission", "background", "mode")
 	v := &validating{base: compileBase(spec, p, program.Validate)}
+	v.skipsOnError = true
 	if !isRefusedMode(spec) {
 		v.validations = compileValidations(&v.Scope, spec.Field("validations"))
 	}
@@ -106,13 +112,15 @@ func (v *validating) Run(s eval.Session) eval.Outcome {
 	if out.Status != verdict.None {
 		return out
 	}
-	failed, err := validate(f, v.validations)
-	switch {
-	case err != nil:
-		return s.Errored("failed to evaluate", err)
-	case failed >= 0:
-		message := cmp.Or(v.validations[failed].messageOf(s, f), "CEL expression validation failed at index "+strconv.Itoa(failed))
-		return v.annotate(s, f, eval.Outcome{Status: verdict.Fail, Message: message})
+	index, err := validate(s, f, v.validations)
+	if index < 0 {
+		return v.annotate(s, f, passed)
 	}
-	return v.annotate(s, f, passed)
+	// An audit annotation of the same name replaces this one.
+	s.Detail().Properties = s.Env().Arena.With(s.Detail().Properties, "cel.validationIndex", value.OfString(strconv.Itoa(index)))
+	if err != nil {
+		return s.Errored("failed to evaluate", err)
+	}
+	message := cmp.Or(v.validations[index].messageOf(s, f), "CEL expression validation failed at index "+strconv.Itoa(index))
+	return v.annotate(s, f, eval.Outcome{Status: verdict.Fail, Message: message})
 }

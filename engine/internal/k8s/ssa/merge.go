@@ -129,7 +129,7 @@ func (m Merger) items(old, given []value.Value, t fieldType) (value.Value, *path
 	for i, item := range given {
 		id, complete := identity(item, keys)
 		if !complete || isGiven[id] {
-			return value.Value{}, &pathError{fmt.Sprintf("[%d]", i), "each item needs its own " + strings.Join(keys, " and ")}
+			return value.Value{}, &pathError{fmt.Sprintf("[%d]", i), "each item needs its own " + strings.TrimSuffix(strings.Join(keys, " and "), "=")}
 		}
 		if givenIDs[i], isGiven[id] = id, true; places[id] > 0 {
 			shared = append(shared, id)

@@ -56,7 +56,7 @@ func TestMerge(t *testing.T) {
 		{kind: "Pod", old: `{tolerations: [{key: a}]}`, given: `{tolerations: [{key: b}]}`, want: `{tolerations: [{key: b}]}`},
 		{kind: "Pod", old: `{}`, given: `{tolerations: []}`, refusesAtomic: true, err: ".spec.tolerations: may not mutate atomic"},
 		{kind: "Pod", old: `{}`, given: `{containers: [{name: a, tty: 1}]}`, err: ".spec.containers[0].tty: expected bool"},
-		{kind: "Pod", old: `{}`, given: `{containers: [{image: i}]}`, err: "[0]: each item needs its own name"},
+		{kind: "Pod", old: `{}`, given: `{imagePullSecrets: [{}]}`, want: `{imagePullSecrets: [{}]}`},
 		{kind: "Pod", old: `{}`, given: `{containers: [{name: a}, {name: a}]}`, err: "[1]: each item needs its own name"},
 		{kind: "Pod", old: `{}`, given: `{novel: 2}`, err: ".spec.novel: field not declared"},
 		{kind: "Pod", old: `{novel: 1}`, given: `{novel: 2}`, want: `{novel: 2}`},

@@ -104,6 +104,9 @@ func (t fieldType) field(name string) (field fieldType, ok bool) {
 func (t fieldType) items() (item fieldType, keys []string) {
 	if t.builtin != "" {
 		item.builtin, keys = t.builtin.Items()
+		if len(keys) == 1 && keys[0] == "name" {
+			keys = []string{"name="} // Kubernetes' own schemas give it the default "".
+		}
 		return item, keys
 	}
 	item = t.child(t.openAPI.Get("items"))

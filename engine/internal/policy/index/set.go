@@ -167,10 +167,16 @@ func (s *Set) Sorted() []*program.Policy { return slices.SortedFunc(s.All(), run
 
 // AppendExceptions appends the exceptions that name a policy.
 func (s *Set) AppendExceptions(dst []*program.Policy, policy *program.Policy) []*program.Policy {
-	if s.exceptions > 0 {
-		for _, e := range s.bucket(bucketKey{namespace: policy.ID.Namespace, exempted: policy.ID.Name}) {
-			dst = append(dst, e.policy)
-		}
+	if s.exceptions == 0 {
+		return dst
+	}
+	key := bucketKey{exempted: policy.ID.Name}
+	// An exception in CEL has no way to name a policy's namespace.
+	if policy.ID.Group == "kyverno.io" {
+		key.namespace = policy.ID.Namespace
+	}
+	for _, e := range s.bucket(key) {
+		dst = append(dst, e.policy)
 	}
 	return dst
 }

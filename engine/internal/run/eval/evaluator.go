@@ -37,6 +37,7 @@ type Options struct {
 	Explain       bool
 	Purpose       Purpose
 	Limiter       budget.Limiter
+	IsOwnWrite    func(ctx context.Context, fieldManager, username string) bool
 }
 
 // Purpose is why a request is evaluated.

@@ -49,12 +49,14 @@ const (
 type Query struct {
 	Type                      QueryType
 	Policy                    *program.Policy
-	Optional                  bool
+	Optional, WithStatus      bool
 	APIVersion, Kind          string
 	Resource, Subresource     string
 	Namespace, Name, Selector string
 	Method, URL, CABundle     string
 	Headers, Body, UserInfo   value.Value
+	// HasDoubles, if set, receives whether CEL is to read the answer's numbers as doubles.
+	HasDoubles *bool
 }
 
 func (q *Query) describe() string {

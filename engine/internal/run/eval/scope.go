@@ -161,6 +161,9 @@ func (e *Evaluator) requestVariable(inText bool) (value.Value, error) {
 
 func (e *Evaluator) buildRequestVariables() {
 	request := e.arena.With(e.request.Value, "oldObject", e.throughView(e.oldObject))
+	if !e.request.FromAPIServer { // The anonymous user that a made-up request may show is only for CEL.
+		request = e.arena.With(request, "userInfo", e.request.UserInfo)
+	}
 	if e.subject.Operation != e.request.Operation {
 		request = e.arena.With(request, "operation", value.OfString(e.subject.Operation.String()))
 	}

@@ -48,6 +48,12 @@ func (s Session) Subject() *match.Subject { return &s.e.subject }
 // IsStored reports whether the object is past admission.
 func (s Session) IsStored() bool { return s.e.options.Purpose != Admitting }
 
+// IsOwnWrite reports whether background work made the request.
+func (s Session) IsOwnWrite() bool {
+	isOwn, request := s.e.options.IsOwnWrite, s.e.request
+	return isOwn != nil && isOwn(s.e.ctx, request.Value.At("options", "fieldManager").Str(), request.UserInfo.Get("username").Str())
+}
+
 // Phase is the one in which the rule is running.
 func (s Session) Phase() program.Phase { return s.e.phase }
 

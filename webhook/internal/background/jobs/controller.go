@@ -52,7 +52,7 @@ type Controller struct {
 	warnings rate.Sometimes
 
 	journal  *journal.Journal
-	username atomic.Pointer[string]
+	identity kube.Identity
 }
 
 // New returns a controller that writes nothing until it runs.

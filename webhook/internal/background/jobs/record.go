@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"time"
 
@@ -147,19 +146,9 @@ func (c *Controller) readPrior(ctx context.Context, request *journal.Request, en
 	return true, nil
 }
 
-// isOwn reports whether background work made the request. Anyone can take its field manager's name, but not its user's.
+// isOwn reports whether background work made the request.
 func (c *Controller) isOwn(ctx context.Context, request *journal.Request) bool {
-	if request.Options.FieldManager != kube.Manager {
-		return false
-	}
-	if c.username.Load() == nil {
-		var review struct {
-			Status struct{ UserInfo struct{ Username string } }
-		}
-		if c.Store.Client.Send(ctx, http.MethodPost, "/apis/authentication.k8s.io/v1/selfsubjectreviews", struct{}{}, &review) != nil {
-			return true // Taking it for another's could start a loop.
-		}
-		c.username.Store(&review.Status.UserInfo.Username)
-	}
-	return *c.username.Load() == request.UserInfo.Username
+	isOwn, err := c.identity.Wrote(ctx, c.Store.Client, request.Options.FieldManager, request.UserInfo.Username)
+	// In doubt it is, since taking it for another's could start a loop.
+	return isOwn || err != nil
 }

@@ -53,6 +53,24 @@ func TestAGeneratedNamespaceNeedsNoNameLabel(t *testing.T) {
 	assert.Zero(t, run.status, run.stdout+run.stderr)
 }
 
+func TestARequestWithoutAUserIsAnonymous(t *testing.T) {
+	enterFolder(t, garden, map[string]string{"roles.yaml": "clusterRoles: [view]", "ada.yaml": "userInfo: {username: ada}"})
+	policy := celPolicyOf("pods", "request.userInfo.username == 'system:anonymous' && request.userInfo.groups == ['system:unauthenticated']")
+	for flags, want := range map[string]string{"": "pass: 1", "-u roles.yaml": "pass: 1", "-u ada.yaml": "fail: 1"} {
+		assert.Contains(t, runLine(t, "apply - -r pods "+flags, policy).stdout, want, flags)
+	}
+	// A variable finds no user, as in Kyverno, so that its default applies.
+	withDefault := policyOf("who", `validate: {message: "by {{ request.userInfo.username || 'nobody' }}", deny: {}}`)
+	assert.Contains(t, runLine(t, "apply - -r pods", withDefault).stdout, "by nobody")
+	// To a match, still nobody asks.
+	for _, match := range []string{
+		"{any: [{resources: {kinds: [Pod]}, subjects: [{kind: User, name: ada}]}]}",
+		"{any: [{resources: {kinds: [Pod]}}]}, exclude: {any: [{subjects: [{kind: Group, name: 'system:unauthenticated'}]}]}",
+	} {
+		assert.Contains(t, runLine(t, "apply - -r pods", denialOf(match)).stdout, "fail: 1", match)
+	}
+}
+
 func TestACRDGivesItsPluralWhereverItIs(t *testing.T) {
 	const crd = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: mice.example.com},
   spec: {group: example.com, scope: Cluster, names: {kind: Mouse, plural: mice}}}`

@@ -36,7 +36,7 @@ const maxRememberedBytes = 8 << 20
 func (h *cachingHost) Lookup(ctx context.Context, q engine.Query) (engine.Data, error) {
 	key := [...]string{
 		string(q.Type), q.Policy.Group, q.APIVersion, q.Kind, q.Subresource, q.Namespace, q.Name, q.Selector, q.Method, q.URL, string(q.Body),
-		q.Resource, strconv.FormatBool(q.Optional), q.User.Username, strings.Join(q.User.Groups, "\n"),
+		q.Resource, strconv.FormatBool(q.Optional), strconv.FormatBool(q.WithStatus), q.User.Username, strings.Join(q.User.Groups, "\n"),
 	}
 	if known, isKnown := h.answers.Load(key); isKnown {
 		return known.(answer).data, known.(answer).err

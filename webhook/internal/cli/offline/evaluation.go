@@ -116,6 +116,9 @@ func (e evaluation) attributes(presets map[string]any) (engine.Attributes, error
 	}
 	attributes := e.host.Attributes(operation, e.outcome.Object, e.outcome.Resource.JSON)
 	attributes.IsPayload = e.outcome.Resource.IsPayload
+	if e.config.Scan { // A cluster's own scan shows no user.
+		attributes.ShowAnonymous = false
+	}
 	for key, object := range map[string]*[]byte{"object": &attributes.Object, "oldObject": &attributes.OldObject} {
 		if changes, ok := request[key].(map[string]any); ok && *object != nil {
 			var err error

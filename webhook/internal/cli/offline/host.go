@@ -58,7 +58,7 @@ func (h *host) Lookup(ctx context.Context, query engine.Query) (engine.Data, err
 		method := cmp.Or(query.Method, "GET")
 		for _, key := range []callKey{{method, query.URL}, {"", query.URL}} {
 			if mock, ok := h.cluster.responses[key]; ok {
-				return mock.answer()
+				return mock.answer(query)
 			}
 		}
 		if h.cluster.Complete && (query.Type == engine.QueryService || method != "GET") {

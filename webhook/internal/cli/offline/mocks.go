@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"net/http"
 	"net/url"
 	"strings"
 
@@ -34,9 +36,21 @@ type response struct {
 	Body       any `json:"body"`
 }
 
-func (r response) answer() (engine.Data, error) {
-	if r.StatusCode != 0 && r.StatusCode/100 != 2 {
-		return engine.Data{}, fmt.Errorf("HTTP %d", r.StatusCode)
+func (r response) answer(query engine.Query) (engine.Data, error) {
+	code := cmp.Or(r.StatusCode, http.StatusOK)
+	switch {
+	case query.WithStatus:
+		// A cluster gives an object's members beside the status, and the kyverno command gives them under "body". A test may read either.
+		answer := map[string]any{}
+		members, _ := r.Body.(map[string]any)
+		maps.Copy(answer, members)
+		answer["body"] = r.Body
+		data, err := toData(answer)
+		return data.WithStatus(code), err
+	case code == http.StatusNotFound && query.Type == engine.QueryAPICall:
+		return engine.Data{}, fmt.Errorf("HTTP %d: %w", code, engine.ErrNotFound)
+	case code/100 != 2:
+		return engine.Data{}, fmt.Errorf("HTTP %d", code)
 	}
 	return toData(r.Body)
 }

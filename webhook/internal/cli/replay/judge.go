@@ -144,7 +144,7 @@ func (j *judge) resource(ctx context.Context, doc engine.Document, at Place) err
 	if err != nil {
 		return err
 	}
-	request, err := engine.NewRequest(engine.Attributes{Object: resource.JSON, Resource: plural})
+	request, err := engine.NewRequest(engine.Attributes{Object: resource.JSON, Resource: plural, ShowAnonymous: true})
 	if err == nil {
 		j.compare(ctx, exchange{request: request, at: at})
 	}

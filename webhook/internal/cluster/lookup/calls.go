@@ -64,7 +64,7 @@ func (c *caller) call(ctx context.Context, query engine.Query) (engine.Data, err
 	if query.Method = cmp.Or(query.Method, http.MethodGet); query.Method != http.MethodGet {
 		return c.send(ctx, query)
 	}
-	key := fmt.Sprintf("%s %t %q %q %q", query.Type, query.Policy.Namespace == "", query.URL, query.Headers, query.CABundle)
+	key := fmt.Sprintf("%s %t %t %q %q %q", query.Type, query.Policy.Namespace == "", query.WithStatus, query.URL, query.Headers, query.CABundle)
 	tenant := cmp.Or(query.Policy.Namespace, fair.TenantOf(ctx))
 	return c.flights.share(ctx, key, func(ctx context.Context) (engine.Data, error) { return c.send(fair.WithTenant(ctx, tenant), query) })
 }
@@ -78,13 +78,36 @@ func (c *caller) send(ctx context.Context, query engine.Query) (engine.Data, err
 	}
 	in := &intake{ctx: ctx, places: share.longAnswers}
 	defer in.leave()
-	var answer []byte
-	err := share.run(ctx, destination, func() (err error) { answer, err = do(ctx, query, in); return })
+	var got answer
+	err := share.run(ctx, destination, func() (err error) { got, err = do(ctx, query, in); return })
+	if kube.IsNotFound(err) {
+		return engine.Data{}, absence{err}
+	}
 	if err != nil {
 		return engine.Data{}, err
 	}
-	data, err := engine.ParseData(answer)
-	if err != nil {
+	return got.asData(query)
+}
+
+// absence is the API server's 404, in its own words.
+type absence struct{ error }
+
+func (a absence) Unwrap() []error { return []error{a.error, engine.ErrNotFound} }
+
+type answer struct {
+	status int
+	body   []byte
+}
+
+func (a answer) asData(query engine.Query) (engine.Data, error) {
+	data, err := engine.ParseData(a.body)
+	switch {
+	case query.WithStatus && err != nil:
+		// An error page is seldom JSON, and the policy still gets its status.
+		return engine.Data{}.WithStatus(a.status), nil
+	case query.WithStatus:
+		return data.WithStatus(a.status), nil
+	case err != nil:
 		return data, fmt.Errorf("the answer is not JSON: %w", err)
 	}
 	return data, nil
@@ -103,12 +126,13 @@ func destinationOf(query engine.Query) string {
 	return ""
 }
 
-func (c *caller) askAPIServer(ctx context.Context, query engine.Query, in *intake) ([]byte, error) {
+func (c *caller) askAPIServer(ctx context.Context, query engine.Query, in *intake) (answer, error) {
 	path, err := escapeAPIPath(query.URL)
 	if err != nil {
-		return nil, err
+		return answer{}, err
 	}
-	return c.client.Do(ctx, kube.Call{Method: query.Method, Path: path, Body: query.Body, MaxBytes: maxAnswerBytes, Through: in.through})
+	body, err := c.client.Do(ctx, kube.Call{Method: query.Method, Path: path, Body: query.Body, MaxBytes: maxAnswerBytes, Through: in.through})
+	return answer{http.StatusOK, body}, err
 }
 
 // escapeAPIPath accepts a path as policies write it, such as with the spaces of a label selector.

@@ -1,9 +1,11 @@
 package lookup
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
 	"testing"
@@ -12,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kubetest"
 )
 
 func TestAPIPathsAreEscaped(t *testing.T) {
@@ -65,6 +68,31 @@ func TestAServiceErrorDoesNotShowItsURL(t *testing.T) {
 	_, err = New(t.Context(), Config{}).Lookup(t.Context(), query)
 	require.Error(t, err)
 	assert.NotContains(t, err.Error(), "hunter2")
+}
+
+func TestAPolicyInCELGetsAnAnswerOfAnyStatus(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.WriteHeader(http.StatusNotFound)
+		fmt.Fprint(w, r.URL.Query().Get("body"))
+	}))
+	defer server.Close()
+	for body, want := range map[string]string{
+		`{"why":"none"}`: `{"why": "none", "statusCode": 404}`, `[1]`: `{"body": [1], "statusCode": 404}`, `<html>`: `{"body": null, "statusCode": 404}`,
+	} {
+		query := engine.Query{Type: engine.QueryService, URL: server.URL + "?body=" + url.QueryEscape(body), WithStatus: true}
+		data, err := New(t.Context(), Config{}).Lookup(t.Context(), query)
+		require.NoError(t, err)
+		assert.JSONEq(t, want, string(data.JSON()))
+	}
+}
+
+func TestOnlyA404SaysThatAnObjectIsAbsent(t *testing.T) {
+	for status, isAbsent := range map[int]bool{http.StatusNotFound: true, http.StatusForbidden: false} {
+		host := New(t.Context(), Config{Client: kubetest.Connect(t, func(*http.Request) (int, string) { return status, "{}" })})
+		_, err := host.Lookup(t.Context(), engine.Query{Type: engine.QueryAPICall, URL: "/api/v1/nodes/a"})
+		require.Error(t, err)
+		assert.Equal(t, isAbsent, errors.Is(err, engine.ErrNotFound), status)
+	}
 }
 
 func TestCheckEntry(t *testing.T) {

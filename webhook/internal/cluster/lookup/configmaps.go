@@ -3,7 +3,6 @@ package lookup
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"sync"
 	"time"
 
@@ -40,8 +39,6 @@ type configMap struct {
 	bytes int
 }
 
-var errNoConfigMap = errors.New("it does not exist")
-
 func (c *configMaps) need(needed bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -74,11 +71,11 @@ func (c *configMaps) get(ctx context.Context, asker engine.PolicyID, key kube.Ke
 		return cached.data, nil
 	}
 	if key.Name == "" {
-		return engine.Data{}, errNoConfigMap // The path would be that of the list.
+		return engine.Data{}, engine.ErrNotFound // The path would be that of the list.
 	}
 	data, err := c.host.calls.call(ctx, engine.Query{Type: engine.QueryAPICall, Policy: asker, URL: kube.ConfigMaps.Path(key.Namespace, key.Name)})
 	if kube.IsNotFound(err) {
-		return data, errNoConfigMap
+		return data, engine.ErrNotFound
 	}
 	if err == nil && cached.watch == nil {
 		c.follow(key)

@@ -119,7 +119,11 @@ func (g *globals) get(ctx context.Context, reference string) (engine.Data, error
 	if err != nil {
 		return engine.Data{}, err
 	}
-	return filling.get(ctx, projection)
+	data, err := filling.get(ctx, projection)
+	if filling.spec.selection == nil {
+		data = data.WithDoubles()
+	}
+	return data, err
 }
 
 func (g *globals) find(reference string) (_ *filling, projection string, _ error) {

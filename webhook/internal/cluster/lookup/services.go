@@ -33,28 +33,28 @@ type services struct {
 	clients map[string]*http.Client // by CA bundle
 }
 
-func (s *services) ask(ctx context.Context, query engine.Query, in *intake) ([]byte, error) {
+func (s *services) ask(ctx context.Context, query engine.Query, in *intake) (answer, error) {
 	client, err := s.clientFor(query.CABundle)
 	if err != nil {
-		return nil, err
+		return answer{}, err
 	}
 	request, err := s.newRequest(ctx, query)
 	if err != nil {
-		return nil, withoutURL(err)
+		return answer{}, withoutURL(err)
 	}
 	response, err := client.Do(request)
 	if err != nil {
-		return nil, withoutURL(err)
+		return answer{}, withoutURL(err)
 	}
 	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode/100 != 2 {
-		return nil, fmt.Errorf("it answered HTTP %d", response.StatusCode)
+	if response.StatusCode/100 != 2 && !query.WithStatus {
+		return answer{}, fmt.Errorf("it answered HTTP %d", response.StatusCode)
 	}
-	answer, err := io.ReadAll(in.through(io.LimitReader(response.Body, maxServiceAnswerBytes+1)))
-	if len(answer) > maxServiceAnswerBytes {
-		return nil, fmt.Errorf("the answer is over the limit of %d bytes", maxServiceAnswerBytes)
+	body, err := io.ReadAll(in.through(io.LimitReader(response.Body, maxServiceAnswerBytes+1)))
+	if len(body) > maxServiceAnswerBytes {
+		return answer{}, fmt.Errorf("the answer is over the limit of %d bytes", maxServiceAnswerBytes)
 	}
-	return answer, err
+	return answer{response.StatusCode, body}, err
 }
 
 // withoutURL drops the URL from an error that whoever made the request will see: it may hold a credential.

@@ -79,6 +79,7 @@ type Replica struct {
 	statuses   *policystatus.Writer
 	admitter   policycheck.Admitter
 	background *manager.Manager
+	isOwnWrite func(ctx context.Context, fieldManager, username string) bool
 
 	paths     *pathsecret.Keeper
 	prefix    *prefixChoice
@@ -108,6 +109,11 @@ func New(ctx context.Context, config Config) *Replica {
 	r.host = lookup.New(ctx, lookup.Config{
 		Client: client.WithRate(500, 500), Discovery: r.discovery, ServiceTokenFile: config.ServiceTokenFile, Dropped: config.Metrics.Dropped, Log: log,
 	})
+	identity := new(kube.Identity)
+	r.isOwnWrite = func(ctx context.Context, fieldManager, username string) bool {
+		isOwn, _ := identity.Wrote(ctx, client, fieldManager, username) // In doubt, every policy runs.
+		return isOwn
+	}
 	r.statuses = policystatus.New(client.WithRate(400, 400), func() *rbac.Check { return r.background.Rights() }, r.roll, log)
 	r.settings = &settings.Source{Client: tracked, ConfigMap: kube.Key{Namespace: config.Target.Namespace, Name: config.ConfigMap}, Changed: changed, Log: log}
 	r.policies = store.New(store.Config{
@@ -207,7 +213,7 @@ func (r *Replica) Rulebook() server.Rulebook {
 		return server.Rulebook{}
 	}
 	book := server.Rulebook{Policies: sets.All, OnRoute: sets.OnRoute, Exemptions: current.Exemptions, Options: current.Options}
-	book.Options.Host = r.host
+	book.Options.Host, book.Options.IsOwnWrite = r.host, r.isOwnWrite
 	return book
 }
 

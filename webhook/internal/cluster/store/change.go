@@ -53,12 +53,15 @@ func (s *Store) upsert(source *Source, meta *kube.Meta, object json.RawMessage) 
 	s.replace(id, record, meta)
 }
 
-const unreportedLabel = "reports.kyverno.io/disabled"
+const (
+	unreportedLabel = "reports.kyverno.io/disabled"
+	priorityLabel   = "polex.kyverno.io/priority"
+)
 
 // digestOf changes when a policy must be compiled again. An annotation chooses the controller rules, and does not change the generation.
 func digestOf(meta *kube.Meta) [sha256.Size]byte {
 	_, isUnreported := meta.Labels[unreportedLabel]
-	return sha256.Sum256(fmt.Append(nil, meta.UID, meta.Generation, meta.Annotations, isUnreported))
+	return sha256.Sum256(fmt.Append(nil, meta.UID, meta.Generation, meta.Annotations, isUnreported, meta.Labels[priorityLabel]))
 }
 
 // replace puts a record in place or, with nil, removes one.
