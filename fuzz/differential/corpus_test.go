@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stile-policy/stile/engine"
+	_ "github.com/stile-policy/stile/engine/cel"
 	"github.com/stile-policy/stile/fuzz/differential/kyverno"
 )
 
@@ -30,6 +31,9 @@ type subject struct {
 	specs    []any
 	seeds    []object
 	values   values
+	// exceptions are in CEL, and operation is that of all the requests. The command takes no other for a policy in CEL.
+	exceptions []byte
+	operation  engine.Operation
 }
 
 // values is the part of a values file that the library's tests use.
@@ -38,6 +42,7 @@ type values struct {
 	Kind              string            `json:"kind"`
 	NamespaceSelector []namespaceLabels `json:"namespaceSelector,omitempty"`
 	Policies          []policyValues    `json:"policies,omitempty"`
+	GlobalValues      object            `json:"globalValues,omitempty"`
 }
 
 type namespaceLabels struct {
@@ -58,13 +63,15 @@ type namedValues struct {
 
 var (
 	// These are the reasons for which Stile may refuse a policy of the library.
-	refusedByName   = regexp.MustCompile(`verifyImages|imageRegistry|validate\.(cel|manifests|assert)|celPreconditions|matchConditions`)
+	refusedByName   = regexp.MustCompile(`verifyImages|imageRegistry|validate\.(manifests|assert)|matchConditions`)
+	callsAService   = regexp.MustCompile(`(?m)^\s+service:\s*\n\s+(url|caBundle|headers):|\bhttp\.(Get|Post|Client)\(`)
+	comparedKind    = regexp.MustCompile(`^(ClusterPolicy|Policy|(Namespaced)?(Validating|Mutating|Generating)Policy)$`)
+	celInARule      = regexp.MustCompile(`(?m)^\s+cel:`)
 	readsTheCluster = regexp.MustCompile(`(?m)^[\s-]+(apiCall|targets):`)
-	callsAService   = regexp.MustCompile(`(?m)^\s+service:\s*\n\s+(url|caBundle|headers):`)
 )
 
-// loadLibrary returns the policies to compare, and counts the others by reason.
-func loadLibrary(t *testing.T) (subjects []*subject, leftOut map[string]int) {
+// loadLibrary returns the policies to compare, those with CEL or those without, and counts the others by reason.
+func loadLibrary(t *testing.T, withCEL bool) (subjects []*subject, leftOut map[string]int) {
 	leftOut = map[string]int{}
 	require.NoError(t, filepath.WalkDir(library, func(path string, entry os.DirEntry, err error) error {
 		switch {
@@ -76,6 +83,7 @@ func loadLibrary(t *testing.T) (subjects []*subject, leftOut map[string]int) {
 			return nil
 		}
 		switch s, why := loadSubject(t, path); {
+		case s != nil && s.usesCEL() != withCEL:
 		case why != "":
 			leftOut[why]++
 		case s != nil:
@@ -90,13 +98,13 @@ func loadSubject(t *testing.T, path string) (_ *subject, whyNot string) {
 	s := &subject{name: strings.TrimPrefix(filepath.ToSlash(path), library+"/"), text: readFile(t, path)}
 	docs, _ := engine.ParseFile(path, s.text)
 	for _, doc := range docs {
-		if doc.Kind() != "ClusterPolicy" && doc.Kind() != "Policy" {
+		if !comparedKind.MatchString(doc.Kind()) {
 			continue
 		}
 		policy, found := engine.Compile(doc)
 		if policy == nil {
 			require.Regexp(t, refusedByName, found.Err().Error(), "%s does not compile", s.name)
-			return nil, "uses CEL or another feature that is refused by name"
+			return nil, "uses a feature that is refused by name"
 		}
 		s.policies, s.specs = append(s.policies, policy), append(s.specs, decode(doc.JSON())["spec"])
 	}
@@ -104,14 +112,14 @@ func loadSubject(t *testing.T, path string) (_ *subject, whyNot string) {
 		return nil, ""
 	}
 	if callsAService.Match(s.text) {
-		return nil, "would call a service"
+		return s, "would call a service"
 	}
 	// Release 1.19 answers these from the other requests of the batch, which are no part of a request's circumstances.
 	if kyverno.Release(t) == kyverno.Current && readsTheCluster.Match(s.text) {
-		return nil, "would take the other requests for its cluster"
+		return s, "would take the other requests for its cluster"
 	}
 	if s.loadTests(t, filepath.Dir(path)); len(s.seeds) == 0 {
-		return nil, "has no test resources"
+		return s, "has no test resources"
 	}
 	return s, ""
 }
@@ -142,11 +150,19 @@ func (s *subject) loadTests(t *testing.T, folder string) {
 	}
 }
 
+var controllerKinds = []string{"CronJob", "DaemonSet", "Deployment", "Job", "ReplicaSet", "ReplicationController", "StatefulSet"}
+
 func (s *subject) mayMatch(kind string) bool {
-	controllers := []string{"CronJob", "DaemonSet", "Deployment", "Job", "ReplicaSet", "ReplicationController", "StatefulSet"}
-	names := func(kind string) bool { return regexp.MustCompile(`\b` + regexp.QuoteMeta(kind) + `\b`).Match(s.text) }
-	return names(kind) || slices.Contains(controllers, kind) && names("Pod")
+	names := func(kind string) bool {
+		plural := strings.TrimSuffix(strings.ToLower(kind), "y") + "(s|es|ies)"
+		return regexp.MustCompile(`\b`+regexp.QuoteMeta(kind)+`\b`).Match(s.text) || s.isCELKind() && regexp.MustCompile(`\b`+plural+`\b`).Match(s.text)
+	}
+	return names(kind) || slices.Contains(controllerKinds, kind) && names("Pod")
 }
+
+func (s *subject) isCELKind() bool { return s.policies[0].ID().Group == "policies.kyverno.io" }
+
+func (s *subject) usesCEL() bool { return s.isCELKind() || celInARule.Match(s.text) }
 
 func (s *subject) has(ruleType engine.RuleType) bool {
 	return slices.ContainsFunc(s.policies, func(policy *engine.Policy) bool {

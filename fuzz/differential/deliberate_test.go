@@ -61,6 +61,10 @@ func explain(d difference, release string) string {
 	if release == kyverno.Old {
 		excuses = slices.Concat(deliberate, mendedSinceOld)
 	}
+	return firstToExplain(d, excuses)
+}
+
+func firstToExplain(d difference, excuses []excuse) string {
 	for _, known := range excuses {
 		if known.explains(d) {
 			return known.name
@@ -69,12 +73,15 @@ func explain(d difference, release string) string {
 	return ""
 }
 
-func TestEachDifferenceIsDocumented(t *testing.T) {
-	var names []string
-	for _, known := range slices.Concat(deliberate, mendedSinceOld) {
+func namesOf(lists ...[]excuse) (names []string) {
+	for _, known := range slices.Concat(lists...) {
 		names = append(names, known.name)
 	}
-	assert.ElementsMatch(t, names, kyverno.Documented(t, "../../docs/compatibility.md"))
+	return names
+}
+
+func TestEachDifferenceIsDocumented(t *testing.T) {
+	assert.ElementsMatch(t, namesOf(deliberate, mendedSinceOld), kyverno.Documented(t, "../../docs/compatibility.md"))
 }
 
 const (

@@ -13,6 +13,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/stile-policy/stile/engine"
@@ -32,6 +33,8 @@ type sample struct {
 	object    object
 	old       object // for an update
 	variables object // by dotted keys, as in a values file
+	// hasEmptyForAbsent shows Stile an empty object where the operation has none, as Kyverno shows one to CEL.
+	hasEmptyForAbsent bool
 }
 
 type deriver struct {
@@ -41,20 +44,23 @@ type deriver struct {
 }
 
 // derive returns a batch: some of the test resources as they are, then changed ones.
-func derive(s *subject, seed uint64) []*sample {
+func derive(s *subject, seed uint64, size int) []*sample {
 	name := fnv.New64()
 	name.Write([]byte(s.name))
 	d := deriver{rand.New(rand.NewPCG(seed, name.Sum64())), newVocabulary(s), s}
 	var batch []*sample
 	taken := map[string]bool{}
-	for i := 0; len(batch) < batchSize; i++ {
+	for i := 0; len(batch) < size && i < 100*size; i++ {
 		from := pick(d.Rand, s.seeds)
-		if i < min(len(s.seeds), batchSize/10) {
+		if i < min(len(s.seeds), size/10) {
 			from = s.seeds[i]
 		}
 		next := &sample{object: clone(from), operation: engine.Create, variables: s.variablesOf(metadataOf(from)["name"])}
-		if i >= min(len(s.seeds), batchSize/10) {
+		if i >= min(len(s.seeds), size/10) {
 			d.vary(next)
+		}
+		if s.operation != "" {
+			next.operation = s.operation
 		}
 		if !d.makeReadable(next.object) {
 			continue
@@ -63,7 +69,9 @@ func derive(s *subject, seed uint64) []*sample {
 			next.name = fmt.Sprintf("%s-%d", next.name, i)
 		}
 		metadataOf(next.object)["name"], taken[next.name] = next.name, true
-		if next.operation == engine.Update {
+		if s.operation == engine.Update {
+			next.old = clone(next.object) // as the command makes it
+		} else if next.operation == engine.Update {
 			next.old = oldObject(next.object, from)
 		}
 		batch = append(batch, next)
@@ -236,6 +244,9 @@ func (d deriver) scalar() any {
 	return pick(d.Rand, commonScalars)
 }
 
+// strictCodecs refuse an unknown field. The API server drops one before admission, and an ApplyConfiguration counts on that.
+var strictCodecs = serializer.NewCodecFactory(scheme.Scheme, serializer.EnableStrict)
+
 // makeReadable gives a resource the defaults that the kyverno command would, so
 // that both sides judge the same object. It is false if that cannot be done.
 func (d deriver) makeReadable(o object) bool {
@@ -244,19 +255,25 @@ func (d deriver) makeReadable(o object) bool {
 			p.set(object{})
 		}
 	}
-	if !hasValidMetadata(o) {
+	// The API server sends no null in a built-in kind. The command drops some, and stumbles on the others.
+	hasNull := slices.ContainsFunc(places(o), func(p place) bool { return p.get() == nil })
+	if !hasValidMetadata(o) || hasNull && d.subject.usesCEL() {
 		return false
 	}
 	if namespace, _ := metadataOf(o)["namespace"].(string); namespace == "" {
 		metadataOf(o)["namespace"] = "default"
 	}
-	if _, _, err := scheme.Codecs.UniversalDeserializer().Decode(encode(o), nil, nil); err == nil || runtime.IsNotRegisteredError(err) {
+	codecs := scheme.Codecs
+	if d.subject.usesCEL() {
+		codecs = strictCodecs
+	}
+	if _, _, err := codecs.UniversalDeserializer().Decode(encode(o), nil, nil); err == nil || runtime.IsNotRegisteredError(err) {
 		return true
 	}
 	group := o["apiVersion"].(string)
 	o["apiVersion"] = group[:strings.LastIndex(group, "/")+1] + unknownVersion
-	// Lists merge by the schema of a version, so a mutation needs the real one.
-	return !d.subject.has(engine.RuleMutate)
+	// Lists merge by the schema of a version, so a mutation needs the real one. A policy in CEL names its version.
+	return !d.subject.has(engine.RuleMutate) && !d.subject.usesCEL()
 }
 
 // hasValidMetadata checks what the API server does for every kind, before admission.

@@ -8,11 +8,13 @@ import (
 	"maps"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/fuzz/differential/kyverno"
@@ -47,8 +49,8 @@ func (d difference) String() string {
 		return fmt.Sprintf("the patched objects differ\nkyverno: %s\nstile:   %s\nrequest: %s", encode(d.kyverno.Patched), encode(d.stile.Patched), request)
 	}
 	kyverno, stile := d.results()
-	return fmt.Sprintf("rule %s differs\nkyverno: %q %q%s\nstile:   %q %q\nrequest: %s",
-		d.rule, kyverno.Status, kyverno.Message, d.kyverno.Refusal, stile.Status, stile.Message, request)
+	return fmt.Sprintf("rule %s differs\nkyverno: %q %q %s%s\nstile:   %q %q %s\nrequest: %s",
+		d.rule, kyverno.Status, kyverno.Message, kyverno.Detail, d.kyverno.Refusal, stile.Status, stile.Message, stile.Detail, request)
 }
 
 // tally counts across the policies, which run in parallel.
@@ -63,17 +65,27 @@ func (c *tally) add(what string) {
 	c.counts[what]++
 }
 
+func (c *tally) equalVerdicts() int {
+	return c.counts["equal: pass"] + c.counts["equal: fail"] + c.counts["equal: skip"]
+}
+
+func (c *tally) print() {
+	for _, what := range sortedKeys(c.counts) {
+		fmt.Printf("%7d  %s\n", c.counts[what], what)
+	}
+}
+
 func TestAgreesWithKyverno(t *testing.T) {
 	if _, err := os.Stat(library); err != nil {
 		t.Skip("NOT RUN, because the corpus is absent (there is no ../shared/corpus)")
 	}
-	subjects, leftOut := loadLibrary(t)
+	subjects, leftOut := loadLibrary(t, false)
 	total := &tally{counts: map[string]int{}}
 	t.Run("library", func(t *testing.T) {
 		for _, s := range subjects {
 			t.Run(s.name, func(t *testing.T) {
 				t.Parallel()
-				compareBatch(t, s, total)
+				compareBatch(t, s, derive(s, *seed, batchSize), total)
 			})
 		}
 	})
@@ -81,28 +93,34 @@ func TestAgreesWithKyverno(t *testing.T) {
 	for why, count := range leftOut {
 		total.counts["policies left out: "+why] = count
 	}
-	for _, what := range sortedKeys(total.counts) {
-		fmt.Printf("%7d  %s\n", total.counts[what], what)
-	}
-	assert.GreaterOrEqual(t, total.counts["equal: pass"]+total.counts["equal: fail"]+total.counts["equal: skip"], leastResults)
+	total.print()
+	assert.GreaterOrEqual(t, total.equalVerdicts(), leastResults)
 }
 
-func compareBatch(t *testing.T, s *subject, total *tally) {
-	batch := derive(s, *seed)
-	answers, set := askKyverno(t, s, batch), engine.NewSet(s.policies...)
+func compareBatch(t *testing.T, s *subject, batch []*sample, total *tally) {
+	exceptions, found := engine.Load("exceptions.yaml", s.exceptions)
+	require.NoError(t, found.Err())
+	answers, set := askKyverno(t, s, batch), engine.NewSet(slices.Concat(s.policies, exceptions)...)
+	explain, release := explain, kyverno.Release(t)
+	if s.usesCEL() {
+		explain = explainInCEL
+	}
 	total.add("policies")
 	ask := func(sample *sample) *answer { return askStile(t, s, set, sample) }
 	var unexplained []string
 	for _, sample := range batch {
 		total.add("resources")
 		for _, d := range compare(difference{s, sample, "", answers[sample.name], ask(sample), ask}, total) {
-			if name := explain(d, kyverno.Release(t)); name != "" {
+			if name := explain(d, release); name != "" {
 				total.add("deliberate: " + name)
 			} else {
 				total.add("UNEXPLAINED")
 				unexplained = append(unexplained, d.String())
 			}
 		}
+	}
+	if s.isCELKind() && s.has(engine.RuleGenerate) {
+		compareGenerated(t, s, batch, answers, ask, total)
 	}
 	if len(unexplained) > 0 {
 		t.Errorf("%d differences with -seed %d:\n%s", len(unexplained), *seed, strings.Join(unexplained[:min(len(unexplained), shownByPolicy)], "\n\n"))
@@ -117,7 +135,7 @@ func compare(d difference, total *tally) (differences []difference) {
 		total.add("equal: no result for the resource")
 	}
 	for _, d.rule = range sortedKeys(rules) {
-		if kyverno, stile := d.results(); kyverno.Status == stile.Status {
+		if kyverno, stile := d.results(); kyverno.Status == stile.Status && kyverno.Detail == stile.Detail {
 			total.add("equal: " + string(stile.Status))
 		} else {
 			differences = append(differences, d)
@@ -129,6 +147,9 @@ func compare(d difference, total *tally) (differences []difference) {
 	}
 	if len(d.kyverno.Patched) == 0 && d.kyvernoErred() {
 		return nil // After an error, on which the two agree, the command writes an empty object.
+	}
+	if d.subject.isCELKind() && d.kyverno.Patched == nil && reflect.DeepEqual(d.stile.Patched, d.sample.object) {
+		return nil // The command writes nothing for a resource that a selector leaves out.
 	}
 	if !reflect.DeepEqual(d.kyverno.Patched, d.stile.Patched) {
 		return []difference{d}

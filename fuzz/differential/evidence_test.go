@@ -94,6 +94,7 @@ func (d difference) agreesWithin(changes int, change func(place) bool) bool {
 type lists struct {
 	key                     string
 	request, kyverno, stile []any
+	isUpdate                bool
 }
 
 // patchedDifferOnlyIn reports whether the patched objects differ, and only in lists that are excused.
@@ -110,7 +111,7 @@ func (d difference) patchedDifferOnlyIn(excused func(lists) bool) bool {
 				return !same(key, at(request, key), theirs[key], ours[key])
 			})
 		case []any:
-			l := lists{key: key, stile: ours}
+			l := lists{key: key, stile: ours, isUpdate: d.sample.operation == engine.Update}
 			l.request, _ = request.([]any)
 			if l.kyverno, _ = kyverno.([]any); excused(l) {
 				return true
@@ -179,7 +180,7 @@ func isReordered(l lists) bool {
 		return texts
 	}
 	keepsOrder := func(items []any) bool { return isSubsequence(l.keys(l.request), l.keys(items)) }
-	return (l.key == "initContainers" || l.key == "env") &&
+	return (l.isUpdate || l.key == "initContainers" || l.key == "env") &&
 		slices.Equal(sorted(l.kyverno), sorted(l.stile)) && keepsOrder(l.stile) && !keepsOrder(l.kyverno)
 }
 

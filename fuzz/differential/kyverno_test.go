@@ -28,11 +28,17 @@ type answer struct {
 	Patched object                // nil if the policy does not mutate
 	// Refusal is why kyverno judged nothing: its error, or the start of its panic.
 	Refusal string
+	// Generated is what a GeneratingPolicy made. The command tells it only for a whole batch, under the name wholeBatch.
+	Generated []object
 }
+
+const wholeBatch = ""
 
 type ruleResult struct {
 	Status  engine.Status
 	Message string
+	// Detail is what else must be equal, for a policy in CEL.
+	Detail string
 }
 
 var user = engine.UserInfo{Username: "system:serviceaccount:shop:ci", Groups: []string{"system:serviceaccounts", "system:authenticated"}}
@@ -65,7 +71,7 @@ func applyApartFromPanics(t *testing.T, s *subject, batch []*sample) map[string]
 	output, log := apply(t, folder, s, batch)
 	switch crash := panicked.Find(log); {
 	case crash == nil:
-		return readAnswers(t, folder, batch, output, log)
+		return readAnswers(t, folder, s, batch, output, log)
 	case len(batch) == 1:
 		return map[string]*answer{batch[0].name: {Refusal: string(crash)}}
 	}
@@ -87,10 +93,16 @@ func inputs(s *subject, batch []*sample) map[string][]byte {
 		perResource = append(perResource, namedValues{sample.name, variables})
 	}
 	file := values{APIVersion: "cli.kyverno.io/v1alpha1", Kind: "Values", NamespaceSelector: s.values.NamespaceSelector}
+	if s.operation != "" {
+		file.GlobalValues = object{"request.operation": s.operation}
+	}
 	for _, policy := range s.policies {
 		file.Policies = append(file.Policies, policyValues{policy.ID().Name, s.ruleValues(policy), perResource})
 	}
 	files := map[string][]byte{"policy.yaml": s.text, "resources.yaml": resources, "values.yaml": encode(file)}
+	if s.exceptions != nil {
+		files["exceptions.yaml"] = s.exceptions
+	}
 	if s.hasUser() {
 		files["user.yaml"] = encode(object{
 			"apiVersion": "cli.kyverno.io/v1alpha1", "kind": "UserInfo",
@@ -123,6 +135,9 @@ func apply(t *testing.T, folder string, s *subject, batch []*sample) (output, lo
 	if s.hasUser() {
 		args = append(args, "--userinfo", "user.yaml")
 	}
+	if s.exceptions != nil {
+		args = append(args, "--exception", "exceptions.yaml")
+	}
 	return kyverno.Run(t, folder, inputs(s, batch), args...)
 }
 
@@ -132,12 +147,15 @@ var (
 	fatal      = regexp.MustCompile(`(?m)^Error: .*|policy validation error.*|Policies Skipped.*`)
 )
 
-func readAnswers(t *testing.T, folder string, batch []*sample, output, log []byte) map[string]*answer {
+func readAnswers(t *testing.T, folder string, s *subject, batch []*sample, output, log []byte) map[string]*answer {
 	everything := slices.Concat(output, log)
 	require.Empty(t, string(fatal.Find(everything)), "kyverno did not run the batch")
 	answers := map[string]*answer{}
 	for _, sample := range batch {
 		answers[sample.name] = &answer{Rules: map[string]ruleResult{}, Patched: readPatched(t, folder, sample.name)}
+	}
+	if s.isCELKind() {
+		answers[wholeBatch] = &answer{Generated: readObjects(t, filepath.Join(folder, "out", s.policies[0].ID().Name+"-generated.yaml"))}
 	}
 	for _, match := range refusal.FindAllSubmatch(everything, -1) {
 		answers[string(match[1])].Refusal = string(match[2])
@@ -148,6 +166,7 @@ func readAnswers(t *testing.T, folder string, batch []*sample, output, log []byt
 				Policy, Rule, Message string
 				Result                engine.Status
 				Resources             []struct{ Name string }
+				Properties            map[string]string
 			}
 		}
 		require.NoError(t, json.Unmarshal(line, &report))
@@ -156,7 +175,13 @@ func readAnswers(t *testing.T, folder string, batch []*sample, output, log []byt
 				result.Result = engine.StatusFail
 			}
 			require.Contains(t, answers, result.Resources[0].Name)
-			answers[result.Resources[0].Name].Rules[filepath.Base(result.Policy)+"/"+result.Rule] = ruleResult{result.Result, result.Message}
+			name := result.Resources[0].Name
+			got := ruleResult{Status: result.Result, Message: result.Message}
+			if s.isCELKind() {
+				result.Rule = "" // It is a word such as "exception", since these kinds have no rules.
+				got.describe(result.Properties)
+			}
+			answers[name].Rules[filepath.Base(result.Policy)+"/"+result.Rule] = got
 		}
 	}
 	return answers
@@ -164,14 +189,22 @@ func readAnswers(t *testing.T, folder string, batch []*sample, output, log []byt
 
 // readPatched returns the object after the last policy.
 func readPatched(t *testing.T, folder, name string) object {
-	path := filepath.Join(folder, "out", name+"-mutated.yaml")
+	objects := readObjects(t, filepath.Join(folder, "out", name+"-mutated.yaml"))
+	if len(objects) == 0 {
+		return nil
+	}
+	return objects[len(objects)-1]
+}
+
+// readObjects returns none if the command wrote no such file.
+func readObjects(t *testing.T, path string) (objects []object) {
 	if _, err := os.Stat(path); err != nil {
 		return nil
 	}
 	docs, found := engine.ParseFile(path, readFile(t, path))
 	require.NoError(t, found.Err())
-	if len(docs) == 0 {
-		return nil
+	for _, doc := range docs {
+		objects = append(objects, decode(doc.JSON()))
 	}
-	return decode(docs[len(docs)-1].JSON())
+	return objects
 }

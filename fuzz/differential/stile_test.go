@@ -21,6 +21,9 @@ func askStile(t *testing.T, s *subject, set *engine.Set, sample *sample) *answer
 	case engine.Delete:
 		attributes.Object, attributes.OldObject = nil, attributes.Object
 	}
+	if sample.hasEmptyForAbsent && sample.operation == engine.Create {
+		attributes.OldObject = []byte(`{}`)
+	}
 	if s.hasUser() {
 		attributes.User = user
 	}
@@ -42,7 +45,18 @@ func askStile(t *testing.T, s *subject, set *engine.Set, sample *sample) *answer
 
 	got := &answer{Rules: map[string]ruleResult{}, Patched: decode(result.Object())}
 	for _, rule := range result.Rules() {
-		got.Rules[rule.Policy.ID().Name+"/"+rule.Rule] = ruleResult{rule.Status, rule.Message}
+		one := ruleResult{Status: rule.Status, Message: rule.Message}
+		if s.isCELKind() {
+			one.describe(rule.Properties)
+			for _, text := range rule.Generated {
+				got.Generated = append(got.Generated, decode(text))
+			}
+		}
+		// Kyverno has no result for a GeneratingPolicy whose conditions are false. Its test command reads that as a skip.
+		if s.isCELKind() && rule.Type == engine.RuleGenerate && rule.Status == skip && len(rule.Exceptions) == 0 {
+			continue
+		}
+		got.Rules[rule.Policy.ID().Name+"/"+rule.Rule] = one
 	}
 	return got
 }
@@ -71,6 +85,19 @@ func (s *subject) Lookup(_ context.Context, query engine.Query) (engine.Data, er
 			}
 		}
 		return engine.ParseData([]byte(`{}`))
+	case engine.QueryNamespace:
+		if s.isCELKind() {
+			return engine.Data{}, nil
+		}
+		return engine.ParseData(encode(object{"metadata": object{"name": query.Namespace}}))
+	case engine.QueryKind, engine.QuerySchema, engine.QueryGlobalContext:
+		if s.usesCEL() {
+			return engine.Data{}, nil
+		}
+	case engine.QueryAPICall:
+		if s.isCELKind() && query.Method == "GET" {
+			return engine.Data{}, engine.ErrNotFound
+		}
 	case engine.QueryRoles:
 		return engine.ParseData([]byte(`{"roles":[],"clusterRoles":[]}`))
 	}
