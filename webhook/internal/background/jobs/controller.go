@@ -21,6 +21,7 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/background/queue"
 	"github.com/stile-policy/stile/webhook/internal/background/work"
 	"github.com/stile-policy/stile/webhook/internal/k8s/blob"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
 // workers bounds the calls in flight: the API server gives one account one share.
