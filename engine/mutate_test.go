@@ -107,6 +107,18 @@ func TestAnUpdateMovesNoItem(t *testing.T) {
 	}
 }
 
+func TestAManifestThatIsSentAgainGivesTheStoredObject(t *testing.T) {
+	manifest := pod(`containers: [{name: a, volumeMounts: [{mountPath: /x}, {mountPath: /y}]}, {name: b}]`)
+	for _, patch := range []string{`{name: b, tty: true}`, `{name: a, volumeMounts: [{mountPath: /y, readOnly: true}]}`} {
+		rule := podRule(`mutate: {patchStrategicMerge: {spec: {containers: [` + patch + `]}}}`)
+		stored := string(create(t, rule, manifest).Object())
+		for _, sent := range []string{manifest, stored} {
+			result := call{operation: "UPDATE", object: sent, oldObject: stored}.decide(t, rule, engine.Options{})
+			assert.JSONEq(t, stored, string(result.Object()), patch)
+		}
+	}
+}
+
 func TestPatchMakesAMissingPodTemplate(t *testing.T) {
 	bare := object("apps/v1", "Deployment", "spec: {}")
 	for patch, want := range map[string]string{

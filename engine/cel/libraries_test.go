@@ -49,6 +49,7 @@ var libraries = map[string]string{
 	`http.(Post|post)('https://a.example/', [1]).asked`:                                           `'POST https://a.example/ [1]'`,
 	`http.(Post|post)('https://a.example/', {'in': duration('1h')}, {'X-Team': 'a'}).asked`:       `'POST https://a.example/ {"in":"3600s"} [a]'`,
 	`http.(Client|client)('CA').Get('https://a.example/').asked`:                                  `'GET https://a.example/ CA'`,
+	`[object.kind == 'Pod' ? http : http.Client('CA')][0].Get('https://a.example/').asked`:        `'GET https://a.example/'`,
 	`http.Client('CA').(Get|get)('https://a.example/', {'X-Team': 'a'}).asked`:                    `'GET https://a.example/ [a] CA'`,
 	`http.Client('CA').(Post|post)('https://a.example/', 1).asked`:                                `'POST https://a.example/ 1 CA'`,
 	`http.Client('').(Client|client)('CA').Post('https://a.example/', 1, {'X-Team': 'a'}).asked`:  `'POST https://a.example/ 1 [a] CA'`,

@@ -1,6 +1,7 @@
 package cel_test
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"testing"
@@ -131,8 +132,36 @@ func TestWhatHasNoEffectGetsAWarning(t *testing.T) {
 	}
 }
 
+func TestATemplateIsParsedBeforeItsPlaceholdersAreSought(t *testing.T) {
+	const template = `# Fill in (( whatever )).
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: c, namespace: shop, labels: &base {plain: yes, other: on}}
+data:
+  <<: *base
+  other: "(( object.metadata.labels[\"team\"] ))"
+  single: '(( object.metadata.labels[''team''] ))-(( 1 + 1 ))'
+`
+	generating := func(text string) string {
+		return policy("GeneratingPolicy", onPods+`generate: [{template: {interpolate: cel, value: `+strconv.Quote(text)+`}}]`)
+	}
+	generated := apply(t, generating(template), pod(""), nil).Rules()[0].Generated
+	assert.JSONEq(t, `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "c", "namespace": "shop", "labels": {"plain": "yes", "other": "on"}},
+		"data": {"plain": "yes", "other": "a", "single": "a-2"}}`, string(generated[0]))
+
+	bomb := "a0: &a0 [x, x]"
+	for i := range 40 {
+		bomb += fmt.Sprintf("\na%d: &a%[1]d [*a%d, *a%[2]d]", i+1, i)
+	}
+	for text, want := range map[string]string{bomb: "too large", "a: &a [*a]": "nested too deeply", "(( 'a' )): b": "cannot be in a key", "a: .inf": "JSON has no value"} {
+		_, diagnostics := engine.Load("policy.yaml", []byte(generating(text)))
+		assert.ErrorContains(t, diagnostics.Err(), want)
+	}
+}
+
 func TestATemplatesPlaceholderIsData(t *testing.T) {
-	const template = "{apiVersion: v1, kind: ConfigMap, metadata: {namespace: (( object.metadata.namespace )), name: (( object.metadata.name ))-\\(( }, data: (( {'a': object.spec.text} ))}"
+	const template = `{apiVersion: v1, kind: ConfigMap, metadata: {namespace: (( object.metadata.namespace )), name: (( object.metadata.name ))-\(( }, data: "(( {'a': object.spec.text} ))"}`
 	generating := func(kind, text string) string {
 		return policy(kind, onPods+`generate: [{template: {interpolate: cel, value: `+strconv.Quote(text)+`}}]`)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/input/cursor"
+	"github.com/stile-policy/stile/engine/internal/policy/program"
 	"github.com/stile-policy/stile/engine/internal/rule/match"
 )
 
@@ -131,13 +132,45 @@ func (r *ruleLinter) celPaths(n cursor.Node, c check) {
 			frames, is = frames[:len(frames)-1], frames[len(frames)-1].result
 		default:
 			is = nil
-			for _, frame := range frames {
-				if bound, isBound := frame.names[token]; isBound {
+			for depth, frame := range frames {
+				bound, isBound := frame.names[token]
+				if isBound && depth == 0 && !readsAsPod(n, tokens[i+1:]) {
+					bound = r.orController(bound)
+				}
+				if isBound {
 					is = bound
 				}
 			}
 		}
 	}
+}
+
+// readsAsPod reports whether an expression is sure to find a Pod's fields in a controller, by the
+// tokens after "object". Other spellings, and parts of a MutatingPolicy, read the controller itself.
+func readsAsPod(n cursor.Node, rest []string) bool {
+	path := n.Path()
+	isInMutation := slices.Contains(path, "jsonPatch") || (slices.Contains(path, "variables") && rootOf(n).Value.At("spec", "mutations").Exists())
+	return !isInMutation && rest[0] == "." && (rest[1] == "spec" || rest[1] == "metadata")
+}
+
+func rootOf(n cursor.Node) cursor.Node {
+	for parent, hasParent := n.Parent(); hasParent; parent, hasParent = n.Parent() {
+		n = parent
+	}
+	return n
+}
+
+// orController widens the subject of a rule for Pods by their controllers.
+func (r *ruleLinter) orController(subject shapes) shapes {
+	isPod := func(w wanted) bool { return w.Kind.Kind == "Pod" || w.Kind.Kind == "pods" }
+	if !slices.ContainsFunc(r.kinds, isPod) {
+		return subject
+	}
+	for _, kind := range program.ControllerKinds {
+		controller := wanted{Kind: match.Kind{Group: kind.Group, Version: kind.Version, Kind: kind.Kind}}
+		subject = either(subject, r.subjectOf([]wanted{controller}))
+	}
+	return subject
 }
 
 // celCall opens the brackets of a method, whose arguments start with rest.

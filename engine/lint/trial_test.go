@@ -24,6 +24,7 @@ func TestWorkingRulesGiveNoFinding(t *testing.T) {
 	everything := strings.Replace(inCEL("'*'", "has(object.title)"), `[""]`, `["*"]`, 1)
 	for name, text := range map[string]string{
 		"a bare null in a filter":               deny("{{ length(request.object.spec.volumes[?hostPath != null]) }}"),
+		"a controller, by its spelling":         inCEL("pods", "!object.?spec.?template.?spec.?hostPID.orValue(false)"),
 		"a bare null at the root":               deny("{{ request.oldObject == null }}"),
 		"an empty text forbids a number":        pattern("=(activeDeadlineSeconds): ''"),
 		"an empty text forbids an object":       pattern("volumes: [{=(hostPath): ''}]"),

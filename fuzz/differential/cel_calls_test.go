@@ -50,12 +50,12 @@ var placeholder = regexp.MustCompile(`\$([a-z]+)\d?`)
 func subjectOfCall(t *testing.T, form string) *subject {
 	call := placeholder.ReplaceAllStringFunc(form, func(name string) string { return "object.spec." + name[1:] })
 	patch := fmt.Sprintf(`[JSONPatch{op: 'add', path: '/value', value: dyn(%s)}, JSONPatch{op: 'add', path: '/type', value: '%%s'.format([type(%[1]s)])}]`, call)
-	rule := object{"apiGroups": []string{"stile.example"}, "apiVersions": []string{"v1"}, "resources": []string{"calls"}, "operations": []string{"CREATE"}}
+	rule := object{"apiGroups": []string{""}, "apiVersions": []string{"v1"}, "resources": []string{"configmaps"}, "operations": []string{"CREATE"}}
 	text := encode(object{"apiVersion": "policies.kyverno.io/v1beta1", "kind": "MutatingPolicy", "metadata": object{"name": "call"}, "spec": object{
 		"matchConstraints": object{"resourceRules": []object{rule}},
 		"mutations": []object{
-			// The command reads a custom resource's numbers as doubles. After any patch the whole ones are ints, as in its webhook.
-			{"patchType": "JSONPatch", "jsonPatch": object{"expression": "[JSONPatch{op: 'test', path: '/kind', value: 'Call'}]"}},
+			// The command may read numbers as doubles. After any patch the whole ones are ints, as in its webhook.
+			{"patchType": "JSONPatch", "jsonPatch": object{"expression": "[JSONPatch{op: 'test', path: '/kind', value: 'ConfigMap'}]"}},
 			{"patchType": "JSONPatch", "jsonPatch": object{"expression": patch}},
 		},
 	}})
@@ -83,7 +83,8 @@ func callsOf(t *testing.T, form string) (batch []*sample) {
 		if text := string(encode(arguments)); !slices.Contains(drawn, text) {
 			drawn = append(drawn, text)
 			next := &sample{name: fmt.Sprint("call-", len(batch)), operation: engine.Create, variables: object{}}
-			next.object = object{"apiVersion": "stile.example/v1", "kind": "Call", "metadata": object{"name": next.name, "namespace": "default"}, "spec": decode([]byte(text))}
+			// The command keeps a field that the kind lacks, and 1.17 mutates no custom resource without a cluster.
+			next.object = object{"apiVersion": "v1", "kind": "ConfigMap", "metadata": object{"name": next.name, "namespace": "default"}, "spec": decode([]byte(text))}
 			batch = append(batch, next)
 		}
 	}

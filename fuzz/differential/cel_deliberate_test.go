@@ -38,7 +38,9 @@ var deliberateInCEL = []excuse{
 }
 
 // mendedInCELSinceOld lists what only [kyverno.Old] does.
-var mendedInCELSinceOld = []excuse{}
+var mendedInCELSinceOld = []excuse{
+	{"missing-function", missingFunction},
+}
 
 func explainInCEL(d difference, release string) string {
 	excuses := deliberateInCEL
@@ -182,4 +184,9 @@ func certificateFields(d difference) bool {
 
 func randomSyntax(d difference) bool {
 	return d.is(errored, pass) && d.policyHas("random(") && d.kyvernoErrs(`error parsing regexp: invalid escape sequence`)
+}
+
+// missingFunction: the command does not compile the policy, for want of a library or an overload.
+func missingFunction(d difference) bool {
+	return regexp.MustCompile(`^failed to compile policy .*(undeclared reference to|found no matching overload)`).MatchString(d.kyverno.Refusal)
 }

@@ -4,6 +4,7 @@ package differential
 
 import (
 	"context"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -95,7 +96,7 @@ func (s *subject) Lookup(_ context.Context, query engine.Query) (engine.Data, er
 			return engine.Data{}, nil
 		}
 	case engine.QueryAPICall:
-		if s.isCELKind() && query.Method == "GET" {
+		if s.isCELKind() && query.Method == http.MethodGet {
 			return engine.Data{}, engine.ErrNotFound
 		}
 	case engine.QueryRoles:

@@ -37,6 +37,7 @@ var environment = sync.OnceValue(func() sharedEnvironment {
 		library.Quantity(), library.Regex(), library.SemverLib(library.SemverVersion(1)), library.URLs(),
 		cel.Function(untypedOrValue, cel.MemberOverload(untypedOrValue, []*cel.Type{cel.DynType, cel.DynType}, cel.DynType)),
 		cel.Variable("variables", cel.MapType(cel.StringType, cel.DynType)),
+		cel.Variable("http", httpClientType),
 		cel.Variable("authorizer", library.AuthorizerType), cel.Variable("authorizer.requestResource", library.ResourceCheckType),
 	}
 	for _, name := range []string{"object", "oldObject", "request", "params", "namespaceObject", "exceptions"} {

@@ -115,6 +115,8 @@ func (f *Frame) ResolveName(name string) (any, bool) {
 			return f.wrap(f.inputs.Namespace), true
 		}
 		return f.wrapResult(f.session.Namespace()), true
+	case "http":
+		return httpClient{opaque: opaque{httpClientType}}, true
 	case "authorizer", "authorizer.requestResource":
 		return f.authorizer(name != "authorizer"), true
 	}

@@ -1,79 +1,80 @@
 package celpolicy
 
 import (
-	"errors"
 	"fmt"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/stile-policy/stile/engine/internal/cel/celexpr"
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/input/cursor"
-	"github.com/stile-policy/stile/engine/internal/input/source"
 )
 
-// template is a YAML document with (( expressions )). It is parsed with a marker
-// in the place of each, so what an expression gives is data and never YAML.
+// template is a YAML document whose strings have (( expressions )). It is parsed
+// before they are looked for, so what an expression gives is data and never YAML.
 type template struct {
-	document    value.Value
-	expressions []*celexpr.Expression
+	document value.Value
+	// texts are the strings that have a placeholder or an escape, as they are written.
+	texts map[string]*text
 }
 
-const markerPrefix = "__stile_placeholder_"
-
-var marker = regexp.MustCompile(markerPrefix + `(\d+)__`)
+// text is a string in its parts. A literal stands before each expression, and one at the end.
+type text struct {
+	literals    []string
+	expressions []*celexpr.Expression
+}
 
 func compileTemplates(scope *celexpr.Scope, n cursor.Node) (templates []*template) {
 	n.Allow("value", "interpolate")
 	written := n.Field("value").Required()
-	text, expressions := written.Value.Str(), []*celexpr.Expression(nil)
-	if n.Field("interpolate").OneOf("none", "cel") == "cel" {
-		text, expressions = markPlaceholders(scope, written)
-	}
-	if !written.Keep(len(text)) {
-		return nil
-	}
-	docs, problems := source.ParseEmbedded(text)
-	for _, problem := range problems {
-		if !problem.Warning {
-			written.ValueErrorf("line %d of the template: %s", problem.Line, problem.Message)
+	interpolates := n.Field("interpolate").OneOf("none", "cel") == "cel"
+	for _, document := range parseTemplates(written) {
+		t := &template{document: document, texts: map[string]*text{}}
+		if interpolates {
+			t.compile(scope, written, document)
 		}
-	}
-	for _, doc := range docs {
-		if !written.Keep(cursor.SizeOf(doc.Value)) {
-			return nil
-		}
-		templates = append(templates, &template{value.Detach(doc.Value), expressions})
-	}
-	if templates == nil && problems == nil {
-		written.ValueErrorf("the template has no document")
+		templates = append(templates, t)
 	}
 	return templates
 }
 
-func markPlaceholders(scope *celexpr.Scope, n cursor.Node) (string, []*celexpr.Expression) {
-	var marked strings.Builder
-	var expressions []*celexpr.Expression
-	if strings.Contains(n.Value.Str(), markerPrefix) {
-		n.ValueErrorf("a template cannot contain %s", markerPrefix)
+func (t *template) compile(scope *celexpr.Scope, n cursor.Node, part value.Value) {
+	if written := part.Str(); strings.Contains(written, "((") && t.texts[written] == nil && n.Keep(len(written)) {
+		t.texts[written] = compileText(scope, n, written)
 	}
-	for rest := n.Value.Str(); ; {
-		before, after, found := strings.Cut(rest, "((")
-		plain, isEscaped := strings.CutSuffix(before, `\`)
-		switch end := closingParentheses(after); {
-		case !found:
-			return marked.String() + before, expressions
-		case isEscaped:
-			marked.WriteString(plain + "((")
-			rest = after
-		case end < 0:
-			n.ValueErrorf("a placeholder has no closing ))").Near("((" + after[:min(len(after), 20)])
-			return "", nil
-		default:
-			fmt.Fprintf(&marked, "%s%s%d__", before, markerPrefix, len(expressions))
-			expressions, rest = append(expressions, scope.CompileText(n, strings.TrimSpace(after[:end]), celexpr.Anything)), after[end+2:]
+	for _, item := range part.Items() {
+		t.compile(scope, n, item)
+	}
+	for _, member := range part.Members() {
+		if strings.Contains(member.Key, "((") {
+			n.ValueErrorf("a placeholder cannot be in a key").Near(member.Key).Suggest("give the whole map by one placeholder")
 		}
+		t.compile(scope, n, member.Value)
+	}
+}
+
+func compileText(scope *celexpr.Scope, n cursor.Node, rest string) *text {
+	compiled := new(text)
+	var literal strings.Builder
+	for {
+		before, after, found := strings.Cut(rest, "((")
+		if !found {
+			compiled.literals = append(compiled.literals, literal.String()+before)
+			return compiled
+		}
+		if plain, isEscaped := strings.CutSuffix(before, `\`); isEscaped {
+			literal.WriteString(plain + "((")
+			rest = after
+			continue
+		}
+		end := closingParentheses(after)
+		if end < 0 {
+			n.ValueErrorf("a placeholder has no closing ))").Near("((" + after[:min(len(after), 20)])
+			return nil
+		}
+		compiled.literals = append(compiled.literals, literal.String()+before)
+		compiled.expressions = append(compiled.expressions, scope.CompileText(n, strings.TrimSpace(after[:end]), celexpr.Anything))
+		literal.Reset()
+		rest = after[end+len("))"):]
 	}
 }
 
@@ -100,52 +101,53 @@ func closingParentheses(text string) int {
 	return -1
 }
 
-func (t *template) fill(f *celexpr.Frame) (value.Value, error) { return t.fillPart(f, t.document) }
+func (t *template) fill(f *celexpr.Frame) (value.Value, error) {
+	if len(t.texts) == 0 {
+		return t.document, nil
+	}
+	return t.fillPart(f, t.document)
+}
 
 func (t *template) fillPart(f *celexpr.Frame, part value.Value) (_ value.Value, err error) {
-	switch {
-	case t.expressions == nil:
-	case part.Kind() == value.String:
-		return t.fillText(f, part.Str())
-	case part.Kind() == value.Array:
+	switch part.Kind() {
+	case value.String:
+		if compiled := t.texts[part.Str()]; compiled != nil {
+			return compiled.fill(f)
+		}
+	case value.Array:
 		items := make([]value.Value, part.Len())
 		for i := 0; i < len(items) && err == nil; i++ {
 			items[i], err = t.fillPart(f, part.Items()[i])
 		}
 		return value.OfItems(items), err
-	case part.Kind() == value.Object:
-		filled := part
-		for _, member := range part.Members() {
-			if marker.MatchString(member.Key) {
-				return part, errors.New("a placeholder cannot be in a key")
-			}
-			v, err := t.fillPart(f, member.Value)
-			filled = (*value.Arena)(nil).With(filled, member.Key, v)
-			if err != nil {
-				return part, err
-			}
+	case value.Object:
+		members := make([]value.Member, part.Len())
+		for i := 0; i < len(members) && err == nil; i++ {
+			members[i].Key = part.Members()[i].Key
+			members[i].Value, err = t.fillPart(f, part.Members()[i].Value)
 		}
-		return filled, nil
+		return value.OfMembers(members), err
+	default:
 	}
 	return part, nil
 }
 
-// fillText keeps the type of a placeholder that stands alone.
-func (t *template) fillText(f *celexpr.Frame, text string) (value.Value, error) {
+// fill keeps the type of a placeholder that stands alone.
+func (t *text) fill(f *celexpr.Frame) (value.Value, error) {
+	if len(t.expressions) == 1 && t.literals[0] == "" && t.literals[1] == "" {
+		return f.Value(t.expressions[0])
+	}
 	var filled strings.Builder
-	from := 0
-	for _, at := range marker.FindAllStringSubmatchIndex(text, -1) {
-		index, _ := strconv.Atoi(text[at[2]:at[3]]) // This package wrote it.
-		v, err := f.Value(t.expressions[index])
-		if err != nil || at[1]-at[0] == len(text) {
+	for i, expression := range t.expressions {
+		v, err := f.Value(expression)
+		if err != nil {
 			return v, err
 		}
 		scalar, isScalar := v.Text()
 		if !isScalar {
-			return v, fmt.Errorf("(( %s )) is within a text, so it cannot give a %s", t.expressions[index], v.Kind())
+			return v, fmt.Errorf("(( %s )) is within a text, so it cannot give a %s", expression, v.Kind())
 		}
-		filled.WriteString(text[from:at[0]] + scalar)
-		from = at[1]
+		filled.WriteString(t.literals[i] + scalar)
 	}
-	return value.OfString(filled.String() + text[from:]), nil
+	return value.OfString(filled.String() + t.literals[len(t.expressions)]), nil
 }

@@ -51,16 +51,7 @@ type Document struct {
 // Parse returns the objects in a YAML or JSON file, with Lists unpacked and
 // empty documents dropped. A broken document does not hide the others.
 func Parse(name string, content []byte) ([]*Document, []diag.Diagnostic) {
-	return parse(name, string(content), maxAliasBytes)
-}
-
-// ParseEmbedded is Parse for the text of a string in another document.
-func ParseEmbedded(text string) ([]*Document, []diag.Diagnostic) {
-	return parse("", text, maxEmbeddedAliasBytes)
-}
-
-func parse(name, content string, aliasBytes int64) ([]*Document, []diag.Diagnostic) {
-	sections, refusal := open(name, content, aliasBytes)
+	sections, refusal := open(name, string(content), maxAliasBytes)
 	if refusal != nil {
 		return nil, []diag.Diagnostic{*refusal}
 	}

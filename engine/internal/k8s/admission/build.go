@@ -72,6 +72,7 @@ func (r *Request) Build(attributes Attributes) error {
 	request.Add("object", object)
 	request.Add("oldObject", oldObject)
 	request.Add("dryRun", value.False)
+	request.Add("options", value.NullValue)
 	if err := r.read(request.Done()); err != nil {
 		return err
 	}

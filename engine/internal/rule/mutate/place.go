@@ -6,14 +6,15 @@ import "github.com/stile-policy/stile/engine/internal/k8s/mergekeys"
 type Place struct {
 	// Schema gives the merge keys of the lists.
 	Schema *mergekeys.Schema
-	// IsStored is set in an update. Kyverno brings the items that it patches to the front, but an update that
-	// moves one is refused for a Pod, and restarts a controller's Pods. So there every list keeps its order.
-	IsStored   bool
-	keepsOrder bool
+	// MovesNothing keeps the order of every list. Otherwise the items that are patched go to the front, as in Kyverno.
+	MovesNothing bool
+	keepsOrder   bool
 }
 
 func (at Place) below(key string) Place {
-	// Init containers run one after another, and a variable can refer only to earlier ones.
-	keepsOrder := at.IsStored || key == "initContainers" || key == "env"
-	return Place{at.Schema.Field(key), at.IsStored, keepsOrder}
+	return Place{at.Schema.Field(key), at.MovesNothing, at.MovesNothing || isNeverMoved(key)}
 }
+
+// isNeverMoved is true of a list whose order decides what a Pod does: init containers
+// run one after another, and a variable can refer only to earlier ones.
+func isNeverMoved(key string) bool { return key == "initContainers" || key == "env" }

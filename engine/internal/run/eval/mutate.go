@@ -25,8 +25,8 @@ type patchable struct {
 func (e *Evaluator) mutate(object *value.Value, path []string) Outcome {
 	before := *object
 	p := patchable{visible: object, current: before, path: path}
-	p.place.IsStored = e.subject.Operation == admission.Update || e.phase == program.MutateExisting
 	p.place.Schema = mergekeys.For(before.Get("apiVersion").Str(), before.Get("kind").Str())
+	p.place.MovesNothing = e.isInStoredOrder(before, p.place.Schema)
 	for _, key := range path {
 		p.place.Schema = p.place.Schema.Field(key)
 	}
@@ -40,6 +40,15 @@ func (e *Evaluator) mutate(object *value.Value, path []string) Outcome {
 	}
 	*object = p.current
 	return passed
+}
+
+// isInStoredOrder is true if a merge must move no item: an update that moves a container is refused for a Pod, and restarts
+// a controller's. A manifest that is sent again in its first order is merged as it was then, which gives the stored order.
+func (e *Evaluator) isInStoredOrder(object value.Value, schema *mergekeys.Schema) bool {
+	if e.phase == program.MutateExisting {
+		return true
+	}
+	return e.subject.Operation == admission.Update && mutate.IsInStoredOrder(object, e.request.OldObject, schema, &e.env.Meter)
 }
 
 func (e *Evaluator) applyMutation(mutation *program.Mutation, p *patchable) error {

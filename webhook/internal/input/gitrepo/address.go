@@ -32,10 +32,12 @@ func parseAddress(text string) (address, error) {
 	if len(steps) < 2 || slices.Contains(steps, "..") {
 		return address{}, fmt.Errorf("a Git URL must be %s://HOST/OWNER/REPOSITORY, and then any branch and folder, without \"..\"", parsed.Scheme)
 	}
+	// A repository in a subgroup has more steps, and only ".git" tells where they end.
+	length := max(2, 1+slices.IndexFunc(steps, func(step string) bool { return strings.HasSuffix(step, ".git") }))
 	password, _ := parsed.User.Password()
 	return address{
 		scheme: parsed.Scheme, host: parsed.Host,
-		repository: strings.Join(steps[:2], "/"), rest: strings.Join(steps[2:], "/"),
+		repository: strings.Join(steps[:length], "/"), rest: strings.Join(steps[length:], "/"),
 		credentials: Credentials{parsed.User.Username(), password},
 	}, nil
 }

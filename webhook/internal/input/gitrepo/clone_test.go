@@ -74,6 +74,12 @@ func TestEachFormOfURL(t *testing.T) {
 	}
 }
 
+func TestARepositoryInASubgroupEndsInGit(t *testing.T) {
+	at, err := parseAddress("https://git.example/group/team/rules.git/main/pods")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"group/team/rules.git", "main/pods"}, []string{at.repository, at.rest})
+}
+
 func TestNoPathLeadsOutOfASnapshot(t *testing.T) {
 	server := gitserver.Start(t)
 	server.Commit("team/rules", "main", map[string]string{
