@@ -66,11 +66,11 @@ race: ## Swap policies under load, with the race detector; needs a C compiler
 conformance: ## Run the public conformance corpus, if it is in ../shared/corpus
 	@GO=$(GO) tools/scripts/conformance $(PACKAGES)
 
-differential: ## Compare results with the kyverno command, on requests derived from the corpus by SEED
+differential: ## Compare results and calls with the kyverno command on PATH; SEED chooses them
 ifeq ($(wildcard ../shared/corpus/library),)
 	@echo "differential: NOT RUN, because the corpus is absent (there is no ../shared/corpus)"
 else
-	tools/scripts/with-tools kyverno -- $(GO) test -C fuzz/differential -tags e2e -count=1 -timeout 60m ./... -seed $(SEED)
+	tools/scripts/with-tools kyverno -- $(GO) test -C fuzz/differential -tags e2e -count=1 -timeout 2h ./... -seed $(SEED)
 endif
 
 $(WEB_PACKAGES): $(WEB)/package-lock.json

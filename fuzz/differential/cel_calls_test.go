@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/fuzz/differential/kyverno"
 )
 
 const (
@@ -41,7 +42,11 @@ func TestCELCallsAgreeWithKyverno(t *testing.T) {
 		}
 	})
 	total.print()
-	assert.GreaterOrEqual(t, total.counts["equal: patched object"], leastCalls)
+	equal := total.counts["equal: patched object"]
+	if kyverno.Release(t) == kyverno.Old {
+		equal += total.counts["equal: error"] // Its MutatingPolicy lacks a fifth of the functions.
+	}
+	assert.GreaterOrEqual(t, equal, leastCalls)
 }
 
 // placeholder names a pool of arguments. $text and $text2 are two draws from one.

@@ -37,11 +37,6 @@ var deliberateInCEL = []excuse{
 	{"random-syntax", randomSyntax},
 }
 
-// mendedInCELSinceOld lists what only [kyverno.Old] does.
-var mendedInCELSinceOld = []excuse{
-	{"missing-function", missingFunction},
-}
-
 func explainInCEL(d difference, release string) string {
 	excuses := deliberateInCEL
 	if release == kyverno.Old {
@@ -184,9 +179,4 @@ func certificateFields(d difference) bool {
 
 func randomSyntax(d difference) bool {
 	return d.is(errored, pass) && d.policyHas("random(") && d.kyvernoErrs(`error parsing regexp: invalid escape sequence`)
-}
-
-// missingFunction: the command does not compile the policy, for want of a library or an overload.
-func missingFunction(d difference) bool {
-	return regexp.MustCompile(`^failed to compile policy .*(undeclared reference to|found no matching overload)`).MatchString(d.kyverno.Refusal)
 }

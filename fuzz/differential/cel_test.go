@@ -143,12 +143,19 @@ func (r *ruleResult) describe(properties map[string]string) {
 // compareGenerated takes the objects of the requests that passed on both sides. After an error the command shows none.
 func compareGenerated(t *testing.T, s *subject, batch []*sample, answers map[string]*answer, ask func(*sample) *answer, total *tally) {
 	var generated []object
+	compare := assert.ElementsMatch
 	for _, sample := range batch {
-		if answers[sample.name].Rules[s.policies[0].ID().Name+"/"].Status == pass {
-			generated = append(generated, ask(sample).Generated...)
+		rule := s.policies[0].ID().Name + "/"
+		if answers[sample.name].Rules[rule].Status != pass {
+			continue
+		}
+		ours := ask(sample)
+		generated = append(generated, ours.Generated...)
+		if ours.Rules[rule].Status != pass {
+			compare = assert.Subset // That difference is judged on its own, and its objects cannot be told from the rest.
 		}
 	}
-	if assert.ElementsMatch(t, answers[wholeBatch].Generated, generated) {
+	if compare(t, answers[wholeBatch].Generated, generated) {
 		for range generated {
 			total.add("equal: generated object")
 		}

@@ -5,12 +5,14 @@ package differential
 import (
 	"context"
 	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/fuzz/differential/kyverno"
 )
 
 // askStile judges a sample under the circumstances that kyverno was given.
@@ -48,6 +50,11 @@ func askStile(t *testing.T, s *subject, set *engine.Set, sample *sample) *answer
 	for _, rule := range result.Rules() {
 		one := ruleResult{Status: rule.Status, Message: rule.Message}
 		if s.isCELKind() {
+			// This property came later, and would set every failure apart. A policy's own annotation of that name stays.
+			_, notIndex := strconv.Atoi(rule.Properties["cel.validationIndex"])
+			if kyverno.Release(t) == kyverno.Old && notIndex == nil {
+				delete(rule.Properties, "cel.validationIndex")
+			}
 			one.describe(rule.Properties)
 			for _, text := range rule.Generated {
 				got.Generated = append(got.Generated, decode(text))
