@@ -123,7 +123,7 @@ func (o *object) ConvertToType(to ref.Type) ref.Val           { return o.copied(
 func (o *object) ConvertToNative(t reflect.Type) (any, error) { return o.copied().ConvertToNative(t) }
 
 func (o *object) Iterator() traits.Iterator {
-	return &iterator{reader: o.reader, members: o.value.Members()}
+	return &iterator{members: o.value.Members()}
 }
 
 func (o *object) Equal(other ref.Val) ref.Val {
@@ -198,12 +198,16 @@ func (l *list) Type() ref.Type                              { return types.ListT
 func (l *list) Value() any                                  { return l.copied().Value() }
 func (l *list) ConvertToType(to ref.Type) ref.Val           { return l.copied().ConvertToType(to) }
 func (l *list) ConvertToNative(t reflect.Type) (any, error) { return l.copied().ConvertToNative(t) }
-func (l *list) Iterator() traits.Iterator                   { return &iterator{reader: l.reader, items: l.value.Items()} }
+func (l *list) Iterator() traits.Iterator {
+	return &iterator{frame: l.frame, doubles: l.doubles, items: l.value.Items()}
+}
 
 // iterator gives a list's items, or an object's keys.
 type iterator struct {
 	types.Null // for the methods of a value, which nothing calls on an iterator
-	reader
+	// These two are a reader, taken apart so that doubles fills the padding and an iterator fits 64 bytes.
+	doubles bool
+	frame   *Frame
 	items   []value.Value
 	members []value.Member
 }
@@ -212,7 +216,7 @@ func (it *iterator) HasNext() ref.Val { return types.Bool(len(it.items)+len(it.m
 
 func (it *iterator) Next() (next ref.Val) {
 	if len(it.items) > 0 {
-		next, it.items = it.wrap(it.items[0]), it.items[1:]
+		next, it.items = reader{it.frame, it.doubles}.wrap(it.items[0]), it.items[1:]
 	} else if len(it.members) > 0 {
 		next, it.members = types.String(it.members[0].Key), it.members[1:]
 	}
