@@ -81,7 +81,11 @@ func (m *merger) mergeObject(patch, target value.Value, at Place) (value.Value, 
 		if i >= 0 {
 			old = existing[i].Value
 		}
-		merged, err := m.mergeData(member.Value, old, at.below(member.Key))
+		var below Place // A scalar has no use for one, and finding it takes a search.
+		if kind := member.Value.Kind(); kind == value.Object || kind == value.Array {
+			below = at.below(member.Key)
+		}
+		merged, err := m.mergeData(member.Value, old, below)
 		if err != nil {
 			return target, under(member.Key, err)
 		}
