@@ -230,11 +230,14 @@ func (m *merger) applyToEach(item *node, target value.Value, moved int, at Place
 
 // checkName is the condition that an item has a name, and that it fits glob if there is one.
 func (m *merger) checkName(glob string, name value.Value) error {
+	if glob == "" && !name.IsNil() {
+		return nil
+	}
 	text, _ := name.Text()
 	switch {
 	case !m.env.Meter.Scan(wildcard.Cost(glob, text)):
 		return m.env.Meter.Err()
-	case name.IsNil(), glob != "" && !wildcard.Match(glob, text):
+	case name.IsNil(), !wildcard.Match(glob, text):
 		return errCondition
 	}
 	return nil
