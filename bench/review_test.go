@@ -42,6 +42,12 @@ func BenchmarkTenants(b *testing.B) {
 // BenchmarkCrowd times one Deployment that every policy mutates.
 func BenchmarkCrowd(b *testing.B) { benchmarkDecisions(b, scenario.Crowds(scenario.CrowdSizes...)) }
 
+// BenchmarkSelectors times one team's review among more and more policies, or exceptions, for other teams.
+func BenchmarkSelectors(b *testing.B) { benchmarkDecisions(b, scenario.Selectors(1, 3_500, 35_000)) }
+
+// BenchmarkParse times the engine's parsing of the PSS reviews, alone.
+func BenchmarkParse(b *testing.B) { loop(b, inproc.Parse(typicalPSS(b).Reviews)) }
+
 // BenchmarkJSON times the yardsticks, which read the PSS reviews and decide nothing.
 func BenchmarkJSON(b *testing.B) {
 	reviews := typicalPSS(b).Reviews
@@ -70,7 +76,7 @@ func loop(b *testing.B, operation func() error) {
 
 // TestScenariosGetTheirDecisions keeps the benchmarks working between their runs.
 func TestScenariosGetTheirDecisions(t *testing.T) {
-	for _, s := range slices.Concat(scenario.Reviews(), scenario.Tenants(2, 70), scenario.Crowds(12)) {
+	for _, s := range slices.Concat(scenario.Reviews(), scenario.Tenants(2, 70), scenario.Crowds(12), scenario.Selectors(1, 12)) {
 		t.Run(s.Name, func(t *testing.T) {
 			w := open(t, s)
 			decider, err := inproc.New(w)
@@ -82,6 +88,32 @@ func TestScenariosGetTheirDecisions(t *testing.T) {
 			w.Policies.Files = nil
 			_, err = inproc.New(w)
 			require.Error(t, err, "the workload's check passes without its policies")
+		})
+	}
+}
+
+func TestSelectorProbesNoticeAMissingPolicyOrException(t *testing.T) {
+	const count = 12
+	sources, err := workload.Open()
+	require.NoError(t, err)
+	for _, by := range workload.AllSelectors {
+		t.Run(string(by), func(t *testing.T) {
+			w, err := sources.Selectors(by, count)
+			require.NoError(t, err)
+			probes, err := sources.SelectorProbes(by, count)
+			require.NoError(t, err)
+			probe := func(files []workload.File) (failures error) {
+				for _, p := range probes {
+					p.Policies.Files = files
+					_, err := inproc.New(p)
+					failures = errors.Join(failures, err)
+				}
+				return failures
+			}
+			files := w.Policies.Files
+			require.NoError(t, probe(files))
+			require.Error(t, probe(files[1:]))
+			require.Error(t, probe(files[:len(files)-1]))
 		})
 	}
 }

@@ -18,6 +18,7 @@ type Decider struct {
 	Policies int
 
 	evaluate func(context.Context, *engine.Request, engine.Options, *engine.Result)
+	options  engine.Options
 	reviews  []workload.Review
 	verified [][]byte
 	next     int
@@ -39,7 +40,11 @@ func New(w workload.Workload) (*Decider, error) {
 
 // On is like [New], for a set that already holds the workload's policies.
 func On(set *engine.Set, w workload.Workload) (*Decider, error) {
-	d := &Decider{Policies: set.Len(), evaluate: set.Validate, reviews: w.Reviews}
+	host, err := newHost(w.NamespaceLabels)
+	if err != nil {
+		return nil, err
+	}
+	d := &Decider{Policies: set.Len(), evaluate: set.Validate, options: engine.Options{Host: host}, reviews: w.Reviews}
 	if w.Phase == workload.Mutate {
 		d.evaluate = set.Mutate
 	}
@@ -80,7 +85,7 @@ func (d *Decider) decide(review workload.Review) error {
 	if err := d.request.ParseReview(review.Body); err != nil {
 		return err
 	}
-	d.evaluate(context.Background(), &d.request, engine.Options{}, &d.result)
+	d.evaluate(context.Background(), &d.request, d.options, &d.result)
 	d.reply = d.result.AppendReview(d.reply[:0])
 	return nil
 }

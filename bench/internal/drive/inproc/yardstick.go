@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/stile-policy/stile/bench/internal/input/workload"
+	"github.com/stile-policy/stile/engine"
 )
 
 // Unmarshal returns an operation that decodes the next review into a map, as
@@ -24,6 +25,12 @@ func Valid(reviews []workload.Review) func() error {
 		}
 		return nil
 	})
+}
+
+// Parse returns an operation that has the engine parse the next review, and decide nothing.
+func Parse(reviews []workload.Review) func() error {
+	var request engine.Request
+	return rotate(reviews, request.ParseReview)
 }
 
 func rotate(reviews []workload.Review, read func(body []byte) error) func() error {

@@ -21,7 +21,7 @@ type entry struct {
 	Benchmark
 	scenario scenario.Scenario
 	// prepare makes the operation of a benchmark that is not a review.
-	prepare func(workload.Policies) (measure.Operation, error)
+	prepare func(workload.Workload) (measure.Operation, error)
 }
 
 // entries leaves out the sets of 7,000 rules and more, which take seconds to
@@ -35,19 +35,22 @@ func entries() (all []entry) {
 	reviews("Review", scenario.Reviews())
 	reviews("Tenants", scenario.Tenants(2, 70, 700))
 	reviews("Crowd", scenario.Crowds(scenario.CrowdSizes...))
-	load := func(policies workload.Policies) (measure.Operation, error) { return inproc.Loader(policies), nil }
+	reviews("Selectors", scenario.Selectors(1, 350))
+	load := func(w workload.Workload) (measure.Operation, error) { return inproc.Loader(w.Policies), nil }
+	parse := func(w workload.Workload) (measure.Operation, error) { return inproc.Parse(w.Reviews), nil }
 	return append(all,
+		entry{Benchmark{Name: "Parse"}, scenario.OwnPSS(workload.TypicalPod, workload.Allowed), parse},
 		entry{Benchmark{Name: "Load/policies=own-pss"}, scenario.OwnPSS(workload.SmallPod, workload.Allowed), load},
 		entry{Benchmark{Name: "Load/policies=tenant/scope=namespaced/rules=2"}, scenario.Tenant(2, workload.Namespaced, workload.Mutate), load},
 		entry{Benchmark{Name: "Replace/policies=tenant/scope=namespaced/rules=700"}, scenario.Tenant(700, workload.Namespaced, workload.Mutate), replace})
 }
 
-func replace(policies workload.Policies) (measure.Operation, error) {
-	set, err := inproc.Load(policies)
+func replace(w workload.Workload) (measure.Operation, error) {
+	set, err := inproc.Load(w.Policies)
 	if err != nil {
 		return nil, err
 	}
-	return inproc.Replace(set, policies)
+	return inproc.Replace(set, w.Policies)
 }
 
 // server holds the one benchmark that is open.
@@ -116,7 +119,7 @@ func (s *server) open(name string) (Opened, error) {
 	case err != nil:
 		return Opened{}, err
 	case !s.entries[i].Review:
-		s.operation, err = s.entries[i].prepare(w.Policies)
+		s.operation, err = s.entries[i].prepare(w)
 	default:
 		if s.decider, err = inproc.New(w); err == nil {
 			s.operation = s.decider.Next

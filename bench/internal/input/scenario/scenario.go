@@ -33,6 +33,7 @@ func Reviews() []Scenario {
 		Scenario{"policies=tenant-cel/object=pod-typical/decision=allowed", func(s *workload.Sources) (workload.Workload, error) { return s.TenantsInCEL(1) }},
 		Scenario{"policies=job-churn/object=job/decision=allowed", (*workload.Sources).JobChurn},
 		Scenario{"policies=library/object=pod-typical/decision=allowed", (*workload.Sources).Library},
+		Scenario{"policies=library-cel/object=pod-typical/decision=allowed", (*workload.Sources).LibraryInCEL},
 		Scenario{"policies=label/object=configmap-1MiB/decision=allowed", func(*workload.Sources) (workload.Workload, error) {
 			return workload.ConfigMapUpdate(1 << 20)
 		}})
@@ -92,6 +93,20 @@ func Crowds(sizes ...int) []Scenario {
 			fmt.Sprintf("policies=%d", size),
 			func(s *workload.Sources) (workload.Workload, error) { return s.Crowd(size) },
 		})
+	}
+	return all
+}
+
+// Selectors are one team's review, for each kind of selector, among so many policies or exceptions.
+func Selectors(counts ...int) []Scenario {
+	var all []Scenario
+	for _, by := range workload.AllSelectors {
+		for _, count := range counts {
+			all = append(all, Scenario{
+				fmt.Sprintf("by=%s/count=%d", by, count),
+				func(s *workload.Sources) (workload.Workload, error) { return s.Selectors(by, count) },
+			})
+		}
 	}
 	return all
 }

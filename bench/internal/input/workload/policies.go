@@ -73,7 +73,7 @@ func (s *Sources) podSecurity() (Policies, error) {
 	}
 	var paths []string
 	for _, dir := range dirs {
-		found, err := findPolicyFiles(dir)
+		found, err := findPolicyFiles(dir, clusterPolicyKind)
 		if err != nil {
 			return Policies{}, err
 		}
@@ -86,10 +86,13 @@ func (s *Sources) podSecurity() (Policies, error) {
 	return Policies{origin, files}, err
 }
 
-var policyKind = regexp.MustCompile(`(?m)^kind: ClusterPolicy\s*$`)
+var (
+	clusterPolicyKind    = regexp.MustCompile(`(?m)^kind: ClusterPolicy\s*$`)
+	validatingPolicyKind = regexp.MustCompile(`(?m)^kind: ValidatingPolicy\s*$`)
+)
 
 // findPolicyFiles passes over hidden directories, where the corpus keeps tests.
-func findPolicyFiles(dir string) (paths []string, err error) {
+func findPolicyFiles(dir string, kind *regexp.Regexp) (paths []string, err error) {
 	err = filepath.WalkDir(dir, func(path string, entry os.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -100,7 +103,7 @@ func findPolicyFiles(dir string) (paths []string, err error) {
 			return nil
 		}
 		content, err := os.ReadFile(path)
-		if policyKind.Match(content) {
+		if kind.Match(content) {
 			paths = append(paths, path)
 		}
 		return err

@@ -25,6 +25,8 @@ type Workload struct {
 	// MinPasses is the least number of rules that must pass on each review. It
 	// tells a request that was judged and allowed from one that nothing matched.
 	MinPasses int
+	// NamespaceLabels has a JSON object for each namespace whose labels a policy may look up.
+	NamespaceLabels map[string]string
 }
 
 // rotation is the number of different reviews in a workload.
@@ -119,7 +121,7 @@ func (s *Sources) Crowd(count int) (Workload, error) {
 		return Workload{}, err
 	}
 	all, err := reviews(8, func(i int) (change, error) { return s.controllerChange(deploymentKind, namespace, i) })
-	return Workload{policies, all, Mutate, Mutated, count}, err
+	return Workload{Policies: policies, Reviews: all, Phase: Mutate, Want: Mutated, MinPasses: count}, err
 }
 
 // JobChurn is 25 validate policies, 20 in Enforce and 5 in Audit, on Jobs that
@@ -141,43 +143,7 @@ func (s *Sources) JobChurn() (Workload, error) {
 	passes := len(policies.Files) + len(enforced)
 	policies = Policies{"../shared/corpus/library", slices.Concat(policies.Files, enforced, audited)}
 	all, err := reviews(rotation, func(i int) (change, error) { return s.controllerChange(jobKind, "ci", i) })
-	return Workload{policies, all, Validate, Allowed, passes}, err
-}
-
-// libraryMix is a fixed list, so that the workload stays the same as Stile
-// learns to compile more of the library.
-var libraryMix = []string{
-	"best-practices/disallow-cri-sock-mount",
-	"best-practices/disallow-default-namespace",
-	"best-practices/disallow-empty-ingress-host",
-	"best-practices/disallow-latest-tag",
-	"best-practices/require-drop-all",
-	"best-practices/require-labels",
-	"best-practices/require-pod-requests-limits",
-	"best-practices/require-probes",
-	"best-practices/restrict-image-registries",
-	"best-practices/restrict-node-port",
-	"other/block-ephemeral-containers",
-	"other/check-env-vars",
-	"other/disallow-all-secrets",
-	"other/ensure-readonly-hostpath",
-	"other/limit-hostpath-vols",
-	"other/memory-requests-equal-limits",
-	"other/require-container-port-names",
-	"other/require-pod-priorityclassname",
-	"other/restrict-controlplane-scheduling",
-	"other/restrict-node-selection",
-}
-
-// Library is a mix of the public library's validate policies in Audit, on Pods
-// that pass some and fail others. It needs the corpus.
-func (s *Sources) Library() (Workload, error) {
-	files, err := s.fromLibrary(audit, libraryMix...)
-	if err != nil {
-		return Workload{}, err
-	}
-	all, err := s.podReviews(TypicalPod, unchanged)
-	return Workload{Policies{"../shared/corpus/library", files}, all, Validate, Allowed, len(files) / 4}, err
+	return Workload{Policies: policies, Reviews: all, Phase: Validate, Want: Allowed, MinPasses: passes}, err
 }
 
 const configMapPolicy = `apiVersion: kyverno.io/v1
@@ -205,5 +171,5 @@ spec:
 func ConfigMapUpdate(size int) (Workload, error) {
 	policies := Policies{"a label policy", []File{{"label-config-maps.yaml", []byte(configMapPolicy)}}}
 	all, err := reviews(4, func(i int) (change, error) { return configMapChange(TenantNamespace(i), size, i) })
-	return Workload{policies, all, Validate, Allowed, 1}, err
+	return Workload{Policies: policies, Reviews: all, Phase: Validate, Want: Allowed, MinPasses: 1}, err
 }
