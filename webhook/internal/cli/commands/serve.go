@@ -155,7 +155,6 @@ func (o *serveOptions) serve(ctx context.Context, stdout io.Writer, log *slog.Lo
 	config := server.Config{
 		Shadow: o.shadow, FailsOpen: o.failsOpen, Log: log,
 		MaxBodyBytes: o.maxBodyBytes, MaxInFlightBytes: o.maxInFlightBytes, MaxConnections: o.maxConnections,
-		OnReview: pacer.CountReview, OnHeavyReview: pacer.CountHeavy,
 		OnStranger: counts.RefusedCaller, OnDropConnection: func() { counts.Dropped("connections") },
 	}
 	if o.decisionLog != "" {

@@ -1,169 +1,148 @@
-// Package link gives net/http TLS connections whose deadlines cost nothing
-// until they matter.
-//
-// For each request, net/http moves a connection's deadlines nine times, and
-// starts and aborts a read that watches for the client to leave. Done on the
-// socket, that is about a tenth of what the request costs.
 package link
 
 import (
 	"crypto/tls"
 	"errors"
+	"io"
 	"net"
-	"os"
-	"sync"
+	"net/http"
+	"runtime/debug"
+	"sync/atomic"
 	"time"
+
+	"github.com/stile-policy/stile/webhook/internal/serving/http1"
 )
+
+// lingerTime is how long a client that is still sending has to read its refusal.
+const lingerTime = 500 * time.Millisecond
+
+// state tells a shutdown whether it may close a connection.
+type state = int32
 
 const (
-	// watchAfter is how long a request runs before its client is watched. Nearly all end sooner.
-	watchAfter = 10 * time.Millisecond
-	// WriteSlack is how much too early a write may time out. TLS cannot resume
-	// a write, so its deadline cannot be corrected afterwards as a read's is.
-	WriteSlack = time.Second
+	unused state = iota
+	busy
+	idle
+	closed
 )
 
-// conn keeps the deadlines that were asked for apart from those that the socket has.
+// conn is one connection. One goroutine serves its requests, one after another.
 type conn struct {
-	net.Conn
-	tls      *tls.Conn
-	listener *Listener
+	server *Server
+	state  atomic.Int32
+	socket *socket
+	tls    *tls.Conn
+	reader *http1.Reader
 
-	// These belong to the one reader.
-	handshakeDone bool
-	inHeaders     bool
-	headerLines   int
-	pause         *time.Timer
-
-	mu          sync.Mutex
-	read, write deadline
-	reading     bool
-	answered    time.Time     // when it was accepted, or last written to
-	deadlineSet chan struct{} // ends a pause
+	request   Request
+	context   *requestContext
+	isTrusted bool
 }
 
-// deadline's times are zero for none.
-type deadline struct {
-	wanted, armed time.Time
+func newConn(s *Server, accepted net.Conn) *conn {
+	c := &conn{server: s, socket: &socket{Conn: accepted, answered: time.Now()}}
+	c.tls = tls.Server(c.socket, s.TLS)
+	c.reader = http1.NewReader(newRecordReader(c.tls))
+	c.context = &requestContext{conn: c}
+	return c
 }
 
-func (d *deadline) isArmedTooLate() bool {
-	return !d.wanted.IsZero() && (d.armed.IsZero() || d.wanted.Before(d.armed))
-}
-
-func (d *deadline) hasPassed() bool { return !d.wanted.IsZero() && time.Until(d.wanted) <= 0 }
-
-func (c *conn) SetDeadline(t time.Time) error {
-	return errors.Join(c.SetReadDeadline(t), c.SetWriteDeadline(t))
-}
-
-func (c *conn) SetReadDeadline(t time.Time) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.read.wanted = t
-	if t.IsZero() {
-		return nil
+func (c *conn) serve() {
+	defer c.close()
+	defer c.recoverPanic()
+	c.socket.allow(c.server.HeadTimeout)
+	err := c.handshake()
+	if err != nil {
+		return
 	}
-	select {
-	case c.deadlineSet <- struct{}{}:
-	default:
-	}
-	if c.reading && c.read.isArmedTooLate() {
-		return c.armRead()
-	}
-	return nil
-}
-
-// SetWriteDeadline holds for later writes: net/http never moves it during one.
-func (c *conn) SetWriteDeadline(t time.Time) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.write.wanted = t
-	return nil
-}
-
-func (c *conn) armRead() error {
-	c.read.armed = c.read.wanted
-	return c.tls.SetReadDeadline(c.read.armed)
-}
-
-// Read leaves the socket with any deadline that is early enough, and corrects
-// it if it fires.
-func (c *conn) Read(p []byte) (int, error) {
-	if len(p) == 1 {
-		c.pauseBeforeWatching()
-	}
-	for fired := false; ; fired = true {
-		if err := c.beginRead(fired); err != nil {
-			return 0, err
+	for from := unused; ; from = idle {
+		hasRequest := c.awaitRequest(from)
+		if !hasRequest {
+			return
 		}
-		n, err := c.readCountingLines(p)
-		c.mu.Lock()
-		c.reading = false
-		c.mu.Unlock()
-		if !c.handshakeDone || !errors.Is(err, os.ErrDeadlineExceeded) {
-			return n, err
+		staysOpen := c.serveRequest()
+		if !staysOpen {
+			return
 		}
-		if n > 0 {
-			return n, nil
+		c.state.Store(idle)
+		if c.server.isStopping.Load() {
+			return // The shutdown may have passed this connection over while it was busy.
 		}
+		c.socket.allow(c.server.IdleTimeout)
 	}
 }
 
-func (c *conn) beginRead(fired bool) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.read.hasPassed() {
-		return os.ErrDeadlineExceeded
+func (c *conn) awaitRequest(from state) (hasRequest bool) {
+	err := c.reader.Wait()
+	if err != nil {
+		return false
 	}
-	c.reading = true
-	if fired || c.read.isArmedTooLate() {
-		return c.armRead()
+	if from == idle {
+		c.socket.allow(c.server.HeadTimeout)
 	}
-	return nil
+	return c.state.CompareAndSwap(from, busy)
 }
 
-// pauseBeforeWatching delays the read of one byte by which net/http watches the
-// client. That read alone has no deadline, until it is aborted by one.
-func (c *conn) pauseBeforeWatching() {
-	c.mu.Lock()
-	isWatch := c.read.wanted.IsZero()
-	select {
-	case <-c.deadlineSet:
-	default:
+func (c *conn) serveRequest() (staysOpen bool) {
+	head, err := c.reader.ReadHead()
+	r := &c.request
+	*r = Request{Head: head, Received: time.Now(), conn: c}
+	c.socket.read.wanted = r.Received.Add(c.server.RequestTimeout)
+	r.SetReplyDeadline(c.socket.read.wanted)
+	c.socket.write.wanted = r.replyDeadline
+	if err != nil {
+		c.refuse(err)
+		return false
 	}
-	c.mu.Unlock()
-	if isWatch {
-		c.pause.Reset(watchAfter)
-		select {
-		case <-c.deadlineSet:
-		case <-c.pause.C:
-		}
+	c.server.Handle(r)
+	c.endContext()
+	r.flush()
+	if r.replyError == nil && !c.reader.IsBodyRead() {
+		c.linger()
+	}
+	return r.hasReplied && r.replyError == nil && !r.Closes
+}
+
+// refuse answers a head that is at fault. One that was cut short or is late gets no answer.
+func (c *conn) refuse(err error) {
+	if fault, isFault := errors.AsType[*http1.Error](err); isFault {
+		c.replyAndLinger(fault.Status, fault.Reason)
 	}
 }
 
-func (c *conn) Write(p []byte) (int, error) {
-	c.mu.Lock()
-	c.answered = time.Now()
-	if d := &c.write; d.wanted.IsZero() != d.armed.IsZero() || d.isArmedTooLate() || d.wanted.Sub(d.armed) > WriteSlack {
-		d.armed = d.wanted
-		_ = c.tls.SetWriteDeadline(d.armed) // If the connection is closed, the write says so.
+func (c *conn) recoverPanic() {
+	cause := recover()
+	if cause == nil {
+		return
 	}
-	c.mu.Unlock()
-	return c.tls.Write(p)
+	c.server.Panicked(cause, debug.Stack())
+	c.endContext()
+	if c.request.conn != nil && !c.request.hasReplied {
+		c.replyAndLinger(http.StatusInternalServerError, "internal error: see Stile's log")
+	}
 }
 
-// CloseWrite lets net/http deliver a refusal before it drops an unread body.
-func (c *conn) CloseWrite() error { return c.tls.CloseWrite() }
-
-func (c *conn) Close() error {
-	c.listener.forget(c)
-	return c.tls.Close()
+func (c *conn) replyAndLinger(status int, text string) {
+	c.request.Closes = true
+	c.request.ReplyText(status, text)
+	c.request.flush()
+	c.linger()
 }
 
-// waitsForClient is false while a request is being decided: the read that then watches the client has no deadline.
-func (c *conn) waitsForClient() (since time.Time, isWaiting bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.answered, c.reading && !c.read.wanted.IsZero()
+// linger discards what the client still sends. Closing a socket with unread data resets it, and the reply may be lost.
+func (c *conn) linger() {
+	err := c.tls.CloseWrite()
+	if err != nil {
+		return
+	}
+	c.socket.allow(lingerTime)
+	_, _ = io.Copy(io.Discard, c.socket) // However it ends, the connection is closed next.
 }
+
+func (c *conn) close() {
+	c.server.forget(c)
+	_ = c.tls.Close() // Nobody is left to tell.
+}
+
+// cutOff may be called from any goroutine. Closing TLS would write to the client, and might wait.
+func (c *conn) cutOff() { _ = c.socket.Close() }

@@ -2,113 +2,109 @@ package link
 
 import (
 	"crypto/tls"
+	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/stile-policy/stile/webhook/internal/serving/certs"
-	"github.com/stile-policy/stile/webhook/internal/testenv/reviews"
 )
 
-const soon = 20 * time.Millisecond
-
-type fixture struct {
-	*Listener
-	client   *tls.Config
-	failures chan error
+func TestPipelinedRequestsAreAnsweredInOrder(t *testing.T) {
+	c := start(t, echo).dial()
+	c.send(post + "Content-Length: 1\r\n\r\na" + post + "Transfer-Encoding: chunked\r\n\r\n1\r\nb\r\n0\r\n\r\n" + post + "Connection: close\r\n\r\n" + get)
+	assert.Equal(t, answer{200, "a", false}, c.next())
+	assert.Equal(t, answer{200, "b", false}, c.next())
+	assert.Equal(t, answer{200, "", true}, c.next())
+	assert.Empty(t, c.rest())
 }
 
-func listen(t *testing.T) fixture {
-	pair, ca, err := certs.SelfSigned("")
-	require.NoError(t, err)
-	socket, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = socket.Close() })
-	failures := make(chan error, 1)
-	return fixture{
-		&Listener{
-			Listener: socket, TLS: &tls.Config{Certificates: []tls.Certificate{*pair}}, MaxConnections: 10,
-			HandshakeFailed: func(_ net.Addr, err error) { failures <- err },
-		},
-		reviews.NewClient(ca).Transport.(*http.Transport).TLSClientConfig, failures,
+func TestBodiesAroundTheSizeOfARecordArriveWhole(t *testing.T) {
+	for _, version := range []uint16{tls.VersionTLS12, tls.VersionTLS13} {
+		f := start(t, echo)
+		f.trust.MaxVersion = version
+		c := f.dial()
+		for length := maxRecordBytes - 100; length < 1<<20; length = max(length+1, 3*length-2*maxRecordBytes) {
+			body := strings.Repeat("0123456", length)[:length]
+			c.send(fmt.Sprintf("%sContent-Length: %d\r\n\r\n%s", post, length, body))
+			require.True(t, c.next().body == body, "%d bytes", length)
+		}
 	}
 }
 
-func connect(t *testing.T) (server, client net.Conn) {
-	f := listen(t)
-	socket, err := net.Dial("tcp", f.Addr().String())
-	require.NoError(t, err)
-	f.client.ServerName = "localhost"
-	client = tls.Client(socket, f.client)
-	server, err = f.Accept()
-	require.NoError(t, err)
-	t.Cleanup(func() { _, _ = socket.Close(), server.Close() })
-	go func() { _, _ = io.WriteString(client, "hi") }()
-	require.NoError(t, read(server))
-	return server, client
+func TestHTTP10IsKeptAliveOnlyIfItAsks(t *testing.T) {
+	c := start(t, echo).dial()
+	c.send("GET / HTTP/1.0\r\nConnection: keep-alive\r\n\r\nGET / HTTP/1.0\r\n\r\n")
+	assert.Regexp(t, "(?s)Connection: keep-alive.*Connection: close", c.rest())
 }
 
-func read(c net.Conn) error {
-	_, err := io.ReadFull(c, make([]byte, 2))
-	return err
+func TestHEADGetsALengthAndNoBody(t *testing.T) {
+	c := start(t, func(r *Request) { r.ReplyText(http.StatusOK, "ok") }).dial()
+	c.send("HEAD / HTTP/1.0\r\n\r\n")
+	assert.Regexp(t, "(?s)Content-Length: 3\r\n.*\r\n\r\n$", c.rest())
 }
 
-func TestAReadEndsAtTheLatestDeadlineThatWasSet(t *testing.T) {
-	server, client := connect(t)
-	require.NoError(t, server.SetReadDeadline(time.Now().Add(soon)))
-	require.ErrorIs(t, read(server), os.ErrDeadlineExceeded)
+func TestABodyIsAskedForOnce(t *testing.T) {
+	c := start(t, echo).dial()
+	c.send(post + "Expect: 100-continue\r\nContent-Length: 2\r\n\r\n")
+	require.Equal(t, http.StatusContinue, c.next().status)
+	c.send("a")
+	c.send("b")
+	assert.Equal(t, answer{200, "ab", false}, c.next())
+}
 
-	for _, later := range []time.Time{time.Now().Add(time.Hour), {}} {
-		require.NoError(t, server.SetReadDeadline(later))
-		time.AfterFunc(2*soon, func() { _, _ = io.WriteString(client, "hi") })
-		require.NoError(t, read(server), "the socket's stale deadline must not show")
+func TestWhatFollowsAnUnreadBodyOrAFaultIsNeverARequest(t *testing.T) {
+	refuse := func(r *Request) { r.ReplyText(http.StatusForbidden, "no") }
+	for name, test := range map[string]struct {
+		handle func(*Request)
+		text   string
+		status int
+	}{
+		"an unread body":   {refuse, fmt.Sprintf("%sContent-Length: %d\r\n\r\n", post, len(get)), 403},
+		"a broken chunk":   {echo, post + "Transfer-Encoding: chunked\r\n\r\nx\r\n", 400},
+		"two framings":     {echo, post + "Transfer-Encoding: chunked\r\nContent-Length: 0\r\n\r\n", 400},
+		"another encoding": {echo, post + "Transfer-Encoding: gzip\r\n\r\n", 501},
+	} {
+		c := start(t, test.handle).dial()
+		c.send(test.text + get)
+		got := c.next()
+		assert.Equal(t, test.status, got.status, name)
+		assert.True(t, got.closes, name)
+		assert.Empty(t, c.rest(), name)
+		assert.NoError(t, c.Close(), name)
 	}
-
-	time.AfterFunc(soon, func() { _ = server.SetReadDeadline(time.Now()) })
-	assert.ErrorIs(t, read(server), os.ErrDeadlineExceeded, "a blocked read must see a new deadline")
 }
 
-func TestAWriteToAClientThatDoesNotReadEnds(t *testing.T) {
-	server, _ := connect(t)
-	require.NoError(t, server.SetWriteDeadline(time.Now().Add(time.Hour)))
-	_, err := server.Write([]byte("hi"))
-	require.NoError(t, err)
-	require.NoError(t, server.SetWriteDeadline(time.Now().Add(soon)))
-	for err == nil {
-		_, err = server.Write(make([]byte, 1<<20))
+func TestARecordThatIsForgedOrTooLongEndsTheConnection(t *testing.T) {
+	for _, record := range []string{"\x17\x03\x03\x00\x20" + strings.Repeat("x", 0x20), "\x17\x03\x03\xFF\xFF"} {
+		c := start(t, echo).dial()
+		_, err := io.WriteString(c.NetConn(), record)
+		require.NoError(t, err)
+		_, err = c.replies.ReadByte()
+		assert.ErrorContains(t, err, "remote error")
 	}
-	assert.ErrorIs(t, err, os.ErrDeadlineExceeded)
 }
 
-func TestAHandlerLearnsThatItsClientHasLeft(t *testing.T) {
-	f, begun, ended := listen(t), make(chan bool), make(chan bool)
-	go func() {
-		_ = http.Serve(f, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-			close(begun)
-			<-r.Context().Done()
-			close(ended)
-		}))
-	}()
-	client, err := tls.Dial("tcp", f.Addr().String(), f.client)
-	require.NoError(t, err)
-	_, err = io.WriteString(client, "GET / HTTP/1.1\r\nHost: stile\r\n\r\n")
-	require.NoError(t, err)
-	<-begun
-	require.NoError(t, client.Close())
-	<-ended
+func TestAHandlerOfNetHTTPCanReply(t *testing.T) {
+	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		w.Header().Set("Connection", "close")
+		w.Header().Set("Retry-After", "0")
+		http.Error(w, r.RemoteAddr+" "+string(body), http.StatusTooManyRequests)
+	})
+	c := start(t, func(r *Request) { r.ReplyWith(handler) }).dial()
+	c.send(post + "Content-Length: 2\r\n\r\nhi")
+	reply := c.rest()
+	for _, part := range []string{"HTTP/1.1 429 ", "\r\nRetry-After: 0\r\n", "\r\nConnection: close\r\n", "\r\n\r\n" + c.LocalAddr().String() + " hi\n"} {
+		assert.Contains(t, reply, part)
+	}
 }
 
 func TestPlainHTTPIsToldSo(t *testing.T) {
-	f := listen(t)
-	go func() { _ = http.Serve(f, http.NotFoundHandler()) }()
-	response, err := http.Post("http://"+f.Addr().String(), "", strings.NewReader(""))
+	f := start(t, echo)
+	response, err := http.Post("http://"+f.address, "", strings.NewReader(""))
 	require.NoError(t, err)
 	assert.NoError(t, response.Body.Close())
 	assert.Equal(t, http.StatusBadRequest, response.StatusCode)

@@ -17,29 +17,20 @@ func TestThePercentageFollowsTheHeap(t *testing.T) {
 		metrics.Read(sample)
 		return sample[0].Value.Uint64()
 	}
-	reaches := func(want uint64, reviews int) {
+	reaches := func(want uint64) {
 		assert.Eventually(t, func() bool {
-			for range reviews {
-				pacer.CountReview()
-			}
 			runtime.GC()
 			return percent() == want
 		}, time.Minute, time.Millisecond)
 	}
 	pacer.Start(t.Context())
-	reaches(300, busyReviews)
+	reaches(75)
 	large := make([]byte, 64<<20)
-	reaches(busyPercent, busyReviews)
+	reaches(headroomPercent)
 	pacer.SetLoading(true)
-	reaches(loadingPercent, 0)
+	reaches(loadingPercent)
 	pacer.SetLoading(false)
-	reaches(calmPercent, 0)
+	reaches(headroomPercent)
 	runtime.KeepAlive(large)
-	reaches(75, 0)
-	assert.Eventually(t, func() bool {
-		pacer.CountHeavy()
-		runtime.GC()
-		return percent() == 1000
-	}, time.Minute, time.Millisecond)
-	reaches(75, 0)
+	reaches(75)
 }

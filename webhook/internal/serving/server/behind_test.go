@@ -9,7 +9,6 @@ import (
 
 // The leader registers a new path without waiting for a replica that has left service.
 func TestAReplicaThatIsBehindAsksForARetryOnAnUnknownPath(t *testing.T) {
-	request, _ := newReview(t, "/secret-9999/validate")
-	answer := start(t, (&guarded{isBehind: true}).configure).handle(request)
-	assert.Equal(t, http.StatusServiceUnavailable, answer.Code)
+	answer := start(t, (&guarded{isBehind: true}).configure).offer("/secret-9999/validate")
+	assert.Equal(t, http.StatusServiceUnavailable, answer.status)
 }

@@ -4,11 +4,8 @@ import (
 	"context"
 	"crypto/x509"
 	"errors"
-	"net"
 	"net/http"
 	"net/netip"
-	"slices"
-	"strings"
 
 	"github.com/stile-policy/stile/webhook/internal/serving/link"
 )
@@ -52,70 +49,56 @@ const refusedCaller = "Stile answers only the API server: its log says why this 
 
 // isProxied tells a user's request through pods/proxy or services/proxy, which comes from the API server's own address.
 // The API server adds this header to each such request, unless the user asks for an upgrade.
-func isProxied(r *http.Request) bool {
-	// Like the API server, this takes the word anywhere in the header, and not only as a token.
-	asksForUpgrade := func(value string) bool { return strings.Contains(strings.ToLower(value), "upgrade") }
-	return r.Header["X-Forwarded-Uri"] != nil || slices.ContainsFunc(r.Header["Connection"], asksForUpgrade)
-}
-
-// connection remembers that its caller was checked, so that later reviews pay nothing.
-// One goroutine serves a connection's requests, one after another.
-type connection struct {
-	conn        net.Conn
-	isAPIServer bool
-}
-
-type connectionKey struct{}
-
-func withConnection(ctx context.Context, conn net.Conn) context.Context {
-	return context.WithValue(ctx, connectionKey{}, &connection{conn: conn})
-}
+func isProxied(r *link.Request) bool { return r.HasForwardedURI || r.AsksForUpgrade }
 
 // AddressOf returns the source of a request. An IPv4 address is never in IPv6's form.
-func AddressOf(r *http.Request) netip.Addr {
-	source, _ := netip.ParseAddrPort(r.RemoteAddr) // It was written from a TCP address.
+func AddressOf(r *http.Request) netip.Addr { return parseSource(r.RemoteAddr) }
+
+func sourceOf(r *link.Request) netip.Addr { return parseSource(r.RemoteAddr().String()) }
+
+func parseSource(hostAndPort string) netip.Addr {
+	source, _ := netip.ParseAddrPort(hostAndPort) // It was written from a TCP address.
 	return source.Addr().Unmap().WithZone("")
 }
 
 // checkCaller reports whether the request is an API server's. If not, it has been answered, with its body unread.
-func (s *Server) checkCaller(w http.ResponseWriter, r *http.Request) bool {
+func (s *Server) checkCaller(r *link.Request) bool {
 	if s.config.CheckCaller == nil {
 		return true
 	}
 	if isProxied(r) {
-		s.refuseCaller(w, r, proxied, http.StatusForbidden, refusedCaller)
+		s.refuseCaller(r, proxied, http.StatusForbidden, refusedCaller)
 		return false
 	}
-	c := r.Context().Value(connectionKey{}).(*connection)
-	if c.isAPIServer {
+	if r.IsConnectionTrusted() {
 		return true
 	}
-	err := s.config.CheckCaller(r.Context(), Caller{Address: AddressOf(r), Certificates: link.ClientCertificates(c.conn)})
+	err := s.config.CheckCaller(context.Background(), Caller{Address: sourceOf(r), Certificates: r.ClientCertificates()})
 	if stranger, isStranger := errors.AsType[*Stranger](err); isStranger {
-		s.refuseCaller(w, r, stranger, http.StatusForbidden, refusedCaller)
+		s.refuseCaller(r, stranger, http.StatusForbidden, refusedCaller)
 		return false
 	}
 	if err != nil {
-		s.strangers.warn("a caller could not be checked", func() []any { return []any{"source", AddressOf(r).String(), "error", err} })
-		s.askToRetry(w, "the caller could not be checked")
+		s.strangers.warn("a caller could not be checked", func() []any { return []any{"source", sourceOf(r).String(), "error", err} })
+		s.askToRetry(r, "the caller could not be checked")
 		return false
 	}
-	c.isAPIServer = true
+	r.TrustConnection()
 	return true
 }
 
-func (s *Server) refuseCaller(w http.ResponseWriter, r *http.Request, stranger *Stranger, status int, text string) {
+func (s *Server) refuseCaller(r *link.Request, stranger *Stranger, status int, text string) {
 	// Scans of the port must not crowd out the line about a real API server, which knows the path.
 	log := &s.strangers
 	if stranger.Check == ByPath {
 		log = &s.unknownPaths
 	}
 	log.warn("a caller was refused", func() []any {
-		return []any{"source", AddressOf(r).String(), "reason", stranger.Reason, "remedy", stranger.Remedy}
+		return []any{"source", sourceOf(r).String(), "reason", stranger.Reason, "remedy", stranger.Remedy}
 	})
 	if s.config.OnStranger != nil {
 		s.config.OnStranger(stranger.Check)
 	}
-	w.Header().Set("Connection", "close")
-	http.Error(w, text, status)
+	r.Closes = true
+	r.ReplyText(status, text)
 }

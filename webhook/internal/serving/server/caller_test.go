@@ -5,9 +5,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"net"
 	"net/http"
-	"net/http/httptest"
+	"net/http/httptrace"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -47,27 +46,25 @@ func (g *guarded) configure(c *Config) {
 	c.Observers, c.Log = []Observer{g}, slog.New(slog.NewTextHandler(&g.log, nil))
 }
 
-// acceptedConnection returns a connection as the server's own listener gives it.
-func acceptedConnection(t *testing.T) net.Conn {
-	accepted := make(chan net.Conn, 1)
-	start(t, new(guarded).configure, func(c *Config) {
-		c.Cluster.Open["/"] = http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-			accepted <- r.Context().Value(connectionKey{}).(*connection).conn
-		})
-	}).do(http.MethodGet, "/", nil)
-	return <-accepted
+type offered struct {
+	answer
+	retryAfter   string
+	wasBodyAsked bool
 }
 
-// newReview returns a request on a new connection, and its body.
-func newReview(t *testing.T, path string) (*http.Request, *bytes.Reader) {
-	body := bytes.NewReader(podReview("shop", "web", 0))
-	return httptest.NewRequestWithContext(withConnection(t.Context(), acceptedConnection(t)), http.MethodPost, path, body), body
-}
-
-func (f fixture) handle(request *http.Request) *httptest.ResponseRecorder {
-	answer := httptest.NewRecorder()
-	f.ServeHTTP(answer, request)
-	return answer
+// offer sends a review whose body waits to be asked for, with these headers set to one that asks for an upgrade.
+func (f fixture) offer(path string, headers ...string) (got offered) {
+	ctx := httptrace.WithClientTrace(f.t.Context(), &httptrace.ClientTrace{Got100Continue: func() { got.wasBodyAsked = true }})
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://"+f.address+path, bytes.NewReader(podReview("shop", "web", 0)))
+	require.NoError(f.t, err)
+	request.Header.Set("Expect", "100-continue")
+	for _, name := range headers {
+		request.Header.Set(name, "x, UpGrade")
+	}
+	response, err := f.client.Do(request)
+	got.answer = f.read(response, err)
+	got.retryAfter = response.Header.Get("Retry-After")
+	return got
 }
 
 var tenant = &Stranger{Check: ByAddress, Reason: "it is the Pod shop/web", Remedy: "allow its namespace"}
@@ -89,17 +86,15 @@ func TestAStrangerGetsNothingAndCausesNothing(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := &guarded{verdict: test.verdict}
-			request, body := newReview(t, test.path)
-			request.Header.Set(test.header, "x, UpGrade")
-			answer := start(t, g.configure).handle(request)
+			answer := start(t, g.configure).offer(test.path, test.header)
 
-			assert.Equal(t, test.status, answer.Code)
-			assert.Equal(t, "close", answer.Header().Get("Connection"))
-			assert.NotContains(t, answer.Body.String(), "shop")
-			assert.EqualValues(t, body.Size(), body.Len(), "the body was read")
+			assert.Equal(t, test.status, answer.status)
+			assert.True(t, answer.closes)
+			assert.NotContains(t, answer.body, "shop")
+			assert.False(t, answer.wasBodyAsked, "the body was read")
 			assert.Zero(t, g.decided.Load()+g.other.Load(), "an observer heard of it")
 			assert.Equal(t, []string{test.check}, g.strangers)
-			assert.Regexp(t, `source=192\.0\.2\.1 reason=".+" remedy=".+"`, g.log.String())
+			assert.Regexp(t, `source=127\.0\.0\.1 reason=".+" remedy=".+"`, g.log.String())
 			assert.NotContains(t, g.log.String(), "/secret-")
 		})
 	}
@@ -114,12 +109,11 @@ func TestAReplicaThatCannotDecideAsksForARetry(t *testing.T) {
 		"the caller is not known":  {&guarded{verdict: errors.New("the API server is down")}, secretPrefix + "/validate"},
 		"another replica is ahead": {&guarded{isBehind: true}, secretPrefix + "/validate"},
 	} {
-		request, body := newReview(t, test.path)
-		answer := start(t, test.configure).handle(request)
-		assert.Equal(t, http.StatusServiceUnavailable, answer.Code, name)
-		assert.Equal(t, "1", answer.Header().Get("Retry-After"), name)
-		assert.Equal(t, "close", answer.Header().Get("Connection"), name)
-		assert.EqualValues(t, body.Size(), body.Len(), name)
+		answer := start(t, test.configure).offer(test.path)
+		assert.Equal(t, http.StatusServiceUnavailable, answer.status, name)
+		assert.Equal(t, "1", answer.retryAfter, name)
+		assert.True(t, answer.closes, name)
+		assert.False(t, answer.wasBodyAsked, name)
 		assert.Zero(t, test.decided.Load(), name)
 		assert.Empty(t, test.strangers, name)
 		assert.NotContains(t, test.log.String(), "/secret-", name)
@@ -129,10 +123,7 @@ func TestAReplicaThatCannotDecideAsksForARetry(t *testing.T) {
 func TestProbesAndSideRoutesNeedNoCheck(t *testing.T) {
 	g := &guarded{verdict: tenant}
 	f := start(t, g.configure)
-	status := func(path string) int {
-		request, _ := newReview(t, path)
-		return f.handle(request).Code
-	}
+	status := func(path string) int { return f.offer(path).status }
 	assert.Equal(t, http.StatusOK, status("/readyz"))
 	g.isBehind = true
 	assert.Equal(t, http.StatusServiceUnavailable, status("/readyz"))
@@ -156,17 +147,24 @@ func TestACallerIsCheckedOnceForEachConnection(t *testing.T) {
 }
 
 func TestAProxiedRequestIsRefusedOnACheckedConnection(t *testing.T) {
-	f := start(t, new(guarded).configure)
-	request, _ := newReview(t, secretPrefix+"/validate")
-	require.Equal(t, http.StatusOK, f.handle(request).Code)
-	request.Header.Set("X-Forwarded-Uri", "/api/v1/namespaces/stile-system/services/stile/proxy")
-	assert.Equal(t, http.StatusForbidden, f.handle(request).Code)
+	g := new(guarded)
+	f := start(t, g.configure)
+	first := f.offer(secretPrefix + "/validate")
+	require.Equal(t, http.StatusOK, first.status)
+	require.True(t, first.wasBodyAsked)
+	require.False(t, first.closes)
+	assert.Equal(t, http.StatusForbidden, f.offer(secretPrefix+"/validate", "X-Forwarded-Uri").status)
 }
 
 func TestAPanicIsLoggedWithoutTheSecret(t *testing.T) {
 	g := new(guarded)
-	request, _ := newReview(t, secretPrefix+"/policyvalidate")
-	start(t, g.configure).handle(request)
+	f := start(t, g.configure, func(c *Config) {
+		c.Cluster.Secret["/challenge"] = http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic("a fault in a challenge") })
+	})
+	for _, route := range []string{"/policyvalidate", "/challenge"} {
+		assert.Equal(t, http.StatusInternalServerError, f.offer(secretPrefix+route).status)
+	}
+	assert.Contains(t, g.log.String(), "a fault in a challenge")
 	assert.Contains(t, g.log.String(), "path=/policyvalidate")
 	assert.NotContains(t, g.log.String(), secretPrefix)
 }

@@ -55,12 +55,22 @@ func podReview(namespace, name string, padding int) []byte {
 
 type fixture struct {
 	*Server
-	t       *testing.T
+	t       testing.TB
 	address string
 	client  *http.Client
 }
 
-func start(t *testing.T, adjust ...func(*Config)) fixture {
+func (f fixture) transport() *http.Transport { return f.client.Transport.(*http.Transport) }
+
+func listen(t testing.TB) net.Listener {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	return listener
+}
+
+func start(t testing.TB, adjust ...func(*Config)) fixture { return startOn(t, listen(t), adjust...) }
+
+func startOn(t testing.TB, listener net.Listener, adjust ...func(*Config)) fixture {
 	pair, ca, err := certs.SelfSigned("")
 	require.NoError(t, err)
 	set := testPolicies(t)
@@ -75,8 +85,6 @@ func start(t *testing.T, adjust ...func(*Config)) fixture {
 	for _, change := range adjust {
 		change(&config)
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
 	f := fixture{New(config), t, listener.Addr().String(), reviews.NewClient(ca)}
 	f.poison = true
 	served := make(chan error, 1)
@@ -116,7 +124,7 @@ func (f fixture) do(method, path string, body io.Reader) answer {
 
 // begin sends a request up to its body, and returns the connection and a way to read the answer.
 func (f fixture) begin(path string, length int) (net.Conn, func() answer) {
-	conn, err := tls.Dial("tcp", f.address, f.client.Transport.(*http.Transport).TLSClientConfig)
+	conn, err := tls.Dial("tcp", f.address, f.transport().TLSClientConfig)
 	require.NoError(f.t, err)
 	f.t.Cleanup(func() { _ = conn.Close() })
 	fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: stile\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", path, length)

@@ -3,12 +3,10 @@ package server
 import (
 	"bytes"
 	"encoding/json"
-	"log/slog"
 	"maps"
 	"net/http"
-	"net/http/httptest"
-	"net/url"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -25,23 +23,22 @@ func FuzzReview(f *testing.F) {
 		f.Add(uint8(i+3), "", bytes.Replace(bytes.Replace(review, []byte("CREATE"), []byte("DELETE"), 1), []byte(`"object"`), []byte(`"oldObject"`), 1))
 	}
 	set, paths := testPolicies(f), slices.Sorted(maps.Keys(routes))
-	server := New(Config{
-		Rulebook:     func() Rulebook { return Rulebook{Policies: set} },
-		MaxBodyBytes: 4096, MaxInFlightBytes: 4096, Log: slog.New(slog.DiscardHandler),
-	})
-	server.poison = true
-	post := func(path, query string, body []byte) *httptest.ResponseRecorder {
-		reply, request := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/", bytes.NewReader(body))
-		request.URL = &url.URL{Path: path, RawQuery: query}
-		server.ServeHTTP(reply, request)
-		return reply
-	}
+	server := start(f, func(c *Config) { c.MaxBodyBytes, c.MaxInFlightBytes = 4096, 4096 })
 
 	f.Fuzz(func(t *testing.T, choice uint8, query string, body []byte) {
+		// What a request line cannot carry is left to the fuzzer of http1.
+		if len(query) > 1000 || strings.ContainsFunc(query, func(r rune) bool { return r <= ' ' || r == 0x7F || r == '#' }) {
+			return
+		}
+		server := server
+		server.t = t
+		post := func(path, query string, body []byte) answer {
+			return server.do(http.MethodPost, path+"?"+query, bytes.NewReader(body))
+		}
 		path := paths[int(choice)%len(paths)]
-		require.Equal(t, http.StatusOK, post(path, "", podReview("bank", stranger, 100)).Code)
+		require.Equal(t, http.StatusOK, post(path, "", podReview("bank", stranger, 100)).status)
 		reply := post(path, query, body)
-		if bytes.Contains(reply.Body.Bytes(), []byte(stranger)) {
+		if strings.Contains(reply.body, stranger) {
 			require.Contains(t, string(body), "stranger")
 		}
 
@@ -49,22 +46,22 @@ func FuzzReview(f *testing.F) {
 		allowance, badTimeout := timeAllowed(query)
 		switch {
 		case badTimeout == nil && len(body) > 4096:
-			require.Equal(t, http.StatusRequestEntityTooLarge, reply.Code)
+			require.Equal(t, http.StatusRequestEntityTooLarge, reply.status)
 			return
 		case badTimeout != nil || request.ParseReview(body) != nil:
-			require.Equal(t, http.StatusBadRequest, reply.Code)
-			require.NotEmpty(t, bytes.TrimSpace(reply.Body.Bytes()))
+			require.Equal(t, http.StatusBadRequest, reply.status)
+			require.NotEmpty(t, strings.TrimSpace(reply.body))
 			return
 		case allowance < defaultTimeout/2: // The deadline may decide.
 			return
 		}
-		require.Equal(t, http.StatusOK, reply.Code, "%s", reply.Body)
+		require.Equal(t, http.StatusOK, reply.status, "%s", reply.body)
 
 		var sent, answered map[string]json.RawMessage
 		var asked, response map[string]json.RawMessage
 		require.NoError(t, json.Unmarshal(body, &sent))
 		require.NoError(t, json.Unmarshal(sent["request"], &asked))
-		require.NoError(t, json.Unmarshal(reply.Body.Bytes(), &answered))
+		require.NoError(t, json.Unmarshal([]byte(reply.body), &answered))
 		require.NoError(t, json.Unmarshal(answered["response"], &response))
 		require.JSONEq(t, string(asked["uid"]), string(response["uid"]))
 
@@ -74,6 +71,6 @@ func FuzzReview(f *testing.F) {
 			evaluate = set.Mutate
 		}
 		evaluate(t.Context(), &request, engine.Options{FailurePolicy: routes[path].failurePolicy}, &result)
-		require.Equal(t, string(result.AppendReview(nil)), reply.Body.String())
+		require.Equal(t, string(result.AppendReview(nil)), reply.body)
 	})
 }

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"fmt"
 	"net/http"
 
 	"github.com/stile-policy/stile/webhook/internal/serving/link"
@@ -27,89 +26,82 @@ type Cluster struct {
 	Open, Secret map[string]http.Handler
 }
 
-// ServeHTTP implements [http.Handler].
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if s.draining.Load() {
-		w.Header().Set("Connection", "close")
-	}
+func (s *Server) handle(r *link.Request) {
 	switch {
-	case len(r.Header) > link.MaxHeaderLines:
-		w.Header().Set("Connection", "close")
-		http.Error(w, "too many headers", http.StatusRequestHeaderFieldsTooLarge)
-	case r.URL.Path == "/livez":
-		fmt.Fprintln(w, "ok")
-	case r.URL.Path == "/readyz":
-		s.serveReadiness(w)
+	case r.Path == "/livez":
+		r.ReplyText(http.StatusOK, "ok")
+	case r.Path == "/readyz":
+		s.serveReadiness(r)
 	case s.config.Cluster != nil:
-		s.serveInCluster(w, r, s.config.Cluster)
+		s.serveInCluster(r, s.config.Cluster)
 	default:
-		s.serveRoute(w, r, r.URL.Path)
+		s.serveRoute(r, r.Path)
 	}
 }
 
-func (s *Server) serveReadiness(w http.ResponseWriter) {
+func (s *Server) serveReadiness(r *link.Request) {
 	switch {
-	case s.draining.Load():
-		http.Error(w, "shutting down", http.StatusServiceUnavailable)
+	case s.link.IsDraining():
+		r.ReplyText(http.StatusServiceUnavailable, "shutting down")
 	case s.config.Rulebook().Policies == nil:
-		http.Error(w, notLoaded, http.StatusServiceUnavailable)
+		r.ReplyText(http.StatusServiceUnavailable, notLoaded)
 	case s.isBehind():
-		http.Error(w, behind, http.StatusServiceUnavailable)
+		r.ReplyText(http.StatusServiceUnavailable, behind)
 	default:
-		fmt.Fprintln(w, "ok")
+		r.ReplyText(http.StatusOK, "ok")
 	}
 }
 
 func (s *Server) isBehind() bool { return s.config.Cluster != nil && s.config.Cluster.IsBehind() }
 
-func (s *Server) serveInCluster(w http.ResponseWriter, r *http.Request, cluster *Cluster) {
-	path, hasSecret := cluster.StripSecret(r.URL.Path)
-	handler := cluster.Open[r.URL.Path]
+func (s *Server) serveInCluster(r *link.Request, cluster *Cluster) {
+	path, hasSecret := cluster.StripSecret(r.Path)
+	handler := cluster.Open[r.Path]
 	if handler == nil && hasSecret {
 		handler = cluster.Secret[path]
 	}
 	switch {
 	case handler != nil:
-		http.MaxBytesHandler(handler, maxSideBytes).ServeHTTP(w, r)
+		r.ReplyWith(http.MaxBytesHandler(handler, maxSideBytes))
 	case hasSecret:
-		s.serveRoute(w, r, path)
+		s.serveRoute(r, path)
 	case !cluster.KnowsPaths():
-		s.askToRetry(w, notLoaded)
+		s.askToRetry(r, notLoaded)
 	case cluster.IsBehind():
-		s.askToRetry(w, behind) // The path may be newer than this replica's Secret.
+		s.askToRetry(r, behind) // The path may be newer than this replica's Secret.
 	default:
-		s.refuseCaller(w, r, unknownPath, http.StatusNotFound, "no such path")
+		s.refuseCaller(r, unknownPath, http.StatusNotFound, "no such path")
 	}
 }
 
-func (s *Server) serveRoute(w http.ResponseWriter, r *http.Request, path string) {
+func (s *Server) serveRoute(r *link.Request, path string) {
 	route, isReview := s.routeOf(path)
 	if !isReview {
-		http.Error(w, "no such path: try /validate, /mutate, /readyz or /livez", http.StatusNotFound)
+		r.ReplyText(http.StatusNotFound, "no such path: try /validate, /mutate, /readyz or /livez")
 		return
 	}
 	if r.Method != http.MethodPost {
-		w.Header().Set("Allow", http.MethodPost)
-		http.Error(w, "POST an AdmissionReview to this path", http.StatusMethodNotAllowed)
+		r.AddHeader("Allow", http.MethodPost)
+		r.ReplyText(http.StatusMethodNotAllowed, "POST an AdmissionReview to this path")
 		return
 	}
-	isAPIServer := s.checkCaller(w, r)
+	isAPIServer := s.checkCaller(r)
 	if !isAPIServer {
 		return
 	}
 	if s.isBehind() {
-		s.askToRetry(w, behind)
+		s.askToRetry(r, behind)
 		return
 	}
-	s.review(w, r, route, path)
+	s.review(r, route, path)
 }
 
 // askToRetry has the API server call again within its deadline, on a connection that may reach another replica.
-func (s *Server) askToRetry(w http.ResponseWriter, reason string) {
+func (s *Server) askToRetry(r *link.Request, reason string) {
 	for _, observer := range s.config.Observers {
 		observer.Refused(http.StatusServiceUnavailable)
 	}
-	w.Header().Set("Connection", "close")
-	w.Header().Set("Retry-After", "1")
-	http.Error(w, reason, http.StatusServiceUnavailable)
+	r.Closes = true
+	r.AddHeader("Retry-After", "1")
+	r.ReplyText(http.StatusServiceUnavailable, reason)
 }

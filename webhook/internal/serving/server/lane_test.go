@@ -2,9 +2,7 @@ package server
 
 import (
 	"bytes"
-	"log/slog"
 	"net/http"
-	"net/http/httptest"
 	"runtime"
 	"strings"
 	"testing"
@@ -23,16 +21,13 @@ func TestOneLongEvaluationRunsForEachProcessor(t *testing.T) {
 		validate: {foreach: [{list: request.object.spec.l, foreach: [{list: request.object.spec.l, pattern: {kind: Pod}}]}]}}]}}`))
 	require.NoError(t, diagnostics.Err())
 	synctest.Test(t, func(t *testing.T) {
-		s := New(Config{
-			Rulebook:     func() Rulebook { return Rulebook{Policies: engine.NewSet(policies...)} },
-			MaxBodyBytes: DefaultMaxBodyBytes, MaxInFlightBytes: DefaultMaxInFlightBytes, Log: slog.New(slog.DiscardHandler),
+		s := startOnPipes(t, func(c *Config) {
+			c.Rulebook = func() Rulebook { return Rulebook{Policies: engine.NewSet(policies...)} }
 		})
 		const short, long = 2, 500
 		reply := func(items int) string {
 			pod := `{"apiVersion":"v1","kind":"Pod","spec":{"l":[` + strings.Repeat("0,", items) + `0]}}`
-			recorder := httptest.NewRecorder()
-			s.ServeHTTP(recorder, httptest.NewRequest(http.MethodPost, "/validate", bytes.NewReader(reviews.CreatePod("u", "shop", "web", []byte(pod)))))
-			return recorder.Body.String()
+			return s.do(http.MethodPost, "/validate", bytes.NewReader(reviews.CreatePod("u", "shop", "web", []byte(pod)))).body
 		}
 		for range runtime.GOMAXPROCS(0) {
 			assert.Contains(t, reply(long), `"allowed":true`)

@@ -3,9 +3,7 @@ package server
 import (
 	"bytes"
 	"fmt"
-	"log/slog"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
@@ -37,16 +35,14 @@ func TestAnOrdinaryReviewDoesNotWaitBehindSlowOnes(t *testing.T) {
 	require.NoError(t, diagnostics.Err())
 	set := engine.NewSet(policies...)
 	synctest.Test(t, func(t *testing.T) {
-		s := New(Config{
-			Rulebook:     func() Rulebook { return Rulebook{Policies: set} },
-			MaxBodyBytes: 1 << 20, MaxInFlightBytes: 1 << 20, Log: slog.New(slog.DiscardHandler),
+		s := startOnPipes(t, func(c *Config) {
+			c.Rulebook = func() Rulebook { return Rulebook{Policies: set} }
+			c.MaxBodyBytes, c.MaxInFlightBytes = 1<<20, 1<<20
 		})
 		s.slowQueue = fair.NewQueue(0) // As if it were always taken.
 		post := func(namespace string) string {
 			review := reviews.CreatePod("u", namespace, "web", []byte(`{"text":"`+strings.Repeat("a", 10_000)+`"}`))
-			reply := httptest.NewRecorder()
-			s.ServeHTTP(reply, httptest.NewRequest(http.MethodPost, "/validate", bytes.NewReader(review)))
-			return reply.Body.String()
+			return s.do(http.MethodPost, "/validate", bytes.NewReader(review)).body
 		}
 		start := time.Now()
 		var slow sync.WaitGroup

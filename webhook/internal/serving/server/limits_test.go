@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/serving/http1"
 )
 
 // heldHost answers look-ups once it is let go.
@@ -47,7 +48,7 @@ func TestAtTheConnectionLimitAStalledClientMakesRoom(t *testing.T) {
 			return conn
 		},
 		"in the headers": func(f fixture) net.Conn {
-			conn, err := tls.Dial("tcp", f.address, f.client.Transport.(*http.Transport).TLSClientConfig)
+			conn, err := tls.Dial("tcp", f.address, f.transport().TLSClientConfig)
 			require.NoError(t, err)
 			fmt.Fprint(conn, "POST /validate HTTP/1.1\r\nHo")
 			return conn
@@ -82,7 +83,7 @@ func TestAtTheConnectionLimitARequestInProgressIsKept(t *testing.T) {
 	}()
 	<-host.asked
 	time.Sleep(1200 * time.Millisecond) // Longer than a stalled client is spared.
-	_, err := tls.Dial("tcp", f.address, f.client.Transport.(*http.Transport).TLSClientConfig)
+	_, err := tls.Dial("tcp", f.address, f.transport().TLSClientConfig)
 	require.Error(t, err)
 	close(host.letGo)
 	require.NoError(t, <-answered)
@@ -128,7 +129,7 @@ func (s signalling) Refused(int)      { s <- struct{}{} }
 
 func TestLongHeadersAreRefused(t *testing.T) {
 	f := start(t)
-	for length, want := range map[int]int{maxHeaderBytes - 200: http.StatusOK, 2 * maxHeaderBytes: http.StatusRequestHeaderFieldsTooLarge} {
+	for length, want := range map[int]int{http1.MaxHeadBytes - 200: http.StatusOK, 2 * http1.MaxHeadBytes: http.StatusRequestHeaderFieldsTooLarge} {
 		request, err := http.NewRequest(http.MethodGet, "https://"+f.address+"/livez", nil)
 		require.NoError(t, err)
 		request.Header.Set("Authorization", strings.Repeat("x", length))
@@ -142,8 +143,8 @@ func TestLongHeadersAreRefused(t *testing.T) {
 
 func TestManyHeadersAreRefused(t *testing.T) {
 	f := start(t)
-	for count, want := range map[int]string{90: "200 OK", 200: "431 Request Header", 1500: "400 Bad Request"} {
-		conn, err := tls.Dial("tcp", f.address, f.client.Transport.(*http.Transport).TLSClientConfig)
+	for count, want := range map[int]string{90: "200 OK", 200: "431 Request Header", 1500: "431 Request Header"} {
+		conn, err := tls.Dial("tcp", f.address, f.transport().TLSClientConfig)
 		require.NoError(t, err)
 		headers := "GET /livez HTTP/1.1\r\nHost: stile\r\nConnection: close\r\n"
 		for i := range count {

@@ -2,7 +2,6 @@ package server
 
 import (
 	"log/slog"
-	"strings"
 	"sync"
 	"time"
 
@@ -33,12 +32,6 @@ func (t *throttledLog) warn(message string, details func() []any) {
 	if !tooSoon {
 		t.log.Warn(message, append(details(), "unlogged", unlogged)...)
 	}
-}
-
-// Write takes net/http's complaints.
-func (t *throttledLog) Write(line []byte) (int, error) {
-	t.warn("a connection failed", func() []any { return []any{"error", strings.TrimSpace(string(line))} })
-	return len(line), nil
 }
 
 // logRuleError tells the operator, since under Ignore an error lets the request through.

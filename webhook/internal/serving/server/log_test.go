@@ -3,7 +3,6 @@ package server
 import (
 	"log/slog"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -15,7 +14,7 @@ func TestErrorsAndRefusalsAreLoggedOnceInAWhile(t *testing.T) {
 	f := start(t, func(c *Config) { c.Log = slog.New(slog.NewTextHandler(&log, nil)) })
 	for range 3 {
 		for _, body := range []string{string(podReview("selected", "web", 0)), "{"} {
-			f.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/validate/ignore", strings.NewReader(body)))
+			f.do(http.MethodPost, "/validate/ignore", strings.NewReader(body))
 		}
 	}
 	assert.Equal(t, 2, strings.Count(log.String(), "\n"))

@@ -3,9 +3,7 @@ package server
 import (
 	"bytes"
 	"context"
-	"log/slog"
 	"net/http"
-	"net/http/httptest"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -35,14 +33,10 @@ func TestARequestThatCannotBeRecordedIsRefusedOrWarned(t *testing.T) {
 		{path: "/validate/fail/kyverno.io/work/elsewhere", pod: "web", want: `"allowed":true}`},
 		{path: "/mark", pod: "web", want: `"allowed":true,"patch":"W10=","patchType":"JSONPatch"`},
 	} {
-		set := testPolicies(t)
-		s := New(Config{
-			Rulebook: func() Rulebook { return Rulebook{Policies: set} }, Recorder: brokenRecorder{}, FailsOpen: c.failsOpen,
-			CheckPolicy:  func(context.Context, []byte) ([]byte, error) { return nil, nil },
-			MaxBodyBytes: DefaultMaxBodyBytes, MaxInFlightBytes: DefaultMaxInFlightBytes, Log: slog.New(slog.DiscardHandler),
+		f := start(t, func(config *Config) {
+			config.Recorder, config.FailsOpen = brokenRecorder{}, c.failsOpen
+			config.CheckPolicy = func(context.Context, []byte) ([]byte, error) { return nil, nil }
 		})
-		reply := httptest.NewRecorder()
-		s.ServeHTTP(reply, httptest.NewRequest(http.MethodPost, c.path, bytes.NewReader(podReview("shop", c.pod, 0))))
-		assert.Contains(t, reply.Body.String(), c.want, c.path)
+		assert.Contains(t, f.do(http.MethodPost, c.path, bytes.NewReader(podReview("shop", c.pod, 0))).body, c.want, c.path)
 	}
 }

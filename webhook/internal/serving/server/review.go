@@ -6,68 +6,51 @@ import (
 	"net/http"
 	"os"
 	"runtime/debug"
-	"strconv"
 	"time"
 
 	"github.com/stile-policy/stile/engine"
-	"github.com/stile-policy/stile/webhook/internal/serving/deadline"
 	"github.com/stile-policy/stile/webhook/internal/serving/inflight"
 	"github.com/stile-policy/stile/webhook/internal/serving/link"
 )
 
-// net/http works out the Content-Length of a reply this short without allocating.
-const shortReplyBytes = 1 << 10
-
-var contentTypeJSON = []string{"application/json"}
-
 // review answers one review. path has no secret, so it may be logged.
-func (s *Server) review(w http.ResponseWriter, r *http.Request, route route, path string) {
-	if s.config.OnReview != nil {
-		s.config.OnReview()
-	}
+func (s *Server) review(r *link.Request, route route, path string) {
 	x := s.exchanges.Get().(*exchange)
 	defer func() {
 		// After a panic x is in no known state, and is left to the collector.
 		if cause := recover(); cause != nil {
 			x.release()
 			s.config.Log.Error("a request panicked", "path", path, "panic", cause, "stack", string(debug.Stack()))
-			http.Error(w, "internal error: see Stile's log", http.StatusInternalServerError)
+			r.ReplyText(http.StatusInternalServerError, "internal error: see Stile's log")
 			return
 		}
 		s.recycle(x)
 	}()
 
-	status, err := s.decide(w, r, route, x)
+	status, err := s.decide(r, route, x)
 	if err != nil {
 		s.refusals.warn("a review was refused", func() []any { return []any{"status", status, "error", err} })
 		for _, observer := range s.config.Observers {
 			observer.Refused(status)
 		}
-		http.Error(w, err.Error(), status)
+		r.ReplyText(status, err.Error())
 		return
 	}
-	header := w.Header()
-	header["Content-Type"], header["Date"] = contentTypeJSON, nil // Nothing reads the date.
-	if len(x.reply) > shortReplyBytes {
-		header.Set("Content-Length", strconv.Itoa(len(x.reply)))
-	}
-	_, _ = w.Write(x.reply) // it fails only if nobody is left to tell
+	r.Reply(http.StatusOK, "application/json", x.reply)
 }
 
 // decide fills x.reply, or returns the status and the reason of a refusal.
-func (s *Server) decide(w http.ResponseWriter, r *http.Request, route route, x *exchange) (int, error) {
-	allowance, err := timeAllowed(r.URL.RawQuery)
+func (s *Server) decide(r *link.Request, route route, x *exchange) (int, error) {
+	allowance, err := timeAllowed(r.RawQuery)
 	if err != nil {
 		return http.StatusBadRequest, err
 	}
-	start := time.Now()
-	end := start.Add(allowance)
-	ctx := deadline.New(r.Context(), end)
-	_ = http.NewResponseController(w).SetReadDeadline(end) // failing that, ReadTimeout holds
+	end := r.Received.Add(allowance)
+	ctx := r.SetDeadline(end)
 
-	x.body, err = s.gate.Read(ctx, &x.reservation, x.body, inflight.Body{Reader: r.Body, Length: r.ContentLength, Limit: s.config.MaxBodyBytes})
+	x.body, err = s.gate.Read(ctx, &x.reservation, x.body, inflight.Body{Reader: r, Length: r.Length, Limit: s.config.MaxBodyBytes})
 	if err != nil {
-		w.Header().Set("Connection", "close") // or net/http would wait for the rest of the body
+		r.Closes = true
 		return s.explainUnread(err)
 	}
 	if err := s.gate.Grow(ctx, &x.reservation, bytesToRead(x.body, route)); err != nil {
@@ -86,7 +69,7 @@ func (s *Server) decide(w http.ResponseWriter, r *http.Request, route route, x *
 	}
 	book := s.config.Rulebook()
 	if book.Policies == nil {
-		w.Header().Set("Retry-After", "1") // the API server then tries again, within its deadline
+		r.AddHeader("Retry-After", "1") // the API server then tries again, within its deadline
 		return http.StatusServiceUnavailable, errors.New(notLoaded)
 	}
 	if route.marks {
@@ -100,7 +83,7 @@ func (s *Server) decide(w http.ResponseWriter, r *http.Request, route route, x *
 	if unrecorded != nil && !unrecorded.FailsOpen {
 		outcome = Denied
 	}
-	s.observe(x, route, outcome, start)
+	s.observe(x, route, outcome, r.Received)
 	if s.config.Shadow {
 		x.reply = x.request.AppendAllowed(x.reply[:0])
 	} else {
@@ -111,7 +94,7 @@ func (s *Server) decide(w http.ResponseWriter, r *http.Request, route route, x *
 	}
 	if x.reservation.IsLarge() {
 		// A client that does not read would hold the memory long after it had given up.
-		_ = http.NewResponseController(w).SetWriteDeadline(end.Add(timeoutMargin + link.WriteSlack)) // failing that, WriteTimeout holds
+		r.SetReplyDeadline(end.Add(timeoutMargin))
 	}
 	return http.StatusOK, nil
 }
@@ -120,10 +103,6 @@ func (s *Server) observe(x *exchange, route route, outcome Outcome, start time.T
 	hasErrors := x.result.Count(engine.StatusError) > 0
 	if hasErrors {
 		s.logRuleError(x)
-	}
-	const heavyRules = 200
-	if s.config.OnHeavyReview != nil && x.result.Count(engine.StatusPass)+x.result.Count(engine.StatusFail) > heavyRules {
-		s.config.OnHeavyReview()
 	}
 	if s.config.Observers == nil {
 		return

@@ -5,15 +5,11 @@ package server
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
-	"log"
 	"log/slog"
 	"net"
-	"net/http"
 	"runtime"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/stile-policy/stile/webhook/internal/base/fair"
@@ -31,8 +27,7 @@ const (
 )
 
 const (
-	headerTimeout  = 10 * time.Second
-	maxHeaderBytes = 16 << 10
+	headerTimeout = 10 * time.Second
 	// Longer than client-go's 90 s, so that it is the client that closes an idle
 	// connection: a close from this side can cross a request, and fail it.
 	idleTimeout = 2 * time.Minute
@@ -47,7 +42,7 @@ type Config struct {
 	// Cluster is nil for a server whose paths are open.
 	Cluster *Cluster
 	// CheckCaller, if set, is asked before a connection's first review. It returns nil for an
-	// API server, a [*Stranger] for anyone else, and any other error if it cannot tell.
+	// API server, a [*Stranger] for anyone else, and any other error if it cannot tell. It must bound its own time.
 	CheckCaller func(context.Context, Caller) error
 	// AsksForCertificate asks each caller for a client certificate. Probes have none, so only CheckCaller insists.
 	AsksForCertificate bool
@@ -60,10 +55,6 @@ type Config struct {
 	Observers []Observer
 	// Recorder, if set, hears of each request that validation lets pass, and answers /mark.
 	Recorder Recorder
-	// OnReview, if set, is called as each review begins.
-	OnReview func()
-	// OnHeavyReview, if set, is called for each review on which hundreds of rules ran.
-	OnHeavyReview func()
 	// Certificate returns the certificate for one connection.
 	Certificate func() *tls.Certificate
 	// MaxBodyBytes is the size of the largest review.
@@ -80,14 +71,13 @@ type Config struct {
 // Server is an admission webhook.
 type Server struct {
 	config Config
-	http   http.Server
+	link   link.Server
 	gate   *inflight.Gate
 	// slowQueue lets a few long evaluations run at a time. If hundreds shared the
 	// processors, all would miss their deadlines, and a short one would wait behind them.
 	slowQueue *fair.Queue
 	answers   *inflight.Pool
 	exchanges sync.Pool
-	draining  atomic.Bool
 
 	connections, refusals, ruleErrors, strangers, unknownPaths throttledLog
 	// poison makes a use of released buffers show in tests.
@@ -103,45 +93,40 @@ func New(config Config) *Server {
 	}
 	s.exchanges.New = s.newExchange
 
-	s.http = http.Server{
-		Handler:           s,
-		ReadHeaderTimeout: headerTimeout,
-		ReadTimeout:       maxTimeout,
-		WriteTimeout:      maxTimeout + link.WriteSlack,
-		IdleTimeout:       idleTimeout,
-		MaxHeaderBytes:    maxHeaderBytes,
-		ConnState:         link.TrackState,
-		ErrorLog:          log.New(&s.connections, "", 0),
+	s.link = link.Server{
+		Handle: s.handle,
+		TLS: &tls.Config{
+			MinVersion:     tls.VersionTLS12,
+			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return config.Certificate(), nil },
+			// The API server speaks only HTTP/1.1 to a Service, and it is the cheaper of the two.
+			NextProtos: []string{"http/1.1"},
+			// The API server can use no part of a reply until it has all of it.
+			DynamicRecordSizingDisabled: true,
+		},
+		HeadTimeout: headerTimeout, RequestTimeout: maxTimeout, IdleTimeout: idleTimeout,
+		MaxConnections: config.MaxConnections,
+		AcceptFailed:   s.acceptFailed, HandshakeFailed: s.handshakeFailed, Dropped: s.connectionDropped, Panicked: s.connectionPanicked,
 	}
-	if config.CheckCaller != nil {
-		s.http.ConnContext = withConnection
+	if config.AsksForCertificate {
+		s.link.TLS.ClientAuth = tls.RequestClientCert
 	}
 	return s
 }
 
 // Serve answers connections. It returns nil as soon as [Server.Shutdown] begins.
-func (s *Server) Serve(listener net.Listener) error {
-	secure := &link.Listener{
-		Listener: listener,
-		TLS: &tls.Config{
-			MinVersion:     tls.VersionTLS12,
-			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.config.Certificate(), nil },
-			// The API server speaks only HTTP/1.1 to a Service, and it is the cheaper of the two.
-			NextProtos: []string{"http/1.1"},
-		},
-		MaxConnections: s.config.MaxConnections,
-		Dropped:        s.connectionDropped,
-		HandshakeFailed: func(client net.Addr, err error) {
-			s.connections.warn("a TLS handshake failed", func() []any { return []any{"client", client.String(), "error", err} })
-		},
-	}
-	if s.config.AsksForCertificate {
-		secure.TLS.ClientAuth = tls.RequestClientCert
-	}
-	if err := s.http.Serve(secure); !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
-	return nil
+func (s *Server) Serve(listener net.Listener) error { return s.link.Serve(listener) }
+
+func (s *Server) acceptFailed(err error) {
+	s.connections.warn("a connection failed", func() []any { return []any{"error", err} })
+}
+
+func (s *Server) handshakeFailed(client net.Addr, err error) {
+	s.connections.warn("a TLS handshake failed", func() []any { return []any{"client", client.String(), "error", err} })
+}
+
+// connectionPanicked hears of a panic outside a review. It leaves the path out, which may have the secret.
+func (s *Server) connectionPanicked(cause any, stack []byte) {
+	s.config.Log.Error("a request panicked", "panic", cause, "stack", string(stack))
 }
 
 func (s *Server) connectionDropped(client net.Addr) {
@@ -155,16 +140,16 @@ func (s *Server) connectionDropped(client net.Addr) {
 
 // Drain sends clients elsewhere, and goes on answering them: /readyz fails, and
 // each connection is closed after its next reply.
-func (s *Server) Drain() { s.draining.Store(true) }
+func (s *Server) Drain() { s.link.Drain() }
 
 // Shutdown stops listening and waits for the requests in flight. It cuts off
 // those that outlast ctx or the longest timeout of a webhook.
 func (s *Server) Shutdown(ctx context.Context) error {
-	s.Drain()
 	ctx, cancel := context.WithTimeout(ctx, maxTimeout)
 	defer cancel()
-	if err := s.http.Shutdown(ctx); err != nil {
-		return errors.Join(fmt.Errorf("stopped before every request was answered: %w", err), s.http.Close())
+	err := s.link.Shutdown(ctx)
+	if err != nil {
+		return fmt.Errorf("stopped before every request was answered: %w", err)
 	}
 	return nil
 }

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
@@ -144,16 +144,17 @@ func TestAPanicFailsOneRequest(t *testing.T) {
 	var made int
 	set := testPolicies(t)
 	// So small a gate admits one request, and would show a claim that was not released.
-	s := New(Config{MaxBodyBytes: 1000, MaxInFlightBytes: 1, Log: slog.New(slog.NewTextHandler(&log, nil)), Rulebook: func() Rulebook {
-		first.Do(func() { panic("planted") })
-		return Rulebook{Policies: set}
-	}})
+	s := start(t, func(c *Config) {
+		c.MaxInFlightBytes, c.Log = 1, slog.New(slog.NewTextHandler(&log, nil))
+		c.Rulebook = func() Rulebook {
+			first.Do(func() { panic("planted") })
+			return Rulebook{Policies: set}
+		}
+	})
 	s.exchanges.New = func() any { made++; return s.newExchange() }
 
 	for _, want := range []int{http.StatusInternalServerError, http.StatusOK} {
-		recorder := httptest.NewRecorder()
-		s.ServeHTTP(recorder, httptest.NewRequest(http.MethodPost, "/validate", bytes.NewReader(podReview("shop", "web", 0))))
-		assert.Equal(t, want, recorder.Code)
+		assert.Equal(t, want, s.do(http.MethodPost, "/validate", bytes.NewReader(podReview("shop", "web", 0))).status)
 	}
 	assert.Contains(t, log.String(), "panic=planted")
 	assert.Equal(t, 2, made, "the memory of the request that panicked is not reused")
@@ -180,10 +181,15 @@ func TestDrainAndShutdownLoseNoRequest(t *testing.T) {
 	assert.True(t, got.closes)
 
 	conn, next := f.begin("/validate", len(review))
-	began, stopped := make(chan struct{}), make(chan error)
-	f.http.RegisterOnShutdown(sync.OnceFunc(func() { close(began) }))
+	stopped := make(chan error)
 	go func() { stopped <- f.Shutdown(t.Context()) }()
-	<-began
+	require.Eventually(t, func() bool {
+		late, err := net.Dial("tcp", f.address)
+		if err == nil {
+			_ = late.Close()
+		}
+		return err != nil
+	}, time.Minute, time.Millisecond, "it stops listening")
 	_, err := conn.Write(review)
 	require.NoError(t, err)
 	assert.Equal(t, http.StatusOK, next().status)
@@ -215,10 +221,10 @@ func TestConnectionErrorsAreLoggedAtABoundedRate(t *testing.T) {
 	var log strings.Builder
 	c := &throttledLog{log: slog.New(slog.NewTextHandler(&log, nil))}
 	for range 100 {
-		fmt.Fprintln(c, "handshake error")
+		c.warn("a TLS handshake failed", func() []any { return nil })
 	}
 	c.last = c.last.Add(-logInterval)
-	fmt.Fprintln(c, "handshake error")
+	c.warn("a TLS handshake failed", func() []any { return nil })
 	assert.Equal(t, 2, strings.Count(log.String(), "\n"))
 	assert.Contains(t, log.String(), "unlogged=99")
 }

@@ -2,9 +2,9 @@ package server
 
 import (
 	"bufio"
+	"context"
 	"crypto/tls"
 	"fmt"
-	"log/slog"
 	"net"
 	"net/http"
 	"testing"
@@ -13,9 +13,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/stile-policy/stile/webhook/internal/serving/certs"
-	"github.com/stile-policy/stile/webhook/internal/testenv/reviews"
 )
 
 // pipes is a listener without sockets, which would keep synctest's clock from moving.
@@ -30,22 +27,29 @@ func (p pipes) Accept() (net.Conn, error) {
 
 func (p pipes) Close() error { close(p); return nil }
 
-func (pipes) Addr() net.Addr { return new(net.TCPAddr) }
+func (pipes) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)} }
+
+func (p pipes) dial(context.Context, string, string) (net.Conn, error) {
+	near, far := net.Pipe()
+	p <- far
+	return near, nil
+}
+
+// startOnPipes is start without sockets.
+func startOnPipes(t testing.TB, adjust ...func(*Config)) fixture {
+	listener := make(pipes)
+	f := startOn(t, listener, adjust...)
+	f.transport().DialContext = listener.dial
+	return f
+}
 
 // dialNewServer returns a connection whose handshake has not begun.
 func dialNewServer(t *testing.T) *tls.Conn {
-	pair, ca, err := certs.SelfSigned("")
+	f := startOnPipes(t)
+	near, err := f.transport().DialContext(t.Context(), "", "")
 	require.NoError(t, err)
-	s := New(Config{Certificate: func() *tls.Certificate { return pair }, MaxConnections: 1, Log: slog.New(slog.DiscardHandler)})
-	listener := make(pipes)
-	go func() { assert.NoError(t, s.Serve(listener)) }()
-	near, far := net.Pipe()
-	listener <- far
-	t.Cleanup(func() {
-		assert.NoError(t, near.Close())
-		assert.NoError(t, s.http.Close())
-	})
-	config := reviews.NewClient(ca).Transport.(*http.Transport).TLSClientConfig
+	t.Cleanup(func() { assert.NoError(t, near.Close()) })
+	config := f.transport().TLSClientConfig
 	config.ServerName = "127.0.0.1"
 	return tls.Client(near, config)
 }
