@@ -11,6 +11,7 @@ import (
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/input/cursor"
 	"github.com/stile-policy/stile/engine/internal/policy/program"
+	"github.com/stile-policy/stile/engine/internal/rule/match"
 	"github.com/stile-policy/stile/engine/internal/run/eval"
 	"github.com/stile-policy/stile/engine/internal/run/verdict"
 )
@@ -24,6 +25,7 @@ type exception struct {
 	reportsPass    bool
 	// priority chooses whose reportResult counts, if several exceptions apply.
 	priority int
+	clauses  match.Clauses
 }
 
 const priorityLabel = "polex.kyverno.io/priority"
@@ -34,6 +36,7 @@ func compileException(spec cursor.Node, p *program.Policy) {
 	spec.Allow("policyRefs", "matchConditions", "images", "allowedValues", "reportResult", "expiresAt", "properties", "evaluationMode")
 	x := &exception{images: spec.Field("images").Strings(), values: spec.Field("allowedValues").Strings()}
 	x.conditions, x.reportsPass = compileConditions(&x.Scope, spec.Field("matchConditions")), spec.Field("reportResult").OneOf("skip", "pass") == "pass"
+	x.clauses = clausesOfConditions(x.conditions)
 	spec.Field("evaluationMode").OneOf("Kubernetes", "JSON")
 	if written := spec.Field("expiresAt"); written.String() != "" {
 		var err error
@@ -73,7 +76,7 @@ func (x *exception) names(policy program.ID) bool {
 func applyExceptions(s eval.Session, f *celexpr.Frame, inputs *celexpr.Inputs) eval.Outcome {
 	var matched []*program.Policy
 	isExempt := false
-	for _, attached := range s.Attached() {
+	for attached := s.FirstAttached(); attached != nil; attached = s.NextAttached() {
 		x, ok := attached.Exception.Script.(*exception)
 		if !ok || !x.names(s.Policy().ID) {
 			continue

@@ -39,13 +39,14 @@ func compileBinding(spec cursor.Node, p *program.Policy) {
 // of its parameters, and returns the gravest outcome. A policy without any
 // binding runs once, so that it can be tried on its own.
 func eachBinding(s eval.Session, kind paramKind, run func(params value.Value) eval.Outcome) (gravest eval.Outcome) {
-	isBound := false
-	for _, attached := range s.Attached() {
+	if !s.HasAttached() {
+		return run(value.NullValue)
+	}
+	for attached := s.FirstAttached(); attached != nil; attached = s.NextAttached() {
 		b, ok := attached.Exception.Script.(*binding)
 		if !ok || b.policyKind != s.Policy().ID.Kind {
 			continue
 		}
-		isBound = true
 		if t := b.constraints.targetOf(s); !b.constraints.admits(&t) {
 			continue
 		}
@@ -59,9 +60,6 @@ func eachBinding(s eval.Session, kind paramKind, run func(params value.Value) ev
 		warns := gravest.Warns || (b.warns && out.Status == verdict.Fail)
 		gravest = graver(gravest, out)
 		gravest.Warns = warns
-	}
-	if !isBound {
-		return run(value.NullValue)
 	}
 	return gravest
 }

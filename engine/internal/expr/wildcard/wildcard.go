@@ -12,6 +12,11 @@ func Has(s string) bool {
 	return strings.IndexByte(s, '*') >= 0 || strings.IndexByte(s, '?') >= 0
 }
 
+// Ends returns what comes before the first wildcard of a pattern that has one, and what comes after the last.
+func Ends(pattern string) (prefix, suffix string) {
+	return pattern[:strings.IndexAny(pattern, "*?")], pattern[strings.LastIndexAny(pattern, "*?")+1:]
+}
+
 // Match reports whether the whole of text matches pattern. It never
 // backtracks past a star, so Cost bounds its work.
 func Match(pattern, text string) bool {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stile-policy/stile/engine/internal/k8s/admission"
 	"github.com/stile-policy/stile/engine/internal/policy/program"
+	"github.com/stile-policy/stile/engine/internal/rule/match"
 )
 
 // boundsOf works out what the index needs. It may overstate, never understate.
@@ -14,11 +15,8 @@ func boundsOf(p *program.Policy) (bounds program.Bounds) {
 		rule := &p.Rules[i]
 		bounds.Phases |= rule.Phases
 		bounds.Operations |= rule.Match.Operations()
-		anyKind = anyKind || !rule.Match.LimitsKinds()
-		for _, kind := range rule.Match.Kinds() {
-			anyKind = anyKind || kind.IsWildcard()
-			bounds.Kinds = append(bounds.Kinds, admission.KeyOfKind(kind.Kind))
-		}
+		kinds, matchesAny := kindKeysOf(rule.Match)
+		anyKind, bounds.Kinds = anyKind || matchesAny, append(bounds.Kinds, kinds...)
 		for _, kind := range p.CustomControllersOf(rule) {
 			bounds.Kinds = append(bounds.Kinds, admission.KeyOfKind(kind.Kind))
 		}
@@ -36,6 +34,16 @@ func boundsOf(p *program.Policy) (bounds program.Bounds) {
 		bounds.Namespaces = []string{p.ID.Namespace}
 	}
 	return bounds
+}
+
+// kindKeysOf lists the kinds that a block names, and says whether others can match too.
+func kindKeysOf(block *match.Block) (keys []admission.KindKey, anyKind bool) {
+	anyKind = !block.LimitsKinds()
+	for _, kind := range block.Kinds() {
+		anyKind = anyKind || kind.IsWildcard()
+		keys = append(keys, admission.KeyOfKind(kind.Kind))
+	}
+	return keys, anyKind
 }
 
 func unique[T admission.KindKey | string](list []T, unlimited bool) []T {

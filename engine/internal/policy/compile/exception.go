@@ -35,5 +35,6 @@ func compileException(root cursor.Node, p *program.Policy) {
 		}
 		p.Exception.From = append(p.Exception.From, exempted)
 	}
+	p.Bounds.Kinds = unique(kindKeysOf(p.Exception.Match))
 	checkException(root, p)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/input/cursor"
+	"github.com/stile-policy/stile/engine/internal/policy/index"
 	"github.com/stile-policy/stile/engine/internal/policy/program"
 )
 
@@ -86,7 +87,7 @@ func memoryOf(root cursor.Node, p *program.Policy) cursor.Memory {
 	}
 	s.add(root.Value.Get("spec"), elsewhere)
 	kept := root.Report().Kept
-	kept.Bytes += s.bytes
+	kept.Bytes += s.bytes + index.Bytes(p)
 
 	// Sharing saves memory, but not the time of compiling. With this floor, a bound on sizes is one on a host's start too.
 	const workPerByte = 16

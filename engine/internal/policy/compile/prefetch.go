@@ -9,13 +9,13 @@ import (
 // maxPrefetchLines is several times what a tenant's copy of a policy has. A policy with more shares little, and runs too long to gain.
 const maxPrefetchLines = 96
 
-// KeepForPrefetch takes the memory that compiling a rule has noted in the report, if the policy is for a few namespaces.
+// KeepForPrefetch takes the memory that compiling a rule has noted in the report, if the policy is for a few namespaces or objects.
 // One that is for all of them runs often enough to stay in the cache.
 func KeepForPrefetch(report *cursor.Report, p *program.Policy, rule *program.Rule) {
 	own := report.Own
 	report.Own = nil
 	_, namesNamespaces := rule.Match.Namespaces()
-	if p.ID.Namespace == "" && (rule.Match == nil || !namesNamespaces) {
+	if p.ID.Namespace == "" && (rule.Match == nil || !namesNamespaces) && rule.Clauses() == nil {
 		return
 	}
 	prefetch.Add(&own, rule)

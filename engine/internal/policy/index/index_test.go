@@ -6,8 +6,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/k8s/admission"
 	"github.com/stile-policy/stile/engine/internal/policy/program"
+	"github.com/stile-policy/stile/engine/internal/rule/match"
 )
 
 // reaching is a policy that validates the creation of some kinds, or of any.
@@ -22,7 +24,9 @@ func reaching(name string, namespaces []string, kinds ...string) *program.Policy
 
 func candidates(s Set, operation admission.Operation, kind, parent, namespace string) (names []string) {
 	request := &admission.Request{Operation: operation, Kind: admission.KindOf("v1", kind), Parent: admission.KindOf("v1", parent), Namespace: namespace}
-	for _, policy := range s.AppendCandidates(nil, request, program.Validate) {
+	var c Cursor
+	c.SelectPolicies(&s, &match.Subject{Request: request}, Slot{Phase: program.Validate})
+	for policy := c.Next(value.Value{}); policy != nil; policy = c.Next(value.Value{}) {
 		names = append(names, policy.ID.Name)
 	}
 	return names

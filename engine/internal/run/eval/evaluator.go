@@ -59,7 +59,8 @@ type Evaluator struct {
 	env        template.Env
 	checker    pattern.Checker
 	podChecker podsecurity.Checker
-	candidates []*program.Policy
+	candidates index.Cursor
+	attached   index.Cursor
 	exceptions []*program.Policy
 	conditions []condition.Outcome
 	bindings   []binding
@@ -108,7 +109,9 @@ type state struct {
 func (e *Evaluator) Reset() {
 	e.Verdict.Reset()
 	e.arena.Reset()
-	e.candidates, e.conditions, e.bindings = recycled(e.candidates), recycled(e.conditions), recycled(e.bindings)
+	e.candidates.Reset()
+	e.attached.Reset()
+	e.conditions, e.bindings = recycled(e.conditions), recycled(e.bindings)
 	e.checker.Reset()
 	e.checker.Arena, e.checker.Meter, e.checker.Mismatches = &e.arena, &e.env.Meter, recycled(e.checker.Mismatches)
 	e.podChecker.Reset()
@@ -177,13 +180,7 @@ func (e *Evaluator) Run(ctx context.Context, set *index.Set, request *admission.
 
 // runPolicies runs one phase.
 func (e *Evaluator) runPolicies() {
-	// The index would hide the policies that do not match, and why. It also needs the parent's kind.
-	if e.options.Explain || e.request.ParentError != nil {
-		e.candidates = e.set.Sorted()
-	} else {
-		e.candidates = e.set.AppendCandidates(e.candidates[:0], e.request, e.phase)
-	}
-	for _, policy := range e.candidates {
+	for policy := e.firstCandidate(); policy != nil; policy = e.nextCandidate() {
 		switch e.phase {
 		case program.Mutate:
 			e.prefetched += policy.Prefetch.Mutate.Touch()

@@ -13,29 +13,31 @@ import (
 // findExceptions leaves in e.exceptions those that exempt the request from the
 // rule. They see a controller as it is, not through the rule's view.
 func (e *Evaluator) findExceptions() error {
-	e.exceptions = e.set.AppendExceptions(e.exceptions[:0], e.policy)
-	if len(e.exceptions) == 0 {
-		return nil
-	}
+	e.exceptions = e.exceptions[:0]
 	// A kyverno.io exception names no kind, and other kinds of policy may have the same name.
 	if kind := e.policy.ID.Kind; kind != "ClusterPolicy" && kind != "Policy" {
-		e.exceptions = e.exceptions[:0]
+		return nil
+	}
+	candidate := e.firstAttached()
+	if candidate == nil {
 		return nil
 	}
 	name, view := e.ruleName(), e.view
 	e.view, e.subject.AsPod, e.subject.ForException = program.Direct, false, true
 	var err error
-	e.exceptions = slices.DeleteFunc(e.exceptions, func(candidate *program.Policy) bool {
+	for ; candidate != nil && err == nil; candidate = e.nextAttached() {
 		isOnlyForRequests := !candidate.Background && e.options.Purpose == Scanning
-		if err != nil || isOnlyForRequests || !e.namesRule(candidate.Exception, name) {
-			return true
+		if isOnlyForRequests || !e.namesRule(candidate.Exception, name) {
+			continue
 		}
 		e.env.Trace.Begin(trace.Exception, candidate.ID.Name)
 		var applies bool
 		applies, err = e.exceptionApplies(candidate.Exception)
 		e.env.Trace.End(strconv.FormatBool(applies), "")
-		return !applies
-	})
+		if applies {
+			e.exceptions = append(e.exceptions, candidate)
+		}
+	}
 	e.view, e.subject.AsPod, e.subject.ForException = view, view != program.Direct, false
 	return err
 }

@@ -71,11 +71,14 @@ func (s Session) FailsClosed() bool {
 	return s.e.policy.FailurePolicy == program.FailClosed && !s.e.options.IgnoresErrors
 }
 
-// Attached returns the exceptions and bindings that name the policy. The list lasts until the next call.
-func (s Session) Attached() []*program.Policy {
-	s.e.exceptions = s.e.set.AppendExceptions(s.e.exceptions[:0], s.e.policy)
-	return s.e.exceptions
-}
+// HasAttached reports whether any exception names the policy or, if it is one of Kubernetes' own, any binding.
+func (s Session) HasAttached() bool { return s.e.set.HasAttached(s.e.policy) }
+
+// FirstAttached starts on those of them that may match the request. It gives nil if there is none.
+func (s Session) FirstAttached() *program.Policy { return s.e.firstAttached() }
+
+// NextAttached gives the next that may match the object as it now is, or nil.
+func (s Session) NextAttached() *program.Policy { return s.e.nextAttached() }
 
 // Detail is that of the result to come.
 func (s Session) Detail() *verdict.Detail { return &s.e.detail }
