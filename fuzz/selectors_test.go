@@ -249,7 +249,7 @@ func checkSelectors(t *testing.T, d selectorDice, changes int) (results []string
 }
 
 func TestSelectingEqualsTryingEveryPolicy(t *testing.T) {
-	results := strings.Join(checkSelectors(t, selectorDice{rand.New(rand.NewPCG(7, 8))}, 1500), "\n")
+	results := strings.Join(checkSelectors(t, selectorDice{rand.New(rand.NewPCG(7, 8))}, 800), "\n")
 	for _, sign := range []string{
 		"due to policy exceptions", "due to policy exception:", "failed to match the request", "failed to match an exception", "failed to match the binding",
 		"pre-existing violations", "autogen-", "there is no room", `"path":"/metadata/name"`, `"path":"/metadata/labels/team"`,

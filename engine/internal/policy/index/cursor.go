@@ -18,7 +18,7 @@ import (
 // A Cursor reuses its memory. The zero Cursor has no policies.
 type Cursor struct {
 	sources merger
-	queue   []visit
+	queue   []nodeID // that the subject has reached
 	search
 }
 
@@ -54,7 +54,6 @@ func (c *Cursor) Reset() {
 		c.sources, c.queue = nil, nil
 	}
 	clear(c.sources[:cap(c.sources)])
-	clear(c.queue[:cap(c.queue)])
 	c.sources, c.search = c.sources[:0], search{}
 }
 
@@ -99,11 +98,11 @@ func (c *Cursor) AllAttached(set *Set, policy *program.Policy) {
 
 func (c *Cursor) startOnAll(set *Set, keep func(*program.Policy) bool) {
 	c.start(set, nil)
-	var all bucket
-	for _, policy := range slices.SortedFunc(set.All(), runOrder) {
-		if keep(policy) {
-			all = append(all, entry{policy, allTraits})
-		}
+	kept := slices.DeleteFunc(slices.Collect(set.All()), func(policy *program.Policy) bool { return !keep(policy) })
+	slices.SortFunc(kept, runOrder)
+	all := make(bucket, len(kept))
+	for i, policy := range kept {
+		all[i] = entry{policy, allTraits}
 	}
 	c.sources.add(source{rest: all, wanted: allTraits}, nil)
 }

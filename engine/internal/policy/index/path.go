@@ -18,6 +18,10 @@ type path struct {
 }
 
 func newPath(root nodeID, terms []match.Term) path {
+	// A namespace is a root of its own, so that thousands of tenants have no node in common.
+	if root == commonRoot && len(terms) > 0 && terms[0].Field == match.Namespace && terms[0].Test == match.Equals {
+		root, terms = namespaceRoot(terms[0].Text), terms[1:]
+	}
 	p := path{root, root, terms}
 	for _, term := range terms {
 		p.end = probeOf(term).child(p.end, term.Key, term.Text)
@@ -83,29 +87,37 @@ func pathsOf(policy *program.Policy) []path {
 	return pathsFrom(roots, match.Clauses{nil}, 0)
 }
 
-// inOrder sorts a copy of a clause, so that policies share the steps that they have in common.
+// inOrder sorts the few terms of a clause, so that policies share the steps that they have in common.
 func inOrder(clause []match.Term) []match.Term {
-	clause = slices.Clone(clause)
-	slices.SortFunc(clause, func(a, b match.Term) int {
-		return cmp.Or(int(a.Field)-int(b.Field), strings.Compare(a.Key, b.Key), int(a.Test)-int(b.Test), strings.Compare(a.Text, b.Text))
-	})
-	return slices.Compact(clause)
+	sorted := make([]match.Term, 0, len(clause))
+	for _, term := range clause {
+		i := 0
+		for i < len(sorted) && isBefore(sorted[i], term) {
+			i++
+		}
+		if i == len(sorted) || sorted[i] != term {
+			sorted = slices.Insert(sorted, i, term)
+		}
+	}
+	return sorted
+}
+
+func isBefore(a, b match.Term) bool {
+	return cmp.Or(int(a.Field)-int(b.Field), strings.Compare(a.Key, b.Key), int(a.Test)-int(b.Test), strings.Compare(a.Text, b.Text)) < 0
 }
 
 // pathsFrom gives the distinct paths from each root along the first terms of each clause.
 func pathsFrom(roots []nodeID, clauses match.Clauses, depth int) (paths []path) {
+	seen := map[nodeID]bool{}
 	for _, root := range roots {
 		for _, clause := range clauses {
-			terms := clause[:min(len(clause), depth)]
-			if root == commonRoot && len(terms) > 0 && terms[0].Field == match.Namespace && terms[0].Test == match.Equals {
-				paths = append(paths, newPath(namespaceRoot(terms[0].Text), terms[1:]))
-			} else {
-				paths = append(paths, newPath(root, terms))
+			p := newPath(root, clause[:min(len(clause), depth)])
+			if !seen[p.end] {
+				paths, seen[p.end] = append(paths, p), true
 			}
 		}
 	}
-	slices.SortFunc(paths, func(a, b path) int { return cmp.Compare(a.end, b.end) })
-	return slices.CompactFunc(paths, func(a, b path) bool { return a.end == b.end })
+	return paths
 }
 
 // rootsOfBounds files a policy under its namespaces if it has or names any, else under its kinds.

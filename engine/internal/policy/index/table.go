@@ -79,12 +79,23 @@ func unlessEmpty[T any](level *[fanOut]*T) *[fanOut]*T {
 
 func (t table[K, V]) values() iter.Seq[V] {
 	return func(yield func(V) bool) {
-		for hash := range uint64(fanOut * fanOut * fanOut) {
-			for l := t.chain(hash); l != nil; l = l.next {
-				if !yield(l.value) {
+		for _, middle := range copyOf(t.root) {
+			for _, bottom := range copyOf(middle) {
+				if bottom != nil && !yieldAll(bottom, yield) {
 					return
 				}
 			}
 		}
 	}
+}
+
+func yieldAll[K comparable, V any](chains *[fanOut]*leaf[K, V], yield func(V) bool) bool {
+	for _, chain := range chains {
+		for l := chain; l != nil; l = l.next {
+			if !yield(l.value) {
+				return false
+			}
+		}
+	}
+	return true
 }

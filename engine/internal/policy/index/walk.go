@@ -1,38 +1,23 @@
 package index
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/rule/match"
 )
 
-// visit is a node that the subject has reached.
-type visit struct {
-	id   nodeID
-	node node
-}
-
 // walk follows every step that the subject satisfies, and makes a source of each bucket that it reaches.
 func (c *Cursor) walk() {
 	c.sources, c.queue = c.sources[:0], c.queue[:0]
 	c.isStale, c.followsMetadata, c.awaitsLabels = false, false, false
-	for _, root := range c.roots[:c.nRoots] {
-		c.reach(root)
-	}
+	c.queue = append(c.queue, c.roots[:c.nRoots]...)
 	for i := 0; i < len(c.queue); i++ {
-		v := c.queue[i]
-		c.sources.add(source{rest: v.node.bucket, wanted: c.wanted}, c.last)
-		if v.node.branches != nil {
-			c.branch(v.id, v.node.branches)
+		n := c.set.node(c.queue[i])
+		c.sources.add(source{rest: n.bucket, wanted: c.wanted}, c.last)
+		if n.branches != nil {
+			c.branch(c.queue[i], n.branches)
 		}
-	}
-}
-
-func (c *Cursor) reach(id nodeID) {
-	if n := c.set.node(id); !n.isEmpty() {
-		c.queue = append(c.queue, visit{id, n})
 	}
 }
 
@@ -62,11 +47,9 @@ func (c *Cursor) branch(id nodeID, b *branches) {
 		}
 	}
 	// The old and the new object may lead to one child. Each step would then double the work.
-	if children := c.queue[first:]; len(children) > 1 {
-		slices.SortFunc(children, func(a, b visit) int { return cmp.Compare(a.id, b.id) })
-		children = slices.CompactFunc(children, func(a, b visit) bool { return a.id == b.id })
-		c.queue = c.queue[:first+len(children)]
-	}
+	children := c.queue[first:]
+	slices.Sort(children)
+	c.queue = c.queue[:first+len(slices.Compact(children))]
 }
 
 // offerAll makes a source of policies that select by the labels of a namespace, when there are none to go by.
@@ -90,7 +73,10 @@ func (c *Cursor) tryLabels(parent nodeID, p probe, labels []value.Member) {
 }
 
 func (c *Cursor) try(parent nodeID, p probe, key, text string) {
-	if len(text) >= int(p.length) {
-		c.reach(p.child(parent, key, text))
+	if len(text) < int(p.length) {
+		return
+	}
+	if id := p.child(parent, key, text); !c.set.node(id).isEmpty() {
+		c.queue = append(c.queue, id)
 	}
 }
