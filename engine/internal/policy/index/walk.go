@@ -12,11 +12,14 @@ func (c *Cursor) walk() {
 	c.sources, c.queue = c.sources[:0], c.queue[:0]
 	c.isStale, c.followsMetadata, c.awaitsLabels = false, false, false
 	c.queue = append(c.queue, c.roots[:c.nRoots]...)
-	for i := 0; i < len(c.queue); i++ {
-		n := c.set.node(c.queue[i])
+	// The queue grows as it is read.
+	for read := 0; read < len(c.queue); {
+		id := c.queue[read]
+		read++
+		n := c.set.node(id)
 		c.sources.add(source{rest: n.bucket, wanted: c.wanted}, c.last)
 		if n.branches != nil {
-			c.branch(c.queue[i], n.branches)
+			c.branch(id, n.branches)
 		}
 	}
 }
