@@ -24,13 +24,19 @@ type request struct {
 // FuzzReader holds the reader against a server of net/http, on a whole connection: each request that it
 // accepts, that server reads the same, and so they agree on where the next begins.
 func FuzzReader(f *testing.F) {
+	seed := func(text string) {
+		// The mutations of a head that is near its limit would take most of the time.
+		if len(text) < firstBufferBytes {
+			f.Add([]byte(text+get), uint8(0))
+			f.Add([]byte(text+text), uint8(6))
+		}
+	}
 	for _, c := range accepted {
-		f.Add([]byte(c.text+get), uint8(0))
-		f.Add([]byte(c.text+c.text), uint8(3))
+		seed(c.text)
 	}
 	for _, refused := range []map[string]refusal{refusedByBoth, refusedOnlyHere} {
 		for _, c := range refused {
-			f.Add([]byte(c.text+get), uint8(7))
+			seed(c.text)
 		}
 	}
 	f.Fuzz(func(t *testing.T, stream []byte, step uint8) {

@@ -6,6 +6,7 @@ package http1
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"net/http"
 )
@@ -88,7 +89,7 @@ func (r *Reader) readLine(limit int, tooLong *Error) ([]byte, error) {
 
 // midRequest keeps the end of the connection from passing for the end of a body.
 func midRequest(err error) error {
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
 	}
 	return err
