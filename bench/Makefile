@@ -8,11 +8,12 @@ RUNS      ?= 1
 .PHONY: targets smoke gate gate-proof versus budgets go-bench peers cluster incidents programs
 
 GATE = $(GO) run ./cmd/gate --go $(GO)
+TARGETS = $(BIN)/targets --stile $(BIN)/stile --floor $(BIN)/floor --wire $(BIN)/wire
 CLUSTER = ../tools/scripts/with-tools etcd kube-apiserver kube-controller-manager kubectl -- $(BIN)/cluster --stile $(BIN)/stile
 
 # Measure Stile against its targets, into docs/performance.md, and fail if one is missed.
 targets: programs
-	$(BIN)/targets --stile $(BIN)/stile --floor $(BIN)/floor --write $(TARGETS_FLAGS)
+	$(TARGETS) --write $(TARGETS_FLAGS)
 
 # The same in a few seconds, with rough figures that go into no page.
 smoke: TARGETS_FLAGS = --effort smoke
@@ -21,7 +22,7 @@ smoke: targets
 # Fail if the tree has lost speed. BASE is the commit to compare with, and RUNS repeats the gate.
 gate: programs
 	for run in $$(seq $(RUNS)); do $(GATE) $(BASE:%=--base %) || $(GATE) $(BASE:%=--base %) || exit; done
-	$(BIN)/targets --stile $(BIN)/stile --floor $(BIN)/floor --effort gate --only resident,cel-resident
+	$(TARGETS) --effort gate --only server-tenants,resident,cel-resident
 
 # Show that the gate fails on planted faults.
 gate-proof:

@@ -24,6 +24,7 @@ const groupVariable = "STILE_BENCH_GROUP"
 var (
 	stile  = flag.String("stile", "", "the stile `program`, for the groups that start servers")
 	floor  = flag.String("floor", "", "the floor `program`, for the groups that start servers")
+	wire   = flag.String("wire", "", "the wire `program`, for the groups that start servers")
 	effort = flag.String("effort", "full", "how much to measure: full, gate or smoke")
 	only   = flag.String("only", "", fmt.Sprint("measure only these `groups`, among ", target.Groups))
 	write  = flag.Bool("write", false, "at the full effort, rewrite each group's table in "+page.Performance)
@@ -32,7 +33,7 @@ var (
 func main() { program.Main("targets", run) }
 
 func run(ctx context.Context, sources *workload.Sources, scratch string) error {
-	suite := target.Suite{Sources: sources, Scratch: scratch, Stile: *stile, Floor: *floor}
+	suite := target.Suite{Sources: sources, Scratch: scratch, Stile: *stile, Floor: *floor, Wire: *wire}
 	var known bool
 	if suite.Effort, known = target.Efforts[*effort]; !known {
 		return fmt.Errorf("--effort is full, gate or smoke, not %q", *effort)
@@ -41,8 +42,8 @@ func run(ctx context.Context, sources *workload.Sources, scratch string) error {
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(groups, func(g target.Group) bool { return g.Serves }) && (*stile == "" || *floor == "") {
-		return errors.New("--stile and --floor are required")
+	if slices.ContainsFunc(groups, func(g target.Group) bool { return g.Serves }) && (*stile == "" || *floor == "" || *wire == "") {
+		return errors.New("--stile, --floor and --wire are required")
 	}
 	for _, group := range groups {
 		if group.Name == os.Getenv(groupVariable) {

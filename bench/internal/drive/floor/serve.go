@@ -16,15 +16,25 @@ import (
 // Main is a program that serves a handler on loopback, over TLS. A peer that is
 // served by it differs from the floor only in its handler.
 func Main(name string, handler http.Handler) {
+	run(name, func(listener net.Listener, config *tls.Config) error {
+		server := http.Server{Handler: handler, TLSConfig: config, ReadHeaderTimeout: 10 * time.Second}
+		return server.ServeTLS(listener, "", "")
+	})
+}
+
+// acceptLoop serves a listener's connections over TLS, until it fails.
+type acceptLoop func(net.Listener, *tls.Config) error
+
+func run(name string, loop acceptLoop) {
 	listen := flag.String("listen", "127.0.0.1:0", "the loopback `address` to serve on")
 	cert := flag.String("tls-cert", "", "the certificate, a PEM `file` (required)")
 	key := flag.String("tls-key", "", "its private key, a PEM `file` (required)")
 	flag.Parse()
-	fmt.Fprintln(os.Stderr, name+":", serve(handler, *listen, *cert, *key))
+	fmt.Fprintln(os.Stderr, name+":", serve(loop, *listen, *cert, *key))
 	os.Exit(1)
 }
 
-func serve(handler http.Handler, address, certFile, keyFile string) error {
+func serve(loop acceptLoop, address, certFile, keyFile string) error {
 	if certFile == "" || keyFile == "" {
 		return errors.New("--tls-cert and --tls-key are required")
 	}
@@ -44,10 +54,5 @@ func serve(handler http.Handler, address, certFile, keyFile string) error {
 		return err
 	}
 	fmt.Fprintf(os.Stderr, "serving on https://%s\n", listener.Addr())
-	server := http.Server{
-		Handler:           handler,
-		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{certificate}},
-		ReadHeaderTimeout: 10 * time.Second,
-	}
-	return server.ServeTLS(listener, "", "")
+	return loop(listener, &tls.Config{Certificates: []tls.Certificate{certificate}})
 }

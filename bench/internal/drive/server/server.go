@@ -117,11 +117,14 @@ func probe(ctx context.Context, transport *http.Transport, url string) error {
 // listenAddress needs a character after the port, which may arrive in two writes.
 var listenAddress = regexp.MustCompile(`(127\.0\.0\.1:[1-9]\d*)\D`)
 
-// logTail keeps the end of a process's output, and the first address in it.
+var metricsAddress = regexp.MustCompile(`serving metrics.*?` + listenAddress.String())
+
+// logTail keeps the end of a process's output, the address of its metrics, and the first other address.
 type logTail struct {
-	mu    sync.Mutex
-	text  []byte
-	found string
+	mu      sync.Mutex
+	text    []byte
+	found   string
+	metrics string
 }
 
 func (l *logTail) Write(p []byte) (int, error) {
@@ -129,12 +132,29 @@ func (l *logTail) Write(p []byte) (int, error) {
 	defer l.mu.Unlock()
 	l.text = append(l.text, p...)
 	if l.found == "" {
-		if match := listenAddress.FindSubmatch(l.text); match != nil {
-			l.found = string(match[1])
-		}
+		l.findAddresses()
 	}
 	l.text = l.text[max(0, len(l.text)-maxLog):]
 	return len(p), nil
+}
+
+// findAddresses relies on the metrics being served before the reviews are.
+func (l *logTail) findAddresses() {
+	if match := metricsAddress.FindSubmatch(l.text); match != nil {
+		l.metrics = string(match[1])
+	}
+	for _, match := range listenAddress.FindAllSubmatch(l.text, -1) {
+		if address := string(match[1]); address != l.metrics {
+			l.found = address
+			return
+		}
+	}
+}
+
+func (l *logTail) metricsAddress() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.metrics
 }
 
 func (l *logTail) address() string {

@@ -10,14 +10,17 @@ import (
 
 // The targets for policies in CEL.
 const (
-	maxCELOverUnmarshal = 0.6
-	maxCELCPUOverFloor  = 2.5
-	maxCELResidentMiB   = 160.0
+	maxCELOverUnmarshal       = 0.6
+	maxCELOverValid           = 0.7
+	maxCELCPUOverFloor        = 1.25
+	maxCELLibraryCPUOverFloor = 2.5
+	maxCELResidentMiB         = 160.0
 )
 
-const withoutCELCorpus = "PSS in CEL is NOT MEASURED, because the corpus is absent"
+// notMeasured follows the name of a workload.
+const notMeasured = " is NOT MEASURED, because the corpus is absent"
 
-// CEL measures PSS in CEL against json.Unmarshal, and a tenant's review among 3,500 against the same alone.
+// CEL measures PSS in CEL against encoding/json, and a tenant's review among 3,500 against the same alone.
 func (s *Suite) CEL(ctx context.Context) (Table, error) {
 	table := Table{Title: "Policies in CEL, from request bytes to reply bytes", Method: []string{turnsMethod}}
 	var deciders [2]*inproc.Decider
@@ -34,7 +37,7 @@ func (s *Suite) CEL(ctx context.Context) (Table, error) {
 	races := []race{s.race("a tenant: time, 3500 / 1 policies", deciders[1].Next, deciders[0].Next, maxReviewAt7000)}
 	switch w, err := s.Sources.PSSInCEL(workload.Allowed); {
 	case errors.Is(err, workload.ErrNoCorpus):
-		table.Method, table.Partial = append(table.Method, withoutCELCorpus), true
+		table.Method, table.Partial = append(table.Method, "PSS in CEL"+notMeasured), true
 	case err != nil:
 		return table, err
 	default:
@@ -42,19 +45,11 @@ func (s *Suite) CEL(ctx context.Context) (Table, error) {
 		if err != nil {
 			return table, err
 		}
+		races = append(races, s.againstOther("PSS in CEL: time / json.Valid", pss.Next, inproc.Valid(w.Reviews), maxCELOverValid)...)
 		races = append(races, s.againstOther("PSS in CEL: time / json.Unmarshal", pss.Next, inproc.Unmarshal(w.Reviews), maxCELOverUnmarshal)...)
 	}
 	err := s.add(ctx, &table, races...)
 	return table, err
-}
-
-// CELServer is [Suite.Server] for PSS in CEL.
-func (s *Suite) CELServer(ctx context.Context) (Table, error) {
-	const title = "PSS in CEL in stile serve, against the floor"
-	if !s.Sources.HasCorpus() {
-		return Table{Title: title, Method: []string{withoutCELCorpus}, Partial: true}, nil
-	}
-	return s.againstFloor(ctx, title, s.Sources.PSSInCEL, maxCELCPUOverFloor, false)
 }
 
 // CELResident is [Suite.Resident] for the tenants' policies in CEL.

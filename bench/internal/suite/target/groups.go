@@ -8,18 +8,26 @@ import (
 
 // The targets.
 const (
-	maxAllowedOverValid     = 1.0
+	maxAllowedOverValid     = 0.55
 	maxAllowedOverUnmarshal = 0.5
 	maxAllowedAllocations   = 0.0
 	maxChangedOverValid     = 2.0 // denied or mutated
 	maxChangedAllocations   = 4.0
 
-	maxCPUOverFloor = 1.5
-	maxP99OverFloor = 2.0
+	maxCPUOverFloor        = 1.1
+	maxLibraryCPUOverFloor = 3.0
+	maxServerAllocations   = 0.0
+	maxServerCPUAt7000     = 1.1
+	maxP99OverFloor        = 2.0
 
 	maxReviewAt7000   = 1.15
 	maxReviewAt70000  = 1.3
 	maxReplaceAt70000 = 2.0
+
+	maxSelectorsAt3500  = 1.15
+	maxSelectorsAt35000 = 1.3
+
+	maxCommandMiB = 256.0
 
 	maxHeapKiBPerPolicy = 8.0
 	maxHeapGrowth       = 10.0
@@ -39,7 +47,7 @@ const (
 // its own: what another left in the heap would change its figures.
 type Group struct {
 	Name string
-	// Serves is true if the group runs stile and the floor.
+	// Serves is true if the group runs stile, the floor or the wire.
 	Serves  bool
 	Measure func(*Suite, context.Context) (Table, error)
 }
@@ -50,16 +58,19 @@ func (g Group) String() string { return g.Name }
 var Groups = []Group{
 	{"decision", false, (*Suite).Decision},
 	{"server", true, (*Suite).Server},
+	{"server-allocations", true, (*Suite).ServerAllocations},
+	{"server-tenants", true, (*Suite).ServerTenants},
 	tenantGroup(workload.Namespaced),
 	tenantGroup(workload.ClusterWide),
+	{"selectors", false, (*Suite).Selectors},
 	{"load", false, (*Suite).Load},
 	{"resident", true, (*Suite).Resident},
 	{"crowd", false, (*Suite).Crowd},
 	{"size", false, (*Suite).Size},
 	{"cel", false, (*Suite).CEL},
-	{"cel-server", true, (*Suite).CELServer},
 	{"cel-resident", true, (*Suite).CELResident},
 	{"replay", true, (*Suite).Replay},
+	{"commands", true, (*Suite).Commands},
 }
 
 func tenantGroup(scope workload.Scope) Group {

@@ -29,13 +29,17 @@ type Effort struct {
 	Rounds int
 	// Reviews is the number of reviews in one turn of a server.
 	Reviews int
-	// Starts is the number of times that the tenants' server is started.
+	// Starts is the number of times that the tenants' server is started, and that a server's allocations are counted.
 	Starts int
 	// MostRules is the size of the largest set, and MostRulesTimed that of the
 	// largest whose loading is timed.
 	MostRules, MostRulesTimed int
 	// Replayed is the number of requests in the logs for stile replay.
 	Replayed int
+	// MostSelectors is the size of the largest set of selectors.
+	MostSelectors int
+	// Pods is the number of Pods for stile apply and stile scan.
+	Pods int
 	// StileAlone leaves out the ratios to another program, such as json.Valid. They
 	// differ from one processor to the next, so they cannot judge a change.
 	StileAlone bool
@@ -46,19 +50,19 @@ type Effort struct {
 
 // Efforts are the efforts, by name.
 var Efforts = map[string]Effort{
-	"full": {Turns: 61, Loads: 5, Rounds: 15, Reviews: 4096, Starts: 5, MostRules: 70_000, MostRulesTimed: 70_000, Replayed: 1_000_000},
-	"gate": {Turns: 31, Loads: 5, Rounds: 9, Reviews: 4096, Starts: 3, MostRules: 70_000, MostRulesTimed: 7_000, Replayed: 50_000, StileAlone: true, OnePassClears: true},
+	"full": {Turns: 61, Loads: 5, Rounds: 15, Reviews: 4096, Starts: 5, MostRules: 70_000, MostRulesTimed: 70_000, Replayed: 1_000_000, MostSelectors: 35_000, Pods: 100_000},
+	"gate": {Turns: 31, Loads: 5, Rounds: 9, Reviews: 4096, Starts: 3, MostRules: 70_000, MostRulesTimed: 7_000, Replayed: 50_000, MostSelectors: 35_000, Pods: 500, StileAlone: true, OnePassClears: true},
 	// This one shows that the measurements work. Its figures are rough.
-	"smoke": {Turns: 7, Loads: 1, Rounds: 3, Reviews: 512, Starts: 1, MostRules: 7_000, MostRulesTimed: 7_000, Replayed: 50_000},
+	"smoke": {Turns: 7, Loads: 1, Rounds: 3, Reviews: 512, Starts: 1, MostRules: 7_000, MostRulesTimed: 7_000, Replayed: 50_000, MostSelectors: 3_500, Pods: 500},
 }
 
 // Suite is what the measurements share.
 type Suite struct {
 	Effort  Effort
 	Sources *workload.Sources
-	// Stile and Floor are the paths of the two programs.
-	Stile, Floor string
-	// Certificate is served by both.
+	// Stile, Floor and Wire are the paths of the programs.
+	Stile, Floor, Wire string
+	// Certificate is served by all.
 	Certificate server.Certificate
 	// Scratch is a directory for policy files.
 	Scratch string
@@ -79,8 +83,17 @@ func (s *Suite) writePolicies(name string, policies workload.Policies) (dir stri
 	return dir, policies.Write(dir)
 }
 
-func (s *Suite) startStile(ctx context.Context, policyDir string) (*server.Server, error) {
-	return server.Start(ctx, s.Certificate, s.Stile, "serve", "--policies", policyDir)
+func (s *Suite) startStile(ctx context.Context, policyDir string, flags ...string) (*server.Server, error) {
+	return server.Start(ctx, s.Certificate, s.Stile, append([]string{"serve", "--policies", policyDir}, flags...)...)
+}
+
+// startWith is startStile for policies that are not in a folder yet.
+func (s *Suite) startWith(ctx context.Context, folder string, policies workload.Policies, flags ...string) (*server.Server, error) {
+	dir, err := s.writePolicies(folder, policies)
+	if err != nil {
+		return nil, err
+	}
+	return s.startStile(ctx, dir, flags...)
 }
 
 func (s *Suite) traffic(to *server.Server, w workload.Workload) loadgen.Target {

@@ -49,15 +49,19 @@ func (s *Suite) buildTenantSets(scope workload.Scope) (*tenantSets, error) {
 	return t, nil
 }
 
-// compileUpTo uses every CPU, since compiling is most of this group's time.
 func (t *tenantSets) compileUpTo(count int) error {
-	files := t.files[len(t.compiled):count]
+	compiled, err := compileInParallel(t.files[len(t.compiled):count])
+	t.compiled = append(t.compiled, compiled...)
+	return err
+}
+
+// compileInParallel uses every CPU, since compiling is most of the time of a group with large sets.
+func compileInParallel(files []workload.File) ([]*engine.Policy, error) {
 	shares := slices.Collect(slices.Chunk(files, len(files)/runtime.GOMAXPROCS(0)+1))
 	compiled, err := iter.MapErr(shares, func(share *[]workload.File) ([]*engine.Policy, error) {
 		return inproc.Compile(workload.Policies{Files: *share})
 	})
-	t.compiled = append(t.compiled, slices.Concat(compiled...)...)
-	return err
+	return slices.Concat(compiled...), err
 }
 
 func (t *tenantSets) set(rules int) *engine.Set {
