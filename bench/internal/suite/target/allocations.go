@@ -9,6 +9,8 @@ import (
 	"github.com/stile-policy/stile/bench/internal/figures/stats"
 )
 
+const allocationRounds = 3
+
 // ServerAllocations counts what the whole process of stile serve allocates for a Pod that it allows.
 func (s *Suite) ServerAllocations(ctx context.Context) (Table, error) {
 	table := Table{Title: "An allowed Pod in stile serve, from socket to socket"}
@@ -16,11 +18,11 @@ func (s *Suite) ServerAllocations(ctx context.Context) (Table, error) {
 	if err != nil {
 		return table, err
 	}
-	// Go counts small objects a span at a time, so the counter lags by some hundreds. Long rounds make that small.
-	reviews := 8 * s.Effort.Reviews
+	// Go counts small objects a span at a time, so the counter can be off by a thousand or two. Long rounds make that small.
+	reviews := 16 * s.Effort.Reviews
 	table.Method = append(table.Method, serversMethod, fmt.Sprintf(
 		"the growth of the server's count of mallocs, on /metrics, over %d reviews, less its growth between two scrapes as far apart with no review", reviews),
-		fmt.Sprintf("the median of %d rounds, to the nearest tenth", s.Effort.Starts))
+		fmt.Sprintf("the median of %d rounds, to the nearest tenth", allocationRounds))
 	for _, set := range sets {
 		each, err := s.allocationsPerReview(ctx, set, reviews)
 		if err != nil {
@@ -67,7 +69,7 @@ func (s *Suite) allocationsPerReview(ctx context.Context, set servedSet, reviews
 			return nil
 		}
 	}
-	for range s.Effort.Starts {
+	for range allocationRounds {
 		busy, err := mallocsDuring(review)
 		if err != nil {
 			return nil, err

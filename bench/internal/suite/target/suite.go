@@ -29,7 +29,7 @@ type Effort struct {
 	Rounds int
 	// Reviews is the number of reviews in one turn of a server.
 	Reviews int
-	// Starts is the number of times that the tenants' server is started, and that a server's allocations are counted.
+	// Starts is the number of times that the tenants' server is started.
 	Starts int
 	// MostRules is the size of the largest set, and MostRulesTimed that of the
 	// largest whose loading is timed.
