@@ -57,10 +57,12 @@ func (h *Host) get(address string) (engine.Data, error) {
 	if !ok || (isScale && path.Name == "") {
 		return engine.Data{}, h.unknownPath()
 	}
-	found := distinct(h.cluster.Objects, func(object *Object) bool {
-		id := object.ID
-		return object != h.Creating && path.covers(id) && h.kinds.pluralOf(id) == path.Resource
-	})
+	isType := func(id ID) bool { return id.APIVersion == path.APIVersion && h.kinds.pluralOf(id) == path.Resource }
+	found, err := h.matching(h.cluster.Objects, isType, path.covers)
+	if err != nil {
+		return engine.Data{}, err
+	}
+	found = distinct(slices.DeleteFunc(found, func(object *Object) bool { return object.is(h.Creating) }))
 	switch {
 	case len(found) == 0 && (path.Name != "" || !h.cluster.Complete):
 		return engine.Data{}, h.missing("it")
@@ -73,7 +75,7 @@ func (h *Host) get(address string) (engine.Data, error) {
 	if len(found) > 0 {
 		kind = found[0].ID.Kind + kind
 	}
-	found, err := selectBy(found, rawQuery)
+	found, err = selectBy(found, rawQuery)
 	if err != nil {
 		return engine.Data{}, err
 	}

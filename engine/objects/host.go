@@ -19,6 +19,8 @@ type Cluster struct {
 	Sources []*Object
 	// Objects are found in those ways, as ConfigMaps, and by their API paths.
 	Objects []*Object
+	// Store, if set, has more Objects, which come after those.
+	Store Store
 	// Complete means that the cluster has no other objects. A look-up of one then
 	// fails, and does not leave its variable undefined.
 	Complete bool
@@ -29,6 +31,13 @@ type Cluster struct {
 
 	// listed has the names of the Globals that list Kubernetes objects. The others are the answers of calls.
 	listed []string
+}
+
+// Store holds objects outside memory. Namespaces and CRDs belong in [Cluster.Objects], not here.
+type Store interface {
+	// Find returns, in order, the objects that both functions accept. isType
+	// gets an ID that has only APIVersion and Kind. The objects need no Doc.
+	Find(isType, isWanted func(ID) bool) ([]*Object, error)
 }
 
 // Host answers the engine's look-ups from a [Cluster]. It is safe for concurrent use, and cheap to copy.
@@ -122,8 +131,17 @@ func (h *Host) namespace(name string) (engine.Data, error) {
 }
 
 func (h *Host) configMap(namespace, name string) (engine.Data, error) {
-	if object := find(h.cluster.Objects, ID{"v1", "ConfigMap", namespace, name}); object != nil {
+	wanted := ID{"v1", "ConfigMap", namespace, name}
+	if object := find(h.cluster.Objects, wanted); object != nil {
 		return engine.ParseData(object.JSON)
+	}
+	isType := func(id ID) bool { return id.APIVersion == wanted.APIVersion && id.Kind == wanted.Kind }
+	stored, err := h.matching(nil, isType, func(id ID) bool { return id == wanted })
+	if err != nil {
+		return engine.Data{}, err
+	}
+	if len(stored) > 0 {
+		return engine.ParseData(stored[0].JSON)
 	}
 	return engine.Data{}, h.missing("it")
 }
@@ -137,26 +155,44 @@ func (h *Host) call(query engine.Query) (engine.Data, error) {
 	}
 	// CEL has no undefined variable, so for these kinds the objects are the whole cluster.
 	whole := *h
-	whole.cluster = Cluster{Objects: slices.Concat(h.cluster.Sources, h.cluster.Objects), Complete: true}
+	whole.cluster = Cluster{Objects: slices.Concat(h.cluster.Sources, h.cluster.Objects), Store: h.cluster.Store, Complete: true}
 	return whole.get(query.URL)
 }
 
 // resources leaves the namespace and the selector to the engine. A subresource
 // such as status is a part of its object.
 func (h *Host) resources(query engine.Query) (engine.Data, error) {
-	return engine.ParseData(listOf(distinct(slices.Concat(h.cluster.Sources, h.cluster.Objects), func(object *Object) bool {
-		id := object.ID
-		return id.Kind == query.Kind && (query.APIVersion == "" || id.APIVersion == query.APIVersion) &&
-			(query.Name == "" || id.Name == query.Name)
-	})))
+	isType := func(id ID) bool {
+		return id.Kind == query.Kind && (query.APIVersion == "" || id.APIVersion == query.APIVersion)
+	}
+	isNamed := func(id ID) bool { return query.Name == "" || id.Name == query.Name }
+	found, err := h.matching(slices.Concat(h.cluster.Sources, h.cluster.Objects), isType, isNamed)
+	if err != nil {
+		return engine.Data{}, err
+	}
+	return engine.ParseData(listOf(distinct(found)))
 }
 
-// distinct returns the objects to keep, and of those with one identity the first.
-func distinct(objects []*Object, keep func(*Object) bool) []*Object {
+// matching returns the objects that both functions accept: those among held, then those in the store.
+func (h *Host) matching(held []*Object, isType, isWanted func(ID) bool) (found []*Object, err error) {
+	for _, object := range held {
+		if isWanted(object.ID) && isType(object.ID) {
+			found = append(found, object)
+		}
+	}
+	if h.cluster.Store == nil {
+		return found, nil
+	}
+	stored, err := h.cluster.Store.Find(isType, isWanted)
+	return append(found, stored...), err
+}
+
+// distinct keeps the first of the objects that have one identity.
+func distinct(objects []*Object) []*Object {
 	var kept []*Object
 	seen := map[ID]bool{}
 	for _, object := range objects {
-		if keep(object) && !seen[object.ID] {
+		if !seen[object.ID] {
 			kept, seen[object.ID] = append(kept, object), true
 		}
 	}

@@ -45,6 +45,8 @@ type Object struct {
 	Doc engine.Document
 	// IsPayload is as in [engine.Attributes].
 	IsPayload bool
+	// Serial, unless it is 0, is the same in every copy of an object that is read more than once, and in no other.
+	Serial int
 }
 
 // AsWritten returns a document as an object, without any defaults.
@@ -78,6 +80,11 @@ func (k *Kinds) WithDefaults(object Object, pointer string) (*Object, engine.Dia
 		object.addNameLabel()
 	}
 	return &object, nil
+}
+
+// is tells an object from another with the same ID.
+func (o *Object) is(other *Object) bool {
+	return o == other || (other != nil && o.Serial != 0 && o.Serial == other.Serial)
 }
 
 // labels gives "" for a value that is not a string.

@@ -44,13 +44,21 @@ func fromUTF16(content string) (text string, wasUTF16 bool) {
 // byte order mark at the start of a line, where joining files leaves them.
 func decode(name, content string) (*file, *diag.Diagnostic) {
 	text, wasUTF16 := fromUTF16(content)
-	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
-	text = strings.ReplaceAll(strings.TrimLeft(text, byteOrderMark), "\n"+byteOrderMark, "\n")
-	f := &file{name: name, text: text}
-	if broken := strings.Index(text, "\uFFFD"); wasUTF16 && broken >= 0 {
-		return nil, new(f.at(broken, diag.Diagnostic{Message: "the file starts as UTF-16, but has a broken character here", Suggestion: saveAsUTF8}))
+	f := &file{name: name, text: normalize(text, true)}
+	if broken := strings.Index(f.text, "\uFFFD"); wasUTF16 && broken >= 0 {
+		return nil, new(f.at(broken, brokenUTF16))
 	}
 	return f, nil
+}
+
+var brokenUTF16 = diag.Diagnostic{Message: "the file starts as UTF-16, but has a broken character here", Suggestion: saveAsUTF8}
+
+func normalize(text string, startsFile bool) string {
+	if startsFile {
+		text = strings.TrimLeft(text, byteOrderMark)
+	}
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	return strings.ReplaceAll(text, "\n"+byteOrderMark, "\n")
 }
 
 // checkUTF8 refuses bytes whose meaning would have to be guessed.

@@ -12,12 +12,20 @@ import (
 
 const splitIt = "split it into smaller ones"
 
+// maxCopiedLine is the length from which diagnostics share a line, since it may have thousands of them.
+const maxCopiedLine = 1 << 10
+
 // file is a decoded text. Every offset in this package counts its bytes.
 type file struct {
 	name string
 	text string
-	// aliasBytes is what aliases may add to it.
-	aliasBytes int64
+	// aliasBytes is what aliases may add to sharedBy bytes of text.
+	aliasBytes, sharedBy int64
+
+	// The text of a [FilePart] has more of its file before it.
+	linesBefore, columnsBefore int
+	// wholeLine is set if the first and last lines go on outside the text. It returns the one with a start.
+	wholeLine func(start int) string
 
 	indexed    sync.Once
 	lineStarts []int32
@@ -32,14 +40,29 @@ func (f *file) line(offset int) (number, start, end int) {
 		}
 	})
 	number, _ = slices.BinarySearch(f.lineStarts, int32(offset+1))
-	return number, int(f.lineStarts[number-1]), int(f.lineStarts[number]) - 1
+	return f.linesBefore + number, int(f.lineStarts[number-1]), int(f.lineStarts[number]) - 1
+}
+
+// position returns the line and the column of offset.
+func (f *file) position(offset int) (line, column int) {
+	line, start, _ := f.line(offset)
+	column = 1 + utf8.RuneCountInString(f.text[start:offset])
+	if start == 0 {
+		column += f.columnsBefore
+	}
+	return line, column
 }
 
 // at gives d the position of offset.
 func (f *file) at(offset int, d diag.Diagnostic) diag.Diagnostic {
-	number, start, end := f.line(offset)
-	d.File, d.Line, d.Column = f.name, number, 1+utf8.RuneCountInString(f.text[start:offset])
-	d.SourceLine = f.text[start:end]
+	_, start, end := f.line(offset)
+	d.File, d.SourceLine = f.name, f.text[start:end]
+	d.Line, d.Column = f.position(offset)
+	if f.wholeLine != nil && (start == 0 || end == len(f.text)) {
+		d.SourceLine = f.wholeLine(start)
+	} else if len(d.SourceLine) < maxCopiedLine { // So that a diagnostic does not keep its part in memory.
+		d.SourceLine = strings.Clone(d.SourceLine)
+	}
 	return d
 }
 

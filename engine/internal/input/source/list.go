@@ -11,7 +11,7 @@ import (
 // unpack adds a document, or the items of a List or of a JSON array.
 func (r *result) unpack(doc *Document) {
 	v := doc.Value
-	itemKind, isList := strings.CutSuffix(v.Get("kind").Str(), "List")
+	itemKind, isList := itemKindOf(v)
 	items := v.Get("items")
 	switch {
 	case v.Kind() == value.Array && doc.root == "" && doc.section.isJSON:
@@ -27,6 +27,11 @@ func (r *result) unpack(doc *Document) {
 	default:
 		r.docs = append(r.docs, doc)
 	}
+}
+
+// itemKindOf gives "Pod" for a PodList, and "" for a List.
+func itemKindOf(list value.Value) (kind string, isList bool) {
+	return strings.CutSuffix(list.Get("kind").Str(), "List")
 }
 
 func (r *result) unpackItems(list *Document, pointer string, items value.Value, kind string) {

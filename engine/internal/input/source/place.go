@@ -33,6 +33,16 @@ func (d *Document) Place(x diag.Diagnostic, part Part) diag.Diagnostic {
 	return d.section.file.at(offset, x)
 }
 
+// Position is Place with AtKey, for a caller that needs no source line.
+func (d *Document) Position(pointer string) (name string, line, column int) {
+	if d.section == nil {
+		return "", 0, 0
+	}
+	_, offset := d.find(pointer)
+	line, column = d.section.file.position(offset)
+	return d.section.file.name, line, column
+}
+
 // PlaceInText is Place with AtValue, but points at the first occurrence of
 // needle in the string at x.Pointer, if it is written there as it is.
 func (d *Document) PlaceInText(x diag.Diagnostic, needle string, skip int) diag.Diagnostic {

@@ -18,7 +18,7 @@ import (
 	"github.com/stile-policy/stile/engine/internal/input/diag"
 )
 
-// MaxFileBytes is the size of the largest file.
+// MaxFileBytes is the size of the largest file that is read whole, and of the largest [FilePart].
 const MaxFileBytes = 64 << 20
 
 // Further limits. A document is also held to value.MaxDepth and value.MaxValues.
@@ -55,6 +55,10 @@ func Parse(name string, content []byte) ([]*Document, []diag.Diagnostic) {
 	if refusal != nil {
 		return nil, []diag.Diagnostic{*refusal}
 	}
+	return readSections(sections, len(content))
+}
+
+func readSections(sections []*section, size int) ([]*Document, []diag.Diagnostic) {
 	results := make([]result, len(sections))
 	var total atomic.Int64
 	readSection := func(i int, r *result) {
@@ -64,11 +68,11 @@ func Parse(name string, content []byte) ([]*Document, []diag.Diagnostic) {
 		for _, doc := range r.read(sections[i]) {
 			r.unpack(doc)
 		}
-		slices.SortStableFunc(r.found, func(a, b diag.Diagnostic) int { return a.Line - b.Line })
+		slices.SortStableFunc(r.found, byLine)
 		total.Add(int64(len(r.docs)))
 	}
 	const hasThreads = runtime.GOARCH != "wasm" // A constant keeps the library out of the page's download.
-	if workers := min(runtime.GOMAXPROCS(0), len(content)/bytesPerWorker); hasThreads && workers > 1 {
+	if workers := min(runtime.GOMAXPROCS(0), size/bytesPerWorker); hasThreads && workers > 1 {
 		iter.Iterator[result]{MaxGoroutines: workers}.ForEachIdx(results, readSection)
 	} else {
 		for i := range results {
@@ -95,7 +99,7 @@ func ParseValue(text string) (value.Value, error) {
 	for _, s := range sections {
 		var r result
 		docs = append(docs, r.read(s)...)
-		if i := slices.IndexFunc(r.found, func(d diag.Diagnostic) bool { return !d.Warning }); i >= 0 {
+		if i := slices.IndexFunc(r.found, isError); i >= 0 {
 			return value.Value{}, asError(r.found[i])
 		}
 		if len(docs) > 1 {
@@ -131,7 +135,7 @@ func open(name, content string, aliasBytes int64) ([]*section, *diag.Diagnostic)
 	if refusal != nil {
 		return nil, refusal
 	}
-	f.aliasBytes = aliasBytes
+	f.aliasBytes, f.sharedBy = aliasBytes, int64(len(f.text))
 	return f.split()
 }
 
@@ -158,7 +162,7 @@ func (r *result) read(s *section) []*Document {
 		// Flow-style YAML starts like JSON. If the text is neither, its first
 		// key says which one was meant.
 		flow := asYAML.readYAML(s)
-		if !asYAML.failed() || !strings.HasPrefix(strings.TrimLeft(body, "{[ \t\n"), `"`) {
+		if !asYAML.failed() || !startsAsJSON(body) {
 			r.found = append(r.found, asYAML.found...)
 			return flow
 		}
@@ -167,6 +171,12 @@ func (r *result) read(s *section) []*Document {
 	return docs
 }
 
-func (r *result) failed() bool {
-	return slices.ContainsFunc(r.found, func(d diag.Diagnostic) bool { return !d.Warning })
+func startsAsJSON(body string) bool {
+	return strings.HasPrefix(strings.TrimLeft(body, "{[ \t\n"), `"`)
 }
+
+func (r *result) failed() bool { return slices.ContainsFunc(r.found, isError) }
+
+func isError(d diag.Diagnostic) bool { return !d.Warning }
+
+func byLine(a, b diag.Diagnostic) int { return a.Line - b.Line }

@@ -81,7 +81,7 @@ func (s *section) checkBeforeConverting() *diag.Diagnostic {
 	if err != nil {
 		return new(s.explain(err))
 	}
-	e := expansion{left: s.file.aliasBytes * int64(len(text)) / int64(len(s.file.text)), weights: map[*yamlv3.Node]int64{}}
+	e := expansion{left: s.file.aliasBytes * int64(len(text)) / s.file.sharedBy, weights: map[*yamlv3.Node]int64{}}
 	e.weigh(root)
 	if e.culprit == nil {
 		return nil

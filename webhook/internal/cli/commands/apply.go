@@ -3,13 +3,13 @@ package commands
 import (
 	"errors"
 
-	"github.com/sourcegraph/conc/iter"
 	"github.com/spf13/cobra"
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/cli/formats"
 	"github.com/stile-policy/stile/webhook/internal/cli/offline"
 	"github.com/stile-policy/stile/webhook/internal/cli/printer"
+	"github.com/stile-policy/stile/webhook/internal/input/spool"
 )
 
 type applyOptions struct {
@@ -70,43 +70,65 @@ func (o *applyOptions) run(command *cobra.Command, policyPaths []string) error {
 	}
 	progress := printer.StartProgress(command.ErrOrStderr(), "Reading files", 0)
 	work := o.input.load(command.Context(), command.InOrStdin())
+	defer work.resources.Close()
 	progress.Stop()
 	if err := o.output.printDiagnostics(command, work.diagnostics); err != nil {
 		return err
 	}
 
 	work.config.AuditWarn, work.config.GenerateWarns, work.config.Explain = o.auditWarn, true, o.output.explain
-	outcomes := judge(command, work)
-	if err := command.Context().Err(); err != nil {
+	var results spool.File
+	defer results.Close()
+	report := o.output.newReport(command, &results)
+	objects := newObjectWriter(&o.output, work.config.Policies)
+	defer objects.close()
+	run, err := judge(command, work, report, objects)
+	if err != nil {
 		return err
 	}
-	run := formats.Run{Outcomes: outcomes, Diagnostics: work.diagnostics}
-	if err := o.output.printResults(command, run, len(work.config.Policies)); err != nil {
+	if err := o.output.printResults(command, report, run); err != nil {
 		return err
 	}
 	switch broken := work.diagnostics.Err() != nil; {
-	case broken && len(outcomes) > 0: // Writing would lose a resource or a mutation.
+	case broken && run.Objects > 0: // Writing would lose a resource or a mutation.
 		return errors.New("an input is broken, so the results are incomplete")
 	case broken:
 		return exitError{1}
 	}
-	if err := o.output.writeObjects(command.OutOrStdout(), outcomes, work.config.Policies); err != nil {
+	if err := objects.write(command.OutOrStdout()); err != nil {
 		return err
 	}
-	return o.exitStatus(offline.Count(outcomes))
+	return o.exitStatus(run.Counts)
 }
 
-func judge(command *cobra.Command, work applyWork) []*offline.Outcome {
+// judge gives each outcome to the report and to objects, and keeps none.
+func judge(command *cobra.Command, work applyWork, report formats.Report, objects *objectWriter) (formats.Run, error) {
+	ctx := command.Context()
+	run := formats.Run{Diagnostics: work.diagnostics, Policies: len(work.config.Policies), Counts: offline.Counts{}}
+	if !work.canJudge {
+		return run, ctx.Err()
+	}
 	evaluator := offline.NewEvaluator(work.config)
-	progress := printer.StartProgress(command.ErrOrStderr(), "Judging resources", len(work.resources))
+	progress := printer.StartProgress(command.ErrOrStderr(), "Judging resources", work.resources.Len()+len(work.payloads))
 	defer progress.Stop()
-	return iter.Map(work.resources, func(resource **offline.Resource) *offline.Outcome {
-		defer progress.Advance()
-		if command.Context().Err() != nil {
-			return nil
+	judgeBatch := func(batch []*offline.Resource) error {
+		for _, outcome := range evaluator.EvaluateAll(ctx, batch, "") {
+			run.Objects++
+			run.Counts.Add(outcome)
+			objects.add(outcome)
+			err := report.Add(outcome)
+			if err != nil {
+				return err
+			}
+			progress.Advance()
 		}
-		return evaluator.Evaluate(command.Context(), *resource, "")
-	})
+		return ctx.Err()
+	}
+	err := work.resources.Batches(ctx, judgeBatch)
+	if err == nil {
+		err = judgeBatch(work.payloads)
+	}
+	return run, err
 }
 
 func (o *applyOptions) check() error {

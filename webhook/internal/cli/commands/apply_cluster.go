@@ -2,6 +2,7 @@ package commands
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -39,13 +40,13 @@ func (c *applyCluster) warnIfOff(command *cobra.Command) {
 	}
 }
 
-// load gives config the cluster's look-ups, and returns the resources. As for
+// load gives config the cluster's look-ups, and fills resources. As for
 // kyverno, an item of wanted that is no file is the name of an object.
-func (c *applyCluster) load(ctx context.Context, loader *offline.Loader, config *offline.Config, wanted []string) []*offline.Resource {
+func (c *applyCluster) load(ctx context.Context, loader *offline.Loader, config *offline.Config, resources *offline.ResourceSet, source diskAndGit, wanted []string) {
 	client, err := c.connection.connect()
 	if err != nil {
 		loader.Report(offline.Diagnose(err)...)
-		return nil
+		return
 	}
 	discovery := kube.NewDiscovery(client)
 	config.Cluster.Live = lookup.ForCommand(ctx, client, discovery, offline.QueriesOf(config.Policies))
@@ -63,21 +64,26 @@ func (c *applyCluster) load(ctx context.Context, loader *offline.Loader, config 
 			names = append(names, item)
 		}
 	}
-	resources := loader.Resources(paths...)
+	resources.AddFiles(source.Open, paths...)
 	if paths != nil && names == nil {
-		return resources
+		return
 	}
 	found := map[string]bool{}
+	var spoolErr error
 	err = inventory.Objects(ctx, client, discovery, triggers, c.scope, func(meta *kube.Meta, object []byte) {
-		if names == nil || slices.Contains(names, meta.Name) {
-			resources, found[meta.Name] = append(resources, loader.StoredResource(object)...), true
+		isNamed := slices.Contains(names, meta.Name)
+		if isNamed {
+			found[meta.Name] = true
+		}
+		if spoolErr == nil && (names == nil || isNamed) {
+			spoolErr = resources.AddStored(object)
 		}
 	})
+	err = errors.Join(err, spoolErr)
 	for _, name := range names {
 		if !found[name] && err == nil {
 			err = fmt.Errorf("%s is neither a file nor the name of an object that the policies match", name)
 		}
 	}
 	loader.Report(offline.Diagnose(err)...)
-	return resources
 }

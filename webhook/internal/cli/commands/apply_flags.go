@@ -24,8 +24,12 @@ func (f *textFlags) register(command *cobra.Command) {
 	command.Flags().BoolVar(&f.detailed, "detailed-results", false, "list every result, not only those that need attention")
 }
 
+func (f *textFlags) optionsFor(out io.Writer) printer.Options {
+	return printer.Options{Color: !f.removeColor && printer.WantsColor(out), Detailed: f.detailed}
+}
+
 func (f *textFlags) print(out io.Writer, show func(*printer.Text)) error {
-	text := printer.NewText(out, printer.Options{Color: !f.removeColor && printer.WantsColor(out), Detailed: f.detailed})
+	text := printer.NewText(out, f.optionsFor(out))
 	show(text)
 	return text.Flush()
 }

@@ -96,10 +96,12 @@ func (in *applyInput) dropEmptyItems(command *cobra.Command) {
 	})
 }
 
-// applyWork is what was read. It has no resources if none can be judged.
+// applyWork is what was read. Close its resources when done.
 type applyWork struct {
 	config      offline.Config
-	resources   []*offline.Resource
+	resources   *offline.ResourceSet
+	payloads    []*offline.Resource
+	canJudge    bool
 	diagnostics engine.Diagnostics
 }
 
@@ -107,7 +109,8 @@ type applyWork struct {
 // policy or resource leaves the others to be judged. Any other broken input
 // could change every result, so then nothing is.
 func (in *applyInput) load(ctx context.Context, stdin io.Reader) applyWork {
-	loader := offline.Loader{Source: diskAndGit{offline.Disk{Stdin: stdin}, &in.git}}
+	source := diskAndGit{offline.Disk{Stdin: stdin}, &in.git}
+	loader := offline.Loader{Source: source}
 	config := in.loadSetting(&loader)
 	settingBroken := loader.Failed()
 
@@ -118,27 +121,27 @@ func (in *applyInput) load(ctx context.Context, stdin io.Reader) applyWork {
 	if !loader.Failed() {
 		loader.CheckValuesAgainst(config.Values, config.Policies)
 	}
-	var resources []*offline.Resource
+	resources := loader.NewResourceSet()
 	if in.cluster.enabled {
-		resources = in.cluster.load(ctx, &loader, &config, in.resources)
+		in.cluster.load(ctx, &loader, &config, resources, source, in.resources)
 	} else if len(in.resources) > 0 {
-		resources = expectSome(&loader, "resource", func() []*offline.Resource { return loader.Resources(in.resources...) })
+		expectSome(&loader, "resource", func() int {
+			resources.AddFiles(source.Open, in.resources...)
+			return resources.Len()
+		})
 	}
-	loader.TakeScopes(resources)
-	loader.CheckTypes(resources)
+	resources.Complete(&config.Cluster)
+	loader.Report(resources.TypeWarnings()...)
 	if in.exceptionsInResources {
-		config.Exceptions = append(config.Exceptions, loader.ExceptionsAmong(resources)...)
+		config.Exceptions = append(config.Exceptions, loader.ExceptionsAmong(resources.Held())...)
 	}
 	config.Exceptions = loader.Distinct(config.Exceptions)
-	config.Cluster.Objects = append(config.Cluster.Objects, resources...)
-	resources = loader.TakeGlobalEntries(ctx, &config.Cluster, resources)
+	loader.FillGlobalEntries(ctx, &config.Cluster, resources.Held())
+	var payloads []*offline.Resource
 	for _, path := range in.payloads {
-		resources = append(resources, loader.Payloads(path, files.Name(path))...)
+		payloads = append(payloads, loader.Payloads(path, files.Name(path))...)
 	}
-	if settingBroken || len(config.Policies) == 0 {
-		resources = nil
-	}
-	return applyWork{config, resources, loader.Diagnostics}
+	return applyWork{config, resources, payloads, !settingBroken && len(config.Policies) > 0, loader.Diagnostics}
 }
 
 // inGivenOrder returns the first policy of each file that is an argument, in the arguments' order.
@@ -183,13 +186,13 @@ func (in *applyInput) loadSetting(loader *offline.Loader) offline.Config {
 }
 
 func (in *applyInput) loadPolicies(loader *offline.Loader, config *offline.Config) {
-	config.Policies = expectSome(loader, "policy", func() (policies []*offline.Policy) {
+	expectSome(loader, "policy", func() int {
 		held := loader.PoliciesAndConfigMaps(in.policies...)
 		config.Cluster.Objects = append(config.Cluster.Objects, held.Objects...)
 		for _, policy := range loader.Distinct(held.Policies) {
 			switch {
 			case !policy.IsException():
-				policies = append(policies, policy)
+				config.Policies = append(config.Policies, policy)
 			case in.exceptionsInPolicies:
 				config.Exceptions = append(config.Exceptions, policy)
 			default:
@@ -198,16 +201,15 @@ func (in *applyInput) loadPolicies(loader *offline.Loader, config *offline.Confi
 				loader.Warn(problem)
 			}
 		}
-		return policies
+		return len(config.Policies)
 	})
 }
 
 // expectSome reports that load found nothing, unless an error of its own says why.
-func expectSome[T any](loader *offline.Loader, what string, load func() []T) []T {
+func expectSome(loader *offline.Loader, what string, load func() (count int)) {
 	before := len(loader.Diagnostics)
-	items := load()
-	if len(items) == 0 && loader.Diagnostics[before:].Err() == nil {
+	count := load()
+	if count == 0 && loader.Diagnostics[before:].Err() == nil {
 		loader.Report(engine.Diagnostic{Message: "found no " + what})
 	}
-	return items
 }

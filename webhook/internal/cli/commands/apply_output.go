@@ -4,20 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"net/url"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/cli/formats"
-	"github.com/stile-policy/stile/webhook/internal/cli/offline"
 	"github.com/stile-policy/stile/webhook/internal/cli/printer"
-	"github.com/stile-policy/stile/webhook/internal/input/files"
+	"github.com/stile-policy/stile/webhook/internal/input/spool"
 )
 
 // applyOutput says what apply prints and writes.
@@ -35,7 +29,7 @@ type applyOutput struct {
 
 var (
 	applyFormats = []string{"text", "json", "yaml", "junit", "sarif"}
-	applyReports = map[string]func(io.Writer, formats.Run) error{
+	applyReports = map[string]func(*spool.File) formats.Report{
 		"json": formats.JSON, "yaml": formats.YAML, "junit": formats.JUnit, "sarif": formats.SARIF,
 	}
 )
@@ -76,113 +70,44 @@ func (o *applyOutput) check() error {
 	return nil
 }
 
-func (o *applyOutput) printResults(command *cobra.Command, run formats.Run, policies int) error {
-	out, encoding := command.OutOrStdout(), formats.AsYAML
+// resultsTo returns where the results go.
+func (o *applyOutput) resultsTo(command *cobra.Command) io.Writer {
 	if o.pipe {
-		out = command.ErrOrStderr()
+		return command.ErrOrStderr()
 	}
-	if !printer.IsTerminal(out) { // On a terminal the results are the progress.
-		defer printer.StartProgress(command.ErrOrStderr(), "Writing results", 0).Stop()
-	}
+	return command.OutOrStdout()
+}
+
+// tellsOfInputs reports whether the format has the problems of the inputs too.
+func (o *applyOutput) tellsOfInputs() bool {
+	return applyReports[o.format] != nil && !o.policyReport && !o.generateExceptions
+}
+
+func (o *applyOutput) newReport(command *cobra.Command, file *spool.File) formats.Report {
+	encoding := formats.AsYAML
 	if o.format == "json" {
 		encoding = formats.AsJSON
 	}
-	switch write := applyReports[o.format]; {
-	case write != nil && !o.policyReport && !o.generateExceptions: // These tell of broken inputs too.
-		return write(out, run)
-	case len(run.Outcomes) == 0:
-		return nil
+	switch {
+	case o.tellsOfInputs():
+		return applyReports[o.format](file)
 	case o.policyReport:
-		return formats.PolicyReports(out, run, encoding, time.Now())
+		return formats.PolicyReports(file, encoding, time.Now())
 	case o.generateExceptions:
-		return formats.Exceptions(out, run, encoding, o.exceptionTTL)
+		return formats.Exceptions(file, encoding, o.exceptionTTL)
 	case o.table:
-		return o.print(out, func(text *printer.Text) { text.OutcomeTable(run.Outcomes, policies) })
+		return printer.OutcomeTable(file, o.optionsFor(o.resultsTo(command)))
 	}
-	return o.print(out, func(text *printer.Text) { text.Outcomes(run.Outcomes, policies) })
+	return printer.Outcomes(file, o.optionsFor(o.resultsTo(command)))
 }
 
-// writeObjects writes each resource after its mutations, with the targets that
-// it patched and the objects that it generated, where --stdin and --output say.
-func (o *applyOutput) writeObjects(stdout io.Writer, outcomes []*offline.Outcome, policies []*offline.Policy) error {
-	if !o.pipe && o.path == "" {
+func (o *applyOutput) printResults(command *cobra.Command, report formats.Report, run formats.Run) error {
+	if run.Objects == 0 && !o.tellsOfInputs() {
 		return nil
 	}
-	// As in Kyverno, --output has every resource if there are mutate rules, and else those that a mutation in CEL ran on.
-	keepsAll := slices.ContainsFunc(policies, (*offline.Policy).HasMutateRules)
-	var stream []byte
-	byFile := map[string][]byte{}
-	for _, outcome := range outcomes {
-		keepsResource := keepsAll || slices.ContainsFunc(outcome.Results, func(r offline.Result) bool {
-			return r.Type == engine.RuleMutate || r.Type == engine.RuleMutateExisting
-		})
-		for _, product := range productsOf(outcome) {
-			text, err := formats.ToYAML(product.object)
-			if err != nil {
-				return fmt.Errorf("%s: %w", outcome.Resource.Doc.Position(""), err)
-			}
-			text = append([]byte("---\n"), text...)
-			stream = append(stream, text...)
-			if keepsResource || !product.isResource {
-				path := o.pathOf(product.name)
-				byFile[path] = append(byFile[path], text...)
-			}
-		}
+	out := o.resultsTo(command)
+	if !printer.IsTerminal(out) { // On a terminal the results are the progress.
+		defer printer.StartProgress(command.ErrOrStderr(), "Writing results", 0).Stop()
 	}
-	if o.pipe {
-		if _, err := stdout.Write(stream); err != nil || o.path == "" {
-			return err
-		}
-	}
-	return o.writeFiles(byFile)
-}
-
-// writeFiles leaves an empty folder or file if there is nothing to write, for the pipeline's next step to find.
-func (o *applyOutput) writeFiles(byFile map[string][]byte) error {
-	folder, paths := o.path, slices.Sorted(maps.Keys(byFile))
-	if o.isOneFile() {
-		folder, paths = filepath.Dir(o.path), []string{o.path}
-	}
-	if err := os.MkdirAll(folder, 0o750); err != nil {
-		return err
-	}
-	for _, path := range paths {
-		if err := files.Write(path, byFile[path], 0o600); err != nil { // It may hold a Secret.
-			return err
-		}
-	}
-	return nil
-}
-
-func (o *applyOutput) isOneFile() bool {
-	extension := filepath.Ext(o.path)
-	return extension == ".yaml" || extension == ".yml"
-}
-
-func (o *applyOutput) pathOf(name string) string {
-	if o.isOneFile() {
-		return o.path
-	}
-	return filepath.Join(o.path, url.PathEscape(name)+".yaml") // Escaped, so that no name leads out of the folder.
-}
-
-// product is an object to write, and the name of its file in a folder.
-type product struct {
-	name       string
-	object     []byte
-	isResource bool
-}
-
-func productsOf(outcome *offline.Outcome) []product {
-	mutated := outcome.Resource.ID.Name + "-mutated"
-	products := []product{{name: mutated, object: outcome.Object, isResource: true}}
-	for _, result := range outcome.Results {
-		if result.PatchedTarget != nil && result.Status == engine.StatusPass {
-			products = append(products, product{name: mutated, object: result.PatchedTarget})
-		}
-		for _, object := range result.Generated {
-			products = append(products, product{name: result.Policy.ID.Name + "-generated", object: object})
-		}
-	}
-	return products
+	return report.Write(out, run)
 }

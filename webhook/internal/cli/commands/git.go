@@ -1,8 +1,10 @@
 package commands
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -103,4 +105,14 @@ func (s diskAndGit) Read(path string) ([]byte, error) {
 		return snapshot.Read(path)
 	}
 	return s.disk.Read(path)
+}
+
+// Open is Read for a file of any size. A repository is in memory as it is.
+func (s diskAndGit) Open(path string) (io.ReadCloser, error) {
+	snapshot := s.git.holderOf(path)
+	if snapshot == nil {
+		return s.disk.Open(path)
+	}
+	content, err := snapshot.Read(path)
+	return io.NopCloser(bytes.NewReader(content)), err
 }

@@ -1,8 +1,8 @@
 package commands
 
 import (
+	"cmp"
 	"errors"
-	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -12,6 +12,7 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/cli/printer"
 	"github.com/stile-policy/stile/webhook/internal/cli/scan"
 	"github.com/stile-policy/stile/webhook/internal/input/files"
+	"github.com/stile-policy/stile/webhook/internal/input/spool"
 )
 
 type scanOptions struct {
@@ -21,7 +22,7 @@ type scanOptions struct {
 
 var (
 	scanFormats = []string{"table", "json", "sarif", "html"}
-	scanReports = map[string]func(io.Writer, formats.Run) error{"json": formats.JSON, "sarif": formats.SARIF, "html": formats.HTML}
+	scanReports = map[string]func(*spool.File) formats.Report{"json": formats.JSON, "sarif": formats.SARIF, "html": formats.HTML}
 )
 
 func newScanCommand() *cobra.Command {
@@ -66,18 +67,20 @@ func (o *scanOptions) run(command *cobra.Command, policyPaths []string) (err err
 	if err != nil {
 		return err
 	}
+	var results spool.File
+	defer results.Close()
+	report, isTable := printer.Findings(&results, o.optionsFor(command.OutOrStdout())), scanReports[o.format] == nil
+	if !isTable {
+		report = scanReports[o.format](&results)
+	}
 	progress := printer.StartProgress(command.ErrOrStderr(), "Scanning", 0)
-	run := scan.Run(command.Context(), o.input)
+	run, err := scan.Run(command.Context(), o.input, report)
 	progress.Stop()
-	if err := errors.Join(command.Context().Err(), o.printDiagnostics(command, run.Diagnostics)); err != nil {
-		return err
+	err = errors.Join(cmp.Or(command.Context().Err(), err), o.printDiagnostics(command, run.Diagnostics))
+	if err == nil && (!isTable || run.Policies > 0) {
+		err = report.Write(command.OutOrStdout(), run)
 	}
-	if write := scanReports[o.format]; write != nil {
-		err = write(command.OutOrStdout(), run)
-	} else if run.Scan.Policies > 0 {
-		err = o.print(command.OutOrStdout(), func(text *printer.Text) { text.Findings(run) })
-	}
-	if counts := run.Scan.Counts; err == nil && (run.Diagnostics.Err() != nil || counts[engine.StatusFail]+counts[engine.StatusError] > 0) {
+	if err == nil && (run.Diagnostics.Err() != nil || run.Counts[engine.StatusFail]+run.Counts[engine.StatusError] > 0) {
 		return exitError{1}
 	}
 	return err

@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -20,31 +21,47 @@ const (
 )
 
 // WriteJSON writes a command's output: indented, and with <, > and & as they are.
-func WriteJSON(out io.Writer, document any) error {
+func WriteJSON(out io.Writer, document any) error { return indenting(out, "").Encode(document) }
+
+func indenting(out io.Writer, prefix string) *json.Encoder {
 	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
+	encoder.SetIndent(prefix, "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(document)
+	return encoder
 }
 
-func writeObjects[T any](out io.Writer, encoding Encoding, objects []T) error {
-	for i, object := range objects {
-		text, err := json.Marshal(object)
-		if err != nil {
-			return err
-		}
-		if encoding == AsJSON {
-			text = append(text, '\n')
-		} else if text, err = ToYAML(text); err != nil {
-			return err
-		} else if i > 0 {
-			text = append([]byte("---\n"), text...)
-		}
-		if _, err := out.Write(text); err != nil {
-			return err
-		}
+func indentedJSON(value any, prefix string) ([]byte, error) {
+	var text bytes.Buffer
+	err := indenting(&text, prefix).Encode(value)
+	return text.Bytes(), err
+}
+
+func (e Encoding) encode(object any) ([]byte, error) {
+	text, err := json.Marshal(object)
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	if e == AsJSON {
+		return append(text, '\n'), nil
+	}
+	return ToYAML(text)
+}
+
+// separator stands between two objects.
+func (e Encoding) separator() string {
+	if e == AsJSON {
+		return ""
+	}
+	return "---\n"
+}
+
+func (e Encoding) write(out io.Writer, object any) error {
+	text, err := e.encode(object)
+	if err != nil {
+		return err
+	}
+	_, err = out.Write(text)
+	return err
 }
 
 // ToYAML converts compact JSON. It first escapes the characters that JSON allows

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/cli/offline"
+	"github.com/stile-policy/stile/webhook/internal/input/spool"
 	"github.com/stile-policy/stile/webhook/internal/k8s/reportfields"
 )
 
@@ -45,34 +46,61 @@ type exclusion struct {
 	Images      []string `json:"images,omitempty"`
 }
 
-// Exceptions writes a PolicyException for each failure. Unless ttl is 0, each is
+type exceptionsReport struct {
+	encoding Encoding
+	ttl      time.Duration
+	policies policyCache
+	taken    nameSet
+	objects  *spool.File
+}
+
+// Exceptions returns a report of a PolicyException for each failure. Unless ttl is 0, each is
 // labelled to be deleted after it. A resource without a name gets none, since
 // nothing would tell it from others. Nor does a failure of one of Kubernetes' own
 // policies, which no exception lifts.
-func Exceptions(out io.Writer, run Run, encoding Encoding, ttl time.Duration) error {
-	var exceptions []any
-	policies, taken := policyCache{}, map[string]bool{}
-	for _, outcome := range run.Outcomes {
-		for i := range outcome.Results {
-			result := &outcome.Results[i]
-			if result.Status != engine.StatusFail || outcome.Resource.ID.Name == "" {
-				continue
-			}
-			metadata := objectMeta{Name: exceptionName(result, outcome.Resource.ID, taken)}
-			if ttl > 0 {
-				metadata.Labels = map[string]string{"cleanup.kyverno.io/ttl": ttl.String()}
-			}
-			switch result.Policy.ID.Group {
-			case "kyverno.io":
-				e := newException(outcome, result, policies.of(result.Policy))
-				e.Metadata = metadata
-				exceptions = append(exceptions, e)
-			case "policies.kyverno.io":
-				exceptions = append(exceptions, newCELException(metadata, result.Policy.ID, outcome.Resource.ID))
-			}
+func Exceptions(file *spool.File, encoding Encoding, ttl time.Duration) Report {
+	return &exceptionsReport{encoding, ttl, policyCache{}, nameSet{}, file}
+}
+
+func (r *exceptionsReport) Add(outcome *offline.Outcome) error {
+	for i := range outcome.Results {
+		result := &outcome.Results[i]
+		if result.Status != engine.StatusFail || outcome.Resource.ID.Name == "" {
+			continue
+		}
+		metadata := objectMeta{Name: exceptionName(result, outcome.Resource.ID, r.taken)}
+		if r.ttl > 0 {
+			metadata.Labels = map[string]string{"cleanup.kyverno.io/ttl": r.ttl.String()}
+		}
+		var err error
+		switch result.Policy.ID.Group {
+		case "kyverno.io":
+			e := newException(outcome, result, r.policies.of(result.Policy))
+			e.Metadata = metadata
+			err = r.add(e)
+		case "policies.kyverno.io":
+			err = r.add(newCELException(metadata, result.Policy.ID, outcome.Resource.ID))
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return writeObjects(out, encoding, exceptions)
+	return nil
+}
+
+func (r *exceptionsReport) add(object any) error {
+	if r.objects.Size() > 0 {
+		_, err := io.WriteString(r.objects, r.encoding.separator())
+		if err != nil {
+			return err
+		}
+	}
+	return r.encoding.write(r.objects, object)
+}
+
+func (r *exceptionsReport) Write(out io.Writer, _ Run) error {
+	_, err := io.Copy(out, r.objects.Reader())
+	return err
 }
 
 func newException(outcome *offline.Outcome, result *offline.Result, policy *policyFacts) exception {
@@ -141,16 +169,31 @@ var (
 	notInAName   = regexp.MustCompile(`[^a-z0-9]+`)
 )
 
+// nameSet keeps digests in place of names, since there may be millions.
+type nameSet map[digest]struct{}
+
+type digest [12]byte
+
+func digestOf(name string) digest {
+	sum := sha256.Sum256([]byte(name))
+	return digest(sum[:])
+}
+
+func (s nameSet) has(name string) bool {
+	_, has := s[digestOf(name)]
+	return has
+}
+
 // exceptionName returns a name that Kubernetes accepts and that is not yet taken.
-func exceptionName(result *offline.Result, id offline.ResourceID, taken map[string]bool) string {
+func exceptionName(result *offline.Result, id offline.ResourceID, taken nameSet) string {
 	const longest = 253
 	whole := strings.Join([]string{result.Policy.ID.String(), result.Rule, id.Namespace, id.Name}, "-")
 	plain := strings.Trim(notInAName.ReplaceAllString(strings.ToLower(whole), "-"), "-")
 	name := plain
-	for attempt := 0; name == "" || len(name) > longest || taken[name]; attempt++ {
+	for attempt := 0; name == "" || len(name) > longest || taken.has(name); attempt++ {
 		sum := sha256.Sum256(fmt.Append(nil, whole, id.Kind, len(taken), attempt))
 		name = strings.TrimLeft(fmt.Sprintf("%s-%x", plain[:min(len(plain), longest-9)], sum[:4]), "-")
 	}
-	taken[name] = true
+	taken[digestOf(name)] = struct{}{}
 	return name
 }

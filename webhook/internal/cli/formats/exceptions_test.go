@@ -10,7 +10,7 @@ import (
 )
 
 func TestLongNamesOfExceptionsFitAndDiffer(t *testing.T) {
-	result, id, taken := &offline.Result{Policy: new(offline.Policy)}, offline.ResourceID{Name: strings.Repeat("x", 300)}, map[string]bool{}
+	result, id, taken := &offline.Result{Policy: new(offline.Policy)}, offline.ResourceID{Name: strings.Repeat("x", 300)}, nameSet{}
 	first, second := exceptionName(result, id, taken), exceptionName(result, id, taken)
 	assert.Len(t, first, 253)
 	assert.Len(t, second, 253)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/cli/offline"
+	"github.com/stile-policy/stile/webhook/internal/input/spool"
 )
 
 // jsonVersion changes when a field goes or changes its meaning, not when one is added.
@@ -66,23 +67,28 @@ type jsonViolation struct {
 	Position jsonPosition `json:"position"`
 }
 
-// JSON writes Stile's own report, which docs/cli.md describes.
-func JSON(out io.Writer, run Run) error { return WriteJSON(out, newJSONReport(run)) }
+type ownReport struct{ resources spooledList }
 
-// YAML writes the same report as [JSON].
-func YAML(out io.Writer, run Run) error {
-	return writeObjects(out, AsYAML, []jsonReport{newJSONReport(run)})
+// JSON returns Stile's own report, which docs/cli.md describes.
+func JSON(file *spool.File) Report {
+	return &ownReport{spooledList{layout: indentedList("resources", 1), items: file}}
 }
 
-func newJSONReport(run Run) jsonReport {
-	report := jsonReport{jsonVersion, summarize(run.counts()), []jsonDiagnostic{}, []jsonResource{}}
+// YAML returns the same report as [JSON].
+func YAML(file *spool.File) Report {
+	return &ownReport{spooledList{layout: objectList("resources", AsYAML), items: file}}
+}
+
+func (r *ownReport) Add(outcome *offline.Outcome) error {
+	return r.resources.add(newJSONResource(outcome))
+}
+
+func (r *ownReport) Write(out io.Writer, run Run) error {
+	report := jsonReport{jsonVersion, summarize(run.Counts), []jsonDiagnostic{}, []jsonResource{}}
 	for _, d := range run.Diagnostics {
 		report.Diagnostics = append(report.Diagnostics, jsonDiagnostic{severityOf(d), d.Message, d.Suggestion, d.Feature, jsonPosition(d.Position)})
 	}
-	for _, outcome := range run.Outcomes {
-		report.Resources = append(report.Resources, newJSONResource(outcome))
-	}
-	return report
+	return r.resources.write(out, report)
 }
 
 func severityOf(d engine.Diagnostic) string {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/cli/offline"
+	"github.com/stile-policy/stile/webhook/internal/input/spool"
 )
 
 type junitCounts struct {
@@ -24,7 +25,8 @@ type junitReport struct {
 }
 
 type junitSuite struct {
-	Name string `xml:"name,attr"`
+	XMLName xml.Name `xml:"testsuite"`
+	Name    string   `xml:"name,attr"`
 	junitCounts
 	Cases []junitCase `xml:"testcase"`
 }
@@ -45,10 +47,37 @@ type junitReason struct {
 	Detail  string `xml:",chardata"`
 }
 
-// JUnit writes a suite for each resource and a case for each result. The errors
-// in the inputs are a suite too.
-func JUnit(out io.Writer, run Run) error {
-	report := junitReport{Name: "stile apply"}
+type junitResults struct {
+	totals junitCounts
+	suites *spool.File
+}
+
+// JUnit returns a report with a suite for each resource and a case for each result.
+// The errors in the inputs are a suite too.
+func JUnit(file *spool.File) Report { return &junitResults{suites: file} }
+
+func (r *junitResults) Add(outcome *offline.Outcome) error {
+	var cases []junitCase
+	place := &locator{Outcome: outcome}
+	if outcome.Err != nil {
+		cases = append(cases, junitCase{Name: "request", Error: &junitReason{Message: outcome.Err.Error()}})
+	}
+	for i := range outcome.Results {
+		cases = append(cases, newJUnitCase(place, &outcome.Results[i]))
+	}
+	if len(cases) == 0 {
+		return nil
+	}
+	text, err := xml.MarshalIndent(r.totals.addSuite(outcome.Resource.ID.String(), cases), "  ", "  ")
+	if err != nil {
+		return err
+	}
+	_, err = r.suites.Write(append([]byte("\n"), text...))
+	return err
+}
+
+func (r *junitResults) Write(out io.Writer, run Run) error {
+	report := junitReport{Name: "stile apply", junitCounts: r.totals}
 	var broken []junitCase
 	for _, d := range run.Diagnostics {
 		if !d.Warning {
@@ -58,18 +87,16 @@ func JUnit(out io.Writer, run Run) error {
 		}
 	}
 	report.add("inputs", broken)
-	for _, outcome := range run.Outcomes {
-		var cases []junitCase
-		place := &locator{Outcome: outcome}
-		if outcome.Err != nil {
-			cases = append(cases, junitCase{Name: "request", Error: &junitReason{Message: outcome.Err.Error()}})
-		}
-		for i := range outcome.Results {
-			cases = append(cases, newJUnitCase(place, &outcome.Results[i]))
-		}
-		report.add(outcome.Resource.ID.String(), cases)
+	if r.suites.Size() == 0 {
+		return report.write(out)
 	}
-	return report.write(out)
+	text, err := xml.MarshalIndent(report, "", "  ")
+	if err != nil {
+		return err
+	}
+	const end = "</testsuites>"
+	start := strings.TrimSuffix(strings.TrimSuffix(string(text), end), "\n")
+	return writeBetween(out, xml.Header+start, r.suites.Reader(), "\n"+end+"\n")
 }
 
 func (r *junitReport) write(out io.Writer) error {
@@ -103,16 +130,20 @@ func newJUnitCase(place *locator, result *offline.Result) junitCase {
 }
 
 func (r *junitReport) add(name string, cases []junitCase) {
-	if len(cases) == 0 {
-		return
+	if len(cases) > 0 {
+		r.Suites = append(r.Suites, r.addSuite(name, cases))
 	}
+}
+
+// addSuite counts cases, and returns them as a suite.
+func (n *junitCounts) addSuite(name string, cases []junitCase) junitSuite {
 	suite := junitSuite{Name: name, Cases: cases}
 	for i := range cases {
 		cases[i].Class = name
 		suite.count(&cases[i])
-		r.count(&cases[i])
+		n.count(&cases[i])
 	}
-	r.Suites = append(r.Suites, suite)
+	return suite
 }
 
 func (n *junitCounts) count(c *junitCase) {

@@ -77,5 +77,5 @@ func LintSARIF(out io.Writer, found lint.Report) error {
 		}
 		s.Results = append(s.Results, sarifResult{f.ID, index, note})
 	}
-	return s.write(out)
+	return WriteJSON(out, s.log())
 }

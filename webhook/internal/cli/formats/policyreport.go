@@ -11,6 +11,7 @@ import (
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/cli/offline"
+	"github.com/stile-policy/stile/webhook/internal/input/spool"
 	"github.com/stile-policy/stile/webhook/internal/k8s/reportfields"
 )
 
@@ -26,7 +27,7 @@ type policyReport struct {
 	Metadata   objectMeta     `json:"metadata"`
 	Source     string         `json:"source"`
 	Summary    summary        `json:"summary"`
-	Results    []reportResult `json:"results,omitempty"`
+	Results    []reportResult `json:"results,omitzero"`
 }
 
 type reportResult struct {
@@ -55,41 +56,84 @@ type objectReference struct {
 	ResourceVersion string `json:"resourceVersion,omitempty"`
 }
 
-// PolicyReports writes what `kyverno apply --policy-report` does: one report for
+type policyReports struct {
+	encoding Encoding
+	layout   listLayout
+	now      time.Time
+	policies policyCache
+	results  *spool.Groups[engine.PolicyID]
+	counts   map[engine.PolicyID]offline.Counts
+}
+
+// PolicyReports returns what `kyverno apply --policy-report` writes: one report for
 // all the cluster policies, then one for each namespaced policy.
-func PolicyReports(out io.Writer, run Run, encoding Encoding, now time.Time) error {
-	policies := policyCache{}
-	groups := map[engine.PolicyID][]reportResult{}
-	for _, outcome := range run.Outcomes {
-		subject := referenceTo(outcome.Resource)
-		for i := range outcome.Results {
-			from := &outcome.Results[i]
-			result := newReportResult(outcome, from, policies.of(from.Policy))
-			result.Resources[0], result.Timestamp.Seconds = subject, now.Unix()
-			group := engine.PolicyID{Kind: "PolicyReport", Namespace: from.Policy.ID.Namespace, Name: from.Policy.ID.Name}
-			if group.Namespace == "" {
-				group = mergedReport
-			}
-			groups[group] = append(groups[group], result)
+func PolicyReports(file *spool.File, encoding Encoding, now time.Time) Report {
+	return &policyReports{
+		encoding: encoding, layout: objectList("results", encoding), now: now, policies: policyCache{},
+		results: spool.NewGroups[engine.PolicyID](file), counts: map[engine.PolicyID]offline.Counts{},
+	}
+}
+
+func (r *policyReports) Add(outcome *offline.Outcome) error {
+	subject := referenceTo(outcome.Resource)
+	for i := range outcome.Results {
+		from := &outcome.Results[i]
+		result := newReportResult(outcome, from, r.policies.of(from.Policy))
+		result.Resources[0], result.Timestamp.Seconds = subject, r.now.Unix()
+		id := engine.PolicyID{Kind: "PolicyReport", Namespace: from.Policy.ID.Namespace, Name: from.Policy.ID.Name}
+		if id.Namespace == "" {
+			id = mergedReport
 		}
+		if r.counts[id] == nil {
+			r.counts[id] = offline.Counts{}
+		}
+		text, err := r.layout.next(result, total(r.counts[id]))
+		if err == nil {
+			err = r.results.Append(id, text)
+		}
+		if err != nil {
+			return err
+		}
+		r.counts[id][result.Result]++
 	}
-	if len(groups) == 0 { // A reader always gets a report.
-		groups[mergedReport] = nil
-	}
-	var reports []policyReport
-	for _, id := range slices.SortedFunc(maps.Keys(groups), func(a, b engine.PolicyID) int {
+	return nil
+}
+
+func (r *policyReports) Write(out io.Writer, _ Run) error {
+	ids := slices.SortedFunc(maps.Keys(r.counts), func(a, b engine.PolicyID) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
-	}) {
-		counts := offline.Counts{}
-		for _, result := range groups[id] {
-			counts[result.Result]++
-		}
-		reports = append(reports, policyReport{
-			Kind: id.Kind, APIVersion: "openreports.io/v1alpha1", Metadata: objectMeta{Name: id.Name, Namespace: id.Namespace},
-			Summary: summarize(counts), Results: groups[id],
-		})
+	})
+	if len(ids) == 0 { // A reader always gets a report.
+		return r.encoding.write(out, newPolicyReport(mergedReport, nil))
 	}
-	return writeObjects(out, encoding, reports)
+	for i, id := range ids {
+		if i > 0 {
+			_, err := io.WriteString(out, r.encoding.separator())
+			if err != nil {
+				return err
+			}
+		}
+		report := newPolicyReport(id, r.counts[id])
+		report.Results = []reportResult{}
+		err := r.layout.write(out, report, r.results.Reader(id), total(r.counts[id]))
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func newPolicyReport(id engine.PolicyID, counts offline.Counts) policyReport {
+	return policyReport{
+		Kind: id.Kind, APIVersion: "openreports.io/v1alpha1", Metadata: objectMeta{Name: id.Name, Namespace: id.Namespace}, Summary: summarize(counts),
+	}
+}
+
+func total(counts offline.Counts) (sum int) {
+	for _, count := range counts {
+		sum += count
+	}
+	return sum
 }
 
 var mergedReport = engine.PolicyID{Kind: "ClusterReport", Name: "merged"}

@@ -2,31 +2,27 @@
 package formats
 
 import (
+	"io"
 	"strings"
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/cli/offline"
 )
 
-// Run is all that one command found.
+// Report is one format of a command's results. It encodes each outcome as it comes,
+// into a spool, so that it keeps none in memory.
+type Report interface {
+	Add(outcome *offline.Outcome) error
+	// Write writes the whole report, once every outcome is added.
+	Write(out io.Writer, run Run) error
+}
+
+// Run is what one command found, apart from its outcomes.
 type Run struct {
-	Outcomes    []*offline.Outcome
-	Diagnostics engine.Diagnostics
-	// Scan is set for `stile scan`, whose Outcomes have only what fails.
-	Scan *Scan
-}
-
-// Scan counts all that was judged.
-type Scan struct {
+	Diagnostics       engine.Diagnostics
 	Policies, Objects int
-	Counts            offline.Counts
-}
-
-func (r *Run) counts() offline.Counts {
-	if r.Scan != nil {
-		return r.Scan.Counts
-	}
-	return offline.Count(r.Outcomes)
+	// Counts are of all results, also those that `stile scan` adds to no report.
+	Counts offline.Counts
 }
 
 // summary counts results, as in a PolicyReport.

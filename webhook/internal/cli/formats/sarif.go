@@ -5,11 +5,13 @@ import (
 	"io"
 	"net/url"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/cli/offline"
 	"github.com/stile-policy/stile/webhook/internal/input/files"
+	"github.com/stile-policy/stile/webhook/internal/input/spool"
 )
 
 const sarifSchema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -87,23 +89,40 @@ type sarifName struct {
 
 var sarifLevels = map[engine.Status]string{engine.StatusFail: "error", engine.StatusError: "error", offline.StatusWarn: "warning"}
 
-// SARIF writes SARIF 2.1.0, with a result for each violation at its place in the
-// resource's file. The problems of the inputs are the invocation's notifications.
-func SARIF(out io.Writer, run Run) error {
-	s := newSARIFRun()
-	for _, d := range run.Diagnostics {
-		s.notify(d)
+type sarifReport struct {
+	run     *sarifRun
+	results spooledList
+	// unjudged say why no request could be made of a resource.
+	unjudged engine.Diagnostics
+}
+
+// SARIF returns a report in SARIF 2.1.0, with a result for each violation at its place in
+// the resource's file. The problems of the inputs are the invocation's notifications.
+func SARIF(file *spool.File) Report {
+	return &sarifReport{run: newSARIFRun(), results: spooledList{layout: indentedList("results", 3), items: file}}
+}
+
+func (r *sarifReport) Add(outcome *offline.Outcome) error {
+	if outcome.Err != nil {
+		r.unjudged = append(r.unjudged, engine.Diagnostic{Position: outcome.Resource.Doc.Position(""), Message: outcome.Err.Error()})
 	}
-	for _, outcome := range run.Outcomes {
-		if outcome.Err != nil {
-			s.notify(outcome.Resource.Doc.Errorf("", "%v", outcome.Err))
-		}
-		place := &locator{Outcome: outcome}
-		for i := range outcome.Results {
-			s.add(place, &outcome.Results[i])
+	place := &locator{Outcome: outcome}
+	for i := range outcome.Results {
+		for _, result := range r.run.resultsOf(place, &outcome.Results[i]) {
+			err := r.results.add(result)
+			if err != nil {
+				return err
+			}
 		}
 	}
-	return s.write(out)
+	return nil
+}
+
+func (r *sarifReport) Write(out io.Writer, run Run) error {
+	for _, d := range slices.Concat(run.Diagnostics, r.unjudged) {
+		r.run.notify(d)
+	}
+	return r.results.write(out, r.run.log())
 }
 
 func newSARIFRun() *sarifRun {
@@ -113,9 +132,7 @@ func newSARIFRun() *sarifRun {
 	return s
 }
 
-func (s *sarifRun) write(out io.Writer) error {
-	return WriteJSON(out, sarifLog{sarifSchema, "2.1.0", []sarifRun{*s}})
-}
+func (s *sarifRun) log() sarifLog { return sarifLog{sarifSchema, "2.1.0", []sarifRun{*s}} }
 
 func (s *sarifRun) notify(d engine.Diagnostic) {
 	text := d.Message
@@ -127,10 +144,10 @@ func (s *sarifRun) notify(d engine.Diagnostic) {
 	invocation.Notifications = append(invocation.Notifications, newSARIFNote(severityOf(d), text, d.Position))
 }
 
-func (s *sarifRun) add(place *locator, result *offline.Result) {
+func (s *sarifRun) resultsOf(place *locator, result *offline.Result) (results []sarifResult) {
 	level, reported := sarifLevels[result.Status]
 	if !reported {
-		return
+		return nil
 	}
 	id, facts := result.RuleID(), s.policies.of(result.Policy)
 	rule := sarifRule{ID: id, Short: sarifText{cmp.Or(facts.annotation("title"), id)}, Full: sarifText{facts.annotation("description")}}
@@ -142,7 +159,7 @@ func (s *sarifRun) add(place *locator, result *offline.Result) {
 		if note.Locations == nil { // An object of a cluster is in no file.
 			note.Locations = []sarifLocation{{Logical: []sarifName{{place.Resource.ID.String(), "resource"}}}}
 		}
-		s.Results = append(s.Results, sarifResult{id, index, note})
+		results = append(results, sarifResult{id, index, note})
 	}
 	if len(result.Violations) == 0 {
 		note(message, "")
@@ -150,6 +167,7 @@ func (s *sarifRun) add(place *locator, result *offline.Result) {
 	for _, violation := range result.Violations {
 		note(message+"\n"+describeAt(violation), violation.Path)
 	}
+	return results
 }
 
 // indexOf lists a rule when its ID is first seen.

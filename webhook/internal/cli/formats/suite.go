@@ -84,7 +84,7 @@ func (run TestRun) rowOf(c *suite.Case, check *suite.Check) testRow {
 func testJSON(out io.Writer, run TestRun) error { return WriteJSON(out, run.rows()) }
 
 func testYAML(out io.Writer, run TestRun) error {
-	return writeObjects(out, AsYAML, [][]testRow{run.rows()})
+	return AsYAML.write(out, run.rows())
 }
 
 func testMarkdown(out io.Writer, run TestRun) error {

@@ -90,10 +90,14 @@ func hasAny(fields map[string]any, keys ...string) bool {
 
 // loadObjects is [load] for Kubernetes objects. It passes over the other YAML in folders.
 func loadObjects[T comparable](l *Loader, paths []string, convert func(engine.Document) (T, engine.Diagnostics)) []T {
-	return load(l, paths, func(doc engine.Document) (none T, found engine.Diagnostics) {
+	return load(l, paths, passingOverOtherYAML(paths, convert))
+}
+
+func passingOverOtherYAML[T any](paths []string, convert func(engine.Document) (T, engine.Diagnostics)) func(engine.Document) (T, engine.Diagnostics) {
+	return func(doc engine.Document) (none T, found engine.Diagnostics) {
 		if isOtherYAML(doc) && !isNamed(doc.Position("").File, paths) {
 			return none, passOver(doc, "no Kubernetes object")
 		}
 		return convert(doc)
-	})
+	}
 }

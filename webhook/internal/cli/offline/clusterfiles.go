@@ -3,7 +3,6 @@ package offline
 import (
 	"context"
 	"encoding/json"
-	"slices"
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/engine/objects"
@@ -39,20 +38,18 @@ func (l *Loader) TakeScopes(resources []*Resource) {
 		return
 	}
 	for _, resource := range resources {
-		if resource.Doc.Namespace() != "" || resource.ID.Namespace == "" {
+		if resource.ID.Namespace == "" || resource.Doc.Namespace() != "" {
 			continue
 		}
 		if again, _ := l.ResourceOf(resource.Doc); again != nil { // Its problems were reported the first time.
-			*resource = *again
+			resource.ID, resource.JSON = again.ID, again.JSON
 		}
 	}
 }
 
-// TakeGlobalEntries fills the GlobalContextEntries among resources from a
-// cluster's objects, and returns the other resources.
-func (l *Loader) TakeGlobalEntries(ctx context.Context, cluster *Cluster, resources []*Resource) []*Resource {
+// FillGlobalEntries fills the GlobalContextEntries among resources from a cluster's objects.
+func (l *Loader) FillGlobalEntries(ctx context.Context, cluster *Cluster, resources []*Resource) {
 	l.Report(cluster.FillGlobals(ctx, resources)...)
-	return slices.DeleteFunc(slices.Clone(resources), (*Resource).IsGlobalEntry)
 }
 
 // Context adds the resources of a context file to a cluster.

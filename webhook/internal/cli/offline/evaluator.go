@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/sourcegraph/conc/iter"
+
 	"github.com/stile-policy/stile/engine"
 )
 
@@ -128,4 +130,9 @@ func (e *Evaluator) Evaluate(ctx context.Context, resource *Resource, operation 
 		outcome.Err = run.step(ctx, e.set, (*engine.Set).Apply, nil, true)
 	}
 	return outcome
+}
+
+// EvaluateAll judges resources in parallel, and returns their outcomes in order.
+func (e *Evaluator) EvaluateAll(ctx context.Context, resources []*Resource, operation engine.Operation) []*Outcome {
+	return iter.Map(resources, func(resource **Resource) *Outcome { return e.Evaluate(ctx, *resource, operation) })
 }

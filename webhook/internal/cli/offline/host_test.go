@@ -18,8 +18,16 @@ func TestLookUpsAgreeWithThePlayground(t *testing.T) {
 	const folder = "../../../../testdata/lookups/"
 	loader := offline.Loader{Source: offline.Disk{}}
 	config := offline.Config{Policies: loader.Policies(folder + "policies.yaml")}
-	config.Cluster.Objects = loader.Resources(folder + "resources.yaml")
-	resources := loader.TakeGlobalEntries(t.Context(), &config.Cluster, config.Cluster.Objects)
+	set := loader.NewResourceSet()
+	defer set.Close()
+	set.AddFiles(offline.Disk{}.Open, folder+"resources.yaml")
+	set.Complete(&config.Cluster)
+	loader.FillGlobalEntries(t.Context(), &config.Cluster, set.Held())
+	var resources []*offline.Resource
+	require.NoError(t, set.Batches(t.Context(), func(batch []*offline.Resource) error {
+		resources = append(resources, batch...)
+		return nil
+	}))
 	require.NoError(t, loader.Diagnostics.Err())
 	got := map[string]string{}
 	for _, r := range offline.NewEvaluator(config).Evaluate(t.Context(), resources[0], "").Results {

@@ -44,6 +44,9 @@ func (Disk) Find(paths []string) ([]string, error) {
 // Read implements [Source].
 func (d Disk) Read(path string) ([]byte, error) { return files.Read(path, d.Stdin) }
 
+// Open is Read for a file of any size.
+func (d Disk) Open(path string) (io.ReadCloser, error) { return files.Open(path, d.Stdin) }
+
 // Loader reads inputs and collects their problems, so that one broken file does
 // not hide the others. Its methods return what they could read.
 type Loader struct {
@@ -106,10 +109,10 @@ func load[T comparable](l *Loader, paths []string, convert func(engine.Document)
 		}
 		docs, found := engine.ParseFile(files.Name(path), content)
 		if len(docs)+len(found) == 0 && len(names) > 1 && isNamed(files.Name(path), paths) {
-			found = engine.Diagnostics{{Position: engine.Position{File: files.Name(path)}, Message: "this file is empty", Warning: true}}
+			found = engine.Diagnostics{emptyFile(path)}
 		}
 		if found.Err() != nil && !isNamed(files.Name(path), paths) && holdsNoObject(content) {
-			return file{found: engine.Diagnostics{{Position: engine.Position{File: path}, Message: "this file holds no Kubernetes object, and is left out", Warning: true}}}
+			return file{found: engine.Diagnostics{fileLeftOut(path)}}
 		}
 		var items []T
 		var zero T
@@ -127,6 +130,14 @@ func load[T comparable](l *Loader, paths []string, convert func(engine.Document)
 		l.Report(f.found...)
 	}
 	return items
+}
+
+func emptyFile(path string) engine.Diagnostic {
+	return engine.Diagnostic{Position: engine.Position{File: files.Name(path)}, Message: "this file is empty", Warning: true}
+}
+
+func fileLeftOut(path string) engine.Diagnostic {
+	return engine.Diagnostic{Position: engine.Position{File: path}, Message: "this file holds no Kubernetes object, and is left out", Warning: true}
 }
 
 // isNamed reports whether a file is one of paths, and not only under one.

@@ -43,19 +43,14 @@ func (o *Outcome) ObjectAfter(policy *Policy) []byte {
 // Counts says how many results have each status.
 type Counts map[engine.Status]int
 
-// Count counts the results of outcomes. A resource that could not be judged is
-// one error.
-func Count(outcomes []*Outcome) Counts {
-	counts := Counts{}
-	for _, outcome := range outcomes {
-		if outcome.Err != nil {
-			counts[engine.StatusError]++
-		}
-		for _, result := range outcome.Results {
-			counts[result.Status]++
-		}
+// Add counts the results of an outcome. A resource that could not be judged is one error.
+func (c Counts) Add(outcome *Outcome) {
+	if outcome.Err != nil {
+		c[engine.StatusError]++
 	}
-	return counts
+	for _, result := range outcome.Results {
+		c[result.Status]++
+	}
 }
 
 // RuleID is policy/rule, or the policy alone if it has no named rules.

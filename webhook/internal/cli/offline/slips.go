@@ -16,24 +16,23 @@ var (
 	ownKindSyntax = regexp.MustCompile(`^[A-Z]+[a-z]`)
 )
 
-// CheckTypes warns of resources whose apiVersion or kind no cluster has. They
-// would escape the rules that are meant for them, and seem to pass.
-func (l *Loader) CheckTypes(resources []*Resource) {
-	warn := func(resource *Resource, field, value, suggestion string) {
+// checkType warns of a resource whose apiVersion or kind no cluster has. It
+// would escape the rules that are meant for it, and seem to pass.
+func checkType(resource *Resource) (found engine.Diagnostics) {
+	warn := func(field, value, suggestion string) {
 		problem := resource.Doc.Errorf("/"+field, "no cluster has the %s %q, so a rule that names the right one does not match", field, value)
-		problem.Suggestion = suggestion
-		l.Warn(problem)
+		problem.Suggestion, problem.Warning = suggestion, true
+		found = append(found, problem)
 	}
-	for _, resource := range resources {
-		id := resource.ID
-		if !apiVersionSyntax.MatchString(id.APIVersion) {
-			warn(resource, "apiVersion", id.APIVersion, "write VERSION or GROUP/VERSION in lower-case ASCII, as in apps/v1")
-		}
-		// A custom resource's group has a dot.
-		if own := !strings.Contains(id.Group(), "."); !kindSyntax.MatchString(id.Kind) || own && !ownKindSyntax.MatchString(id.Kind) {
-			warn(resource, "kind", id.Kind, "write it in CamelCase ASCII, without spaces or punctuation, as in ConfigMap")
-		}
+	id := resource.ID
+	if !apiVersionSyntax.MatchString(id.APIVersion) {
+		warn("apiVersion", id.APIVersion, "write VERSION or GROUP/VERSION in lower-case ASCII, as in apps/v1")
 	}
+	// A custom resource's group has a dot.
+	if own := !strings.Contains(id.Group(), "."); !kindSyntax.MatchString(id.Kind) || own && !ownKindSyntax.MatchString(id.Kind) {
+		warn("kind", id.Kind, "write it in CamelCase ASCII, without spaces or punctuation, as in ConfigMap")
+	}
+	return found
 }
 
 // CheckValuesAgainst warns of values for a policy that is not among policies.

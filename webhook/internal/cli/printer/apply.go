@@ -2,27 +2,47 @@ package printer
 
 import (
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/cli/formats"
 	"github.com/stile-policy/stile/webhook/internal/cli/offline"
+	"github.com/stile-policy/stile/webhook/internal/input/spool"
 )
 
-// Outcomes prints the failures and changes of each resource, with its trace if
-// it has one, then the totals.
-func (t *Text) Outcomes(outcomes []*offline.Outcome, policies int) {
-	for _, outcome := range outcomes {
-		if outcome.Err != nil || len(outcome.Trace) > 0 || slices.ContainsFunc(outcome.Results, t.shows) {
-			t.outcome(outcome)
-		}
-	}
-	t.totals(offline.Count(outcomes), policies, len(outcomes))
+type outcomesReport struct {
+	file *spool.File
+	text *Text
 }
 
-func (t *Text) totals(counts offline.Counts, policies, resources int) {
-	t.line(0, span{plain, fmt.Sprintf("Applied %s to %s.", count(policies, "policy", "policies"), count(resources, "resource", "resources"))})
+// Outcomes returns a report of the failures and changes of each resource, with its
+// trace if it has one, then the totals.
+func Outcomes(file *spool.File, options Options) formats.Report {
+	return &outcomesReport{file, NewText(file, options)}
+}
+
+func (r *outcomesReport) Add(outcome *offline.Outcome) error {
+	if outcome.Err != nil || len(outcome.Trace) > 0 || slices.ContainsFunc(outcome.Results, r.text.shows) {
+		r.text.outcome(outcome)
+	}
+	return r.text.Flush()
+}
+
+func (r *outcomesReport) Write(out io.Writer, run formats.Run) error {
+	r.text.totals(run)
+	err := r.text.Flush()
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(out, r.file.Reader())
+	return err
+}
+
+func (t *Text) totals(run formats.Run) {
+	counts := run.Counts
+	t.line(0, span{plain, fmt.Sprintf("Applied %s to %s.", count(run.Policies, "policy", "policies"), count(run.Objects, "resource", "resources"))})
 	// Scripts match this line of Kyverno's.
 	t.line(0, span{bold, fmt.Sprintf("pass: %d, fail: %d, warn: %d, error: %d, skip: %d",
 		counts[engine.StatusPass], counts[engine.StatusFail], counts[offline.StatusWarn], counts[engine.StatusError], counts[engine.StatusSkip])})

@@ -1,4 +1,4 @@
-// Package scan scans a cluster or a dump of one, and keeps only what fails.
+// Package scan scans a cluster or a dump of one, and reports only what fails.
 package scan
 
 import (
@@ -36,12 +36,15 @@ type scan struct {
 	loader offline.Loader
 	config offline.Config
 	run    formats.Run
+	report formats.Report
+	// err is the first of the report's, or of a spool's.
+	err error
 }
 
-// Run scans. Whatever goes wrong is among the result's diagnostics.
-func Run(ctx context.Context, input Input) formats.Run {
-	s := scan{Input: input, loader: offline.Loader{Source: offline.Disk{Stdin: input.Stdin}}, config: offline.Config{Scan: true}}
-	s.run.Scan = &formats.Scan{Counts: offline.Counts{}}
+// Run scans, and adds what fails to a report. Whatever is wrong with the input is among the result's diagnostics.
+func Run(ctx context.Context, input Input, report formats.Report) (formats.Run, error) {
+	s := scan{Input: input, loader: offline.Loader{Source: offline.Disk{Stdin: input.Stdin}}, config: offline.Config{Scan: true}, report: report}
+	s.run.Counts = offline.Counts{}
 	if len(input.Policies) > 0 {
 		for _, policy := range s.loader.Policies(input.Policies...) {
 			s.add(policy)
@@ -53,7 +56,7 @@ func Run(ctx context.Context, input Input) formats.Run {
 		s.scanDump(ctx)
 	}
 	s.run.Diagnostics = s.loader.Diagnostics
-	return s.run
+	return s.run, s.err
 }
 
 func (s *scan) add(policy *offline.Policy) {
@@ -78,7 +81,8 @@ func (s *scan) addStored(stored *offline.Resource) {
 // newEvaluator is nil if there is nothing to judge by.
 func (s *scan) newEvaluator() *offline.Evaluator {
 	s.config.Policies = s.loader.Distinct(s.config.Policies)
-	if s.run.Scan.Policies = len(s.config.Policies); s.run.Scan.Policies > 0 {
+	s.run.Policies = len(s.config.Policies)
+	if s.run.Policies > 0 {
 		return offline.NewEvaluator(s.config)
 	}
 	if !s.loader.Failed() {
@@ -88,45 +92,56 @@ func (s *scan) newEvaluator() *offline.Evaluator {
 }
 
 func (s *scan) scanDump(ctx context.Context) {
-	resources := s.loader.Resources(s.Dump...)
-	s.loader.TakeScopes(resources)
-	if len(resources) == 0 && !s.loader.Failed() {
+	resources := s.loader.NewResourceSet()
+	defer resources.Close()
+	resources.AddFiles(offline.Disk{Stdin: s.Stdin}.Open, s.Dump...)
+	resources.Complete(&s.config.Cluster)
+	if resources.Len() == 0 && !s.loader.Failed() {
 		s.loader.Report(engine.Diagnostic{Message: "found no resource"})
 	}
-	for _, resource := range resources {
+	for _, resource := range resources.Held() {
 		s.addStored(resource)
 	}
-	s.config.Cluster.Objects = resources
-	resources = s.loader.TakeGlobalEntries(ctx, &s.config.Cluster, resources)
+	s.loader.FillGlobalEntries(ctx, &s.config.Cluster, resources.Held())
 	evaluator := s.newEvaluator()
 	if evaluator == nil {
 		return
 	}
-	resources = slices.DeleteFunc(slices.Clone(resources), func(r *offline.Resource) bool { return s.Namespace != "" && r.ID.Namespace != s.Namespace })
-	if len(resources) == 0 && s.Namespace != "" {
-		s.loader.Report(engine.Diagnostic{Message: fmt.Sprintf("the dump has no object in the namespace %q", s.Namespace)})
-	}
-	s.requireNamespaces(resources)
-	for i := 0; i < len(resources) && ctx.Err() == nil; i++ {
-		if outcome := evaluator.Evaluate(ctx, resources[i], engine.Create); len(outcome.Results) > 0 || !resources[i].Doc.IsPolicy() {
-			s.keep(outcome)
+	requireNamespace, inScope := s.namespaceCheck(), 0
+	s.err = resources.Batches(ctx, func(batch []*offline.Resource) error {
+		batch = slices.DeleteFunc(batch, func(r *offline.Resource) bool { return s.Namespace != "" && r.ID.Namespace != s.Namespace })
+		inScope += len(batch)
+		for _, outcome := range evaluator.EvaluateAll(ctx, batch, engine.Create) {
+			requireNamespace(outcome.Resource)
+			if len(outcome.Results) > 0 || !outcome.Resource.Doc.IsPolicy() {
+				s.keep(outcome)
+			}
 		}
+		return s.err
+	})
+	if inScope == 0 && s.Namespace != "" {
+		s.loader.Report(engine.Diagnostic{Message: fmt.Sprintf("the dump has no object in the namespace %q", s.Namespace)})
 	}
 }
 
-// requireNamespaces keeps a policy that selects namespaces by their labels from silently passing over those that the dump lacks.
-func (s *scan) requireNamespaces(resources []*offline.Resource) {
+// namespaceCheck keeps a policy that selects namespaces by their labels from silently passing
+// over those that the dump lacks. The check reports the first resource in such a namespace.
+func (s *scan) namespaceCheck() func(*offline.Resource) {
 	known := map[string]bool{"": true}
 	for _, object := range s.config.Cluster.Objects {
 		if object.ID.IsNamespace() {
 			known[object.ID.Name] = true
 		}
 	}
-	stray := slices.IndexFunc(resources, func(r *offline.Resource) bool { return !known[r.ID.Namespace] && !r.Doc.IsPolicy() })
-	if stray >= 0 && slices.ContainsFunc(s.config.Policies, (*offline.Policy).ReadsNamespaces) {
-		d := resources[stray].Doc.Errorf("", "the dump lacks the Namespace %q, which a policy reads", resources[stray].ID.Namespace)
+	isNeeded := slices.ContainsFunc(s.config.Policies, (*offline.Policy).ReadsNamespaces)
+	return func(resource *offline.Resource) {
+		if !isNeeded || known[resource.ID.Namespace] || resource.Doc.IsPolicy() {
+			return
+		}
+		d := resource.Doc.Errorf("", "the dump lacks the Namespace %q, which a policy reads", resource.ID.Namespace)
 		d.Suggestion = "dump the namespaces too"
 		s.loader.Report(d)
+		isNeeded = false
 	}
 }
 
@@ -169,14 +184,12 @@ func (s *scan) scanCluster(ctx context.Context) {
 	s.loader.Report(offline.Diagnose(err)...)
 }
 
-// keep counts every result, and holds on to an object only if something is wrong with it.
+// keep counts every result, and reports an object only if something is wrong with it.
 func (s *scan) keep(outcome *offline.Outcome) {
-	s.run.Scan.Objects++
-	for status, count := range offline.Count([]*offline.Outcome{outcome}) {
-		s.run.Scan.Counts[status] += count
-	}
+	s.run.Objects++
+	s.run.Counts.Add(outcome)
 	outcome.Results = slices.DeleteFunc(outcome.Results, func(r offline.Result) bool { return r.Status == engine.StatusPass || r.Status == engine.StatusSkip })
-	if len(outcome.Results) > 0 || outcome.Err != nil {
-		s.run.Outcomes = append(s.run.Outcomes, outcome)
+	if s.err == nil && (len(outcome.Results) > 0 || outcome.Err != nil) {
+		s.err = s.report.Add(outcome)
 	}
 }

@@ -2,6 +2,7 @@ package files
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -14,7 +15,7 @@ import (
 func Read(path string, stdin io.Reader) ([]byte, error) {
 	if path == Stdin {
 		if stdin == nil {
-			return nil, fmt.Errorf("%s: standard input cannot be read here", path)
+			return nil, errNoStdin
 		}
 		return readAtMost(Name(path), stdin, 0)
 	}
@@ -31,6 +32,36 @@ func Read(path string, stdin io.Reader) ([]byte, error) {
 		return nil, tooLarge(path)
 	}
 	return readAtMost(path, file, int(info.Size()))
+}
+
+var errNoStdin = errors.New(Stdin + ": standard input cannot be read here")
+
+// Open is [Read] for a file of any size. The reader's errors name the file too.
+func Open(path string, stdin io.Reader) (io.ReadCloser, error) {
+	if path == Stdin {
+		if stdin == nil {
+			return nil, errNoStdin
+		}
+		return namedReader{io.NopCloser(stdin), Name(path)}, nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, pathError(path, err)
+	}
+	return namedReader{file, path}, nil
+}
+
+type namedReader struct {
+	io.ReadCloser
+	name string
+}
+
+func (r namedReader) Read(p []byte) (int, error) {
+	n, err := r.ReadCloser.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = pathError(r.name, err)
+	}
+	return n, err
 }
 
 // Name returns what to call a path in a message.

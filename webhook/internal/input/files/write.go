@@ -1,8 +1,10 @@
 package files
 
 import (
+	"bytes"
 	"crypto/rand"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,13 +14,18 @@ import (
 // that a failure leaves it as it was. A file keeps its mode and, where that is allowed,
 // its owner. A link stays a link. A pipe or a device, which has nothing to lose, is written to.
 func Write(path string, content []byte, mode fs.FileMode) error {
+	return WriteFrom(path, bytes.NewReader(content), mode)
+}
+
+// WriteFrom is [Write] for content of any size.
+func WriteFrom(path string, content io.Reader, mode fs.FileMode) error {
 	old, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		err = replace(linkTarget(path), content, mode, nil)
 	case err != nil:
 	case !old.Mode().IsRegular():
-		err = os.WriteFile(path, content, mode)
+		err = writeInPlace(path, content)
 	case old.Mode().Perm()&0o200 == 0:
 		err = errReadOnly
 	default:
@@ -28,6 +35,15 @@ func Write(path string, content []byte, mode fs.FileMode) error {
 		return pathError(path, err)
 	}
 	return nil
+}
+
+func writeInPlace(path string, content io.Reader) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_TRUNC, 0)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Close())
 }
 
 var errReadOnly = errors.New("not a file that can be written")
@@ -45,7 +61,7 @@ func Rewrite(path string, content []byte) error {
 }
 
 // replace renames a new file over target. old is nil if there is none.
-func replace(target string, content []byte, mode fs.FileMode, old fs.FileInfo) error {
+func replace(target string, content io.Reader, mode fs.FileMode, old fs.FileInfo) error {
 	dir, _ := filepath.Split(target)
 	// Unlike os.CreateTemp, this lets the umask apply to the mode.
 	next, err := os.OpenFile(dir+".stile-"+rand.Text(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
@@ -57,7 +73,7 @@ func replace(target string, content []byte, mode fs.FileMode, old fs.FileInfo) e
 		err = next.Chmod(mode)
 	}
 	if err == nil {
-		_, err = next.Write(content)
+		_, err = io.Copy(next, content)
 	}
 	err = errors.Join(err, next.Sync(), next.Close())
 	if err == nil {
