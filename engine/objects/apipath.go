@@ -58,11 +58,10 @@ func (h *Host) get(address string) (engine.Data, error) {
 		return engine.Data{}, h.unknownPath()
 	}
 	isType := func(id ID) bool { return id.APIVersion == path.APIVersion && h.kinds.pluralOf(id) == path.Resource }
-	found, err := h.matching(h.cluster.Objects, isType, path.covers)
+	found, err := h.matching(h.cluster.Objects, isType, func(id ID) bool { return path.covers(id) }, h.Creating)
 	if err != nil {
 		return engine.Data{}, err
 	}
-	found = distinct(slices.DeleteFunc(found, func(object *Object) bool { return object.is(h.Creating) }))
 	switch {
 	case len(found) == 0 && (path.Name != "" || !h.cluster.Complete):
 		return engine.Data{}, h.missing("it")

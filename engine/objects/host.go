@@ -132,16 +132,13 @@ func (h *Host) namespace(name string) (engine.Data, error) {
 
 func (h *Host) configMap(namespace, name string) (engine.Data, error) {
 	wanted := ID{"v1", "ConfigMap", namespace, name}
-	if object := find(h.cluster.Objects, wanted); object != nil {
-		return engine.ParseData(object.JSON)
-	}
-	isType := func(id ID) bool { return id.APIVersion == wanted.APIVersion && id.Kind == wanted.Kind }
-	stored, err := h.matching(nil, isType, func(id ID) bool { return id == wanted })
+	isType := func(id ID) bool { return id.APIVersion == "v1" && id.Kind == "ConfigMap" }
+	found, err := h.matching(h.cluster.Objects, isType, func(id ID) bool { return id == wanted }, nil)
 	if err != nil {
 		return engine.Data{}, err
 	}
-	if len(stored) > 0 {
-		return engine.ParseData(stored[0].JSON)
+	if len(found) > 0 {
+		return engine.ParseData(found[0].JSON)
 	}
 	return engine.Data{}, h.missing("it")
 }
@@ -166,37 +163,29 @@ func (h *Host) resources(query engine.Query) (engine.Data, error) {
 		return id.Kind == query.Kind && (query.APIVersion == "" || id.APIVersion == query.APIVersion)
 	}
 	isNamed := func(id ID) bool { return query.Name == "" || id.Name == query.Name }
-	found, err := h.matching(slices.Concat(h.cluster.Sources, h.cluster.Objects), isType, isNamed)
+	found, err := h.matching(slices.Concat(h.cluster.Sources, h.cluster.Objects), isType, isNamed, nil)
 	if err != nil {
 		return engine.Data{}, err
 	}
-	return engine.ParseData(listOf(distinct(found)))
+	return engine.ParseData(listOf(found))
 }
 
-// matching returns the objects that both functions accept: those among held, then those in the store.
-func (h *Host) matching(held []*Object, isType, isWanted func(ID) bool) (found []*Object, err error) {
-	for _, object := range held {
-		if isWanted(object.ID) && isType(object.ID) {
-			found = append(found, object)
-		}
+// matching returns the objects that both functions accept, among held and then in the
+// store. It leaves out except, and of objects with one identity all but the first.
+func (h *Host) matching(held []*Object, isType, isWanted func(ID) bool, except *Object) (found []*Object, err error) {
+	var stored []*Object
+	if h.cluster.Store != nil {
+		stored, err = h.cluster.Store.Find(isType, isWanted)
 	}
-	if h.cluster.Store == nil {
-		return found, nil
-	}
-	stored, err := h.cluster.Store.Find(isType, isWanted)
-	return append(found, stored...), err
-}
-
-// distinct keeps the first of the objects that have one identity.
-func distinct(objects []*Object) []*Object {
-	var kept []*Object
 	seen := map[ID]bool{}
-	for _, object := range objects {
-		if !seen[object.ID] {
-			kept, seen[object.ID] = append(kept, object), true
+	for _, objects := range [][]*Object{held, stored} {
+		for _, object := range objects {
+			if isWanted(object.ID) && isType(object.ID) && !object.is(except) && !seen[object.ID] {
+				found, seen[object.ID] = append(found, object), true
+			}
 		}
 	}
-	return kept
+	return found, err
 }
 
 func listOf(objects []*Object) []byte {

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"bufio"
 	"encoding/json"
 	"errors"
 	"io"
@@ -133,7 +132,7 @@ func (c *jsonCutter) flush(end int64) {
 
 // findJSONFault returns the first syntax error of a stream that is too large to hold, or nil.
 func (t *storedText) findJSONFault(from mark, start, end int64) (*diag.Diagnostic, error) {
-	tokens := json.NewDecoder(bufio.NewReader(io.NewSectionReader(t, start, end-start)))
+	tokens := json.NewDecoder(io.NewSectionReader(t, start, end-start))
 	tokens.UseNumber()
 	for depth := 0; ; {
 		token, err := tokens.Token()

@@ -5,7 +5,13 @@ import (
 	"errors"
 )
 
-var itemsKey = lazyRegexp(`^(items|"items"|'items'):( +(#.*)?)?\n$`)
+// isItemsKey reports whether a line is the key "items" at the margin, with its value below it.
+func isItemsKey(line []byte) bool {
+	key, rest, _ := bytes.Cut(line, []byte(":"))
+	value := bytes.TrimLeft(rest, " ")
+	isComment := len(value) < len(rest) && bytes.HasPrefix(value, []byte("#"))
+	return string(bytes.Trim(key, `"'`)) == "items" && (isComment || string(value) == "\n")
+}
 
 // cutYAML cuts a List in block style between its items. It returns nothing for any other section.
 func (t *storedText) cutYAML(start, end int64) ([]span, error) {
@@ -20,7 +26,7 @@ func (t *storedText) cutYAML(start, end int64) ([]span, error) {
 		isEntry := len(content) > 1 && content[0] == '-' && isSpace(content[1])
 		switch {
 		case keyStart < 0:
-			if column == 0 && itemsKey().Match(line) {
+			if isItemsKey(line) {
 				keyStart = offset
 			}
 		case dashColumn < 0 && isEntry:

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"io"
@@ -20,6 +19,7 @@ type Scratch interface {
 }
 
 // readBytes is how much of a stored text is in memory while it is searched.
+// Package bufio is not used, since importing it would add to the page's download.
 const readBytes = 64 << 10
 
 // storedText is one file's text in a [Scratch].
@@ -43,25 +43,32 @@ func (t *storedText) read(start, end int64) ([]byte, error) {
 	return content, err
 }
 
-// errStop ends a search of the text early.
-var errStop = errors.New("stopped")
+// errStop ends a search of the text early. As a constant it is left out of the page's download.
+const errStop = stopError("stopped")
+
+type stopError string
+
+func (e stopError) Error() string { return string(e) }
 
 // eachLine visits the lines between two offsets. A line of more than readBytes comes in several fragments.
 func (t *storedText) eachLine(start, end int64, visit func(fragment []byte, offset int64, startsLine bool) error) error {
-	in := bufio.NewReaderSize(io.NewSectionReader(t, start, end-start), int(min(readBytes, end-start+1)))
+	buffer := make([]byte, min(readBytes, end-start))
 	for startsLine := true; start < end; {
-		fragment, err := in.ReadSlice('\n')
-		if len(fragment) == 0 {
+		chunk := buffer[:min(int64(len(buffer)), end-start)]
+		n, err := t.ReadAt(chunk, start)
+		if n < len(chunk) {
 			return err
 		}
-		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, bufio.ErrBufferFull) {
-			return err
+		if last := bytes.LastIndexByte(chunk, '\n'); last >= 0 {
+			chunk = chunk[:last+1]
 		}
-		stop := visit(fragment, start, startsLine)
-		if stop != nil {
-			return stop
+		for fragment := range bytes.Lines(chunk) {
+			err = visit(fragment, start, startsLine)
+			if err != nil {
+				return err
+			}
+			start, startsLine = start+int64(len(fragment)), fragment[len(fragment)-1] == '\n'
 		}
-		start, startsLine = start+int64(len(fragment)), err == nil
 	}
 	return nil
 }
@@ -120,19 +127,20 @@ func (t *storedText) advance(m mark, to int64) (mark, error) {
 // storeDecoded does to a stream what decode does to a string. broken is the
 // offset of the first broken character of UTF-16, or -1.
 func storeDecoded(to io.Writer, from io.Reader, isUTF16 bool) (broken int64, err error) {
-	in := bufio.NewReaderSize(transform.NewReader(from, unicode.BOMOverride(transform.Nop)), readBytes)
+	in := transform.NewReader(from, unicode.BOMOverride(transform.Nop))
+	var unwritten bytes.Buffer
 	broken = -1
 	for written, atEnd := int64(0), false; !atEnd; {
-		chunk, err := in.Peek(readBytes)
+		_, err = io.CopyN(&unwritten, in, readBytes)
 		atEnd = errors.Is(err, io.EOF)
 		if err != nil && !atEnd {
 			return broken, err
 		}
+		size := unwritten.Len()
 		if !atEnd {
-			chunk = chunk[:safeCut(chunk)]
+			size = safeCut(unwritten.Bytes())
 		}
-		text := []byte(normalize(string(chunk), written == 0))
-		_, _ = in.Discard(len(chunk)) // It is in the buffer.
+		text := []byte(normalize(string(unwritten.Next(size)), written == 0))
 		if isUTF16 && broken < 0 && bytes.Contains(text, []byte("\uFFFD")) {
 			broken = written + int64(bytes.Index(text, []byte("\uFFFD")))
 		}
