@@ -1,6 +1,7 @@
 package celexpr
 
 import (
+	"fmt"
 	"reflect"
 	"strings"
 
@@ -11,9 +12,9 @@ import (
 	"github.com/stile-policy/stile/engine/internal/data/value"
 )
 
-// node is an object or a list of the engine's, as CEL sees it. What is common
+// container is an object or a list of the engine's, as a library's function sees it. What is common
 // runs on it directly, and the rest on a copy in cel-go's own types.
-type node struct {
+type container struct {
 	value value.Value
 	reader
 }
@@ -26,8 +27,8 @@ type reader struct {
 }
 
 type (
-	object node
-	list   node
+	object container
+	list   container
 )
 
 var (
@@ -55,40 +56,30 @@ func (r reader) wrap(v value.Value) ref.Val {
 		}
 		return types.Double(v.Float())
 	case value.Array:
-		return (*list)(r.newNode(v))
+		return (*list)(r.newContainer(v))
 	case value.Object:
-		return (*object)(r.newNode(v))
+		return (*object)(r.newContainer(v))
 	default:
 		return types.NullValue
 	}
 }
 
-func (f *Frame) wrapResult(v value.Value, err error) ref.Val {
-	if err != nil {
-		return types.WrapErr(err)
-	}
-	return f.wrap(v)
-}
-
-func (r reader) newNode(v value.Value) *node {
+func (r reader) newContainer(v value.Value) *container {
 	f := r.frame
-	if len(f.nodes) == cap(f.nodes) {
-		f.nodes = make([]node, 0, slabNodes)
+	if len(f.containers) == cap(f.containers) {
+		f.containers = make([]container, 0, slabContainers)
 	}
-	f.nodes = append(f.nodes, node{v, r})
-	return &f.nodes[len(f.nodes)-1]
+	f.containers = append(f.containers, container{v, r})
+	return &f.containers[len(f.containers)-1]
 }
-
-// freeMembers is the size of an object that a search for a key is not charged for.
-const freeMembers = 48
 
 func (o *object) Find(key ref.Val) (ref.Val, bool) {
 	name, isString := key.(types.String)
-	if size := o.value.Len(); size > freeMembers && !o.frame.meter.Spend(size/4) {
-		return o.frame.exhausted(), true
-	}
-	if member := o.value.Get(string(name)); isString && member.Exists() {
-		return o.wrap(member), true
+	switch member := o.frame.member(o.value, string(name)); {
+	case member.isError():
+		return o.frame.box(member), true
+	case isString && member.exists():
+		return o.wrap(member.json), true
 	}
 	return nil, false
 }
@@ -118,6 +109,7 @@ func (o *object) Contains(key ref.Val) ref.Val                { return has(o, ke
 func (o *object) Size() ref.Val                               { return types.Int(o.value.Len()) }
 func (o *object) IsZeroValue() bool                           { return o.value.Len() == 0 }
 func (o *object) Type() ref.Type                              { return types.MapType }
+func (o *object) String() string                              { return fmt.Sprint(o.copied()) }
 func (o *object) Value() any                                  { return o.copied().Value() }
 func (o *object) ConvertToType(to ref.Type) ref.Val           { return o.copied().ConvertToType(to) }
 func (o *object) ConvertToNative(t reflect.Type) (any, error) { return o.copied().ConvertToNative(t) }
@@ -158,19 +150,14 @@ func (l *list) Get(index ref.Val) ref.Val {
 	return l.wrap(l.value.Items()[i])
 }
 
-// Add stays with the engine's values where it can: nearly every Pod policy joins the lists of containers.
 func (l *list) Add(other ref.Val) ref.Val {
-	more, isList := other.(traits.Lister)
-	if isList && more.Size() == types.IntZero {
+	if more, isList := other.(traits.Lister); isList && more.Size() == types.IntZero {
 		return l
 	}
-	own, isOwn := other.(*list)
-	if !isOwn || own.doubles != l.doubles {
-		return l.copied().Add(other)
+	if own, isOwn := other.(*list); isOwn && own.doubles == l.doubles {
+		return l.wrap(l.frame.concatenate(l.value, own.value))
 	}
-	items := l.frame.session.Env().Arena.Items(l.value.Len() + own.value.Len())
-	copy(items[copy(items, l.value.Items()):], own.value.Items())
-	return l.wrap(value.OfItems(items))
+	return l.copied().Add(other)
 }
 
 func (l *list) Contains(wanted ref.Val) ref.Val {
@@ -195,6 +182,7 @@ func (l *list) Equal(other ref.Val) ref.Val {
 func (l *list) Size() ref.Val                               { return types.Int(l.value.Len()) }
 func (l *list) IsZeroValue() bool                           { return l.value.Len() == 0 }
 func (l *list) Type() ref.Type                              { return types.ListType }
+func (l *list) String() string                              { return fmt.Sprint(l.copied()) }
 func (l *list) Value() any                                  { return l.copied().Value() }
 func (l *list) ConvertToType(to ref.Type) ref.Val           { return l.copied().ConvertToType(to) }
 func (l *list) ConvertToNative(t reflect.Type) (any, error) { return l.copied().ConvertToNative(t) }

@@ -1,5 +1,5 @@
-// Package celexpr compiles CEL with cel-go, and runs it on the engine's values
-// through adapters, on the engine's meter.
+// Package celexpr parses and checks CEL with cel-go, and plans it into a program of its own, which
+// runs on the engine's values and on its meter. Only a library's functions see cel-go's values.
 package celexpr
 
 import (
@@ -13,9 +13,6 @@ import (
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/common/types"
-	"github.com/google/cel-go/common/types/ref"
-	"github.com/google/cel-go/interpreter"
-	"k8s.io/apiserver/pkg/cel/library"
 
 	"github.com/stile-policy/stile/engine/internal/data/intern"
 	"github.com/stile-policy/stile/engine/internal/data/prefetch"
@@ -29,8 +26,8 @@ import (
 // Expression is compiled CEL. It holds no position, so policies share it.
 type Expression struct {
 	source          string
-	program         interpreter.InterpretableV2
-	constants       []ref.Val // for a program that its shape shares
+	program         plan
+	constants       []datum // for a program that its shape shares
 	result          *cel.Type
 	needs           program.Needs
 	readsParamItems bool
@@ -107,7 +104,8 @@ func (s *Scope) CompileText(n cursor.Node, source string, want Want) *Expression
 		if prefetch.Add(&n.Report().Own, x); x != nil {
 			prefetch.AddSlice(&n.Report().Own, x.constants)
 			for _, constant := range x.constants {
-				prefetch.AddBoxed(&n.Report().Own, constant)
+				text, _ := constant.json.Text()
+				prefetch.AddString(&n.Report().Own, text)
 			}
 		}
 		return x, x != nil
@@ -206,12 +204,6 @@ func build(n cursor.Node, source string) *Expression {
 		return nil
 	}
 	return x
-}
-
-func plan(checked *ast.AST, slots constantSlots) (interpreter.InterpretableV2, error) {
-	return environment().interpreter.NewInterpretable(checked, interpreter.CustomDecoratorV2(slots.decorate),
-		interpreter.CustomDecoratorV2(findPaths(checked).decorate), interpreter.CustomDecoratorV2(addMeters(checked).decorate), interpreter.CustomDecoratorV2(bindCall), interpreter.Optimize(),
-		interpreter.CompileRegexConstants(interpreter.MatchesRegexOptimization, library.FindRegexOptimization, library.FindAllRegexOptimization))
 }
 
 // survey notes what the expression reads and calls.

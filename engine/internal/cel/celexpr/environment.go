@@ -11,15 +11,14 @@ import (
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/ext"
-	"github.com/google/cel-go/interpreter"
 	"k8s.io/apiserver/pkg/cel/library"
 )
 
-// sharedEnvironment serves every expression. A cel.Program would hold a table
-// of all the functions for each, which is larger than most expressions.
+// sharedEnvironment serves every expression.
 type sharedEnvironment struct {
-	cel         *cel.Env
-	interpreter interpreter.Interpreter
+	cel *cel.Env
+	// bindings has the code of the libraries' functions, by the name of a function or of one overload.
+	bindings map[string]*celfunctions.Overload
 }
 
 const (
@@ -45,23 +44,15 @@ var environment = sync.OnceValue(func() sharedEnvironment {
 	}
 	env, err := cel.NewEnv(append(options, declareFunctions()...)...)
 	mustWork(err)
-	dispatcher := interpreter.NewDispatcher()
+	shared := sharedEnvironment{env, map[string]*celfunctions.Overload{}}
 	for name, function := range env.Functions() {
 		bindings, err := function.Bindings()
-		if own, isOwn := functions[name]; isOwn {
-			// The planner wants some code for a call, before bindCall replaces it.
-			for signature := range strings.SplitSeq(own.signatures, " ") {
-				bindings = append(bindings, &celfunctions.Overload{Operator: name + "_" + signature, Function: func(...ref.Val) ref.Val { return types.NoSuchOverloadErr() }})
-			}
-		}
 		mustWork(err)
 		for _, binding := range bindings {
-			mustWork(dispatcher.Add(guarded(name, binding)))
+			shared.bindings[binding.Operator] = guarded(name, binding)
 		}
 	}
-	adapter := quickAdapter{env.CELTypeAdapter()}
-	attributes := interpreter.NewAttributeFactory(env.Container, adapter, env.CELTypeProvider())
-	return sharedEnvironment{env, interpreter.NewInterpreter(dispatcher, env.Container, env.CELTypeProvider(), adapter, attributes)}
+	return shared
 })
 
 // mustWork is for the environment, which no input has a part in.

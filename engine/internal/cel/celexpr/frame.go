@@ -6,8 +6,6 @@ import (
 	"fmt"
 
 	"github.com/google/cel-go/common/types"
-	"github.com/google/cel-go/common/types/ref"
-	"github.com/google/cel-go/interpreter"
 
 	"github.com/stile-policy/stile/engine/internal/data/trace"
 	"github.com/stile-policy/stile/engine/internal/data/value"
@@ -38,39 +36,75 @@ type Frame struct {
 
 	session   eval.Session
 	meter     *budget.Meter
-	execution interpreter.ExecutionFrame
+	recorder  *trace.Recorder
 	inputs    Inputs
 	variables variables
-	constants []ref.Val // of the expression that is running
-	// nodes is a slab of adapters, so that reading a field allocates nothing.
-	nodes, firstNodes []node
-	builtBytes        int
-	inConfiguration   bool
+
+	// constants and locals are those of the expression that is running.
+	constants, locals []datum
+	// stack has room for the locals, after those of the expressions that wait for a variable.
+	stack     []datum
+	stackUsed int
+	// pending has the items of the lists that are being built.
+	pending []datum
+	// scratch and containers keep a request's first few lists, strings and adapters off the heap.
+	scratch                     value.Arena
+	containers, firstContainers []container
+
+	builtBytes      int
+	inConfiguration bool
 	// failure is of a look-up that CEL was not told of as an error.
 	failure error
 }
 
-const slabNodes = 512
+const (
+	slabContainers = 128
+	scratchBytes   = 32 << 10
+	// stackSize is more locals than a policy usually has, and the pending items that a frame keeps room for.
+	stackSize = 64
+)
+
+func newFrame() *Frame {
+	f := &Frame{firstContainers: make([]container, 0, slabContainers), stack: make([]datum, stackSize)}
+	f.variables.frame, f.containers = f, f.firstContainers
+	return f
+}
 
 // FrameOf returns the session's frame, ready for a new rule.
 func FrameOf(session eval.Session) *Frame {
 	f, _ := (*session.Memory()).(*Frame)
 	if f == nil {
-		f = &Frame{firstNodes: make([]node, 0, slabNodes)}
-		f.execution.Activation, f.variables.frame = f, f
+		f = newFrame()
 		*session.Memory() = f
 	}
-	f.session, f.meter, f.nodes, f.builtBytes, f.Generated, f.failure = session, session.Meter(), f.firstNodes, 0, nil, nil
+	f.session, f.meter, f.recorder = session, session.Meter(), session.Env().Trace
+	f.builtBytes, f.Generated, f.failure = 0, nil, nil
 	return f
 }
 
 // Reset lets go of the last request.
 func (f *Frame) Reset() {
-	if f.meter != nil {
-		clear(f.firstNodes[:slabNodes])
-		f.Bind(Inputs{}, nil)
-		f.meter, f.nodes, f.Generated = nil, nil, nil
+	if f.meter == nil {
+		return
 	}
+	if len(f.containers) > 0 {
+		clear(f.firstContainers[:slabContainers])
+	}
+	if cap(f.pending) > stackSize {
+		f.pending = nil
+	}
+	clear(f.stack)
+	f.scratch.Reset()
+	f.Bind(Inputs{}, nil)
+	f.meter, f.recorder, f.containers, f.Generated = nil, nil, f.firstContainers, nil
+}
+
+// roomFor gives the place for a value of that size: the frame's, and once that is full the heap, which frees what a loop drops.
+func (f *Frame) roomFor(bytes int) *value.Arena {
+	if f.scratch.Used()+bytes > scratchBytes {
+		return nil
+	}
+	return &f.scratch
 }
 
 // Bind sets what later expressions read, and forgets the variables' values.
@@ -84,98 +118,73 @@ func (f *Frame) SetObject(object, viewed value.Value) {
 	f.inputs.Object, f.inputs.View.Object = object, viewed
 }
 
-const frameName = "@frame"
-
-func frameIn(activation interpreter.Activation) *Frame {
-	f, _ := activation.ResolveName(frameName)
-	return f.(*Frame)
-}
-
-// ResolveName implements [interpreter.Activation].
-func (f *Frame) ResolveName(name string) (any, bool) {
-	switch name {
-	case frameName:
-		return f, true
-	case podMark + "object":
-		return f.resolveMarked(podMark, "object"), true
-	case "object":
-		return f.wrap(f.inputs.Object), true
-	case "variables":
-		return &f.variables, true
-	case "oldObject":
-		return f.wrap(f.inputs.OldObject), true
-	case "request":
-		return f.wrap(f.session.Request().Value), true
-	case "params":
-		return f.wrap(f.inputs.Params), true
-	case "exceptions":
-		return f.wrap(f.inputs.Exceptions), true
-	case "namespaceObject":
-		if f.inputs.Namespace.Exists() {
-			return f.wrap(f.inputs.Namespace), true
-		}
-		return f.wrapResult(f.session.Namespace()), true
-	case "http":
-		return httpClient{opaque: opaque{httpClientType}}, true
-	case "authorizer", "authorizer.requestResource":
-		return f.authorizer(name != "authorizer"), true
-	}
-	if mark, variable := withoutMark(name); mark != "" {
-		return f.resolveMarked(mark, variable), true
-	}
-	return nil, false
-}
-
-// Parent implements [interpreter.Activation].
-func (*Frame) Parent() interpreter.Activation { return nil }
-
-func (f *Frame) run(x *Expression) (result ref.Val, err error) {
-	outer := f.constants // A variable is evaluated in the middle of another expression.
-	f.constants = x.constants
+// run gives an expression's value, or its error. A variable is run in the middle of another expression.
+func (f *Frame) run(x *Expression) (result datum) {
+	constants, locals, stackUsed, pending := f.constants, f.locals, f.stackUsed, len(f.pending)
+	hasReturned := false
 	defer func() {
-		f.constants = outer
+		f.constants, f.locals, f.stackUsed = constants, locals, stackUsed
 		// cel-go's own Program does the same: a library may panic on a value of the wrong type.
-		if cause := recover(); cause != nil {
-			result, err = nil, fmt.Errorf("the expression could not be evaluated: %v", cause)
+		if !hasReturned {
+			f.dropPending(pending)
+			result = ofError(fmt.Errorf("the expression could not be evaluated: %v", recover()))
 		}
 	}()
-	result = x.program.Exec(&f.execution)
+	f.constants, f.locals = x.constants, f.takeLocals(x.program.locals)
+	result = x.program.root.eval(f)
+	hasReturned = true
 	// CEL's || and && can swallow an error, and none may swallow these.
 	if !f.meter.Spend(len(x.source)) || f.failure != nil {
-		return nil, cmp.Or(f.meter.Err(), f.failure)
+		return ofError(cmp.Or(f.meter.Err(), f.failure))
 	}
-	if failure, failed := result.(*types.Err); failed {
-		return nil, failure.Unwrap()
+	return result
+}
+
+func (f *Frame) takeLocals(count int) []datum {
+	start := f.stackUsed
+	if start+count > len(f.stack) {
+		return make([]datum, count)
 	}
-	return result, nil
+	f.stackUsed += count
+	return f.stack[start:f.stackUsed]
+}
+
+// errorOf gives nil unless d is an error.
+func (f *Frame) errorOf(d datum) error {
+	if !d.isError() {
+		return nil
+	}
+	return f.box(d).(*types.Err).Unwrap()
 }
 
 // Bool evaluates a condition or a validation.
-func (f *Frame) Bool(x *Expression) (bool, error) {
-	recorder := f.session.Env().Trace
-	recorder.Begin(trace.Expression, x.source)
-	result, err := f.run(x)
-	holds, isBool := result.(types.Bool)
-	if err == nil && !isBool {
-		err = fmt.Errorf("the expression gives a %s, not a bool", result.Type().TypeName())
+func (f *Frame) Bool(x *Expression) (holds bool, err error) {
+	f.recorder.Begin(trace.Expression, x.source)
+	switch result := f.run(x); {
+	case result.is(value.Bool):
+		holds = result.json.IsTrue()
+	case result.isError():
+		err = f.errorOf(result)
+	default:
+		err = fmt.Errorf("the expression gives a %s, not a bool", f.box(result).Type().TypeName())
 	}
-	if recorder != nil && err != nil {
-		recorder.EndWith(value.Value{}, err)
-	} else if recorder != nil {
-		recorder.End(fmt.Sprint(holds), "")
+	if f.recorder != nil && err != nil {
+		f.recorder.EndWith(value.Value{}, err)
+	} else if f.recorder != nil {
+		f.recorder.End(fmt.Sprint(holds), "")
 	}
-	return bool(holds), err
+	return holds, err
 }
 
 // Value evaluates an expression to JSON.
 func (f *Frame) Value(x *Expression) (v value.Value, err error) {
-	recorder := f.session.Env().Trace
-	recorder.Begin(trace.Expression, x.source)
-	result, err := f.run(x)
+	f.recorder.Begin(trace.Expression, x.source)
+	result := f.run(x)
+	err = f.errorOf(result)
 	if err == nil {
-		v, err = f.unwrap(result, 0)
+		v, err = f.unwrap(f.box(result), 0)
 	}
-	recorder.EndWith(v, err)
+	f.recorder.EndWith(v, err)
 	return v.OrNull(), err
 }
 

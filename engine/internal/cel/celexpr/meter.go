@@ -9,7 +9,6 @@ import (
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/common/types/traits"
-	"github.com/google/cel-go/interpreter"
 
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/limit/budget"
@@ -56,7 +55,7 @@ var everyMatchFunctions = []string{"findAll", "regex.extractAll", "regex.replace
 var cheapFunctions = []string{
 	operators.LogicalAnd, operators.LogicalOr, operators.LogicalNot, operators.Conditional, operators.NotStrictlyFalse, operators.Negate,
 	operators.OptSelect, operators.Subtract, operators.Multiply, operators.Divide, operators.Modulo,
-	pathFunction, "dyn", "type", "or", "orValue", "hasValue", "value", "optional.of", "optional.ofNonZeroValue", "first", "last",
+	"dyn", "type", "or", "orValue", "hasValue", "value", "optional.of", "optional.ofNonZeroValue", "first", "last",
 }
 
 func addMeters(tree *ast.AST) meters {
@@ -84,10 +83,7 @@ func addMeters(tree *ast.AST) meters {
 		if e.Kind() != ast.CallKind || slices.Contains(cheapFunctions, e.AsCall().FunctionName()) {
 			return
 		}
-		call, operands := e.AsCall(), slices.Clone(e.AsCall().Args())
-		if call.IsMemberFunction() {
-			operands = slices.Insert(operands, 0, call.Target())
-		}
+		call, operands := e.AsCall(), slices.Clone(operandsOf(e.AsCall()))
 		if c, ok := operandCharge(call.FunctionName(), operands); ok {
 			for i, operand := range operands {
 				isIndexed := i == 0 && (call.FunctionName() == operators.Index || call.FunctionName() == operators.OptIndex)
@@ -177,36 +173,19 @@ var buildingFunctions = []string{
 	"strings.quote", "base64.encode", "base64.decode", "regex.replace", "regex.extractAll", "jsonpatch.escapeKey", "substring",
 }
 
-func (m meters) decorate(step interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
-	call, isCall := step.(interpreter.InterpretableCall)
-	switch {
-	case isCall && call.Function() == meterFunction:
-		return &metered{call.Args()[0], m[call.ID()]}, nil
-	case isCall && slices.Contains(buildingFunctions, call.Function()):
-		return &metered{step, charge{isBuilt: true}}, nil
-	}
-	return step, nil
-}
-
+// metered charges for the value of a node.
 type metered struct {
-	inner interpreter.InterpretableV2
+	inner node
 	charge
 }
 
-func (m *metered) ID() int64 { return m.inner.ID() }
-
-func (m *metered) Eval(activation interpreter.Activation) ref.Val {
-	return m.Exec(interpreter.AsFrame(activation))
-}
-
-func (m *metered) Exec(execution *interpreter.ExecutionFrame) ref.Val {
+func (m *metered) eval(f *Frame) datum {
 	const short = 64 // The loop that it is in has paid for a string of this size.
-	v := m.inner.Exec(execution)
-	size, bytes := shallowSize(v)
-	if _, isText := v.(types.String); size == 0 || isText && size <= short && !m.squared && !m.isPattern {
-		return v
+	d := m.inner.eval(f)
+	size, bytes := d.shallowSize()
+	if size == 0 || (d.is(value.String) && size <= short && !m.squared && !m.isPattern) {
+		return d
 	}
-	f := frameIn(execution)
 	switch {
 	case m.isLoop:
 		f.meter.Spend(size * m.steps)
@@ -214,23 +193,63 @@ func (m *metered) Exec(execution *interpreter.ExecutionFrame) ref.Val {
 	case m.isBuilt:
 		f.build(bytes)
 	case m.isPattern:
-		instructions := min(regexSize(textOf(v)), 1<<24)
+		instructions := min(regexSize(d.json.Str()), 1<<24)
 		f.meter.Spend(instructions * (stepsPerNode + instructions/16))
 	case m.steps == 0:
-		f.meter.Scan(len(textOf(v)))
+		f.meter.Scan(len(d.json.Str()))
 	case m.squared:
-		words := min(f.weigh(v, 0), 1<<24)
+		words := min(f.weighDatum(d), 1<<24)
 		f.meter.Spend(words * words)
 	default:
-		f.meter.Spend(f.weigh(v, 0) * (m.steps - 1))
+		f.meter.Spend(f.weighDatum(d) * (m.steps - 1))
 	}
 	if m.matches != nil {
-		f.build(itemBytes * m.matches.AtMost(f.meter, textOf(v)))
+		f.build(itemBytes * m.matches.AtMost(f.meter, d.json.Str()))
 	}
-	if f.meter.Err() != nil {
-		return f.exhausted()
+	if err := f.meter.Err(); err != nil {
+		return ofError(err)
 	}
-	return v
+	return d
+}
+
+// shallowSize is 0 for what cannot be large.
+func (d datum) shallowSize() (size, bytes int) {
+	switch other := d.other.(type) {
+	case nil:
+		if d.json.Kind() == value.String {
+			return len(d.json.Str()), len(d.json.Str())
+		}
+		return d.json.Len(), d.json.Len() * itemBytes
+	case optional:
+		return 1, itemBytes
+	case ref.Val:
+		return shallowSize(other)
+	}
+	return 0, 0
+}
+
+func (f *Frame) weighDatum(d datum) (steps int) {
+	if boxed, isBoxed := d.other.(ref.Val); isBoxed {
+		return f.weigh(boxed, 0)
+	}
+	return f.weighJSON(d.json)
+}
+
+// weighJSON charges for a list item by item, since a joined one can hold a large object many times over.
+func (f *Frame) weighJSON(v value.Value) (steps int) {
+	if v.Kind() != value.Array {
+		steps = 1 + value.Weight(v, maxBuiltBytes)/itemBytes
+		f.meter.Spend(steps)
+		return steps
+	}
+	for _, item := range v.Items() {
+		more := 1 + value.Weight(item, maxBuiltBytes)/itemBytes
+		steps += more
+		if !f.meter.Spend(more) {
+			break
+		}
+	}
+	return steps + 1
 }
 
 func textOf(v ref.Val) string {
@@ -264,9 +283,9 @@ func shallowSize(v ref.Val) (size, bytes int) {
 func (f *Frame) weigh(v ref.Val, depth int) (steps int) {
 	switch v := v.(type) {
 	case *list:
-		steps = v.value.Len() + value.Weight(v.value, maxBuiltBytes)/itemBytes
+		return f.weighJSON(v.value)
 	case *object:
-		steps = value.Weight(v.value, maxBuiltBytes) / itemBytes
+		return f.weighJSON(v.value)
 	case *types.Optional:
 		if v.HasValue() {
 			return f.weigh(v.GetValue(), depth)
@@ -293,5 +312,3 @@ func (f *Frame) build(bytes int) {
 	f.builtBytes += bytes
 	f.meter.Hold(f.builtBytes, bytes)
 }
-
-func (f *Frame) exhausted() ref.Val { return types.WrapErr(f.meter.Err()) }

@@ -8,8 +8,6 @@ import (
 
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
-	"github.com/google/cel-go/common/types/ref"
-	"github.com/google/cel-go/interpreter"
 
 	"github.com/stile-policy/stile/engine/internal/data/intern"
 	"github.com/stile-policy/stile/engine/internal/input/cursor"
@@ -23,7 +21,7 @@ import (
 type shape struct {
 	cursor.Part
 	once    sync.Once
-	program interpreter.InterpretableV2
+	program plan
 	err     error
 }
 
@@ -46,15 +44,15 @@ func (x *Expression) link(tree *ast.AST, programBytes int) (err error) {
 	common, isFirst := shapes.Get(digest, &shape{Part: cursor.Part{Key: [16]byte(digest[:]), Bytes: programBytes}})
 	x.shape = common
 	if isFirst && constants != nil {
-		x.program, err = plan(tree, nil)
+		x.program, err = newPlanner(tree, nil).planAll()
 		return err
 	}
-	common.once.Do(func() { common.program, common.err = plan(tree, slots) })
+	common.once.Do(func() { common.program, common.err = newPlanner(tree, slots).planAll() })
 	x.program, x.constants = common.program, constants
 	return common.err
 }
 
-func findConstants(tree *ast.AST) (slots constantSlots, constants []ref.Val) {
+func findConstants(tree *ast.AST) (slots constantSlots, constants []datum) {
 	slots = constantSlots{}
 	ast.PostOrderVisit(tree.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
 		if e.Kind() != ast.CallKind || !slices.Contains(comparisons, e.AsCall().FunctionName()) {
@@ -62,7 +60,7 @@ func findConstants(tree *ast.AST) (slots constantSlots, constants []ref.Val) {
 		}
 		for _, operand := range e.AsCall().Args() {
 			if operand.Kind() == ast.LiteralKind {
-				slots[operand.ID()], constants = len(constants), append(constants, operand.AsLiteral())
+				slots[operand.ID()], constants = len(constants), append(constants, constantOf(operand.AsLiteral()))
 			}
 		}
 	}))
@@ -97,30 +95,18 @@ func (slots constantSlots) shapeOf(tree *ast.AST) [sha256.Size]byte {
 		case ast.ComprehensionKind:
 			loop := e.AsComprehension()
 			text = fmt.Appendf(text, "%q %q %q", loop.IterVar(), loop.IterVar2(), loop.AccuVar())
-		default: // Structs have become maps.
+		case ast.StructKind:
+			text = fmt.Appendf(text, "%q", e.AsStruct().TypeName())
+			for _, entry := range e.AsStruct().Fields() {
+				text = fmt.Appendf(text, " %q %t", entry.AsStructField().Name(), entry.AsStructField().IsOptional())
+			}
+		default:
 		}
 	}))
 	return sha256.Sum256(text)
 }
 
-func (slots constantSlots) decorate(step interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
-	if _, isConstant := step.(interpreter.InterpretableConst); isConstant {
-		if slot, isOpen := slots[step.ID()]; isOpen {
-			return &constant{step.ID(), slot}, nil
-		}
-	}
-	return step, nil
-}
-
 // constant is one of the running expression's.
-type constant struct {
-	id   int64
-	slot int
-}
+type constant struct{ slot int }
 
-func (c *constant) ID() int64                             { return c.id }
-func (c *constant) Eval(a interpreter.Activation) ref.Val { return c.Exec(interpreter.AsFrame(a)) }
-
-func (c *constant) Exec(execution *interpreter.ExecutionFrame) ref.Val {
-	return frameIn(execution).constants[c.slot]
-}
+func (c *constant) eval(f *Frame) datum { return f.constants[c.slot] }

@@ -33,7 +33,7 @@ func compiledSize(tree *ast.AST) int {
 
 // ownSize is what an expression keeps apart from its program: its text, its constants and what survey notes.
 func (x *Expression) ownSize() int {
-	size := 256 + 2*len(x.source) + 32*len(x.constants) + 48*(len(x.variables)+len(x.extras))
+	size := 256 + 2*len(x.source) + 48*len(x.constants) + 48*(len(x.variables)+len(x.extras))
 	for _, field := range x.fields {
 		size += 48 + 24*len(field.path)
 	}

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/google/cel-go/common/ast"
-	"github.com/google/cel-go/common/types/ref"
 
 	"github.com/stile-policy/stile/engine/internal/data/value"
 )
@@ -82,22 +81,32 @@ func withoutMark(name string) (mark, variable string) {
 	return "", name
 }
 
-// resolveMarked gives a marked variable's value.
-func (f *Frame) resolveMarked(mark, variable string) ref.Val {
-	object, oldObject := f.inputs.Object, f.inputs.OldObject
-	view := &f.inputs.View
-	isViewed := view.IsSet && (mark == podMark || !view.IsForMutation)
-	if isViewed {
-		object, oldObject = view.Object, view.OldObject
+// markedInput reads a marked variable.
+func markedInput(mark, variable string) input {
+	isForPod := mark == podMark
+	isViewed := func(view *View) bool { return view.IsSet && (isForPod || !view.IsForMutation) }
+	switch variable {
+	case "object":
+		return func(f *Frame) datum {
+			if isViewed(&f.inputs.View) {
+				return orNull(f.inputs.View.Object)
+			}
+			return orNull(f.inputs.Object)
+		}
+	case "oldObject":
+		return func(f *Frame) datum {
+			if isViewed(&f.inputs.View) {
+				return orNull(f.inputs.View.OldObject)
+			}
+			return orNull(f.inputs.OldObject)
+		}
 	}
-	switch {
-	case variable == "object":
-		return f.wrap(object)
-	case variable == "oldObject":
-		return f.wrap(oldObject)
-	case !isViewed:
-		return f.wrap(f.session.Request().Value)
+	return func(f *Frame) datum {
+		view := &f.inputs.View
+		if !isViewed(view) {
+			return orNull(f.session.Request().Value)
+		}
+		// The spelling reads nothing else of the request.
+		return orNull(value.OfMembers([]value.Member{{Key: "object", Value: view.Object.OrNull()}, {Key: "oldObject", Value: view.OldObject.OrNull()}}))
 	}
-	// The spelling reads nothing else of the request.
-	return f.wrap(value.OfMembers([]value.Member{{Key: "object", Value: object.OrNull()}, {Key: "oldObject", Value: oldObject.OrNull()}}))
 }

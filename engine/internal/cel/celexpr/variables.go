@@ -3,66 +3,68 @@ package celexpr
 import (
 	"errors"
 	"reflect"
+	"slices"
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/common/types/traits"
 
 	"github.com/stile-policy/stile/engine/internal/data/trace"
-	"github.com/stile-policy/stile/engine/internal/data/value"
 )
 
 // variables is the CEL map of that name. It evaluates each on first use.
 type variables struct {
 	frame   *Frame
 	defined []Variable
-	values  []ref.Val
+	values  []datum
 }
 
 var (
-	errCircular = types.WrapErr(errors.New("a variable depends on itself"))
+	errCircular = ofError(errors.New("a variable depends on itself"))
 	errWhole    = errors.New("variables can only be read one at a time")
 )
 
 func (v *variables) define(defined []Variable) {
 	clear(v.values)
-	v.defined, v.values = defined, append(v.values[:0], make([]ref.Val, len(defined))...)
+	v.defined, v.values = defined, slices.Grow(v.values[:0], len(defined))[:len(defined)]
 }
 
-func (v *variables) Find(key ref.Val) (ref.Val, bool) {
-	name, _ := key.(types.String)
+// find gives no value for an unknown name.
+func (v *variables) find(name string) datum {
 	for i := range v.defined {
-		if v.defined[i].Name != string(name) {
+		if v.defined[i].Name != name {
 			continue
 		}
-		if v.values[i] == nil {
+		if !v.values[i].exists() {
 			v.values[i] = errCircular
 			v.values[i] = v.evaluate(&v.defined[i])
 		}
-		return v.values[i], true
+		return v.values[i]
 	}
-	return nil, false
+	return datum{}
 }
 
-func (v *variables) evaluate(variable *Variable) ref.Val {
-	recorder := v.frame.session.Env().Trace
-	recorder.Begin(trace.Variable, variable.Name)
-	view := &v.frame.inputs.View
+func (v *variables) evaluate(variable *Variable) datum {
+	f := v.frame
+	f.recorder.Begin(trace.Variable, variable.Name)
+	view := &f.inputs.View
 	wasSet := view.IsSet
 	view.IsSet = wasSet && !view.IsForMutation
-	result, err := v.frame.run(variable.Expression)
+	result := f.run(variable.Expression)
 	view.IsSet = wasSet
-	if recorder != nil {
-		var shown value.Value
-		if err == nil {
-			shown, _ = v.frame.unwrap(result, 0) // One that is not JSON is shown without its value.
-		}
-		recorder.EndWith(shown, err)
-	}
-	if err != nil {
-		return types.WrapErr(err)
+	if f.recorder != nil {
+		shown, _ := f.unwrap(f.box(result), 0) // One that is not JSON is shown without its value.
+		f.recorder.EndWith(shown, f.errorOf(result))
 	}
 	return result
+}
+
+func (v *variables) Find(key ref.Val) (ref.Val, bool) {
+	found := v.find(textOf(key))
+	if !found.exists() {
+		return nil, false
+	}
+	return v.frame.box(found), true
 }
 
 func (v *variables) Get(key ref.Val) ref.Val                 { return found(v, key) }

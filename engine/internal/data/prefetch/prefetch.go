@@ -6,7 +6,6 @@
 package prefetch
 
 import (
-	"reflect"
 	"slices"
 	"unsafe"
 )
@@ -27,13 +26,6 @@ func Add[T any](lines *Lines, p *T) {
 func AddSlice[T any](lines *Lines, items []T) {
 	if len(items) > 0 {
 		lines.add(unsafe.Pointer(&items[0]), len(items)*int(unsafe.Sizeof(items[0])))
-	}
-}
-
-// AddBoxed adds the first line of what an interface holds.
-func AddBoxed(lines *Lines, boxed any) {
-	if data := (*[2]unsafe.Pointer)(unsafe.Pointer(&boxed))[1]; data != nil && reflect.TypeOf(boxed).Size() > 0 {
-		lines.add(data, 1)
 	}
 }
 

@@ -15,10 +15,18 @@ var smallInts = func() (table [256]Value) {
 	return table
 }()
 
+// SmallInt returns the number n, if that takes no memory.
+func SmallInt(n int64) (v Value, ok bool) {
+	if n < 0 || n >= int64(len(smallInts)) {
+		return Value{}, false
+	}
+	return smallInts[n], true
+}
+
 // Int returns the number n.
 func (a *Arena) Int(n int64) Value {
-	if n >= 0 && n < int64(len(smallInts)) {
-		return smallInts[n]
+	if small, ok := SmallInt(n); ok {
+		return small
 	}
 	var buf [20]byte
 	return ofText(a.Text(strconv.AppendInt(buf[:0], n, 10)), Number)
