@@ -8,9 +8,10 @@ import "unsafe"
 // The methods that only allocate also work on a nil *Arena, and then use the
 // heap: that is how policy literals are made.
 type Arena struct {
-	items   slab[Value]
-	members slab[Member]
-	bytes   slab[byte]
+	items    slab[Value]
+	members  slab[Member]
+	bytes    slab[byte]
+	deferred slab[deferred]
 
 	// Containers of unknown length collect their children here first.
 	itemStack   []Value
@@ -18,6 +19,10 @@ type Arena struct {
 	scratch     []byte
 	// How far the stacks have reached since Reset.
 	itemDepth, memberDepth int
+
+	// The parser keeps its memory here: the stops of the last text, and the free room at each depth.
+	stops stops
+	rooms [][]Member
 }
 
 // Reset invalidates every Value that the Arena has made.
@@ -26,12 +31,14 @@ func (a *Arena) Reset() {
 	a.items.reset(func(used []Value) { clear(used) })
 	a.members.reset(func(used []Member) { clear(used) })
 	a.bytes.reset(poison)
+	a.deferred.reset(func(used []deferred) { clear(used) })
+	clear(a.rooms)
 	clear(a.itemStack[:max(a.itemDepth, len(a.itemStack))])
 	clear(a.memberStack[:max(a.memberDepth, len(a.memberStack))])
 	a.itemDepth, a.memberDepth = 0, 0
 	a.itemStack = trimmed(a.itemStack)
 	a.memberStack = trimmed(a.memberStack)
-	a.scratch = trimmed(a.scratch)
+	a.scratch, a.stops = trimmed(a.scratch), trimmed(a.stops)
 }
 
 // Used returns the bytes handed out since Reset.

@@ -48,13 +48,8 @@ func (b ObjectBuilder) Add(key string, v Value) {
 }
 
 // Done returns the object.
-func (b ObjectBuilder) Done() Value { return b.done(true) }
-
-func (b ObjectBuilder) done(keysMayRepeat bool) Value {
-	pending := b.arena.memberStack[b.start:]
-	if keysMayRepeat {
-		pending = withoutDuplicates(pending)
-	}
+func (b ObjectBuilder) Done() Value {
+	pending := withoutDuplicates(b.arena.memberStack[b.start:])
 	members := b.arena.members.take(len(pending))
 	copy(members, pending)
 	b.Abandon()
@@ -146,7 +141,7 @@ func (a *Arena) WithPath(object Value, path []string, v Value) Value {
 
 // Overlay merges top into base: objects key by key, anything else by replacement.
 func (a *Arena) Overlay(base, top Value) Value {
-	if base.kind != Object || top.kind != Object {
+	if base.Kind() != Object || top.Kind() != Object {
 		return top
 	}
 	for _, member := range top.Members() {

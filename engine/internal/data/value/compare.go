@@ -3,9 +3,14 @@ package value
 // scanLimit is the size up to which scanning an object beats hashing it.
 const scanLimit = 48
 
+// isKey is ==. It looks at the first byte itself, since comparing two strings of one length is a call.
+func isKey(a, b string) bool {
+	return len(a) == len(b) && (a == "" || a[0] == b[0]) && a == b
+}
+
 func find(members []Member, key string) int {
 	for i := range members {
-		if members[i].Key == key {
+		if isKey(members[i].Key, key) {
 			return i
 		}
 	}
@@ -63,7 +68,7 @@ func (x *Index) search(key string) int {
 // Equal reports whether a and b are the same JSON. The order of keys does not
 // count, 1 equals 1.0, and Absent equals null.
 func Equal(a, b Value) bool {
-	if a.kind != b.kind {
+	if a.Kind() != b.Kind() {
 		return a.IsNil() && b.IsNil()
 	}
 	switch {
@@ -82,7 +87,7 @@ func Equal(a, b Value) bool {
 				return false
 			}
 		}
-	case a.kind == Object:
+	case a.Kind() == Object:
 		others := NewIndex(b)
 		for _, member := range a.Members() {
 			if other := others.Get(member.Key); !other.Exists() || !Equal(member.Value, other) {
@@ -98,7 +103,7 @@ func Equal(a, b Value) bool {
 func Weight(v Value, limit int) int {
 	const perValue = 8
 	weight := perValue
-	switch v.kind {
+	switch v.Kind() {
 	case String, Number:
 		weight += int(v.size)
 	case Array:
@@ -122,7 +127,7 @@ func Weight(v Value, limit int) int {
 func Added(before, after Value, limit int) (added int) {
 	switch {
 	case Same(before, after):
-	case before.kind == Object && after.kind == Object:
+	case before.Kind() == Object && after.Kind() == Object:
 		// Any pairing gives a bound, so members are paired by place, and their keys are not compared.
 		old, members := before.Members(), after.Members()
 		for i := 0; i < len(members) && added <= limit; i++ {

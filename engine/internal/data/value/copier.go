@@ -34,7 +34,7 @@ func DetachWith(v Value, copyText func(string) string) Value {
 }
 
 func copyOneLevel(v Value, copyText func(string) string, copyChild func(Value) Value) Value {
-	switch v.kind {
+	switch v.Kind() {
 	case String, Number:
 		return ofText(copyText(v.text()), v.kind)
 	case Array:

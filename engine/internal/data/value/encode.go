@@ -1,7 +1,9 @@
 package value
 
 import (
+	"encoding/binary"
 	"math"
+	"math/bits"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -40,7 +42,7 @@ type encoder struct {
 }
 
 func (e encoder) value(dst []byte, v Value) []byte {
-	switch v.kind {
+	switch v.Kind() {
 	case String:
 		return e.string(dst, v.text())
 	case Number, Bool:
@@ -121,4 +123,25 @@ func AppendEscaped(dst []byte, s string) []byte {
 func appendUnicodeEscape(dst []byte, r rune) []byte {
 	const hex = "0123456789abcdef"
 	return append(dst, '\\', 'u', hex[r>>12&15], hex[r>>8&15], hex[r>>4&15], hex[r&15])
+}
+
+// plainRun returns the offset of the first byte from i on that a JSON string
+// cannot hold as it is: a quote, a backslash, a control byte or one outside
+// ASCII. It tests eight bytes at a time.
+func plainRun(src []byte, i int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	base := unsafe.Pointer(unsafe.SliceData(src)) // The loop checks the bounds; the compiler cannot tell.
+	for ; i+8 <= len(src); i += 8 {
+		word := binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(base, i))[:])
+		// Subtracting borrows from exactly the bytes that are too small, and
+		// a borrow can only disturb bytes after the first hit.
+		hits := (((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones) | (word - ones*' ') | word) & highs
+		if hits != 0 {
+			return i + bits.TrailingZeros64(hits)/8
+		}
+	}
+	for i < len(src) && src[i] != '"' && src[i] != '\\' && src[i] >= ' ' && src[i] < utf8.RuneSelf {
+		i++
+	}
+	return i
 }

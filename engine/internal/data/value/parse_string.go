@@ -1,39 +1,24 @@
 package value
 
 import (
-	"encoding/binary"
-	"math/bits"
 	"unicode/utf16"
 	"unicode/utf8"
-	"unsafe"
 )
 
-// plainRun returns the offset of the first byte from i on that a JSON string
-// cannot hold as it is: a quote, a backslash, a control byte or one outside
-// ASCII. It tests eight bytes at a time.
-func plainRun(src []byte, i int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	base := unsafe.Pointer(unsafe.SliceData(src)) // The loop checks the bounds; the compiler cannot tell.
-	for ; i+8 <= len(src); i += 8 {
-		word := binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(base, i))[:])
-		// Subtracting borrows from exactly the bytes that are too small, and
-		// a borrow can only disturb bytes after the first hit.
-		hits := (((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones) | (word - ones*' ') | word) & highs
-		if hits != 0 {
-			return i + bits.TrailingZeros64(hits)/8
-		}
+// string reads the string whose opening quote is at i.
+func (p *parser) string(i int) (string, int) {
+	end := p.stops.next(i + 1)
+	if p.peek(end) == '"' {
+		return p.slice(i+1, end), end + 1
 	}
-	for i < len(src) && src[i] != '"' && src[i] != '\\' && src[i] >= ' ' && src[i] < utf8.RuneSelf {
-		i++
-	}
-	return i
+	return p.decodeString(i+1, end)
 }
 
 // decodeString reads the string at start, from i, its first byte that is not
 // plain. It copies only if the string has an escape or invalid UTF-8.
 func (p *parser) decodeString(start, i int) (string, int) {
 	buf := p.arena.Scratch()
-	for ; ; i = plainRun(p.src, i) {
+	for ; ; i = p.stops.next(i) {
 		var r rune
 		var next int
 		switch c := p.peek(i); {

@@ -78,7 +78,7 @@ func ofText(s string, kind Kind) Value {
 func (v Value) text() string { return unsafe.String((*byte)(v.data), v.size) }
 
 // Kind returns the type of v.
-func (v Value) Kind() Kind { return v.kind }
+func (v Value) Kind() Kind { return min(v.kind, Object) }
 
 // Exists reports whether v is anything but Absent. Null exists.
 func (v Value) Exists() bool { return v.kind != Absent }
@@ -135,7 +135,7 @@ func (v Value) Items() []Value {
 // Members returns an object's members in order. The caller must not change them.
 func (v Value) Members() []Member {
 	if v.kind != Object {
-		return nil
+		return v.deferredMembers()
 	}
 	return unsafe.Slice((*Member)(v.data), v.size)
 }
@@ -145,7 +145,7 @@ func (v Value) Members() []Member {
 func (v Value) Get(key string) Value {
 	members := v.Members()
 	for i := range members {
-		if members[i].Key == key {
+		if isKey(members[i].Key, key) {
 			return members[i].Value
 		}
 	}

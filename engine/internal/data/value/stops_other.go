@@ -1,0 +1,5 @@
+//go:build !amd64 || purego
+
+package value
+
+func markChunks(marks, text []byte) { markChunksPortably(marks, text) }
