@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"iter"
+	"slices"
 	"strings"
 
 	"github.com/stile-policy/stile/engine/internal/data/value"
@@ -74,13 +76,26 @@ func (r *Result) Reset() {
 
 // Count returns how many rules ended with a status. It does not allocate.
 func (r *Result) Count(status Status) int {
-	count := 0
-	for i := range r.verdict().Rules {
-		if statuses[r.verdict().Rules[i].Status] == status {
+	count, wanted, rules := 0, slices.Index(statuses[:], status), r.verdict().Rules
+	for i := range rules {
+		if int(rules[i].Status) == wanted {
 			count++
 		}
 	}
 	return count
+}
+
+// Failures yields the policy and the status of each rule that failed or ended in an error. Unlike [Result.Rules], it allocates nothing.
+func (r *Result) Failures() iter.Seq2[*Policy, Status] {
+	return func(yield func(*Policy, Status) bool) {
+		rules := r.verdict().Rules
+		for i := range rules {
+			status := rules[i].Status
+			if (status == verdict.Fail || status == verdict.Error) && !yield(handleOf(rules[i].Policy), statuses[status]) {
+				return
+			}
+		}
+	}
 }
 
 // Rules returns the result of each rule that matched, in the order that they

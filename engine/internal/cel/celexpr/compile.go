@@ -31,6 +31,7 @@ type Expression struct {
 	result          *cel.Type
 	needs           program.Needs
 	readsParamItems bool
+	isShared        bool // a request computes it once, as a variable
 	reads           cursor.Reads
 	size            int32 // the work of compiling it
 	shape           *shape
@@ -197,6 +198,7 @@ func build(n cursor.Node, source string) *Expression {
 	x, checked := &Expression{source: source, result: tree.OutputType(), size: int32(size)}, tree.NativeRep()
 	renameMethod(checked, untypedOrValue, "orValue")
 	x.survey(checked)
+	x.isShared = isWorthSharing(checked)
 	x.reads.Request = needsRequest(checked)
 	markSpellings(checked, source)
 	if err := x.link(checked, programBytes); err != nil {

@@ -45,6 +45,7 @@ type Frame struct {
 	// stack has room for the locals, after those of the expressions that wait for a variable.
 	stack     []datum
 	stackUsed int
+	shared    []sharedResult
 	// pending has the items of the lists that are being built.
 	pending []datum
 	// scratch and containers keep a request's first few lists, strings and adapters off the heap.
@@ -95,6 +96,7 @@ func (f *Frame) Reset() {
 	}
 	clear(f.stack)
 	f.scratch.Reset()
+	f.forgetShared()
 	f.Bind(Inputs{}, nil)
 	f.meter, f.recorder, f.containers, f.Generated = nil, nil, f.firstContainers, nil
 }
@@ -109,12 +111,16 @@ func (f *Frame) roomFor(bytes int) *value.Arena {
 
 // Bind sets what later expressions read, and forgets the variables' values.
 func (f *Frame) Bind(inputs Inputs, defined []Variable) {
+	if inputs.Object != f.inputs.Object || inputs.OldObject != f.inputs.OldObject || inputs.View != f.inputs.View {
+		f.forgetShared()
+	}
 	f.inputs = inputs
 	f.variables.define(defined)
 }
 
 // SetObject replaces the object, for the next step of a mutation. A variable that has been read keeps its value.
 func (f *Frame) SetObject(object, viewed value.Value) {
+	f.forgetShared()
 	f.inputs.Object, f.inputs.View.Object = object, viewed
 }
 

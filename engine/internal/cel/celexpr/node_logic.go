@@ -75,6 +75,9 @@ type fallback struct {
 
 func (o *fallback) eval(f *Frame) datum {
 	first := o.first.eval(f)
+	if _, isMarked := first.other.(optional); isMarked && !first.json.Exists() {
+		return o.second.eval(f)
+	}
 	switch content, isOptional := first.content(); {
 	case !isOptional:
 		return first

@@ -17,6 +17,8 @@ import (
 type selection struct {
 	operand node
 	first   *qualifier
+	// isBegun is set if the operand is the chain's first link, and not its start.
+	isBegun bool
 }
 
 // qualifier is one link of a selection.
@@ -45,8 +47,23 @@ func (p *planner) planSelection(e ast.Expr, next *qualifier) node {
 		return &conditional{p.plan(call.Args()[0]), p.planSelection(call.Args()[1], next), p.planSelection(call.Args()[2], next)}
 	case next == nil:
 		return p.plan(e)
+	case e.AsIdent() == "variables" && p.findLocal("variables") == nil && next.key == nil && !next.isOptional && !next.isTest:
+		if next.next == nil {
+			return &variable{next.name}
+		}
+		return &selection{&variable{next.name}, next.next, true}
 	}
-	return &selection{p.plan(e), next}
+	return &selection{p.plan(e), next, false}
+}
+
+// variable is variables.name.
+type variable struct{ name string }
+
+func (v *variable) eval(f *Frame) datum {
+	if found := f.variables.find(v.name); found.exists() {
+		return found
+	}
+	return datum{value.OfString(v.name), missingKey{}}
 }
 
 func (p *planner) planKey(e ast.Expr, isOptional bool, next *qualifier) *qualifier {
@@ -78,7 +95,7 @@ func (s *selection) eval(f *Frame) datum {
 		if d.isError() {
 			return d
 		}
-		if content, ok := d.content(); ok {
+		if content, ok := d.content(); ok && !s.isBegun {
 			d, isOptional = content, true
 		}
 	}

@@ -50,7 +50,7 @@ func (v *variables) evaluate(variable *Variable) datum {
 	view := &f.inputs.View
 	wasSet := view.IsSet
 	view.IsSet = wasSet && !view.IsForMutation
-	result := f.run(variable.Expression)
+	result := f.runShared(variable.Expression)
 	view.IsSet = wasSet
 	if f.recorder != nil {
 		shown, _ := f.unwrap(f.box(result), 0) // One that is not JSON is shown without its value.

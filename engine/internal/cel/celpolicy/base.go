@@ -186,8 +186,8 @@ func (b *base) Matches(s eval.Session) (bool, error) {
 
 // MatchesVersion implements [eval.Versioned].
 func (b *base) MatchesVersion(s eval.Session, group, version string) bool {
-	t, arena := b.constraints.targetOf(s), s.Env().Arena
-	t.resource = arena.With(arena.With(t.resource, "group", value.OfString(group)), "version", value.OfString(version))
+	t := b.constraints.targetOf(s)
+	t.resource.Group, t.resource.Version = group, version
 	return anyCovers(b.constraints.rules, &t)
 }
 

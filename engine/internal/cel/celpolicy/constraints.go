@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/stile-policy/stile/engine/internal/data/prefetch"
-	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/input/cursor"
 	"github.com/stile-policy/stile/engine/internal/k8s/admission"
 	"github.com/stile-policy/stile/engine/internal/policy/compile"
@@ -27,12 +26,13 @@ type constraints struct {
 type resourceRule struct {
 	groups, versions, resources, names []string
 	operations                         admission.Operation
+	hasSubresources                    bool
 	scope                              string
 }
 
 // target is what constraints are compared with.
 type target struct {
-	resource    value.Value // group, version, resource
+	resource    admission.GroupVersionResource
 	subresource string
 	name        string
 	operation   admission.Operation
@@ -72,6 +72,7 @@ func compileResourceRules(n cursor.Node) (rules []resourceRule) {
 				rule.operations |= admission.ParseOperation(name)
 			}
 		}
+		rule.hasSubresources = slices.ContainsFunc(rule.resources, func(written string) bool { return strings.Contains(written, "/") })
 		if item.Field("operations").Value.Len() == 0 {
 			rule.operations = admission.AnyOperation
 		}
@@ -88,12 +89,17 @@ func compileResourceRules(n cursor.Node) (rules []resourceRule) {
 }
 
 func listed(names []string, name string) bool {
-	return slices.Contains(names, name) || slices.Contains(names, "*")
+	for _, listed := range names {
+		if listed == name || listed == "*" {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *resourceRule) covers(t *target) bool {
-	return r.operations&t.operation != 0 && r.coversResource(t.resource.Get("resource").Str(), t.subresource, t.isGuessed) &&
-		listed(r.groups, t.resource.Get("group").Str()) && listed(r.versions, t.resource.Get("version").Str()) &&
+	return r.operations&t.operation != 0 && r.coversResource(t.resource.Resource, t.subresource, t.isGuessed) &&
+		listed(r.groups, t.resource.Group) && listed(r.versions, t.resource.Version) &&
 		r.coversName(t) && (r.scope != "Cluster" || !t.namespaced) && (r.scope != "Namespaced" || t.namespaced)
 }
 
@@ -104,6 +110,9 @@ func (r *resourceRule) coversName(t *target) bool {
 }
 
 func (r *resourceRule) coversResource(resource, subresource string, isGuessed bool) bool {
+	if subresource == "" && !r.hasSubresources && !isGuessed {
+		return listed(r.resources, resource)
+	}
 	for _, written := range r.resources {
 		name, sub, _ := strings.Cut(written, "/")
 		isNamed := name == resource || name == "*" || (isGuessed && admission.SameStem(name, resource))
@@ -126,7 +135,7 @@ func anyCovers(rules []resourceRule, t *target) bool {
 func (c *constraints) targetOf(s eval.Session) target {
 	request := s.Request()
 	t := target{
-		resource: request.Value.Get("resource"), subresource: request.Subresource, isGuessed: request.ResourceIsGuessed,
+		resource: request.Resource, subresource: request.Subresource, isGuessed: request.ResourceIsGuessed,
 		name: request.Name, operation: request.Operation, namespaced: request.ObjectNamespace() != "",
 	}
 	// Kubernetes' own policies compare the name alone.
@@ -134,7 +143,7 @@ func (c *constraints) targetOf(s eval.Session) target {
 		t.generateName = request.GenerateName()
 	}
 	if c.exact && request.Value.Get("requestResource").Len() > 0 {
-		t.resource = request.Value.Get("requestResource")
+		t.resource = admission.ResourceOf(request.Value.Get("requestResource"))
 	}
 	return t
 }
@@ -198,6 +207,7 @@ func (c *constraints) spendOnTriggers(n cursor.Node, p *program.Policy) {
 		count := min(int64(len(rule.groups))*int64(len(rule.versions))*int64(len(rule.resources)), most)
 		if !n.Spend(int(min(count*int64(compile.TriggerBytes(p)), most))) {
 			rule.groups, rule.versions, rule.resources = []string{"*"}, []string{"*"}, []string{"*/*"}
+			rule.hasSubresources = true
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package celpolicy
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -121,6 +120,9 @@ func (v *validating) Run(s eval.Session) eval.Outcome {
 	if err != nil {
 		return s.Errored("failed to evaluate", err)
 	}
-	message := cmp.Or(v.validations[index].messageOf(s, f), "CEL expression validation failed at index "+strconv.Itoa(index))
+	message := v.validations[index].messageOf(s, f)
+	if message == "" {
+		message = s.Env().Arena.Concat("CEL expression validation failed at index ", strconv.Itoa(index))
+	}
 	return v.annotate(s, f, eval.Outcome{Status: verdict.Fail, Message: message})
 }

@@ -3,14 +3,9 @@ package value
 // scanLimit is the size up to which scanning an object beats hashing it.
 const scanLimit = 48
 
-// isKey is ==. It looks at the first byte itself, since comparing two strings of one length is a call.
-func isKey(a, b string) bool {
-	return len(a) == len(b) && (a == "" || a[0] == b[0]) && a == b
-}
-
 func find(members []Member, key string) int {
 	for i := range members {
-		if isKey(members[i].Key, key) {
+		if members[i].Key == key {
 			return i
 		}
 	}
@@ -103,7 +98,9 @@ func Equal(a, b Value) bool {
 func Weight(v Value, limit int) int {
 	const perValue = 8
 	weight := perValue
-	switch v.Kind() {
+	switch v.kind {
+	case deferredObject:
+		weight += len((*deferred)(v.data).text)
 	case String, Number:
 		weight += int(v.size)
 	case Array:

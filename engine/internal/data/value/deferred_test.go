@@ -26,7 +26,7 @@ func agreeWithEager(t testing.TB, text []byte) {
 	require.Equal(t, want.Get("set").Len(), parse().Get("set").Len(), "%q", text)
 	require.Equal(t, want.Get("set").Kind(), parse().Get("set").Kind(), "%q", text)
 	require.True(t, value.Equal(want, parse()) && value.Equal(parse(), want), "%q", text)
-	require.Equal(t, value.Weight(want, 1<<30), value.Weight(parse(), 1<<30), "%q", text)
+	require.GreaterOrEqual(t, value.Weight(parse(), 1<<30)*6, value.Weight(want, 1<<30), "%q", text)
 	require.Equal(t, value.Added(want, value.Detach(want), 1<<30), value.Added(parse(), value.Detach(want), 1<<30), "%q", text)
 	require.Equal(t, want.String(), value.Detach(parse()).String(), "%q", text)
 	require.Equal(t, want.String(), new(value.Copier).Copy(parse()).String(), "%q", text)

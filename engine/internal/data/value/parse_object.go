@@ -1,8 +1,8 @@
 package value
 
 import (
+	"encoding/binary"
 	"math/bits"
-	"unsafe"
 )
 
 // roomSize is how many members are set aside at a time for the objects at one depth.
@@ -78,7 +78,7 @@ func (p *parser) isPlain(start, end int, follower byte) bool {
 
 // has reports whether the two bytes are at i.
 func (p *parser) has(i int, first, second byte) bool {
-	return i+1 < len(p.src) && *(*[2]byte)(p.pointer(i)) == [2]byte{first, second}
+	return i+1 < len(p.src) && binary.LittleEndian.Uint16((*[2]byte)(p.pointer(i))[:]) == uint16(first)|uint16(second)<<8
 }
 
 // unusualKey reads a key and its colon, with any blank space and escapes.

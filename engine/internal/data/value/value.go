@@ -140,26 +140,6 @@ func (v Value) Members() []Member {
 	return unsafe.Slice((*Member)(v.data), v.size)
 }
 
-// Get returns the member named key, or Absent. It scans, because Kubernetes
-// objects are small; use an Index to look up many keys of one object.
-func (v Value) Get(key string) Value {
-	members := v.Members()
-	for i := range members {
-		if isKey(members[i].Key, key) {
-			return members[i].Value
-		}
-	}
-	return Value{}
-}
-
-// At follows a path of keys.
-func (v Value) At(keys ...string) Value {
-	for _, key := range keys {
-		v = v.Get(key)
-	}
-	return v
-}
-
 // OrNull turns Absent into null.
 func (v Value) OrNull() Value {
 	if v.kind == Absent {

@@ -23,6 +23,8 @@ type Request struct {
 	Subresource string
 	// Kind is the kind of the object in the request.
 	Kind GroupVersionKind
+	// Resource is request.resource.
+	Resource GroupVersionResource
 	// Parent is what a subresource belongs to, and else equals Kind. A review
 	// names the parent only by its resource; then Parent.Kind is that plural,
 	// and ParentIsPlural is true.
@@ -43,6 +45,16 @@ type Request struct {
 // GroupVersionKind names a kind.
 type GroupVersionKind struct {
 	Group, Version, Kind string
+}
+
+// GroupVersionResource names a resource.
+type GroupVersionResource struct {
+	Group, Version, Resource string
+}
+
+// ResourceOf reads request.resource or request.requestResource.
+func ResourceOf(v value.Value) GroupVersionResource {
+	return GroupVersionResource{v.Get("group").Str(), v.Get("version").Str(), v.Get("resource").Str()}
 }
 
 // KindOf splits an apiVersion.
@@ -128,7 +140,6 @@ func (r *Request) read(request value.Value) error {
 	if request.Kind() != value.Object {
 		return errors.New("the review has no request")
 	}
-	var resource value.Value
 	for _, member := range request.Members() {
 		v, want := member.Value, value.String
 		switch member.Key {
@@ -145,7 +156,7 @@ func (r *Request) read(request value.Value) error {
 		case "kind":
 			r.Kind, want = GroupVersionKind{v.Get("group").Str(), v.Get("version").Str(), v.Get("kind").Str()}, value.Object
 		case "resource":
-			resource, want = v, value.Object
+			r.Resource, want = ResourceOf(v), value.Object
 		case "userInfo":
 			r.UserInfo, want = v, value.Object
 		case "object":
@@ -163,9 +174,9 @@ func (r *Request) read(request value.Value) error {
 	r.Object, r.OldObject = r.Object.OrNull(), r.OldObject.OrNull()
 	r.Value = r.arena.With(r.arena.With(request, "object", r.Object), "oldObject", r.OldObject)
 	r.Parent = r.Kind
-	if plural := resource.Get("resource").Str(); r.Subresource != "" && plural != "" && !SameStem(plural, r.Kind.Kind) &&
+	if plural := r.Resource.Resource; r.Subresource != "" && plural != "" && !SameStem(plural, r.Kind.Kind) &&
 		r.Subresource != "status" {
-		r.Parent, r.ParentIsPlural = GroupVersionKind{resource.Get("group").Str(), resource.Get("version").Str(), plural}, true
+		r.Parent, r.ParentIsPlural = GroupVersionKind{r.Resource.Group, r.Resource.Version, plural}, true
 	}
 	return r.check()
 }

@@ -75,6 +75,9 @@ func (m *Meter) Hold(total, more int) bool {
 // Traverse charges for comparing, encoding or copying the whole of v.
 func (m *Meter) Traverse(v value.Value) bool { return m.Reserve(value.Weight(v, MaxRuleBytes)) }
 
+// Spent returns the steps since Start.
+func (m *Meter) Spent() int { return m.spent - m.credit }
+
 // Err says why the meter refused, or is nil.
 func (m *Meter) Err() error { return m.err }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/expr/template"
 	"github.com/stile-policy/stile/engine/internal/input/cursor"
+	"github.com/stile-policy/stile/engine/internal/rule/pattern"
 )
 
 // Set holds if one of its any-conditions and every all-condition does. The nil
@@ -26,6 +27,8 @@ type Condition struct {
 	// Subject is the path of the variable that the condition is about, or nil.
 	// It is the key's, unless the key is a constant.
 	Subject []string
+	// span is the value, if that is a constant range such as "1-10".
+	span *pattern.Range
 }
 
 // Compile compiles {any, all}, or the older plain list, which means all.
@@ -51,6 +54,11 @@ func compileList(n cursor.Node) []Condition {
 		}
 		if c.Subject = c.Key.Text().Subject(); c.isReversed() {
 			c.Subject = c.Value.Text().Subject()
+		}
+		if constant, isConstant := c.Value.Constant(); isConstant {
+			if span, isRange := pattern.ParseRange(constant.Str()); isRange {
+				c.span = &span
+			}
 		}
 		list = append(list, c)
 	}
@@ -110,7 +118,7 @@ func (c *Condition) compare(env *template.Env, log *[]Outcome) (bool, error) {
 	if err != nil {
 		return false, fmt.Errorf("failed to substitute variables in condition value: %w", err)
 	}
-	holds := c.Operator.apply(env, key, against)
+	holds := c.Operator.apply(env, key, operand{against, c.span})
 	if !env.Meter.Spend(1) {
 		return false, env.Meter.Err()
 	}

@@ -7,9 +7,29 @@ import (
 	"github.com/stile-policy/stile/engine/internal/rule/pattern"
 )
 
+// operand is a condition's value.
+type operand struct {
+	value.Value
+	// span spares a constant range from being read again.
+	span *pattern.Range
+}
+
+// asRange gives nil for any other value. It may use room for the result.
+func (o operand) asRange(room *pattern.Range) *pattern.Range {
+	if o.span != nil {
+		return o.span
+	}
+	var isRange bool
+	*room, isRange = pattern.ParseRange(o.Str())
+	if !isRange {
+		return nil
+	}
+	return room
+}
+
 // membership evaluates the In family. Items are compared as text, and a
 // wildcard on either side counts.
-func (op Operator) membership(env *template.Env, key, against value.Value) bool {
+func (op Operator) membership(env *template.Env, key value.Value, against operand) bool {
 	if text, isScalar := key.Text(); isScalar {
 		found, ok := op.findOne(env, text, against)
 		return ok && found == (op == anyIn || op == allIn || op == in)
@@ -36,7 +56,7 @@ func (op Operator) membership(env *template.Env, key, against value.Value) bool 
 func (op Operator) isDeprecated() bool { return op == in || op == notIn }
 
 // findOne looks for a single key. ok is false if against is no set.
-func (op Operator) findOne(env *template.Env, key string, against value.Value) (found, ok bool) {
+func (op Operator) findOne(env *template.Env, key string, against operand) (found, ok bool) {
 	if against.Kind() == value.Array {
 		return contains(env, against.Items(), key, true), true
 	}
@@ -47,16 +67,16 @@ func (op Operator) findOne(env *template.Env, key string, against value.Value) (
 	if wildcard.Match(text, key) {
 		return true, true
 	}
-	if span, isRange := pattern.ParseRange(text); isRange && !op.isDeprecated() {
+	if span := against.asRange(new(pattern.Range)); span != nil && !op.isDeprecated() {
 		return span.Contains(key, &env.Meter), true
 	}
-	items, ok := op.itemsOfString(env, against)
+	items, ok := op.itemsOfString(env, against.Value)
 	return contains(env, items, key, false), ok
 }
 
 // findEach counts the keys that are in against and those that are not. A key
 // that is no amount is neither in a range nor out of it.
-func (op Operator) findEach(env *template.Env, keys []value.Value, against value.Value) (found, missing int, ok bool) {
+func (op Operator) findEach(env *template.Env, keys []value.Value, against operand) (found, missing int, ok bool) {
 	items := against.Items()
 	switch against.Kind() {
 	case value.Array:
@@ -64,16 +84,16 @@ func (op Operator) findEach(env *template.Env, keys []value.Value, against value
 		if op != anyIn && op != anyNotIn {
 			return 0, 0, false
 		}
-		items = single(env, against)
+		items = single(env, against.Value)
 	case value.String:
 		if len(keys) == 1 && textOf(env, keys[0]) == against.Str() {
 			return 1, 0, true
 		}
-		if span, isRange := pattern.ParseRange(against.Str()); isRange && !op.isDeprecated() {
-			found, missing = countInRange(env, keys, &span)
+		if span := against.asRange(new(pattern.Range)); span != nil && !op.isDeprecated() {
+			found, missing = countInRange(env, keys, span)
 			return found, missing, true
 		}
-		if items, ok = op.itemsOfString(env, against); !ok {
+		if items, ok = op.itemsOfString(env, against.Value); !ok {
 			return 0, 0, false
 		}
 	default:

@@ -61,14 +61,15 @@ func compileOperator(n cursor.Node) Operator {
 	return equals
 }
 
-func (op Operator) apply(env *template.Env, key, against value.Value) bool {
+func (op Operator) apply(env *template.Env, key value.Value, right operand) bool {
+	against := right.Value
 	switch {
 	case key.IsNil():
 		return false
 	case op <= notEquals:
 		return isEqual(env, key, against) == (op == equals)
 	case op <= notIn:
-		return op.membership(env, key, against)
+		return op.membership(env, key, right)
 	case !env.Meter.Scan(len(key.Str()) + len(against.Str())):
 		return false
 	case op <= lessThanOrEquals:

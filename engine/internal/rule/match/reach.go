@@ -62,6 +62,16 @@ func (b *Block) Operations() (operations admission.Operation) {
 	return operations
 }
 
+// NamesOnlyKinds reports whether the block asks for nothing but kinds and operations.
+func (b *Block) NamesOnlyKinds() bool {
+	for i := range b.filters {
+		if f := &b.filters[i]; f.namespaces != nil || f.object != nil || f.user != nil {
+			return false
+		}
+	}
+	return true
+}
+
 // NamesPod reports whether the block names the kind Pod.
 func (b *Block) NamesPod() bool { return b.any(func(f filter) bool { return f.hasPod }) }
 

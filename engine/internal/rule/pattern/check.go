@@ -51,6 +51,9 @@ func (c *Checker) Reset() {
 
 // Check checks v, and appends to Mismatches if it fails.
 func (c *Checker) Check(p *Pattern, v value.Value) (Outcome, error) {
+	if p.isPlain && c.passes(p, v) && c.Meter.Err() == nil {
+		return Pass, nil
+	}
 	c.err, c.anchors = nil, anchorKeys{c.anchors.seen[:0], len(c.Mismatches)}
 	outcome := min(c.check(p, v), Skip)
 	if err := c.Meter.Err(); err != nil {
@@ -88,20 +91,11 @@ func (c *Checker) holds(p *Pattern, v value.Value) bool {
 	return outcome == Pass
 }
 
-// scalar checks a value, or each item of a list.
 func (c *Checker) scalar(s *scalar, v value.Value) Outcome {
-	if v.Kind() != value.Array {
-		if s.matches(v, c.Meter) {
-			return Pass
-		}
-		return c.mismatch(WantMatch, s.literal, v)
+	if s.matchesEach(v, c.Meter) {
+		return Pass
 	}
-	for _, item := range v.Items() {
-		if !c.Meter.Spend(1) || !s.matches(item, c.Meter) {
-			return c.mismatch(WantMatch, s.literal, v)
-		}
-	}
-	return Pass
+	return c.mismatch(WantMatch, s.literal, v)
 }
 
 func (c *Checker) hole(filled, v value.Value) Outcome {

@@ -18,6 +18,7 @@ import (
 // equal parts of different policies are one Pattern.
 type Pattern struct {
 	shape             shape
+	isPlain           bool
 	hasRequiredAnchor bool // an object has a key in ( ) or ^( )
 
 	anchored int32   // how many of an object's fields are in the first round
@@ -80,6 +81,7 @@ func (c Compiler) compile(n cursor.Node, at position) *Pattern {
 
 func (c Compiler) build(n cursor.Node, at position) *Pattern {
 	built := c.buildShape(n, at)
+	built.isPlain = isPlainPattern(built)
 	if own := &n.Report().Own; c.Holes != nil {
 		prefetch.Add(own, built)
 		prefetch.AddSlice(own, built.fields)

@@ -154,6 +154,19 @@ func (r *Range) Excludes(text string, meter *budget.Meter) bool {
 	return outside.matches(value.OfString(text), meter)
 }
 
+// matchesEach takes a value, or each item of a list.
+func (s *scalar) matchesEach(v value.Value, meter *budget.Meter) bool {
+	if v.Kind() != value.Array {
+		return s.matches(v, meter)
+	}
+	for _, item := range v.Items() {
+		if !meter.Spend(1) || !s.matches(item, meter) {
+			return false
+		}
+	}
+	return true
+}
+
 func (s *scalar) matches(v value.Value, meter *budget.Meter) bool {
 	switch s.literal.Kind() {
 	case value.String:

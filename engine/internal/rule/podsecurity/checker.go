@@ -22,6 +22,9 @@ type Checker struct {
 	failures int
 	running  *check
 
+	// typed is the last Pod whose fields had the right types.
+	typed typedPod
+
 	version     version
 	annotations value.Value
 	scopes      []scope // the Pod's spec, then its containers
@@ -55,8 +58,10 @@ func emptied[T any](buf []T) []T {
 // Check sets Findings to what rule forbids in pod and does not itself exclude.
 // pod is a Pod or a Pod template. A field of the wrong type is an error.
 func (c *Checker) Check(rule *Rule, pod value.Value) error {
+	typed := c.typed
 	c.Reset()
-	if err := c.conform(&podTemplateSpecShape, pod); err != nil {
+	c.typed = typed
+	if err := c.checkTypes(pod); err != nil {
 		return err
 	}
 	spec := pod.Get("spec")

@@ -14,7 +14,13 @@ import (
 
 // What takes work to say is said here, behind a test for the recorder.
 
-func (e *Evaluator) endStep(out Outcome) { e.env.Trace.End(out.Status.String(), out.Message) }
+func (e *Evaluator) endStep(out Outcome) {
+	if e.env.Trace != nil {
+		e.traceEnd(out)
+	}
+}
+
+func (e *Evaluator) traceEnd(out Outcome) { e.env.Trace.End(out.Status.String(), out.Message) }
 
 func (e *Evaluator) beginRule() {
 	if e.env.Trace != nil {
@@ -47,9 +53,6 @@ func (e *Evaluator) noteMiss(miss match.Miss) {
 }
 
 func (e *Evaluator) notePattern(index int, result pattern.Outcome, mismatches []pattern.Mismatch, at focus) {
-	if e.env.Trace == nil {
-		return
-	}
 	base := e.view.Pointer()
 	if at.isElement {
 		base, _ = e.locate(at.value)

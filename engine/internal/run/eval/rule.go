@@ -18,12 +18,18 @@ import (
 )
 
 // Outcome is how a rule, or a part of one, ended. The zero Outcome is no result.
+// With no more than four fields, Go passes it up through the stages in registers.
 type Outcome struct {
 	Message     string
 	alternative int32 // which pattern of an anyPattern passed
 	Status      verdict.Status
-	Mode        program.Mode // unless it is Inherit, it overrides the rule's
-	Warns       bool         // the client hears of a failure that does not deny
+	Enforcement
+}
+
+// Enforcement is what a binding says of a failure.
+type Enforcement struct {
+	Mode  program.Mode // unless it is Inherit, it overrides the rule's
+	Warns bool         // the client hears of a failure that does not deny
 }
 
 var passed = Outcome{Status: verdict.Pass}
@@ -62,7 +68,10 @@ func (e *Evaluator) runRule() {
 // record settles an outcome, and adds it to the verdict.
 func (e *Evaluator) record(out Outcome) Outcome {
 	v := &e.Verdict
-	result := verdict.Rule{Policy: e.policy, Rule: e.rule, Phase: e.phase, View: e.view, FirstViolation: int32(e.firstViolation), Warns: out.Warns}
+	// The result is filled in where it stays. Settling it may run the rule again, which records nothing.
+	result := v.AddRule()
+	result.Policy, result.Rule, result.Phase, result.View = e.policy, e.rule, e.phase, e.view
+	result.FirstViolation, result.Warns = int32(e.firstViolation), out.Warns
 	if e.rule.Properties != nil {
 		e.detail.Properties = e.reportProperties()
 	}
@@ -79,7 +88,7 @@ func (e *Evaluator) record(out Outcome) Outcome {
 	}
 	failedOrErred := out.Status == verdict.Fail || out.Status == verdict.Error
 	if failedOrErred && e.phase.DecidesAdmission() {
-		out = e.settle(out, &result)
+		out = e.settle(out, result)
 	}
 	if out.Status != verdict.Fail {
 		v.Violations = v.Violations[:e.firstViolation]
@@ -91,7 +100,6 @@ func (e *Evaluator) record(out Outcome) Outcome {
 	result.Status, result.Message, result.PassingPattern = out.Status, out.Message, out.alternative
 	result.Object, result.ViolationCount = e.subject.Object, int32(len(v.Violations)-e.firstViolation)
 	result.MayQuoteSecret = e.mayQuoteSecret
-	v.Rules = append(v.Rules, result)
 	v.Denied, v.HasRemarks = v.Denied || result.Denies, v.HasRemarks || failedOrErred || e.policy.EmitWarning
 	return out
 }
@@ -165,7 +173,7 @@ func (e *Evaluator) matches() (bool, error) {
 		e.noteMiss("operations")
 		return false, nil
 	}
-	miss, err := e.rule.Match.Matches(&e.subject)
+	miss, err := e.matchBlock()
 	if miss != match.Hit && err == nil {
 		e.noteMiss(miss)
 		return false, nil
@@ -181,6 +189,20 @@ func (e *Evaluator) matches() (bool, error) {
 		e.env.Trace.Note(trace.Match, "match", "true", "")
 	}
 	return true, excludeErr
+}
+
+// matchBlock spares the many rules that match every Pod from each finding that out. Equal blocks are one Block.
+func (e *Evaluator) matchBlock() (match.Miss, error) {
+	block, s := e.rule.Match, &e.subject
+	isAsSent := !s.AsPod && !s.AsCreated
+	if isAsSent && block == e.matchedBlock && block != nil {
+		return match.Hit, nil
+	}
+	miss, err := block.Matches(s)
+	if isAsSent && miss == match.Hit && err == nil && block.NamesOnlyKinds() {
+		e.matchedBlock = block
+	}
+	return miss, err
 }
 
 func (e *Evaluator) body() Outcome {

@@ -59,7 +59,9 @@ func (e *Evaluator) checkPatterns(check *program.Check, at focus) Outcome {
 	for i, p := range check.Patterns {
 		first := len(c.Mismatches)
 		result, err := c.Check(p, at.value)
-		e.notePattern(i, result, c.Mismatches[first:], at)
+		if e.env.Trace != nil {
+			e.notePattern(i, result, c.Mismatches[first:], at)
+		}
 		switch {
 		case err != nil:
 			return e.errored("failed to check the pattern", err)

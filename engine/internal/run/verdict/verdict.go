@@ -86,6 +86,12 @@ func (d *Detail) IsEmpty() bool {
 	return d.Exceptions == nil && !d.Properties.Exists() && !d.Generated.Exists() && !d.Target.Exists() && d.Origins == nil
 }
 
+// AddRule appends an empty result, which is valid until the next.
+func (v *Verdict) AddRule() *Rule {
+	v.Rules = append(v.Rules, Rule{})
+	return &v.Rules[len(v.Rules)-1]
+}
+
 // DetailOf returns a rule's detail, which may be empty.
 func (v *Verdict) DetailOf(rule *Rule) Detail {
 	if rule.Detail == 0 {

@@ -30,15 +30,16 @@ type Metrics struct {
 
 	refusals, strangers, ruleResults, apiCalls, dropped *prometheus.CounterVec
 
-	mu          sync.Mutex
-	policyNames map[string]bool
+	mu       sync.Mutex
+	policies map[string]*policyCounters
+	others   policyCounters
 }
 
 // New returns metrics that are all zero.
 func New() *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	m := &Metrics{registry: registry, factory: promauto.With(registry), policyNames: map[string]bool{}}
+	m := &Metrics{registry: registry, factory: promauto.With(registry), policies: map[string]*policyCounters{}}
 	reviews := m.counter("reviews_total", "Reviews that were decided.", "phase", "outcome")
 	durations := m.factory.NewHistogramVec(prometheus.HistogramOpts{
 		Namespace: "stile", Name: "review_duration_seconds", Help: "Time from a review's headers to its reply.",
@@ -82,22 +83,34 @@ func (m *Metrics) Decided(d server.Decision) {
 	if !d.HasFailures {
 		return
 	}
-	for _, rule := range d.Rules() {
-		if rule.Status == engine.StatusFail || rule.Status == engine.StatusError {
-			m.ruleResults.WithLabelValues(m.policyLabel(rule.Policy.ID().Name), string(rule.Status)).Inc()
-		}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for policy, status := range d.Result.Failures() {
+		m.resultCounter(policy.ID().Name, status).Inc()
 	}
 }
 
-func (m *Metrics) policyLabel(name string) string {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if !m.policyNames[name] && len(m.policyNames) >= maxPolicyNames {
+// policyCounters are a policy's series of stile_rule_results_total. Each is nil until it has a result.
+type policyCounters struct{ failures, errors prometheus.Counter }
+
+func (m *Metrics) resultCounter(policy string, status engine.Status) prometheus.Counter {
+	counters := m.policies[policy]
+	if counters == nil && len(m.policies) >= maxPolicyNames {
 		m.Dropped("policy_labels")
-		return otherPolicies
+		policy, counters = otherPolicies, &m.others
 	}
-	m.policyNames[name] = true
-	return name
+	if counters == nil {
+		counters = new(policyCounters)
+		m.policies[policy] = counters
+	}
+	counter := &counters.failures
+	if status == engine.StatusError {
+		counter = &counters.errors
+	}
+	if *counter == nil {
+		*counter = m.ruleResults.WithLabelValues(policy, string(status))
+	}
+	return *counter
 }
 
 // Refused counts a review that was not decided.

@@ -1,0 +1,67 @@
+package value
+
+import (
+	"encoding/binary"
+	"unsafe"
+)
+
+// Get returns the member named key, or Absent. It scans, because Kubernetes
+// objects are small; use an Index to look up many keys of one object.
+//
+// A fifth of an evaluation is spent here. So the scan makes no call, and keeps everything in registers.
+func (v Value) Get(key string) Value {
+	if v.kind != Object {
+		if v.kind == deferredObject {
+			return OfMembers(v.deferredMembers()).Get(key)
+		}
+		return Value{}
+	}
+	const stride = unsafe.Sizeof(Member{})
+members:
+	for offset, end := uintptr(0), uintptr(v.size)*stride; offset < end; offset += stride {
+		member := (*Member)(unsafe.Add(v.data, offset))
+		if len(member.Key) != len(key) {
+			continue
+		}
+		if len(key) < 8 {
+			if areShortAndEqual(member.Key, key) {
+				return member.Value
+			}
+			continue
+		}
+		// The last word may overlap the one before it.
+		last := len(key) - 8
+		for i := 0; i < last; i += 8 {
+			if wordAt(member.Key, i) != wordAt(key, i) {
+				continue members
+			}
+		}
+		if wordAt(member.Key, last) == wordAt(key, last) {
+			return member.Value
+		}
+	}
+	return Value{}
+}
+
+// areShortAndEqual compares two strings of one length, under eight.
+func areShortAndEqual(a, b string) bool {
+	for i := range len(b) {
+		if *(*byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(a)), i)) != b[i] {
+			return false
+		}
+	}
+	return true
+}
+
+// wordAt reads eight bytes that are known to be there.
+func wordAt(s string, i int) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(s)), i))[:])
+}
+
+// At follows a path of keys.
+func (v Value) At(keys ...string) Value {
+	for _, key := range keys {
+		v = v.Get(key)
+	}
+	return v
+}
