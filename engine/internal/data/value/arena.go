@@ -20,9 +20,8 @@ type Arena struct {
 	// How far the stacks have reached since Reset.
 	itemDepth, memberDepth int
 
-	// The parser keeps its memory here: the stops of the last text, and the free room at each depth.
+	// stops are those of the last text that was parsed.
 	stops stops
-	rooms [][]Member
 }
 
 // Reset invalidates every Value that the Arena has made.
@@ -32,7 +31,6 @@ func (a *Arena) Reset() {
 	a.members.reset(func(used []Member) { clear(used) })
 	a.bytes.reset(poison)
 	a.deferred.reset(func(used []deferred) { clear(used) })
-	clear(a.rooms)
 	clear(a.itemStack[:max(a.itemDepth, len(a.itemStack))])
 	clear(a.memberStack[:max(a.memberDepth, len(a.memberStack))])
 	a.itemDepth, a.memberDepth = 0, 0

@@ -48,8 +48,13 @@ func (b ObjectBuilder) Add(key string, v Value) {
 }
 
 // Done returns the object.
-func (b ObjectBuilder) Done() Value {
-	pending := withoutDuplicates(b.arena.memberStack[b.start:])
+func (b ObjectBuilder) Done() Value { return b.done(true) }
+
+func (b ObjectBuilder) done(keysMayRepeat bool) Value {
+	pending := b.arena.memberStack[b.start:]
+	if keysMayRepeat {
+		pending = withoutDuplicates(pending)
+	}
 	members := b.arena.members.take(len(pending))
 	copy(members, pending)
 	b.Abandon()

@@ -30,72 +30,55 @@ func (v Value) deferredMembers() []Member {
 	return unsafe.Slice(d.members.Load(), v.size)
 }
 
-// deferredValue reads the value of the key that ParseDeferring names.
-func (p *parser) deferredValue(i, depth int) (Value, int) {
-	size, values, end := p.skipFieldSet(i, MaxDepth-depth)
-	if end < 0 || values > p.valuesLeft {
-		p.deferredKey = noKey // Trying again further in could take quadratic time.
-		return p.value(i, depth)
-	}
-	p.valuesLeft -= values
-	d := &p.arena.deferred.take(1)[0]
-	d.text = p.slice(i, end)
-	return Value{unsafe.Pointer(d), uint32(size), deferredObject}, end
+// deferObject takes the text of an object that has been checked, and its number of members.
+func (a *Arena) deferObject(text string, size int) Value {
+	d := &a.deferred.take(1)[0]
+	d.text = text
+	return Value{unsafe.Pointer(d), uint32(size), deferredObject}
 }
 
-// noKey equals no key, since a key is valid UTF-8.
-const noKey = "\xff"
+const fieldSetKey = "fieldsV1"
 
-// skipFieldSet passes over an object whose values are all such objects, as an API server writes one: with no blank
-// space, no escape but \", and its own keys in order, so that none repeats. It fails on any other text.
-func (p *parser) skipFieldSet(i, maxDepth int) (size, values, end int) {
-	if !p.has(i, '{', '"') {
-		return 0, 0, failed
+// skipFieldSet passes over an object whose values are all such objects, as an API server writes one: with no escape
+// but \", and its own keys in order, so that none repeats. For any other text, size is 0.
+func (t compactText) skipFieldSet(i int) (size, end int) {
+	if t.at(i) != '{' {
+		return 0, 0
 	}
 	var lastKey string
-	depth := 1
-	for values, i = 2, i+1; depth < maxDepth && p.peek(i) == '"'; values++ {
-		end = p.stops.near(i + 1)
+	cursor := stopsFrom(t.stops, i)
+	for depth := 1; depth < maxCompactDepth && t.at(i+1) == '"'; {
+		cursor = cursor.refilled(t.stops).passed().refilled(t.stops)
+		end = cursor.offset()
 		if depth == 1 {
-			if p.peek(end) != '"' || p.slice(i+1, end) <= lastKey {
-				break
+			if t.at(end) != '"' || t.slice(i+2, end) <= lastKey {
+				return 0, 0
 			}
-			lastKey = p.slice(i+1, end)
+			lastKey = t.slice(i+2, end)
 			size++
 		}
-		if !p.has(end, '"', ':') {
-			end = p.endOfEscapedKey(end)
+		for t.at(end) == '\\' && t.at(end+1) == '"' {
+			cursor = cursor.passed().refilled(t.stops).passed().refilled(t.stops)
+			end = cursor.offset()
 		}
-		if end < 0 || p.peek(end+2) != '{' {
-			break
+		cursor = cursor.passed()
+		if t.at(end) != '"' || t.at(end+1) != ':' || t.at(end+2) != '{' {
+			return 0, 0
 		}
-		i = end + 3
-		if p.peek(i) != '}' {
+		i = end + 2
+		if t.at(i+1) != '}' {
 			depth++
 			continue
 		}
-		for i++; p.peek(i) == '}'; i++ {
+		for i += 2; i < t.last && t.at(i) == '}'; i++ {
 			depth--
 			if depth == 0 {
-				return size, values, i + 1
+				return size, i + 1
 			}
 		}
-		if p.peek(i) != ',' {
-			break
+		if i >= t.last || t.at(i) != ',' {
+			return 0, 0
 		}
-		i++
 	}
-	return 0, 0, failed
-}
-
-// endOfEscapedKey goes on from i, within a key, to its closing quote.
-func (p *parser) endOfEscapedKey(i int) int {
-	i = p.stops.next(i)
-	for p.has(i, '\\', '"') {
-		i = p.stops.next(i + 2)
-	}
-	if !p.has(i, '"', ':') {
-		return failed
-	}
-	return i
+	return 0, 0
 }

@@ -24,7 +24,7 @@ members:
 			continue
 		}
 		if len(key) < 8 {
-			if areShortAndEqual(member.Key, key) {
+			if areEqualBytewise(member.Key, key) {
 				return member.Value
 			}
 			continue
@@ -43,8 +43,8 @@ members:
 	return Value{}
 }
 
-// areShortAndEqual compares two strings of one length, under eight.
-func areShortAndEqual(a, b string) bool {
+// areEqualBytewise compares two strings of one length.
+func areEqualBytewise(a, b string) bool {
 	for i := range len(b) {
 		if *(*byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(a)), i)) != b[i] {
 			return false

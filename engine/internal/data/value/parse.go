@@ -28,10 +28,7 @@ func (e *SyntaxError) Error() string { return fmt.Sprintf("%s at byte %d", e.Rea
 // Parse indexes a JSON text. The result points into text, which must not
 // change while the result is in use. It reads what encoding/json reads: the
 // last of duplicate keys wins, and invalid UTF-8 becomes U+FFFD.
-func (a *Arena) Parse(text []byte) (Value, error) { return a.ParseDeferring(text, noKey) }
-
-// ParseDeferring gives what Parse does. But a field set under that key is built only when it is read.
-func (a *Arena) ParseDeferring(text []byte, key string) (Value, error) {
+func (a *Arena) Parse(text []byte) (Value, error) {
 	if len(text) > maxBytes {
 		return Value{}, &SyntaxError{maxBytes, "the text is over 1 GiB"}
 	}
@@ -41,8 +38,7 @@ func (a *Arena) ParseDeferring(text []byte, key string) (Value, error) {
 		a.memberStack = slices.Grow(a.memberStack, members)
 		a.itemStack = slices.Grow(a.itemStack, max(min(bytes.Count(text, []byte(",")), MaxValues)-members, 0)+MaxDepth)
 	}
-	a.stops = markStops(a.stops, text)
-	p := parser{arena: a, src: text, stops: a.stops, deferredKey: key, valuesLeft: MaxValues}
+	p := a.newParser(text)
 	list, object := a.NewList(), a.NewObject()
 	v, i := p.value(0, 0)
 	if i >= 0 {
@@ -80,12 +76,16 @@ func MustParse(text string) Value {
 // parser's methods take the offset to read at and return the offset after
 // what they read, or failed.
 type parser struct {
-	arena       *Arena
-	src         []byte
-	stops       stops
-	deferredKey string
-	valuesLeft  int
-	err         *SyntaxError
+	arena      *Arena
+	src        []byte
+	stops      stops
+	valuesLeft int
+	err        *SyntaxError
+}
+
+func (a *Arena) newParser(text []byte) parser {
+	a.stops = markStops(a.stops, text)
+	return parser{arena: a, src: text, stops: a.stops, valuesLeft: MaxValues}
 }
 
 const failed = -1
@@ -119,15 +119,8 @@ func (p *parser) skipSpace(i int) int {
 	return i
 }
 
-// pointer, at and slice take offsets that are known to be within the text.
-func (p *parser) pointer(i int) unsafe.Pointer {
-	return unsafe.Add(unsafe.Pointer(unsafe.SliceData(p.src)), i)
-}
-
-func (p *parser) at(i int) byte { return *(*byte)(p.pointer(i)) }
-
 func (p *parser) slice(start, end int) string {
-	return unsafe.String((*byte)(p.pointer(start)), uint32(end-start))
+	return unsafe.String(&p.src[start], end-start)
 }
 
 func (p *parser) value(i, depth int) (Value, int) {
@@ -137,7 +130,11 @@ func (p *parser) value(i, depth int) (Value, int) {
 	}
 	switch p.peek(i) {
 	case '"':
-		s, end := p.string(i)
+		end := p.stops.next(i + 1)
+		if p.peek(end) == '"' {
+			return OfString(p.slice(i+1, end)), end + 1
+		}
+		s, end := p.decodeString(i+1, end)
 		return OfString(s), end
 	case '{':
 		return p.object(i, depth+1)
@@ -165,6 +162,81 @@ func (p *parser) word(i int, word string) int {
 
 func (p *parser) tooDeep(i int) (Value, int) {
 	return Value{}, p.fail(i, fmt.Sprintf("nesting deeper than %d levels", MaxDepth))
+}
+
+// object takes the short way wherever the text is as an API server writes it:
+// with no blank space, and with plain strings.
+func (p *parser) object(i, depth int) (Value, int) {
+	if depth > MaxDepth {
+		return p.tooDeep(i)
+	}
+	i = p.skipSpace(i + 1)
+	if p.peek(i) == '}' {
+		return EmptyObject, i + 1
+	}
+	object, src := p.arena.NewObject(), p.src
+	var keys keyFilter
+	for {
+		if p.peek(i) != '"' {
+			i = p.skipSpace(i)
+			if p.peek(i) != '"' {
+				return Value{}, p.expected(i, "a key in double quotes")
+			}
+		}
+		var key string
+		if end := p.stops.next(i + 1); end+1 < len(src) && src[end] == '"' && src[end+1] == ':' {
+			key, i = p.slice(i+1, end), end+2
+		} else {
+			key, i = p.unusualKey(i+1, end)
+			if i < 0 {
+				return Value{}, failed
+			}
+		}
+		var v Value
+		v, i = p.value(i, depth)
+		if i < 0 {
+			return Value{}, failed
+		}
+		object.Add(key, v)
+		keys = keys.with(key)
+		if p.peek(i) != ',' {
+			i = p.skipSpace(i)
+			switch p.peek(i) {
+			case ',':
+			case '}':
+				return object.done(keys.repeats != 0), i + 1
+			default:
+				return Value{}, p.expected(i, "',' or '}'")
+			}
+		}
+		i++
+	}
+}
+
+// unusualKey reads a key and its colon, from the first byte that is not plain.
+func (p *parser) unusualKey(start, i int) (key string, next int) {
+	key, i = p.decodeString(start, i)
+	if i < 0 {
+		return "", failed
+	}
+	i = p.skipSpace(i)
+	if p.peek(i) != ':' {
+		return "", p.expected(i, "':'")
+	}
+	return key, i + 1
+}
+
+// keyFilter is a Bloom filter that proves, without a branch, that most objects repeat no key.
+type keyFilter struct {
+	byStart, byEnd, repeats uint64
+}
+
+func (f keyFilter) with(key string) keyFilter {
+	var start, end uint
+	if n := len(key); n > 0 {
+		start, end = (uint(key[0])+uint(n)*5)&63, (uint(key[n-1])+uint(key[n/2])*3)&63
+	}
+	return keyFilter{f.byStart | 1<<start, f.byEnd | 1<<end, f.repeats | f.byStart>>start&(f.byEnd>>end)&1}
 }
 
 func (p *parser) array(i, depth int) (Value, int) {

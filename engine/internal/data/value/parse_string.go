@@ -5,15 +5,6 @@ import (
 	"unicode/utf8"
 )
 
-// string reads the string whose opening quote is at i.
-func (p *parser) string(i int) (string, int) {
-	end := p.stops.next(i + 1)
-	if p.peek(end) == '"' {
-		return p.slice(i+1, end), end + 1
-	}
-	return p.decodeString(i+1, end)
-}
-
 // decodeString reads the string at start, from i, its first byte that is not
 // plain. It copies only if the string has an escape or invalid UTF-8.
 func (p *parser) decodeString(start, i int) (string, int) {

@@ -125,6 +125,19 @@ func TestParseAgreesWithEncodingJSON(t *testing.T) {
 	}
 }
 
+// The parser looks at some tens of bytes at a time, so each part of a member is tried at each distance.
+func TestParseAtEveryLength(t *testing.T) {
+	var a value.Arena
+	for indent := range 8 {
+		for keyBytes := range 66 {
+			for _, valueBytes := range []int{0, 1, max(51-keyBytes, 0), max(52-keyBytes, 0), max(53-keyBytes, 0), 120} {
+				member := fmt.Sprintf(`"%s":"%s"`, strings.Repeat("k", keyBytes), strings.Repeat(",", valueBytes))
+				agreeWithStandard(t, &a, []byte(strings.Repeat(" ", indent)+"{"+member+`,"next":1}`))
+			}
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{``, `{"a":[1,-0.5e+3,true,null],"a":{}}`, `"\ud83d\ude00\ud83d"`, "\"\xff\"", `[1,]`, `01`, `1.e1`} {
 		f.Add([]byte(seed))

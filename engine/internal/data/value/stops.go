@@ -28,23 +28,42 @@ func markStops(room stops, text []byte) stops {
 	return marks
 }
 
-// reach is how far one look at the marks sees.
-const reach = 56
-
-// near returns the offset of the first stop from i on, or i+reach if that comes first. i is at most the length of the text.
-func (s stops) near(i int) int {
-	word := binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(s)), i>>3))[:])
-	return i + bits.TrailingZeros64(word>>(i&7)|1<<reach)
-}
-
-// next is near without a limit.
+// next returns the offset of the first stop from i on. i is at most the length of the text.
 func (s stops) next(i int) int {
-	end := s.near(i)
-	for end == i+reach {
-		i, end = end, s.near(end)
-	}
-	return end
+	marks := unsafe.Pointer(unsafe.SliceData(s))
+	return stopsFrom(marks, i).refilled(marks).offset()
 }
+
+// stopCursor goes through the stops in order. Finding the next does not wait for the text to be read, as a search would.
+type stopCursor struct {
+	// word has the stops that are left among the 64 bytes from base on.
+	word uint64
+	base int
+}
+
+func stopsFrom(marks unsafe.Pointer, i int) stopCursor {
+	base := i &^ 63
+	return stopCursor{marksAt(marks, base) >> (i & 63) << (i & 63), base}
+}
+
+func marksAt(marks unsafe.Pointer, base int) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(marks, base>>3))[:])
+}
+
+// refilled moves on to a word that has a stop, which there must be.
+func (c stopCursor) refilled(marks unsafe.Pointer) stopCursor {
+	for c.word == 0 {
+		c.base += 64
+		c.word = marksAt(marks, c.base)
+	}
+	return c
+}
+
+// offset is that of the first stop of a refilled cursor, and passed is the cursor without that stop.
+func (c stopCursor) offset() int        { return c.base + bits.TrailingZeros64(c.word) }
+func (c stopCursor) passed() stopCursor { return stopCursor{c.word & (c.word - 1), c.base} }
+
+func (s stops) set(i int) { s[i>>3] |= 1 << (i & 7) }
 
 // markChunksPortably sets a bit of marks for each byte of text, which is of whole chunks. It tests eight bytes at a time.
 func markChunksPortably(marks, text []byte) {

@@ -3,6 +3,7 @@ package value_test
 import (
 	"math/rand/v2"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -35,6 +36,18 @@ func TestAccessorsGiveZeroOnOtherKinds(t *testing.T) {
 		assert.Equal(t, v.Kind() == value.Number, v.Float() != 0, v)
 		assert.Equal(t, v.Kind() == value.Bool, v.IsTrue(), v)
 		assert.Equal(t, v.IsContainer(), v.Len() > 0, v)
+	}
+}
+
+func TestGetTellsKeysApartByEachByte(t *testing.T) {
+	for size := 1; size <= 26; size++ {
+		key := strings.Repeat("a", size)
+		var members []value.Member
+		for i := range size {
+			members = append(members, value.Member{Key: key[:i] + "b" + key[i+1:], Value: value.False})
+		}
+		assert.False(t, value.OfMembers(members).Get(key).Exists(), size)
+		assert.True(t, value.OfMembers(append(members, value.Member{Key: strings.Clone(key), Value: value.True})).Get(key).IsTrue(), size)
 	}
 }
 

@@ -119,7 +119,7 @@ func (r *Request) Reset() {
 // ParseReview reads an AdmissionReview. After an error the request is empty.
 func (r *Request) ParseReview(body []byte) error {
 	r.Reset()
-	review, err := r.arena.ParseDeferring(body, "fieldsV1")
+	review, err := r.arena.ParseReview(body)
 	switch {
 	case err != nil:
 		return fmt.Errorf("the body is not valid JSON: %w", err)
