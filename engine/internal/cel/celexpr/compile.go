@@ -31,10 +31,11 @@ type Expression struct {
 	result          *cel.Type
 	needs           program.Needs
 	readsParamItems bool
-	isShared        bool // a request computes it once, as a variable
 	reads           cursor.Reads
 	size            int32 // the work of compiling it
 	shape           *shape
+	// isShared is set if a request computes it once, as a variable. It then has no open constant, so its shape says all.
+	isShared bool
 	// variables are the names that it reads from "variables", and extras the functions of Kyverno's that it calls.
 	variables, extras []mention
 	fields            []fieldRead

@@ -43,9 +43,9 @@ type Frame struct {
 	// constants and locals are those of the expression that is running.
 	constants, locals []datum
 	// stack has room for the locals, after those of the expressions that wait for a variable.
-	stack     []datum
-	stackUsed int
-	shared    []sharedResult
+	stack                 []datum
+	stackUsed, stackReach int
+	shared                []sharedResult
 	// pending has the items of the lists that are being built.
 	pending []datum
 	// scratch and containers keep a request's first few lists, strings and adapters off the heap.
@@ -94,10 +94,10 @@ func (f *Frame) Reset() {
 	if cap(f.pending) > stackSize {
 		f.pending = nil
 	}
-	clear(f.stack)
+	clear(f.stack[:f.stackReach])
 	f.scratch.Reset()
 	f.forgetShared()
-	f.Bind(Inputs{}, nil)
+	f.Bind(&Inputs{}, nil)
 	f.meter, f.recorder, f.containers, f.Generated = nil, nil, f.firstContainers, nil
 }
 
@@ -110,11 +110,11 @@ func (f *Frame) roomFor(bytes int) *value.Arena {
 }
 
 // Bind sets what later expressions read, and forgets the variables' values.
-func (f *Frame) Bind(inputs Inputs, defined []Variable) {
+func (f *Frame) Bind(inputs *Inputs, defined []Variable) {
 	if inputs.Object != f.inputs.Object || inputs.OldObject != f.inputs.OldObject || inputs.View != f.inputs.View {
 		f.forgetShared()
 	}
-	f.inputs = inputs
+	f.inputs = *inputs
 	f.variables.define(defined)
 }
 
@@ -139,7 +139,11 @@ func (f *Frame) run(x *Expression) (result datum) {
 	f.constants, f.locals = x.constants, f.takeLocals(x.program.locals)
 	result = x.program.root.eval(f)
 	hasReturned = true
-	// CEL's || and && can swallow an error, and none may swallow these.
+	return f.finish(x, result)
+}
+
+// finish gives the errors that CEL's || and && may have absorbed, and must not.
+func (f *Frame) finish(x *Expression, result datum) datum {
 	if !f.meter.Spend(len(x.source)) || f.failure != nil {
 		return ofError(cmp.Or(f.meter.Err(), f.failure))
 	}
@@ -152,6 +156,7 @@ func (f *Frame) takeLocals(count int) []datum {
 		return make([]datum, count)
 	}
 	f.stackUsed += count
+	f.stackReach = max(f.stackReach, f.stackUsed)
 	return f.stack[start:f.stackUsed]
 }
 

@@ -29,12 +29,10 @@ const (
 	mapBytes      = 400
 )
 
-// charge is the price of a value.
+// charge is the price of an operand.
 type charge struct {
-	// For a loop, these are for each element.
-	steps, keptBytes int
-	isLoop           bool
-	// For an operand, steps is for each step of reading it whole.
+	// steps is for each step of reading it whole.
+	steps            int
 	squared, isBuilt bool
 	// isPattern is set for a regular expression that is compiled at each call.
 	isPattern bool
@@ -66,11 +64,6 @@ func addMeters(tree *ast.AST) meters {
 		return factory.NewCall(id, meterFunction, e)
 	}
 	ast.PostOrderVisit(tree.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
-		if e.Kind() == ast.ComprehensionKind {
-			loop := e.AsComprehension()
-			e.SetKindCase(factory.NewComprehensionTwoVar(e.ID(), metered(loop.IterRange(), loopCharge(loop)),
-				loop.IterVar(), loop.IterVar2(), loop.AccuVar(), loop.AccuInit(), loop.LoopCondition(), loop.LoopStep(), loop.Result()))
-		}
 		if e.Kind() == ast.MapKind {
 			entries := slices.Clone(e.AsMap().Entries())
 			for i, entry := range entries {
@@ -129,12 +122,15 @@ func weightOf(e ast.Expr) (nodes, bytes int) {
 	return nodes, bytes
 }
 
-func loopCharge(loop ast.ComprehensionExpr) charge {
+// loopCharge is the price of each element of a loop.
+type loopCharge struct{ steps, keptBytes int }
+
+func chargeOf(loop ast.ComprehensionExpr) loopCharge {
 	nodes, bytes := weightOf(loop.LoopStep())
 	if loop.AccuInit().Kind() == ast.LiteralKind {
 		bytes = 0 // all and exists keep nothing.
 	}
-	return charge{steps: stepsPerNode * (nodes + 2), keptBytes: bytes, isLoop: true}
+	return loopCharge{stepsPerNode * (nodes + 2), bytes}
 }
 
 func operandCharge(function string, operands []ast.Expr) (c charge, ok bool) {
@@ -187,9 +183,6 @@ func (m *metered) eval(f *Frame) datum {
 		return d
 	}
 	switch {
-	case m.isLoop:
-		f.meter.Spend(size * m.steps)
-		f.build(size * m.keptBytes)
 	case m.isBuilt:
 		f.build(bytes)
 	case m.isPattern:

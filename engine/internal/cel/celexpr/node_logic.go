@@ -53,7 +53,7 @@ func (e *equality) eval(f *Frame) datum {
 	left, right := e.left.eval(f), e.right.eval(f)
 	switch {
 	case left.other == nil && right.other == nil:
-		return ofBool(value.Equal(left.json, right.json) == e.wantsEqual)
+		return ofBool((value.Same(left.json, right.json) || value.Equal(left.json, right.json)) == e.wantsEqual)
 	case left.isError():
 		return left
 	case right.isError():
@@ -73,18 +73,31 @@ type fallback struct {
 	unwraps       bool
 }
 
+func newFallback(first, second node, unwraps bool) node {
+	if chain, isChain := first.(*selection); isChain && unwraps && chain.otherwise == nil {
+		chain.otherwise = second
+		return chain
+	}
+	return &fallback{first, second, unwraps}
+}
+
 func (o *fallback) eval(f *Frame) datum {
 	first := o.first.eval(f)
-	if _, isMarked := first.other.(optional); isMarked && !first.json.Exists() {
+	if o.unwraps {
+		return f.orValue(first, o.second)
+	}
+	if content, isOptional := first.content(); isOptional && !content.exists() {
 		return o.second.eval(f)
 	}
+	return first
+}
+
+func (f *Frame) orValue(first datum, second node) datum {
 	switch content, isOptional := first.content(); {
 	case !isOptional:
 		return first
-	case !content.exists():
-		return o.second.eval(f)
-	case o.unwraps:
+	case content.exists():
 		return content
 	}
-	return first
+	return second.eval(f)
 }

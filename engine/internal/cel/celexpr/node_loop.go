@@ -17,7 +17,8 @@ func (l *local) eval(f *Frame) datum { return f.locals[l.place] }
 
 // loop is what every comprehension has: what it runs over, and the places of its variables.
 type loop struct {
-	over node
+	over   node
+	charge loopCharge
 	// With two variables, the first is an index or a key, and the second its value.
 	first, second int
 	hasSecond     bool
@@ -37,7 +38,7 @@ func (l *loop) start(f *Frame, e *elements) (failure datum) {
 	over := l.over.eval(f)
 	if over.other == nil && over.json.IsContainer() {
 		e.over = over.json
-		return datum{}
+		return l.pay(f, over.json.Len())
 	}
 	if over.isError() {
 		return over
@@ -52,11 +53,35 @@ func (l *loop) start(f *Frame, e *elements) (failure datum) {
 	}
 	e.iterator = iterable.Iterator()
 	e.mapper, _ = boxed.(traits.Mapper)
+	size, _ := shallowSize(boxed)
+	return l.pay(f, size)
+}
+
+// pay charges for the whole loop in advance, and gives an error if the meter refuses.
+func (l *loop) pay(f *Frame, elements int) (failure datum) {
+	if elements == 0 {
+		return datum{}
+	}
+	if l.charge.keptBytes > 0 {
+		f.build(elements * l.charge.keptBytes)
+	}
+	if !f.meter.Spend(1 + elements*l.charge.steps) {
+		return ofError(f.meter.Err())
+	}
 	return datum{}
 }
 
 // advance gives the loop's variables their next values, and is false at the end.
 func (l *loop) advance(f *Frame, e *elements) bool {
+	if items := e.over.Items(); e.index < len(items) && !l.hasSecond {
+		f.locals[l.first] = datum{json: items[e.index]}
+		e.index++
+		return true
+	}
+	return (e.iterator != nil || e.index < e.over.Len()) && l.advanceAnyhow(f, e)
+}
+
+func (l *loop) advanceAnyhow(f *Frame, e *elements) bool {
 	var key, item datum
 	switch {
 	case e.iterator != nil && e.iterator.HasNext() == types.True:

@@ -15,10 +15,25 @@ import (
 
 // selection is a chain such as a.b.?c[d], or has() of one. Most of a policy's work is here.
 type selection struct {
+	// operand is nil if the chain starts at the local in place, which spares a call.
 	operand node
+	place   int
 	first   *qualifier
-	// isBegun is set if the operand is the chain's first link, and not its start.
-	isBegun bool
+	// otherwise is the argument of an orValue that follows the chain, or nil.
+	otherwise node
+	// isBegun is set if the operand is the chain's first link, and not its start. isTest is set for has().
+	isBegun, isTest bool
+}
+
+func newSelection(operand node, first *qualifier) *selection {
+	s := &selection{operand: operand, first: first}
+	if start, isLocal := operand.(*local); isLocal {
+		s.operand, s.place = nil, start.place
+	}
+	for q := first; q != nil; q = q.next {
+		s.isTest = q.isTest
+	}
+	return s
 }
 
 // qualifier is one link of a selection.
@@ -51,9 +66,11 @@ func (p *planner) planSelection(e ast.Expr, next *qualifier) node {
 		if next.next == nil {
 			return &variable{next.name}
 		}
-		return &selection{&variable{next.name}, next.next, true}
+		s := newSelection(&variable{next.name}, next.next)
+		s.isBegun = true
+		return s
 	}
-	return &selection{p.plan(e), next, false}
+	return newSelection(p.plan(e), next)
 }
 
 // variable is variables.name.
@@ -90,43 +107,50 @@ func isKey(d datum) bool {
 }
 
 func (s *selection) eval(f *Frame) datum {
-	d, isOptional := s.operand.eval(f), false
-	if d.other != nil {
+	var d datum
+	if s.operand == nil {
+		d = f.locals[s.place]
+	} else {
+		d = s.operand.eval(f)
+	}
+	// Most chains are only fields of small objects.
+	q, isOptional := s.first, false
+	for ; q != nil && q.key == nil && d.is(value.Object) && d.json.Len() <= freeMembers; q = q.next {
+		isOptional = isOptional || q.isOptional
+		d.json = d.json.Get(q.name)
+		if !d.json.Exists() && !isOptional && !q.isTest {
+			return datum{value.OfString(q.name), missingKey{}}
+		}
+	}
+	if q != nil && d.exists() {
+		d, isOptional = s.evalRest(f, d, q, isOptional)
 		if d.isError() {
 			return d
 		}
-		if content, ok := d.content(); ok && !s.isBegun {
-			d, isOptional = content, true
-		}
-	}
-	q := s.first
-	for ; d.exists(); q = q.next {
-		isOptional = isOptional || q.isOptional
-		if q.key == nil && d.is(value.Object) && d.json.Len() <= freeMembers {
-			d.json = d.json.Get(q.name)
-			if !d.json.Exists() && !isOptional && !q.isTest {
-				return datum{value.OfString(q.name), missingKey{}}
-			}
-		} else {
-			d = q.apply(f, d, isOptional || q.isTest)
-			if d.isError() {
-				return d
-			}
-		}
-		if q.next == nil {
-			break
-		}
-	}
-	for q.next != nil {
-		q = q.next
 	}
 	switch {
-	case q.isTest:
+	case s.isTest:
 		return ofBool(d.exists())
-	case isOptional:
+	case isOptional && s.otherwise == nil:
 		return f.optionalOf(d)
+	case !d.exists():
+		return s.otherwise.eval(f)
+	case !isOptional && s.otherwise != nil && d.other != nil:
+		return f.orValue(d, s.otherwise)
 	}
 	return d
+}
+
+// evalRest takes the chain on from q, on any values.
+func (s *selection) evalRest(f *Frame, d datum, q *qualifier, isOptional bool) (datum, bool) {
+	if content, ok := d.content(); ok && q == s.first && !s.isBegun {
+		d, isOptional = content, true
+	}
+	for ; q != nil && d.exists() && !d.isError(); q = q.next {
+		isOptional = isOptional || q.isOptional
+		d = q.apply(f, d, isOptional || q.isTest)
+	}
+	return d, isOptional
 }
 
 // apply looks the key up in any value. It gives no value for one that is missing and may be.

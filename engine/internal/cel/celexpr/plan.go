@@ -103,7 +103,7 @@ func (p *planner) planOperator(e ast.Expr) node {
 	case operators.Equals, operators.NotEquals:
 		return &equality{p.plan(operands[0]), p.plan(operands[1]), name == operators.Equals}
 	case "or", "orValue":
-		return &fallback{p.plan(operands[0]), p.plan(operands[1]), name == "orValue"}
+		return newFallback(p.plan(operands[0]), p.plan(operands[1]), name == "orValue")
 	case "dyn":
 		return p.plan(operands[0])
 	}

@@ -14,7 +14,7 @@ func (p *planner) planLoop(e ast.ComprehensionExpr) node {
 	if e.LoopCondition().AsLiteral() == types.False {
 		return p.planBinding(e)
 	}
-	l := loop{over: p.plan(e.IterRange()), hasSecond: e.HasIterVar2()}
+	l := loop{over: p.plan(e.IterRange()), charge: chargeOf(e), hasSecond: e.HasIterVar2()}
 	initial := p.plan(e.AccuInit())
 	l.first = p.declare(e.IterVar())
 	if l.hasSecond {

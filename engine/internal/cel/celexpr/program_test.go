@@ -67,7 +67,7 @@ var theSample = sync.OnceValue(func() sample {
 func (s sample) frame() *Frame {
 	f := newFrame()
 	f.meter = new(budget.Meter)
-	f.Bind(Inputs{Object: s.object}, s.variables)
+	f.Bind(&Inputs{Object: s.object}, s.variables)
 	return f
 }
 
@@ -151,7 +151,7 @@ func TestCommonExpressionsAllocateNothing(t *testing.T) {
 		allocations := testing.AllocsPerRun(10, func() {
 			f.Reset()
 			f.meter = meter
-			f.Bind(Inputs{Object: s.object}, s.variables)
+			f.Bind(&Inputs{Object: s.object}, s.variables)
 			if holds, _ := f.Bool(x); !holds {
 				t.Error("not true:", source)
 			}

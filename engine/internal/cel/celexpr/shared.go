@@ -1,19 +1,18 @@
 package celexpr
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
 )
 
-// Many policies define the same variable, such as the list of all containers. Equal expressions are one
-// Expression, so a request computes it once. Each rule is still charged for it, as if it had done the work.
+// Many policies define the same variable, such as the list of all containers. However it is spaced, it has
+// one shape, and a request computes it once. Each rule is still charged for it, as if it had done the work.
 
 // sharedResult is the value of an expression that reads only the objects.
 type sharedResult struct {
-	expression   *Expression
+	shape        *shape
 	result       datum
 	steps, built int
 	isViewed     bool
@@ -31,33 +30,33 @@ func isWorthSharing(tree *ast.AST) bool {
 		readsOthers = readsOthers || isKyvernos || (inputs[name] != nil && name != "object" && name != "oldObject")
 		works = works || e.Kind() == ast.ComprehensionKind || isCallOf(e, operators.Add)
 	}))
-	return works && !readsOthers
+	_, constants := findConstants(tree)
+	return works && !readsOthers && constants == nil
 }
 
 // runShared is run for a variable.
 func (f *Frame) runShared(x *Expression) datum {
+	if constant, isConstant := x.program.root.(*literal); isConstant {
+		return f.finish(x, constant.datum)
+	}
 	if !x.isShared {
 		return f.run(x)
 	}
 	isViewed := f.inputs.View.IsSet
-	if i := slices.IndexFunc(f.shared, func(s sharedResult) bool { return s.expression == x && s.isViewed == isViewed }); i >= 0 {
-		return f.replay(&f.shared[i])
+	for i := range f.shared {
+		if known := &f.shared[i]; known.shape == x.shape && known.isViewed == isViewed {
+			f.builtBytes += known.built
+			f.meter.Hold(f.builtBytes, 0)
+			f.meter.Spend(known.steps - 1) // Holding has taken one.
+			return f.finish(x, known.result)
+		}
 	}
-	steps, built := f.meter.Spent(), f.builtBytes
+	steps, built := f.meter.Spent()+len(x.source), f.builtBytes
 	result := f.run(x)
 	if result.other == nil && len(f.shared) < maxSharedResults {
-		f.shared = append(f.shared, sharedResult{x, result, f.meter.Spent() - steps, f.builtBytes - built, isViewed})
+		f.shared = append(f.shared, sharedResult{x.shape, result, f.meter.Spent() - steps, f.builtBytes - built, isViewed})
 	}
 	return result
-}
-
-func (f *Frame) replay(s *sharedResult) datum {
-	f.builtBytes += s.built
-	// Holding takes a step of its own.
-	if !f.meter.Hold(f.builtBytes, 0) || !f.meter.Spend(s.steps-1) {
-		return ofError(f.meter.Err())
-	}
-	return s.result
 }
 
 // forgetShared is for when the objects change.

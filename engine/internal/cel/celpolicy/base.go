@@ -56,6 +56,7 @@ func compileBase(spec cursor.Node, p *program.Policy, phase program.Phase) base 
 	p.TimeoutSeconds = uint8(min(max(spec.Field("webhookConfiguration").Field("timeoutSeconds").Int(1, longestTimeout), 0), longestTimeout))
 	b.constraints = compileConstraints(spec.Field("matchConstraints"))
 	b.constraints.spendOnTriggers(spec.Field("matchConstraints"), p)
+	b.constraints.findPodOperations()
 	if b.constraints.rules == nil && !b.forPayloads {
 		spec.Field("matchConstraints").Errorf("Required value: a matchConstraints with at least one resource rule is required")
 	}
@@ -169,9 +170,9 @@ func (b *base) Matches(s eval.Session) (bool, error) {
 	if b.forPayloads || request.IsPayload {
 		return b.forPayloads && !request.FromAPIServer, nil
 	}
-	t := b.constraints.targetOf(s)
-	isController := b.controllers&s.Controller() != 0 && b.constraints.rules[0].operations&t.operation != 0
-	if !isController && (b.constraints.rules == nil || !b.constraints.admits(&t)) {
+	isPod := request.IsForPods && b.constraints.podOperations&request.Operation != 0
+	isController := b.controllers&s.Controller() != 0 && b.constraints.rules[0].operations&request.Operation != 0
+	if !isPod && !isController && !b.constraints.hasRuleFor(s) {
 		recorder.Note(trace.Match, "match", "false", "no resource rule has the request's resource and operation")
 		return false, nil
 	}
@@ -196,8 +197,15 @@ func (b *base) viewOf(s eval.Session) program.View {
 	return cmp.Or((b.controllers & s.Controller()).View(), s.View())
 }
 
-func (b *base) inputsOf(s eval.Session) celexpr.Inputs {
-	inputs := celexpr.Inputs{OldObject: s.Request().OldObject, Exceptions: noExceptions}
+func (b *base) inputsOf(s eval.Session) *celexpr.Inputs {
+	inputs := new(celexpr.Inputs)
+	b.fillInputs(s, inputs)
+	return inputs
+}
+
+// fillInputs takes empty ones.
+func (b *base) fillInputs(s eval.Session, inputs *celexpr.Inputs) {
+	inputs.OldObject, inputs.Exceptions = s.Request().OldObject, noExceptions
 	// What follows a deletion still reads its trigger as the object.
 	if s.Subject().Operation != admission.Delete || b.phase == program.Generate || b.phase == program.MutateExisting {
 		inputs.Object = s.Subject().Object
@@ -208,7 +216,6 @@ func (b *base) inputsOf(s eval.Session) celexpr.Inputs {
 			IsSet: true, IsForMutation: b.phase == program.Mutate,
 		}
 	}
-	return inputs
 }
 
 // allHold is false if one condition is, whatever errors the others give.
@@ -232,17 +239,20 @@ var (
 const conditionsFailed = "failed to evaluate the match conditions"
 
 // begin takes a policy of Kyverno's through its exceptions and conditions. If
-// it gives an outcome, that is the policy's.
-func (b *base) begin(s eval.Session) (f *celexpr.Frame, inputs celexpr.Inputs, out eval.Outcome) {
-	f, inputs = celexpr.FrameOf(s), b.inputsOf(s)
-	out = applyExceptions(s, f, &inputs)
+// it gives an outcome, that is the policy's. It fills inputs.
+func (b *base) begin(s eval.Session, inputs *celexpr.Inputs) (f *celexpr.Frame, out eval.Outcome) {
+	f = celexpr.FrameOf(s)
+	b.fillInputs(s, inputs)
+	if s.HasAttached() {
+		out = applyExceptions(s, f, inputs)
+	}
 	if out.Status == verdict.None {
 		out = b.enter(s, f, inputs, b.conditions)
 	}
-	return f, inputs, out
+	return f, out
 }
 
-func (b *base) enter(s eval.Session, f *celexpr.Frame, inputs celexpr.Inputs, conditions []*celexpr.Expression) eval.Outcome {
+func (b *base) enter(s eval.Session, f *celexpr.Frame, inputs *celexpr.Inputs, conditions []*celexpr.Expression) eval.Outcome {
 	f.Bind(inputs, b.Variables)
 	hold, err := allHold(f, conditions)
 	switch {

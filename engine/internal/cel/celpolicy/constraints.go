@@ -21,6 +21,8 @@ type constraints struct {
 	exact bool
 	// hasNames is set if some rule has resourceNames.
 	hasNames bool
+	// podOperations are those on a Pod that the rules admit, whatever else the request says.
+	podOperations admission.Operation
 }
 
 type resourceRule struct {
@@ -146,6 +148,21 @@ func (c *constraints) targetOf(s eval.Session) target {
 		t.resource = admission.ResourceOf(request.Value.Get("requestResource"))
 	}
 	return t
+}
+
+// findPodOperations answers, in advance, the question that most requests ask.
+func (c *constraints) findPodOperations() {
+	for _, name := range admission.OperationNames {
+		pod := target{resource: admission.Pods, operation: admission.ParseOperation(name), namespaced: true}
+		if c.rules != nil && !c.hasNames && !c.exact && c.admits(&pod) {
+			c.podOperations |= pod.operation
+		}
+	}
+}
+
+func (c *constraints) hasRuleFor(s eval.Session) bool {
+	t := c.targetOf(s)
+	return c.rules != nil && c.admits(&t)
 }
 
 // admits takes no rules for any resource, as a binding does.

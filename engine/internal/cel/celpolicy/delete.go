@@ -33,7 +33,7 @@ func compileDeleting(spec cursor.Node, p *program.Policy) {
 }
 
 func (d *deleting) Run(s eval.Session) eval.Outcome {
-	f, _, out := d.begin(s)
+	f, out := d.begin(s, new(celexpr.Inputs))
 	if out.Status != verdict.None {
 		out.Status = max(out.Status, verdict.Skip) // An exception that reports a pass must not cause a deletion.
 		return out

@@ -82,7 +82,7 @@ func applyExceptions(s eval.Session, f *celexpr.Frame, inputs *celexpr.Inputs) e
 			continue
 		}
 		s.Env().Trace.Begin(trace.Exception, attached.ID.Name)
-		f.Bind(celexpr.Inputs{Object: inputs.Object, OldObject: inputs.OldObject, Exceptions: noExceptions}, nil)
+		f.Bind(&celexpr.Inputs{Object: inputs.Object, OldObject: inputs.OldObject, Exceptions: noExceptions}, nil)
 		applies, err := allHold(f, x.conditions)
 		s.Env().Trace.End(strconv.FormatBool(applies), "")
 		if err != nil && eval.IsOutage(err) && !isExempt {

@@ -46,7 +46,7 @@ func compileGenerating(spec cursor.Node, p *program.Policy) {
 }
 
 func (g *generating) Run(s eval.Session) eval.Outcome {
-	f, _, out := g.begin(s)
+	f, out := g.begin(s, new(celexpr.Inputs))
 	if out.Status != verdict.None {
 		return out
 	}

@@ -116,7 +116,7 @@ func (v *imageStandIn) Matches(s eval.Session) (bool, error) {
 	if matched, err := v.base.Matches(s); !matched || err != nil {
 		return matched, err
 	}
-	f, _, out := v.begin(s)
+	f, out := v.begin(s, new(celexpr.Inputs))
 	*s.Detail() = verdict.Detail{} // There is no result yet for it to belong to.
 	if out.Status == verdict.Skip || out.Status == verdict.Pass {
 		return false, nil
@@ -166,7 +166,7 @@ func (v *imageStandIn) names(s eval.Session, f *celexpr.Frame, image value.Value
 			return true
 		}
 	}
-	f.Bind(celexpr.Inputs{Params: image}, nil)
+	f.Bind(&celexpr.Inputs{Params: image}, nil)
 	for _, reference := range v.references {
 		if holds, err := f.Bool(reference); holds || err != nil {
 			return true

@@ -99,7 +99,8 @@ func (x *alsoExisting) Run(s eval.Session) eval.Outcome {
 	if s.Phase() == program.Mutate {
 		return x.mutating.Run(s)
 	}
-	f, inputs, out := x.begin(s)
+	inputs := new(celexpr.Inputs)
+	f, out := x.begin(s, inputs)
 	if out.Status == verdict.None {
 		out = x.enter(s, f, inputs, x.targetConditions)
 	}
@@ -148,7 +149,8 @@ func (m *mutating) Run(s eval.Session) eval.Outcome {
 		}
 		return out
 	}
-	f, inputs, out := m.begin(s)
+	inputs := new(celexpr.Inputs)
+	f, out := m.begin(s, inputs)
 	if out.Status != verdict.None {
 		return out
 	}
@@ -156,7 +158,7 @@ func (m *mutating) Run(s eval.Session) eval.Outcome {
 }
 
 // mutate changes the object only if every mutation works. Each sees those before it.
-func (m *mutating) mutate(s eval.Session, f *celexpr.Frame, inputs celexpr.Inputs, object *value.Value) eval.Outcome {
+func (m *mutating) mutate(s eval.Session, f *celexpr.Frame, inputs *celexpr.Inputs, object *value.Value) eval.Outcome {
 	current := *object
 	for _, step := range m.mutations {
 		patch, err := step.evaluate(f)

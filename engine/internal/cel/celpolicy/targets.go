@@ -43,7 +43,8 @@ func (t *mutatingTargets) install(p *program.Policy) { t.mutating.install(p, t) 
 
 // Run records a result for each target.
 func (t *mutatingTargets) Run(s eval.Session) eval.Outcome {
-	f, inputs, out := t.begin(s)
+	inputs := new(celexpr.Inputs)
+	f, out := t.begin(s, inputs)
 	if out.Status != verdict.None {
 		return out
 	}

@@ -107,7 +107,7 @@ func compileValidating(spec cursor.Node, p *program.Policy) {
 }
 
 func (v *validating) Run(s eval.Session) eval.Outcome {
-	f, _, out := v.begin(s)
+	f, out := v.begin(s, new(celexpr.Inputs))
 	if out.Status != verdict.None {
 		return out
 	}

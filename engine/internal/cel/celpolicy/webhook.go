@@ -42,6 +42,6 @@ func (w *webhookConditions) Hold(s eval.Session) (bool, error) {
 		inputs.Object = s.Subject().Object
 	}
 	f := celexpr.FrameOf(s)
-	f.Bind(inputs, nil)
+	f.Bind(&inputs, nil)
 	return allHold(f, w.conditions)
 }

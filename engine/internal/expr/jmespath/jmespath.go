@@ -128,6 +128,18 @@ func (e *Expression) PlainPath() ([]string, bool) {
 	return slices.Clone(path.keys), true
 }
 
+// FirstChoice returns the field names of a.b.c in an expression that is only that, or a.b.c || anything. Else it is nil.
+func (e *Expression) FirstChoice() []string {
+	root := e.root
+	if or, isOr := root.(*orNode); isOr {
+		root = or.left
+	}
+	if path, isPath := root.(*pathNode); isPath {
+		return slices.Clone(path.keys)
+	}
+	return nil
+}
+
 // Tree returns the syntax tree of e, one node to a line.
 func (e *Expression) Tree() string { return string(e.syntax().appendTo(nil, 0)) }
 

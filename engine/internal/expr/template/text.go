@@ -61,6 +61,14 @@ func (t *Text) Constant() (text string, ok bool) {
 	return "", false
 }
 
+// FirstChoice is [jmespath.Expression.FirstChoice] of a text that is one variable. Else it is nil.
+func (t *Text) FirstChoice() []string {
+	if t == nil || len(t.parts) != 1 || t.parts[0].expression == nil {
+		return nil
+	}
+	return t.parts[0].expression.FirstChoice()
+}
+
 // Eval substitutes the variables. One that stands alone keeps its type.
 func (t *Text) Eval(env *Env) (value.Value, error) {
 	if t != nil && len(t.parts) == 1 {

@@ -34,6 +34,8 @@ type Request struct {
 	ParentError error
 	// ResourceIsGuessed is set if request.resource was derived from the name of a custom kind.
 	ResourceIsGuessed bool
+	// IsForPods is set if the request is for a Pod in a namespace, and not for a subresource.
+	IsForPods bool
 	// FromAPIServer is false for a request that was built from a resource.
 	FromAPIServer bool
 	// IsPayload is set if the object is any JSON, and not Kubernetes'.
@@ -51,6 +53,9 @@ type GroupVersionKind struct {
 type GroupVersionResource struct {
 	Group, Version, Resource string
 }
+
+// Pods is the resource that most requests are for.
+var Pods = GroupVersionResource{Version: "v1", Resource: "pods"}
 
 // ResourceOf reads request.resource or request.requestResource.
 func ResourceOf(v value.Value) GroupVersionResource {
@@ -171,8 +176,12 @@ func (r *Request) read(request value.Value) error {
 		}
 	}
 	// Policies count on these keys being there, if only as null.
-	r.Object, r.OldObject = r.Object.OrNull(), r.OldObject.OrNull()
-	r.Value = r.arena.With(r.arena.With(request, "object", r.Object), "oldObject", r.OldObject)
+	r.Value = request
+	if !r.Object.Exists() || !r.OldObject.Exists() {
+		r.Object, r.OldObject = r.Object.OrNull(), r.OldObject.OrNull()
+		r.Value = r.arena.With(r.arena.With(request, "object", r.Object), "oldObject", r.OldObject)
+	}
+	r.IsForPods = r.Resource == Pods && r.Subresource == "" && r.ObjectNamespace() != ""
 	r.Parent = r.Kind
 	if plural := r.Resource.Resource; r.Subresource != "" && plural != "" && !SameStem(plural, r.Kind.Kind) &&
 		r.Subresource != "status" {

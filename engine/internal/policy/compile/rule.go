@@ -38,6 +38,7 @@ func compileRule(n cursor.Node) (rule program.Rule) {
 	switch body := withoutEmptyObjects(n).Choice("validate", "mutate", "generate", "verifyImages"); body.Key() {
 	case "validate":
 		rule.Phases, rule.Validation = program.Validate, compileValidation(body)
+		rule.IsPlain = isPlain(&rule)
 	case "mutate":
 		compileMutateRule(body, &rule)
 	case "generate":
@@ -86,4 +87,10 @@ func compileGuard(n cursor.Node) program.Guard {
 
 func compileLoop(n cursor.Node) program.Loop {
 	return program.Loop{List: template.CompileQuery(n.Field("list").Required()), Guard: compileGuard(n)}
+}
+
+func isPlain(rule *program.Rule) bool {
+	check := &rule.Validation.Check
+	isBare := rule.Match != nil && rule.Exclude == nil && rule.Guard.Preconditions == nil && rule.Properties == nil
+	return isBare && len(check.Patterns) > 0 && len(check.Holes) == 0 && check.Patterns[0].IsPlain()
 }

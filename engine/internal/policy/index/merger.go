@@ -58,7 +58,9 @@ func (m *merger) next(last *program.Policy) *program.Policy {
 		if heap[0].head == nil {
 			heap[0], *m = heap[len(heap)-1], heap[:len(heap)-1]
 		}
-		m.siftDown()
+		if len(*m) > 1 {
+			m.siftDown()
+		}
 	}
 	return nil
 }

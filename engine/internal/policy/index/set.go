@@ -98,5 +98,9 @@ func (s *Set) All() iter.Seq[*program.Policy] { return s.byID.values() }
 
 // HasAttached reports whether some exception names a policy or, if it is one of Kubernetes' own, some binding.
 func (s *Set) HasAttached(policy *program.Policy) bool {
-	return s.exceptions > 0 && !s.node(attachedRoot(policy.ID)).isEmpty()
+	return s.exceptions > 0 && s.hasAttached(policy)
+}
+
+func (s *Set) hasAttached(policy *program.Policy) bool {
+	return !s.node(attachedRoot(policy.ID)).isEmpty()
 }

@@ -92,7 +92,9 @@ type Rule struct {
 	Images     *ImageFilter
 	Properties *template.Tree // reportProperties
 
-	Phases         Phase
+	Phases Phase
+	// IsPlain is set for a validate rule that is only a match and patterns, of which the first is plain.
+	IsPlain        bool
 	ForControllers bool // it also runs on the Pod templates of the policy's controllers
 	ReadsRoles     bool // an expression reads request.roles or request.clusterRoles
 	// Confidential is set if the rule looks data up. The requester may have no

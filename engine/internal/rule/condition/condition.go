@@ -9,6 +9,7 @@ import (
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/expr/template"
 	"github.com/stile-policy/stile/engine/internal/input/cursor"
+	"github.com/stile-policy/stile/engine/internal/k8s/admission"
 	"github.com/stile-policy/stile/engine/internal/rule/pattern"
 )
 
@@ -17,6 +18,7 @@ import (
 type Set struct {
 	any, all []Condition
 	hasAny   bool // an empty any, unlike a missing one, never holds
+	holdsFor admission.Operation
 }
 
 // Condition compares a key with a value.
@@ -33,13 +35,17 @@ type Condition struct {
 
 // Compile compiles {any, all}, or the older plain list, which means all.
 func Compile(n cursor.Node) *Set {
+	var s *Set
 	switch {
 	case n.Value.Kind() == value.Array:
-		return &Set{all: compileList(n)}
-	case !n.Allow("any", "all"):
+		s = &Set{all: compileList(n)}
+	case n.Allow("any", "all"):
+		s = &Set{any: compileList(n.Field("any")), all: compileList(n.Field("all")), hasAny: n.Field("any").IsSet()}
+	default:
 		return nil
 	}
-	return &Set{any: compileList(n.Field("any")), all: compileList(n.Field("all")), hasAny: n.Field("any").IsSet()}
+	s.holdsFor = s.operationsThatSuffice()
+	return s
 }
 
 func compileList(n cursor.Node) []Condition {

@@ -1,6 +1,8 @@
 package condition
 
 import (
+	"slices"
+
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/expr/template"
 	"github.com/stile-policy/stile/engine/internal/expr/wildcard"
@@ -175,6 +177,11 @@ func countIn(env *template.Env, keys, items []value.Value, globs bool) (found in
 }
 
 func contains(env *template.Env, items []value.Value, key string, globs bool) bool {
+	// Most keys are in a short list as they are.
+	const short = 64
+	if len(items) <= short && len(key) <= short && key != "" && slices.ContainsFunc(items, func(item value.Value) bool { return item.Str() == key }) {
+		return env.Meter.Spend(len(items))
+	}
 	keyIsGlob := globs && wildcard.Has(key)
 	for _, item := range items {
 		text := textOf(env, item)

@@ -51,7 +51,7 @@ func (c *Checker) Reset() {
 
 // Check checks v, and appends to Mismatches if it fails.
 func (c *Checker) Check(p *Pattern, v value.Value) (Outcome, error) {
-	if p.isPlain && c.passes(p, v) && c.Meter.Err() == nil {
+	if c.Passes(p, v) {
 		return Pass, nil
 	}
 	c.err, c.anchors = nil, anchorKeys{c.anchors.seen[:0], len(c.Mismatches)}

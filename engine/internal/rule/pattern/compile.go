@@ -19,12 +19,14 @@ import (
 type Pattern struct {
 	shape             shape
 	isPlain           bool
-	hasRequiredAnchor bool // an object has a key in ( ) or ^( )
+	required          uint8 // of a plain object, how many fields have no anchor
+	hasRequiredAnchor bool  // an object has a key in ( ) or ^( )
 
-	anchored int32   // how many of an object's fields are in the first round
-	hole     int32   // for shapeHole
-	fields   []field // an object's members in the order checked, or a list's items
-	scalar   *scalar
+	keyLengths uint32  // a bit for the length of each key
+	anchored   int32   // how many of an object's fields are in the first round
+	hole       int32   // for shapeHole
+	fields     []field // an object's members in the order checked, or a list's items
+	scalar     *scalar
 }
 
 type shape uint8
@@ -81,7 +83,7 @@ func (c Compiler) compile(n cursor.Node, at position) *Pattern {
 
 func (c Compiler) build(n cursor.Node, at position) *Pattern {
 	built := c.buildShape(n, at)
-	built.isPlain = isPlainPattern(built)
+	built.notePlain()
 	if own := &n.Report().Own; c.Holes != nil {
 		prefetch.Add(own, built)
 		prefetch.AddSlice(own, built.fields)

@@ -8,6 +8,20 @@ import (
 // Most patterns are plain: they have no variable, and no anchor but =( ) and X( ), so they can only pass or fail.
 // Most objects pass them. One short walk proves that, and leaves a failure and its paths to check.go.
 
+// maxPlainFields is more than an object in a pattern usually has.
+const maxPlainFields = 64
+
+// notePlain prepares a pattern for [Checker.Passes].
+func (p *Pattern) notePlain() {
+	p.isPlain = len(p.fields) <= maxPlainFields && isPlainPattern(p)
+	for i := range p.fields {
+		p.keyLengths |= 1 << (len(p.fields[i].key) & 31)
+		if p.fields[i].anchor == cursor.NoAnchor {
+			p.required++
+		}
+	}
+}
+
 // isPlainPattern goes by the parts, which are compiled first.
 func isPlainPattern(p *Pattern) bool {
 	switch {
@@ -26,6 +40,14 @@ func isPlainPattern(p *Pattern) bool {
 	return true
 }
 
+// IsPlain reports whether [Checker.Passes] can prove anything of p.
+func (p *Pattern) IsPlain() bool { return p.isPlain }
+
+// Passes is true if p is plain and v passes it.
+func (c *Checker) Passes(p *Pattern, v value.Value) bool {
+	return p.isPlain && c.passes(p, v) && c.Meter.Err() == nil
+}
+
 // passes reports whether v passes a plain pattern.
 func (c *Checker) passes(p *Pattern, v value.Value) bool {
 	switch {
@@ -36,21 +58,47 @@ func (c *Checker) passes(p *Pattern, v value.Value) bool {
 	case v.Kind() != value.Object || !c.Meter.Spend(len(p.fields)*(1+v.Len()/8)):
 		return false
 	}
-	for i := range p.fields {
-		f := &p.fields[i]
-		switch member := v.Get(f.key); {
-		case f.anchor != cursor.NoAnchor && !member.Exists():
-		case f.anchor == cursor.Negation:
-			return false
-		case f.anchor == cursor.NoAnchor && f.anyValue:
-			if member.IsNil() {
-				return false
+	if len(p.fields) == 1 {
+		return c.fieldPasses(&p.fields[0], v.Get(p.fields[0].key))
+	}
+	// One pass over the members finds all the fields. Most are not there, and the length of a key shows that.
+	required, members := p.required, v.Members()
+	for i := range members {
+		if p.keyLengths>>(len(members[i].Key)&31)&1 == 0 {
+			continue
+		}
+		for j := range p.fields {
+			if f := &p.fields[j]; f.key == members[i].Key {
+				if !c.fieldPasses(f, members[i].Value) {
+					return false
+				}
+				if f.anchor == cursor.NoAnchor {
+					required--
+				}
 			}
-		case !c.passes(f.pattern, member):
+		}
+	}
+	return required == 0 || c.absentFieldsPass(p, v)
+}
+
+// absentFieldsPass is needed because an absent field satisfies a few leaves, such as "<1".
+func (c *Checker) absentFieldsPass(p *Pattern, object value.Value) bool {
+	for i := range p.fields {
+		if f := &p.fields[i]; !object.Get(f.key).Exists() && !c.fieldPasses(f, value.Value{}) {
 			return false
 		}
 	}
 	return true
+}
+
+func (c *Checker) fieldPasses(f *field, member value.Value) bool {
+	switch {
+	case f.anchor != cursor.NoAnchor:
+		return !member.Exists() || (f.anchor == cursor.Equality && c.passes(f.pattern, member))
+	case f.anyValue:
+		return !member.IsNil()
+	}
+	return c.passes(f.pattern, member)
 }
 
 func (c *Checker) itemsPass(p *Pattern, list value.Value) bool {

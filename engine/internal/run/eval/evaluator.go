@@ -81,8 +81,8 @@ type state struct {
 	controller program.Controllers // the request's kind, if it is a controller
 	lookedUp   lookedUp
 	rulesRun   int
-	// matchedBlock is the last that matched the request by its kind and operation alone.
-	matchedBlock *match.Block
+
+	matchedAsSent, matchedAsPod *match.Block
 
 	// subject and oldObject are what rules see. They differ from the request
 	// after a mutation, and while a rule is tried on the old object.

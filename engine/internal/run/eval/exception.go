@@ -14,6 +14,9 @@ import (
 // rule. They see a controller as it is, not through the rule's view.
 func (e *Evaluator) findExceptions() error {
 	e.exceptions = e.exceptions[:0]
+	if !e.set.HasAttached(e.policy) {
+		return nil
+	}
 	// A kyverno.io exception names no kind, and other kinds of policy may have the same name.
 	if kind := e.policy.ID.Kind; kind != "ClusterPolicy" && kind != "Policy" {
 		return nil

@@ -49,6 +49,9 @@ func (e *Evaluator) errored(what string, err error) Outcome {
 // runRule runs e.rule, and records its result if it has one.
 func (e *Evaluator) runRule() {
 	e.env.Meter.Start(e.ctx, &e.arena)
+	if e.rule.IsPlain && e.provePass() {
+		return
+	}
 	e.firstViolation = len(e.Verdict.Violations)
 	e.env.HasBuilt, e.env.HasReadSecret, e.mayQuoteSecret = false, false, false
 	e.beginRule()
@@ -191,20 +194,6 @@ func (e *Evaluator) matches() (bool, error) {
 	return true, excludeErr
 }
 
-// matchBlock spares the many rules that match every Pod from each finding that out. Equal blocks are one Block.
-func (e *Evaluator) matchBlock() (match.Miss, error) {
-	block, s := e.rule.Match, &e.subject
-	isAsSent := !s.AsPod && !s.AsCreated
-	if isAsSent && block == e.matchedBlock && block != nil {
-		return match.Hit, nil
-	}
-	miss, err := block.Matches(s)
-	if isAsSent && miss == match.Hit && err == nil && block.NamesOnlyKinds() {
-		e.matchedBlock = block
-	}
-	return miss, err
-}
-
 func (e *Evaluator) body() Outcome {
 	if e.options.Purpose == Scanning && e.phase == program.Mutate {
 		return e.checkMutated()
@@ -230,7 +219,7 @@ func (e *Evaluator) body() Outcome {
 // guard declares a context and evaluates preconditions. It gives a pass or a skip.
 func (e *Evaluator) guard(guard *program.Guard) (Outcome, error) {
 	e.declare(guard.Context)
-	if guard.Preconditions == nil {
+	if guard.Preconditions == nil || e.holdForOperation(guard) {
 		return passed, nil
 	}
 	e.conditions = e.conditions[:0]
