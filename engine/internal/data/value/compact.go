@@ -56,7 +56,7 @@ type room[T any] struct {
 
 // makeRoom is false if there are too many children.
 func (r *room[T]) makeRoom(from *slab[T], most int) bool {
-	const least = 16
+	const least = 24
 	children := r.places[r.start:r.end]
 	if r.end == len(r.places) && len(children) < most {
 		r.places = from.take(min(least+2*len(children), most))

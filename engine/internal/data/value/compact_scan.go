@@ -90,10 +90,11 @@ child: // A child follows the bracket or the comma at i. It gets a place, and a 
 		if key == fieldSetKey {
 			return atUnusualChild
 		}
-		if l.keys&keyBit(key) != 0 && hasKey(l.members.places[l.members.start:l.members.end], key) {
+		bit := keyBit(key)
+		if l.keys&bit != 0 && hasKey(l.members.places[l.members.start:l.members.end], key) {
 			return gaveUp
 		}
-		l.keys |= keyBit(key)
+		l.keys |= bit
 		member := &l.members.places[l.members.end]
 		member.Key, place, i = key, &member.Value, end+2
 		l.members.end++

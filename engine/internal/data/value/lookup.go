@@ -24,7 +24,7 @@ members:
 			continue
 		}
 		if len(key) < 8 {
-			if areEqualBytewise(member.Key, key) {
+			if (len(key) >= 4 && halvesOf(member.Key) == halvesOf(key)) || (len(key) < 4 && areEqualBytewise(member.Key, key)) {
 				return member.Value
 			}
 			continue
@@ -51,6 +51,13 @@ func areEqualBytewise(a, b string) bool {
 		}
 	}
 	return true
+}
+
+// halvesOf joins the first four bytes of a string and its last four, which may overlap.
+func halvesOf(s string) uint64 {
+	start := unsafe.Pointer(unsafe.StringData(s))
+	first, last := (*[4]byte)(start), (*[4]byte)(unsafe.Add(start, len(s)-4))
+	return uint64(binary.LittleEndian.Uint32(first[:]))<<32 | uint64(binary.LittleEndian.Uint32(last[:]))
 }
 
 // wordAt reads eight bytes that are known to be there.

@@ -101,7 +101,7 @@ func (c *compiler) appendSteps(steps []node, s *syntax) []node {
 }
 
 func (c *compiler) compileProjection(s *syntax) node {
-	source := c.compile(s.children[0])
+	source := c.compileSource(s.children[0])
 	if inner, ok := source.(*projectionNode); ok && !inner.spread && s.form == formFlatProjection && s.children[1] == current {
 		inner.spread = true
 		return inner

@@ -47,6 +47,9 @@ type Machine struct {
 	scope       Scope
 	scopeFailed bool        // the error on its way up is the Scope's
 	missing     *missingKey // why the last node to return Absent did so
+
+	shared     [4]sharedList
+	nextShared int
 }
 
 // Compile compiles text, or returns a *SyntaxError. It keeps none of text's memory.

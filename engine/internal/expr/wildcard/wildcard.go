@@ -20,6 +20,10 @@ func Ends(pattern string) (prefix, suffix string) {
 // Match reports whether the whole of text matches pattern. It never
 // backtracks past a star, so Cost bounds its work.
 func Match(pattern, text string) bool {
+	// Most texts that do not match differ at once.
+	if pattern != "" && text != "" && pattern[0] != text[0] && pattern[0] != '*' && pattern[0] != '?' {
+		return false
+	}
 	head, rest, starred := strings.Cut(pattern, "*")
 	text, ok := cutPrefix(head, text)
 	if !ok || !starred {

@@ -37,7 +37,8 @@ type Checker struct {
 	SkippedAt string
 
 	anchors anchorKeys
-	quiet   bool // only the outcome matters
+	trail   []turn // from the root to the value being checked
+	quiet   bool   // only the outcome matters
 	err     error
 }
 
@@ -46,7 +47,7 @@ type Checker struct {
 func (c *Checker) Reset() {
 	seen := c.anchors.seen
 	clear(seen[:cap(seen)])
-	*c = Checker{Arena: c.Arena, Meter: c.Meter, Mismatches: c.Mismatches, anchors: anchorKeys{seen: seen[:0]}}
+	*c = Checker{Arena: c.Arena, Meter: c.Meter, Mismatches: c.Mismatches, trail: c.trail, anchors: anchorKeys{seen: seen[:0]}}
 }
 
 // Check checks v, and appends to Mismatches if it fails.
@@ -201,34 +202,26 @@ func (c *Checker) globField(f *field, glob string, object value.Value) Outcome {
 }
 
 func (c *Checker) member(f *field, key string, v value.Value) Outcome {
-	first := len(c.Mismatches)
-	var outcome Outcome
-	switch f.anchor {
-	case cursor.Conditional, cursor.Global:
+	if f.anchor == cursor.Conditional || f.anchor == cursor.Global {
 		if v.Exists() && c.holds(f.pattern, v) {
 			return Pass
 		}
 		c.SkippedAt = key
 		return skipHere
-	case cursor.Negation:
+	}
+	outcome := Pass
+	c.enter(turn{key, -1})
+	switch {
+	case f.anchor == cursor.Negation:
 		outcome = c.mismatch(WantAbsent, value.Value{}, v)
-	case cursor.Existence:
+	case f.anchor == cursor.Existence:
 		outcome = c.existence(f.pattern, v)
-	case cursor.NoAnchor:
-		if f.anyValue {
-			if !v.IsNil() {
-				return Pass
-			}
-			outcome = c.mismatch(WantPresent, value.Value{}, v)
-			break
-		}
-		fallthrough
-	default:
+	case f.anchor != cursor.NoAnchor || !f.anyValue:
 		outcome = c.check(f.pattern, v)
+	case v.IsNil():
+		outcome = c.mismatch(WantPresent, value.Value{}, v)
 	}
-	if outcome == Fail {
-		c.underKey(first, key)
-	}
+	c.leave()
 	return outcome
 }
 
@@ -271,13 +264,15 @@ func (c *Checker) list(p *Pattern, v value.Value) Outcome {
 		if byPosition {
 			itemPattern = p.fields[i].pattern
 		}
-		first := len(c.Mismatches)
-		switch c.check(itemPattern, item) {
+		c.enter(turn{index: i})
+		outcome := c.check(itemPattern, item)
+		c.leave()
+		switch outcome {
 		case Pass:
 			applied = true
 		case Fail:
-			c.underIndex(first, i)
-			if failed = true; !c.wantsMore() {
+			failed = true
+			if !c.wantsMore() {
 				return Fail
 			}
 		default:

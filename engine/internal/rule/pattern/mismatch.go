@@ -1,6 +1,7 @@
 package pattern
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/stile-policy/stile/engine/internal/data/jsonpointer"
@@ -10,8 +11,7 @@ import (
 // MaxMismatches bounds what one rule reports about one object.
 const MaxMismatches = 1000
 
-// Mismatch is one place where a value breaks a pattern. Its path grows as the
-// check returns, so a passing check builds none.
+// Mismatch is one place where a value breaks a pattern.
 type Mismatch struct {
 	Path    string // a JSON Pointer
 	Found   value.Value
@@ -65,22 +65,34 @@ func (c *Checker) wantsMore() bool {
 
 func (c *Checker) mismatch(want Want, literal, found value.Value) Outcome {
 	if !c.quiet {
-		c.Mismatches = append(c.Mismatches, Mismatch{Found: found, Want: want, Literal: literal})
+		c.Mismatches = append(c.Mismatches, Mismatch{c.path(), found, want, literal})
 	}
 	return Fail
 }
 
-// underKey puts the mismatches from first on below a key.
-func (c *Checker) underKey(first int, key string) {
-	for i := first; i < len(c.Mismatches); i++ {
-		path := jsonpointer.AppendToken(c.Arena.Scratch(), key)
-		c.Mismatches[i].Path = c.Arena.Keep(append(path, c.Mismatches[i].Path...))
-	}
+// turn is a step into a value: a key, with the index -1, or else an index.
+type turn struct {
+	key   string
+	index int
 }
 
-func (c *Checker) underIndex(first, index int) {
-	if first < len(c.Mismatches) {
-		text, _ := c.Arena.Int(int64(index)).Text()
-		c.underKey(first, text)
+// path is the JSON Pointer to where the check is.
+func (c *Checker) path() string {
+	path := c.Arena.Scratch()
+	for _, t := range c.trail {
+		if t.index < 0 {
+			path = jsonpointer.AppendToken(path, t.key)
+		} else {
+			path = strconv.AppendInt(append(path, '/'), int64(t.index), 10)
+		}
 	}
+	return c.Arena.Keep(path)
+}
+
+func (c *Checker) enter(t turn) { c.trail = append(c.trail, t) }
+
+func (c *Checker) leave() {
+	last := len(c.trail) - 1
+	c.trail[last] = turn{}
+	c.trail = c.trail[:last]
 }

@@ -2,6 +2,7 @@ package pattern
 
 import (
 	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/expr/wildcard"
 	"github.com/stile-policy/stile/engine/internal/input/cursor"
 )
 
@@ -32,8 +33,9 @@ func isPlainPattern(p *Pattern) bool {
 	}
 	for i := range p.fields {
 		f := &p.fields[i]
+		isLoneGlob := len(p.fields) == 1 && f.anchor != cursor.NoAnchor
 		hasPlainAnchor := f.anchor == cursor.NoAnchor || f.anchor == cursor.Equality || f.anchor == cursor.Negation
-		if !hasPlainAnchor || f.keyHole != 0 || f.globKey || !f.pattern.isPlain {
+		if !hasPlainAnchor || f.keyHole != 0 || (f.globKey && !isLoneGlob) || !f.pattern.isPlain {
 			return false
 		}
 	}
@@ -59,7 +61,12 @@ func (c *Checker) passes(p *Pattern, v value.Value) bool {
 		return false
 	}
 	if len(p.fields) == 1 {
-		return c.fieldPasses(&p.fields[0], v.Get(p.fields[0].key))
+		f := &p.fields[0]
+		if f.globKey {
+			return c.globPasses(f, v)
+		}
+		member := v.Get(f.key)
+		return (f.anchor != cursor.NoAnchor && !member.Exists()) || c.fieldPasses(f, member)
 	}
 	// One pass over the members finds all the fields. Most are not there, and the length of a key shows that.
 	required, members := p.required, v.Members()
@@ -79,6 +86,16 @@ func (c *Checker) passes(p *Pattern, v value.Value) bool {
 		}
 	}
 	return required == 0 || c.absentFieldsPass(p, v)
+}
+
+// globPasses checks every label or annotation whose key matches.
+func (c *Checker) globPasses(f *field, object value.Value) bool {
+	for _, member := range object.Members() {
+		if !c.Meter.Scan(wildcard.Cost(f.key, member.Key)) || (wildcard.Match(f.key, member.Key) && !c.fieldPasses(f, member.Value)) {
+			return false
+		}
+	}
+	return true
 }
 
 // absentFieldsPass is needed because an absent field satisfies a few leaves, such as "<1".

@@ -22,8 +22,7 @@ type Checker struct {
 	failures int
 	running  *check
 
-	// typed is the last Pod whose fields had the right types.
-	typed typedPod
+	last lastPod
 
 	version     version
 	annotations value.Value
@@ -42,8 +41,13 @@ const keptItems = 128
 
 // Reset lets go of the last Pod.
 func (c *Checker) Reset() {
+	c.last = lastPod{offences: emptied(c.last.offences)}
+	c.startOver()
+}
+
+func (c *Checker) startOver() {
 	*c = Checker{
-		Arena: c.Arena, Meter: c.Meter,
+		Arena: c.Arena, Meter: c.Meter, last: c.last,
 		Findings: emptied(c.Findings), offences: emptied(c.offences), scopes: emptied(c.scopes),
 	}
 }
@@ -58,9 +62,7 @@ func emptied[T any](buf []T) []T {
 // Check sets Findings to what rule forbids in pod and does not itself exclude.
 // pod is a Pod or a Pod template. A field of the wrong type is an error.
 func (c *Checker) Check(rule *Rule, pod value.Value) error {
-	typed := c.typed
-	c.Reset()
-	c.typed = typed
+	c.startOver()
 	if err := c.checkTypes(pod); err != nil {
 		return err
 	}
@@ -78,10 +80,14 @@ func (c *Checker) Check(rule *Rule, pod value.Value) error {
 	}
 	isWindows := rule.version >= windowsSince && spec.At("os", "name").Str() == "windows"
 	inUserNamespace := rule.version >= userNamespacesSince && isFalse(spec.Get("hostUsers"))
-	for _, check := range &checks {
-		if check.level <= rule.level && check.since <= rule.version {
-			c.run(check, check.sparesWindows && isWindows || check.sparesUserNamespaces && inUserNamespace)
+	if !c.recallOffences(rule) {
+		before := c.Meter.Spent()
+		for _, check := range &checks {
+			if check.level <= rule.level && check.since <= rule.version {
+				c.run(check, check.sparesWindows && isWindows || check.sparesUserNamespaces && inUserNamespace)
+			}
 		}
+		c.keepOffences(rule, c.Meter.Spent()-before)
 	}
 	c.Exclude(rule.exclusions)
 	return c.Meter.Err()

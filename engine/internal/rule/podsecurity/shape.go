@@ -93,26 +93,6 @@ func (c *Checker) conform(s *shape, v value.Value) error {
 	return c.Meter.Err()
 }
 
-// typedPod is a Pod that conforms, and the steps that it took to find that.
-type typedPod struct {
-	pod   value.Value
-	steps int
-}
-
-// checkTypes walks a Pod once, however many rules check it. Each is charged for the walk.
-func (c *Checker) checkTypes(pod value.Value) error {
-	if value.Same(pod, c.typed.pod) {
-		c.Meter.Spend(c.typed.steps)
-		return c.Meter.Err()
-	}
-	before := c.Meter.Spent()
-	err := c.conform(&podTemplateSpecShape, pod)
-	if err == nil {
-		c.typed = typedPod{pod, c.Meter.Spent() - before}
-	}
-	return err
-}
-
 // misfit finds the first part of v that does not fit s, unless the Meter refuses.
 func (c *Checker) misfit(s *shape, v value.Value) *TypeError {
 	switch {

@@ -93,7 +93,27 @@ func (e *Evaluator) locate(element value.Value) (pointer string, ok bool) {
 	if element.Len() == 0 && element.Str() == "" {
 		return "", false
 	}
-	return e.search(e.subject.Object, element)
+	known := &e.located
+	if !value.Same(known.object, e.subject.Object) {
+		*known = locatedElements{object: e.subject.Object}
+	}
+	if i := slices.Index(known.elements[:], element); i >= 0 {
+		return known.pointers[i], true
+	}
+	pointer, ok = e.search(e.subject.Object, element)
+	if ok {
+		known.elements[known.next], known.pointers[known.next] = element, pointer
+		known.next = (known.next + 1) % len(known.elements)
+	}
+	return pointer, ok
+}
+
+// locatedElements are the last few that were found in an object. Rule after rule fails on the same containers.
+type locatedElements struct {
+	object   value.Value
+	elements [4]value.Value
+	pointers [4]string
+	next     int
 }
 
 // search goes backwards, since spec comes after the bulk of metadata.
