@@ -7,6 +7,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sort"
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/engine/internal/input/diag"
@@ -83,8 +84,9 @@ func Check(ctx context.Context, files []File, cluster *Cluster) (report Report, 
 				found = append(found, all.check(ctx, doc)...)
 			}
 		}
-		slices.SortStableFunc(found, func(a, b Finding) int {
-			return cmp.Or(cmp.Compare(a.Position.Line, b.Position.Line), cmp.Compare(a.Position.Column, b.Position.Column))
+		sort.SliceStable(found, func(i, j int) bool {
+			a, b := &found[i].Position, &found[j].Position
+			return cmp.Or(a.Line-b.Line, a.Column-b.Column) < 0
 		})
 		report.Findings, docs[i] = append(report.Findings, found...), nil
 	}

@@ -2,7 +2,7 @@
 //
 // Go's linker leaves out each run of zeros in the data by starting a new segment.
 // The tens of thousands of offsets cost far more under gzip than the zeros do.
-// The line numbers of stack traces go too.
+// The line numbers of stack traces go too, and the names of the libraries' functions.
 package main
 
 import (
@@ -41,7 +41,7 @@ func run(arguments []string) error {
 	}
 	module, err = join(module)
 	if err == nil {
-		err = dropLines(module)
+		err = cmp.Or(dropLines(module), dropNames(module))
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", arguments[0], err)

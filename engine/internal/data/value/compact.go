@@ -1,5 +1,7 @@
 package value
 
+import "runtime"
+
 // An API server writes a review as one object, with no blank space and no key twice. A reader of only such texts can be
 // twice as fast. At anything else, a mistake included, it gives up and Parse starts again. So Parse alone
 // says what is JSON, and FuzzParseReview holds this reader against it.
@@ -14,6 +16,9 @@ const (
 
 // ParseReview gives what Parse does, and is faster on what an API server writes. Its field sets are built on first use.
 func (a *Arena) ParseReview(text []byte) (Value, error) {
+	if runtime.GOARCH == "wasm" {
+		return a.Parse(text) // A page gains more from a smaller download.
+	}
 	trimmed := text
 	if len(text) > 0 && text[len(text)-1] == '\n' {
 		trimmed = text[:len(text)-1]

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/stile-policy/stile/engine/internal/data/prefetch"
@@ -79,8 +80,8 @@ func (r *Report) Diagnostics(doc *source.Document) []diag.Diagnostic {
 			placed = append(placed, doc.Place(problem.diagnostic, problem.part))
 		}
 	}
-	slices.SortStableFunc(placed, func(a, b diag.Diagnostic) int {
-		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
+	sort.SliceStable(placed, func(i, j int) bool {
+		return cmp.Or(placed[i].Line-placed[j].Line, placed[i].Column-placed[j].Column) < 0
 	})
 	return slices.Compact(placed)
 }

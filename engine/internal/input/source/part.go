@@ -2,7 +2,6 @@ package source
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/input/diag"
@@ -117,6 +116,6 @@ func (p *FilePart) readValues(s *section) (r result) {
 			r.unpackItems(&Document{Value: *p.list, section: doc.section}, "", doc.Value, itemKind)
 		}
 	}
-	slices.SortStableFunc(r.found, byLine)
+	sortByLine(r.found)
 	return r
 }

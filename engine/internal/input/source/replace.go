@@ -3,7 +3,7 @@ package source
 import (
 	"cmp"
 	"regexp"
-	"slices"
+	"sort"
 	"strings"
 	"unicode/utf8"
 
@@ -40,7 +40,7 @@ func Replace(content []byte, edits []Edit) ([]byte, int) {
 }
 
 func replace(text string, edits []Edit) (string, int) {
-	slices.SortFunc(edits, func(a, b Edit) int { return cmp.Or(a.Line-b.Line, a.Column-b.Column) })
+	sort.SliceStable(edits, func(i, j int) bool { return cmp.Or(edits[i].Line-edits[j].Line, edits[i].Column-edits[j].Column) < 0 })
 	var out strings.Builder
 	line, column, offset, copied, count := 1, 1, 0, 0, 0
 	for _, e := range edits {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"sort"
 	"strings"
 	"sync/atomic"
 
@@ -68,7 +69,7 @@ func readSections(sections []*section, size int) ([]*Document, []diag.Diagnostic
 		for _, doc := range r.read(sections[i]) {
 			r.unpack(doc)
 		}
-		slices.SortStableFunc(r.found, byLine)
+		sortByLine(r.found)
 		total.Add(int64(len(r.docs)))
 	}
 	const hasThreads = runtime.GOARCH != "wasm" // A constant keeps the library out of the page's download.
@@ -179,4 +180,6 @@ func (r *result) failed() bool { return slices.ContainsFunc(r.found, isError) }
 
 func isError(d diag.Diagnostic) bool { return !d.Warning }
 
-func byLine(a, b diag.Diagnostic) int { return a.Line - b.Line }
+func sortByLine(found []diag.Diagnostic) {
+	sort.SliceStable(found, func(i, j int) bool { return found[i].Line < found[j].Line })
+}

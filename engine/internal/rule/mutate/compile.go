@@ -5,6 +5,7 @@ package mutate
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/stile-policy/stile/engine/internal/data/intern"
 	"github.com/stile-policy/stile/engine/internal/data/prefetch"
@@ -185,7 +186,7 @@ func (c compiler) object(n cursor.Node, object *node) {
 		object.fields = append(object.fields, f)
 	}
 	rank := map[cursor.Anchor]int{cursor.Global: -2, cursor.Conditional: -1}
-	slices.SortStableFunc(object.fields, func(a, b field) int { return rank[a.anchor] - rank[b.anchor] })
+	sort.SliceStable(object.fields, func(i, j int) bool { return rank[object.fields[i].anchor] < rank[object.fields[j].anchor] })
 	object.fields = slices.Clone(object.fields)
 }
 

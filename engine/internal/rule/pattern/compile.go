@@ -5,6 +5,7 @@ package pattern
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/stile-policy/stile/engine/internal/data/intern"
 	"github.com/stile-policy/stile/engine/internal/data/prefetch"
@@ -130,7 +131,7 @@ func (c Compiler) leaf(n cursor.Node) (literal value.Value, hole int32) {
 
 func (c Compiler) object(n cursor.Node, at position) *Pattern {
 	members := n.Members()
-	slices.SortStableFunc(members, checkOrder)
+	sort.SliceStable(members, func(i, j int) bool { return checkOrder(members[i], members[j]) < 0 })
 	object := &Pattern{shape: shapeObject, fields: make([]field, len(members))}
 	for i, member := range members {
 		anchor, key := cursor.ParseAnchor(member.Key())

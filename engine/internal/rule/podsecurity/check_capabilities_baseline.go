@@ -38,6 +38,6 @@ func (c *Checker) otherThan(allowed []string, list value.Value) value.Value {
 			names = append(names, item)
 		}
 	}
-	slices.SortFunc(names, func(a, b value.Value) int { return strings.Compare(a.Str(), b.Str()) })
+	slices.SortStableFunc(names, func(a, b value.Value) int { return strings.Compare(a.Str(), b.Str()) })
 	return value.OfItems(slices.CompactFunc(names, func(a, b value.Value) bool { return a.Str() == b.Str() }))
 }

@@ -184,7 +184,6 @@ func (e *Evaluator) Run(ctx context.Context, set *index.Set, request *admission.
 
 // runPolicies runs one phase.
 func (e *Evaluator) runPolicies() {
-	isUndivided := e.isUndivided()
 	for policy := e.firstCandidate(); policy != nil; policy = e.nextCandidate() {
 		switch e.phase {
 		case program.Mutate:
@@ -197,10 +196,7 @@ func (e *Evaluator) runPolicies() {
 		}
 		e.policy, e.webhookConditions.isKnown = policy, false
 		e.env.Trace.Begin(trace.Policy, policy.ID.Name)
-		var reason string
-		if !isUndivided || !isForEveryRequest(policy) {
-			reason = e.whyLeftOut()
-		}
+		reason := e.whyLeftOut()
 		if reason == "" {
 			moreMayRun := e.runRules(program.Direct)
 			if moreMayRun && policy.Controllers&e.controller != 0 {
@@ -211,16 +207,6 @@ func (e *Evaluator) runPolicies() {
 		}
 		e.env.Trace.End("", reason)
 	}
-}
-
-// isUndivided reports whether the evaluation is of all the policies for Kubernetes, and not of one webhook's.
-func (e *Evaluator) isUndivided() bool {
-	o := &e.options
-	return o.FailurePolicy == 0 && o.Group == "" && o.Only.Name == "" && o.Route == Route{} && !e.request.IsPayload
-}
-
-func isForEveryRequest(policy *program.Policy) bool {
-	return policy.ID.Namespace == "" && policy.Admission && policy.MatchConditions == nil
 }
 
 // whyLeftOut gives the reason why none of the policy's rules runs, or "".

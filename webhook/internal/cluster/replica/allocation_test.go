@@ -47,6 +47,7 @@ type language struct{ files, collection, route string }
 func TestAnAllowedPodAllocatesNothingFromSocketToSocket(t *testing.T) {
 	for name, l := range map[string]language{
 		"classic": {testdata + "pss/*.yaml", "/apis/kyverno.io/v1/clusterpolicies", "/validate/fail/kyverno.io"},
+		"CEL":     {testdata + "workloads/containers-cel.yaml", "/apis/policies.kyverno.io/v1beta1/validatingpolicies", "/validate/fail/policies.kyverno.io"},
 	} {
 		for mode, configure := range map[string]func(*testing.T, *server.Config, language) string{"files": fromFiles, "cluster": fromCluster} {
 			for _, version := range []uint16{tls.VersionTLS12, tls.VersionTLS13} {

@@ -4,14 +4,20 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/assert"
+
+	"github.com/stile-policy/stile/engine"
 )
 
 func TestThePolicyLabelIsBounded(t *testing.T) {
-	m, labels := New(), map[string]bool{}
+	m, counters := New(), map[prometheus.Counter]bool{}
+	first := m.resultCounter("0", engine.StatusFail)
 	for i := range 2 * maxPolicyNames {
-		labels[m.policyLabel(fmt.Sprint(i))] = true
+		counters[m.resultCounter(fmt.Sprint(i), engine.StatusFail)] = true
 	}
-	assert.Len(t, labels, maxPolicyNames+1)
-	assert.Equal(t, "0", m.policyLabel("0"))
+	assert.Len(t, counters, maxPolicyNames+1)
+	assert.Same(t, first, m.ruleResults.WithLabelValues("0", "fail"))
+	assert.Same(t, m.resultCounter("0", engine.StatusError), m.ruleResults.WithLabelValues("0", "error"))
+	assert.True(t, counters[m.ruleResults.WithLabelValues(otherPolicies, "fail")])
 }

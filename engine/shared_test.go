@@ -1,0 +1,98 @@
+package engine_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stile-policy/stile/engine"
+)
+
+const allContainers = "request.object.spec.[initContainers, containers][]"
+
+// sharers are rules that share work with each other.
+var sharers = []string{
+	wantTagged,
+	`validate: {pattern: {spec: {=(hostPID): false, containers: [{name: "?*", X(command): null}]}}}`,
+	`validate: {deny: {conditions: [{key: "{{ ` + allContainers + `.image }}", operator: AnyNotIn, value: ["a:1"]}]}}`,
+	`validate: {foreach: [{list: "` + allContainers + `", pattern: {image: "a:*"}}]}`,
+	`validate: {foreach: [{list: "` + allContainers + `", deny: {conditions: [{key: "{{ element.name }}", operator: Equals, value: b}]}}]}`,
+	`validate: {podSecurity: {level: baseline, exclude: [{controlName: Host Namespaces}]}}`,
+	`validate: {podSecurity: {level: baseline}}`,
+	`validate: {podSecurity: {level: restricted}}`,
+	`preconditions: [{key: "{{ request.operation || 'BACKGROUND' }}", operator: NotEquals, value: UPDATE}], ` + wantTagged,
+}
+
+func TestRulesGiveTogetherWhatTheyGiveAlone(t *testing.T) {
+	var texts []string
+	for i, body := range sharers {
+		texts = append(texts, clusterPolicy(fmt.Sprint("p", i), "validationFailureAction: Enforce, rules: [{name: r, "+matchPods+", "+body+"}]"))
+	}
+	policies := load(t, strings.Join(texts, ""))
+	// The first two are of one size, so their values have the same places in memory that is reused.
+	good, bad, worse := `containers: [{name: a, image: "a:1"}]`, `containers: [{name: b, image: "bbb"}]`, `hostPID: true, initContainers: [{name: b, image: b}], containers: [{name: c, image: c}]`
+	deployment := func(spec string) string {
+		return object("apps/v1", "Deployment", "spec: {template: {spec: {"+spec+"}}}")
+	}
+	var request engine.Request
+	var together engine.Result
+	seen := map[engine.Status]bool{}
+	for _, c := range []call{
+		{object: pod(good)}, {object: pod(bad)}, {object: pod(worse)}, {object: deployment(worse)}, {object: deployment(good)},
+		{operation: engine.Update, object: pod(bad), oldObject: pod(good)}, {operation: engine.Update, object: pod(worse), oldObject: pod(bad)},
+		{operation: engine.Delete, oldObject: pod(bad)},
+	} {
+		require.NoError(t, request.ParseReview(c.body(t)))
+		engine.NewSet(policies...).Validate(t.Context(), &request, engine.Options{}, &together)
+		var want []engine.RuleResult
+		for _, policy := range policies {
+			// An explained evaluation takes no short way.
+			var alone engine.Result
+			engine.NewSet(policy).Validate(t.Context(), &request, engine.Options{Explain: true}, &alone)
+			want = append(want, alone.Rules()...)
+		}
+		assert.Equal(t, want, together.Rules(), c)
+		for _, rule := range want {
+			seen[rule.Status] = true
+		}
+	}
+	assert.Len(t, seen, 3, "passes, failures and skips")
+}
+
+func TestASharedListFollowsAMutation(t *testing.T) {
+	count := `{name: %s, ` + matchPods + `, mutate: {patchStrategicMerge: {metadata: {labels: {%[1]s: "n{{ length(` + allContainers + `) }}"}}}}}`
+	add := `{name: add, ` + matchPods + `, mutate: {patchStrategicMerge: {spec: {initContainers: [{name: b}]}}}}`
+	result := create(t, clusterPolicy("p", "rules: ["+fmt.Sprintf(count, "before")+", "+add+", "+fmt.Sprintf(count, "after")+"]"), pod("containers: [{name: a}]"))
+	assert.Contains(t, string(result.Object()), `"labels":{"before":"n1","after":"n2"}`)
+}
+
+func TestAPresetOperationOverridesTheRequests(t *testing.T) {
+	policy := podRule(`preconditions: [{key: "{{ request.operation }}", operator: Equals, value: CREATE}], ` + denyAll)
+	preset, err := engine.ParseData([]byte(`{"request": {"operation": "UPDATE"}}`))
+	require.NoError(t, err)
+	options := engine.Options{Variables: func(*engine.Policy, string) engine.Data { return preset }}
+	assert.Equal(t, "fail", statuses(create(t, policy, pod(""))))
+	assert.Equal(t, "skip", statuses(call{object: pod("")}.decide(t, policy, options)))
+}
+
+func TestARuleReadsTheFieldSetsOfManagedFields(t *testing.T) {
+	managed := podWithMetadata(`managedFields: [{manager: m, fieldsV1: {"f:spec": {"f:hostPID": {}}}}]`)
+	forbid := `validate: {pattern: {metadata: {managedFields: [{fieldsV1: {"f:spec": {"X(%s)": null}}}]}}}`
+	assert.Equal(t, "fail", statuses(create(t, podRule(fmt.Sprintf(forbid, "f:hostPID")), managed)))
+	assert.Equal(t, "pass", statuses(create(t, podRule(fmt.Sprintf(forbid, "f:hostIPC")), managed)))
+}
+
+func TestFailuresAreTheRulesThatFailedOrErred(t *testing.T) {
+	rule := func(name, body string) string {
+		return clusterPolicy(name, "rules: [{name: r, "+matchPods+", "+body+"}]")
+	}
+	result := create(t, rule("a", denyAll)+rule("b", wantTagged)+rule("c", brokenDeny), pod(`containers: [{image: "a:1"}]`))
+	var failures []string
+	for policy, status := range result.Failures() {
+		failures = append(failures, policy.ID().Name+" "+string(status))
+	}
+	assert.Equal(t, []string{"a fail", "c error"}, failures)
+}
