@@ -40,7 +40,7 @@ type conn struct {
 }
 
 func newConn(s *Server, accepted net.Conn) *conn {
-	c := &conn{server: s, socket: &socket{Conn: accepted, answered: time.Now()}}
+	c := &conn{server: s, socket: &socket{Conn: accepted, active: time.Now()}}
 	c.tls = tls.Server(c.socket, s.TLS)
 	c.reader = http1.NewReader(newRecordReader(c.tls))
 	c.context = &requestContext{conn: c}
@@ -77,6 +77,7 @@ func (c *conn) awaitRequest(from state) (hasRequest bool) {
 	if err != nil {
 		return false
 	}
+	c.socket.active = time.Now()
 	if from == idle {
 		c.socket.allow(c.server.HeadTimeout)
 	}
@@ -97,7 +98,7 @@ func (c *conn) serveRequest() (staysOpen bool) {
 	c.server.Handle(r)
 	c.endContext()
 	r.flush()
-	if r.replyError == nil && !c.reader.IsBodyRead() {
+	if r.replyError == nil && r.Closes {
 		c.linger()
 	}
 	return r.hasReplied && r.replyError == nil && !r.Closes
@@ -129,7 +130,8 @@ func (c *conn) replyAndLinger(status int, text string) {
 	c.linger()
 }
 
-// linger discards what the client still sends. Closing a socket with unread data resets it, and the reply may be lost.
+// linger discards what the client still sends: the rest of a body, or pipelined requests.
+// Closing a socket with unread data resets it, and the reply may be lost.
 func (c *conn) linger() {
 	err := c.tls.CloseWrite()
 	if err != nil {

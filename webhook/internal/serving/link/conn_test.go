@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -109,4 +110,42 @@ func TestPlainHTTPIsToldSo(t *testing.T) {
 	assert.NoError(t, response.Body.Close())
 	assert.Equal(t, http.StatusBadRequest, response.StatusCode)
 	assert.ErrorContains(t, <-f.failures, "does not look like a TLS handshake")
+}
+
+func TestTheLastReplyArrivesWholeThoughMoreRequestsWereSent(t *testing.T) {
+	body := strings.Repeat("x", 1<<20)
+	isHandled, isSent := make(chan struct{}), make(chan struct{})
+	f := start(t, func(r *Request) {
+		close(isHandled)
+		<-isSent
+		r.Reply(http.StatusOK, "text/plain", []byte(body))
+	})
+	c := f.dial()
+	c.send(get)
+	<-isHandled
+	c.send(get)
+	f.Drain()
+	close(isSent)
+	time.Sleep(100 * time.Millisecond) // The server writes what the kernel will take, and is done.
+	got := c.next()
+	assert.True(t, got.body == body)
+	assert.True(t, got.closes)
+}
+
+func TestARequestOnAnOldConnectionIsNotTakenForAStall(t *testing.T) {
+	f := start(t, echo)
+	oldest := f.dial()
+	oldest.send(get)
+	oldest.next()
+	time.Sleep(50 * time.Millisecond)
+	for range f.MaxConnections - 1 {
+		f.dial()
+	}
+	time.Sleep(maxStall + 100*time.Millisecond)
+
+	oldest.send(post)
+	time.Sleep(100 * time.Millisecond)
+	f.dial()
+	oldest.send("\r\n")
+	assert.Equal(t, answer{200, "", false}, oldest.next())
 }

@@ -47,6 +47,7 @@ func startOn(t *testing.T, listener net.Listener, handle func(*Request)) fixture
 		HeadTimeout: time.Hour, RequestTimeout: time.Hour, IdleTimeout: time.Hour,
 		AcceptFailed:    func(err error) { failures <- err },
 		HandshakeFailed: func(_ net.Addr, err error) { failures <- err },
+		Dropped:         func(net.Addr) {},
 		Panicked:        func(cause any, stack []byte) { t.Errorf("%v\n%s", cause, stack) },
 	}
 	served := make(chan error)

@@ -19,11 +19,12 @@ var epoch = time.Now()
 type socket struct {
 	net.Conn
 	read, write deadline
-	// answered is when it was accepted, or last written to.
-	answered time.Time
+	// active is when it was accepted, was last written to, or had the first byte of a request.
+	// Later bytes do not count, so a client that trickles is taken for stalled.
+	active time.Time
 	// isWatched is set while a request is being decided, and a read only watches for the client to leave.
 	isWatched bool
-	// stalledSince is answered, counted from the epoch, during a read that the client owes. Otherwise it is 0.
+	// stalledSince is active, counted from the epoch, during a read that the client owes. Otherwise it is 0.
 	stalledSince atomic.Int64
 }
 
@@ -50,10 +51,10 @@ func (s *socket) Read(p []byte) (int, error) {
 	if s.isWatched {
 		return s.Conn.Read(p)
 	}
-	s.stalledSince.Store(int64(s.answered.Sub(epoch)))
+	s.stalledSince.Store(int64(s.active.Sub(epoch)))
 	defer s.stalledSince.Store(0)
 	// A deadline that fires allocates its error, so a busy connection moves it in time.
-	if s.read.isArmedTooLate() || s.read.armed.Sub(s.answered) < slack {
+	if s.read.isArmedTooLate() || s.read.armed.Sub(s.active) < slack {
 		s.armRead(s.read.wanted)
 	}
 	n, err := s.Conn.Read(p)
@@ -70,7 +71,7 @@ func (s *socket) armRead(t time.Time) {
 }
 
 func (s *socket) Write(p []byte) (int, error) {
-	s.answered = time.Now()
+	s.active = time.Now()
 	if s.write.isArmedTooLate() || s.write.wanted.Sub(s.write.armed) > slack {
 		s.write.armed = s.write.wanted
 		_ = s.Conn.SetWriteDeadline(s.write.armed) // If the connection is closed, the write says so.

@@ -16,7 +16,7 @@ func TestTheDeadlineThatWasSetLastHolds(t *testing.T) {
 		for _, timeouts := range [][2]time.Duration{{time.Minute, time.Hour}, {time.Hour, time.Minute}} {
 			for _, use := range []func(*socket, []byte) (int, error){(*socket).Read, (*socket).Write} {
 				near, far := net.Pipe()
-				s, start := &socket{Conn: near, answered: time.Now()}, time.Now()
+				s, start := &socket{Conn: near, active: time.Now()}, time.Now()
 				go func() { _, _ = far.Write([]byte("a")) }()
 				go func() { _, _ = far.Read(make([]byte, 1)) }()
 				s.allow(timeouts[0])
