@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -128,7 +129,7 @@ func judge(command *cobra.Command, work applyWork, report formats.Report, object
 	if err == nil {
 		err = judgeBatch(work.payloads)
 	}
-	return run, err
+	return run, cmp.Or(err, work.resources.LookupErr())
 }
 
 func (o *applyOptions) check() error {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/stile-policy/stile/webhook/internal/input/spool"
 )
@@ -13,9 +14,10 @@ import (
 // look-up builds it, so policies that make none do not pay for it.
 type resourceIndex struct {
 	built  sync.Once
-	err    error
 	json   spool.File
 	byType map[ResourceID][]indexEntry
+	// failure is the first error in writing or reading it.
+	failure atomic.Pointer[error]
 }
 
 type indexEntry struct {
@@ -24,15 +26,27 @@ type indexEntry struct {
 	json            spool.Extent
 }
 
+// LookupErr is set once a look-up has failed for a fault of a temporary file. No result can be
+// trusted then: a policy may have taken a default for the answer, or may ignore its errors.
+func (s *ResourceSet) LookupErr() error {
+	if failure := s.index.failure.Load(); failure != nil {
+		return *failure
+	}
+	return nil
+}
+
 // Find implements [objects.Store].
 func (s *ResourceSet) Find(isType, isWanted func(ResourceID) bool) ([]*Resource, error) {
 	index := &s.index
 	index.built.Do(func() {
 		index.byType = map[ResourceID][]indexEntry{}
-		index.err = s.each(index.add)
+		err := s.each(index.add)
+		if err != nil {
+			index.fail(err)
+		}
 	})
-	if index.err != nil {
-		return nil, index.err
+	if err := s.LookupErr(); err != nil {
+		return nil, err
 	}
 	var found []*Resource
 	for id, entries := range index.byType {
@@ -46,6 +60,7 @@ func (s *ResourceSet) Find(isType, isWanted func(ResourceID) bool) ([]*Resource,
 			}
 			text, err := index.json.Bytes(entry.json)
 			if err != nil {
+				index.fail(err)
 				return nil, err
 			}
 			found = append(found, &Resource{ID: id, JSON: text, Serial: entry.serial})
@@ -54,6 +69,8 @@ func (s *ResourceSet) Find(isType, isWanted func(ResourceID) bool) ([]*Resource,
 	slices.SortFunc(found, func(a, b *Resource) int { return cmp.Compare(a.Serial, b.Serial) })
 	return found, nil
 }
+
+func (x *resourceIndex) fail(err error) { x.failure.CompareAndSwap(nil, &err) }
 
 func (x *resourceIndex) add(resource *Resource) error {
 	id := resource.ID

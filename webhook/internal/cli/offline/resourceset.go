@@ -1,7 +1,10 @@
 package offline
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -107,6 +110,9 @@ func (s *ResourceSet) split(open func(string) (io.ReadCloser, error), path strin
 		split, err = engine.SplitFile(files.Name(path), content, &s.text)
 		_ = content.Close() // Nothing was written.
 	}
+	if errors.Is(err, spool.ErrUnwritable) { // The errors of the file itself have its name.
+		err = fmt.Errorf("%s: %w", files.Name(path), err)
+	}
 	if err != nil {
 		return []part{{read: func() (contents, error) { return contents{ofText: Diagnose(err)}, nil }}}
 	}
@@ -200,6 +206,7 @@ func (s *ResourceSet) Complete(cluster *Cluster) {
 }
 
 // Batches visits the resources in order, but for the GlobalContextEntries, which are not judged.
+// It stops at a [ResourceSet.LookupErr].
 func (s *ResourceSet) Batches(ctx context.Context, visit func([]*Resource) error) error {
 	const most = 128 // Outcomes can be far larger than their resources.
 	var batch []*Resource
@@ -209,7 +216,8 @@ func (s *ResourceSet) Batches(ctx context.Context, visit func([]*Resource) error
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		return visit(full)
+		err := visit(full)
+		return cmp.Or(err, s.LookupErr())
 	}
 	size := 0
 	err := s.each(func(resource *Resource) error {

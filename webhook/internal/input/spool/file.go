@@ -3,6 +3,7 @@ package spool
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,6 +12,9 @@ import (
 
 // bufferBytes is how much stays in memory, so a small run makes no file.
 const bufferBytes = 1 << 20
+
+// ErrUnwritable is in the error of each write that fails, as on a full disk.
+var ErrUnwritable = errors.New("a temporary file cannot be written (TMPDIR chooses its folder)")
 
 // File is bytes that are appended, and read at any offset. The zero File is empty.
 // Reads may be concurrent with each other, but not with a write.
@@ -47,7 +51,7 @@ func (f *File) flush() {
 	}
 	_, err := f.disk.Write(f.tail)
 	if err != nil {
-		f.err = fmt.Errorf("a temporary file cannot be written (TMPDIR chooses its folder): %w", err)
+		f.err = fmt.Errorf("%w: %w", ErrUnwritable, err)
 		return
 	}
 	f.flushed += int64(len(f.tail))
