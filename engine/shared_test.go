@@ -49,7 +49,7 @@ func TestRulesGiveTogetherWhatTheyGiveAlone(t *testing.T) {
 		engine.NewSet(policies...).Validate(t.Context(), &request, engine.Options{}, &together)
 		var want []engine.RuleResult
 		for _, policy := range policies {
-			// An explained evaluation takes no short way.
+			// An explained rule goes through every stage.
 			var alone engine.Result
 			engine.NewSet(policy).Validate(t.Context(), &request, engine.Options{Explain: true}, &alone)
 			want = append(want, alone.Rules()...)
@@ -95,4 +95,21 @@ func TestFailuresAreTheRulesThatFailedOrErred(t *testing.T) {
 		failures = append(failures, policy.ID().Name+" "+string(status))
 	}
 	assert.Equal(t, []string{"a fail", "c error"}, failures)
+}
+
+func TestAFailedProofCostsNoSteps(t *testing.T) {
+	// Each of the two patterns takes two fifths of a rule's steps. The first fails at the last item.
+	var absent []string
+	for i := range 63 {
+		absent = append(absent, fmt.Sprintf("X(k%d): null", i))
+	}
+	items := "{spec: {items: [{" + strings.Join(absent, ", ") + ", =(bad): %s}]}}"
+	rule := clusterPolicy("b", "rules: [{name: r, "+matchPods+", validate: {anyPattern: ["+fmt.Sprintf(items, "false")+", "+fmt.Sprintf(items, "true")+"]}}]")
+	request, err := engine.NewRequest(engine.Attributes{
+		Object: []byte(`{"apiVersion": "v1", "kind": "Pod", "spec": {"items": [` + strings.Repeat("{},", 310_000) + `{"bad": true}]}}`),
+	})
+	require.NoError(t, err)
+	var result engine.Result
+	engine.NewSet(load(t, clusterPolicy("a", "rules: [{name: r, "+matchPods+", "+denyAll+"}]")+rule)...).Validate(t.Context(), request, engine.Options{}, &result)
+	assert.Equal(t, "fail pass", statuses(&result))
 }

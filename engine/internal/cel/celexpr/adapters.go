@@ -84,6 +84,15 @@ func (o *object) Find(key ref.Val) (ref.Val, bool) {
 	return nil, false
 }
 
+// describeShort is for the errors of libraries, which may quote an operand.
+func describeShort(v value.Value, copied func() ref.Val) string {
+	const short = 1024
+	if value.Weight(v, short) > short {
+		return "a large " + v.Kind().String()
+	}
+	return fmt.Sprint(copied())
+}
+
 func found(m traits.Mapper, key ref.Val) ref.Val {
 	if v, ok := m.Find(key); ok {
 		return v
@@ -109,7 +118,7 @@ func (o *object) Contains(key ref.Val) ref.Val                { return has(o, ke
 func (o *object) Size() ref.Val                               { return types.Int(o.value.Len()) }
 func (o *object) IsZeroValue() bool                           { return o.value.Len() == 0 }
 func (o *object) Type() ref.Type                              { return types.MapType }
-func (o *object) String() string                              { return fmt.Sprint(o.copied()) }
+func (o *object) String() string                              { return describeShort(o.value, o.copied) }
 func (o *object) Value() any                                  { return o.copied().Value() }
 func (o *object) ConvertToType(to ref.Type) ref.Val           { return o.copied().ConvertToType(to) }
 func (o *object) ConvertToNative(t reflect.Type) (any, error) { return o.copied().ConvertToNative(t) }
@@ -182,7 +191,7 @@ func (l *list) Equal(other ref.Val) ref.Val {
 func (l *list) Size() ref.Val                               { return types.Int(l.value.Len()) }
 func (l *list) IsZeroValue() bool                           { return l.value.Len() == 0 }
 func (l *list) Type() ref.Type                              { return types.ListType }
-func (l *list) String() string                              { return fmt.Sprint(l.copied()) }
+func (l *list) String() string                              { return describeShort(l.value, func() ref.Val { return l.copied() }) }
 func (l *list) Value() any                                  { return l.copied().Value() }
 func (l *list) ConvertToType(to ref.Type) ref.Val           { return l.copied().ConvertToType(to) }
 func (l *list) ConvertToNative(t reflect.Type) (any, error) { return l.copied().ConvertToNative(t) }

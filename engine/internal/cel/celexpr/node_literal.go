@@ -94,6 +94,9 @@ func constantOf(v ref.Val) datum {
 	case types.Int:
 		return datum{json: heap.Int(int64(v))}
 	case traits.Mapper:
+		if size, _ := shallowSize(v); size > freeMembers {
+			break // cel-go's map finds a key without a search.
+		}
 		var members []value.Member
 		for it := v.Iterator(); it.HasNext() == types.True; {
 			key := it.Next()
@@ -135,9 +138,18 @@ func (e element) evalIn(f *Frame, key ref.Val) datum {
 	case isOptional:
 		return content
 	case key == nil:
-		return ofError(fmt.Errorf("cannot initialize optional list element from non-optional value %v", f.box(d)))
+		return ofError(fmt.Errorf("cannot initialize optional list element from non-optional value %s", quoted(f.box(d))))
 	}
-	return ofError(fmt.Errorf("cannot initialize optional entry '%v' from non-optional value %v", key, f.box(d)))
+	return ofError(fmt.Errorf("cannot initialize optional entry '%s' from non-optional value %s", quoted(key), quoted(f.box(d))))
+}
+
+// quoted writes a value for an error, or only its type if it may be long.
+func quoted(v ref.Val) string {
+	const short = 200
+	if _, isText := v.(types.String); !types.IsPrimitiveType(v) || (isText && len(textOf(v)) > short) || v.Type() == types.BytesType {
+		return "of type " + v.Type().TypeName()
+	}
+	return fmt.Sprint(v)
 }
 
 type listLiteral []element

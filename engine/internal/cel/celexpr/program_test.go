@@ -1,6 +1,7 @@
 package celexpr
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"regexp"
 	"strings"
@@ -72,7 +73,7 @@ func (s sample) frame() *Frame {
 }
 
 // goNames are the parts of a message that name Go's types or the ids of a tree's nodes, or print a map in Go's order.
-var goNames = regexp.MustCompile(`(invalid qualifier type|range type|non-optional value|got '|interface conversion|could not be evaluated).*|(no such overload: \S+) \d+$|\*[a-z]+\.\w+`)
+var goNames = regexp.MustCompile(`(invalid qualifier type|range type|non-optional value|optional entry|got '|interface conversion|could not be evaluated).*|(no such overload: \S+) \d+$|\*[a-z]+\.\w+`)
 
 func described(v ref.Val) string { return goNames.ReplaceAllString(describe(v), "$1$2") }
 
@@ -158,4 +159,37 @@ func TestCommonExpressionsAllocateNothing(t *testing.T) {
 		})
 		assert.Zero(t, allocations, source)
 	}
+}
+
+func TestOnlySmallResultsAreShared(t *testing.T) {
+	for source, isKept := range map[string]bool{`object.names.map(n, n)`: true, `lists.range(10000).map(n, object.s)`: false} {
+		x, err := linked(checked(source), false)
+		require.NoError(t, err)
+		x.isShared = true
+		f := theSample().frame()
+		require.True(t, f.runShared(x).is(value.Array), source)
+		assert.Equal(t, isKept, len(f.shared) == 1, source)
+	}
+}
+
+func TestAnErrorQuotesNoLongValue(t *testing.T) {
+	for _, source := range []string{`[?dyn(lists.range(1000))]`, `{?dyn(lists.range(1000)): dyn(lists.range(1000))}`} {
+		x, err := linked(checked(source), false)
+		require.NoError(t, err)
+		f := theSample().frame()
+		assert.Regexp(t, "^cannot initialize optional .{0,99}$", f.errorOf(f.run(x)))
+	}
+}
+
+func TestALargeConstantMapIsNotSearched(t *testing.T) {
+	var entries []string
+	for i := range 1000 {
+		entries = append(entries, fmt.Sprintf("'k%d': %d", i, i))
+	}
+	x, err := linked(checked("{"+strings.Join(entries, ", ")+"}.k999 == 999"), false)
+	require.NoError(t, err)
+	f := theSample().frame()
+	holds, err := f.Bool(x)
+	assert.True(t, holds, err)
+	assert.Less(t, f.meter.Spent(), 10)
 }

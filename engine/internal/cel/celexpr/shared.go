@@ -18,8 +18,11 @@ type sharedResult struct {
 	isViewed     bool
 }
 
-// maxSharedResults bounds the search for one.
-const maxSharedResults = 16
+// These bound the search for a result, and the memory that outlasts the rule which was charged for it.
+const (
+	maxSharedResults = 16
+	maxSharedBytes   = 32 << 10
+)
 
 // isWorthSharing reports whether a tree reads the objects and nothing else that can vary, and does more than select a field.
 func isWorthSharing(tree *ast.AST) bool {
@@ -45,15 +48,15 @@ func (f *Frame) runShared(x *Expression) datum {
 	isViewed := f.inputs.View.IsSet
 	for i := range f.shared {
 		if known := &f.shared[i]; known.shape == x.shape && known.isViewed == isViewed {
-			f.builtBytes += known.built
-			f.meter.Hold(f.builtBytes, 0)
-			f.meter.Spend(known.steps - 1) // Holding has taken one.
+			spent := f.meter.Spent() + known.steps
+			f.build(known.built)
+			f.meter.Spend(spent - f.meter.Spent())
 			return f.finish(x, known.result)
 		}
 	}
 	steps, built := f.meter.Spent()+len(x.source), f.builtBytes
 	result := f.run(x)
-	if result.other == nil && len(f.shared) < maxSharedResults {
+	if result.other == nil && f.builtBytes-built <= maxSharedBytes && len(f.shared) < maxSharedResults {
 		f.shared = append(f.shared, sharedResult{x.shape, result, f.meter.Spent() - steps, f.builtBytes - built, isViewed})
 	}
 	return result

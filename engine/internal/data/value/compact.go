@@ -39,6 +39,8 @@ type compactReader struct {
 	// offset is just after a value or, if isAtChild is set, at the bracket or the comma before one.
 	offset    int
 	isAtChild bool
+	// deferrable is how much more text may be left unbuilt.
+	deferrable int
 }
 
 // level is a container that is being read. Each depth has room of its own,
@@ -73,7 +75,7 @@ func (r *room[T]) makeRoom(from *slab[T], most int) bool {
 // parseCompact gives Absent if it gives up.
 func (a *Arena) parseCompact(text []byte) Value {
 	p := a.newParser(text)
-	r := compactReader{text: newCompactText(text, p.stops), depth: 1, isAtChild: true}
+	r := compactReader{text: newCompactText(text, p.stops), depth: 1, isAtChild: true, deferrable: maxDeferredBytes}
 	root := &a.items.take(1)[0]
 	r.levels[1].result, r.levels[1].closer = root, '}'
 	for {
@@ -120,8 +122,10 @@ func (r *compactReader) readChild(p *parser) bool {
 	}
 	l.keys |= keyBit(member.Key)
 	l.members.end++
-	if member.Key == fieldSetKey {
-		if size, end := r.text.skipFieldSet(i); size > 0 {
+	if member.Key == fieldSetKey && r.deferrable > 0 {
+		size, end := r.text.skipFieldSet(i)
+		r.deferrable -= leastDeferredBytes + max(end-i, 0)
+		if size > 0 && r.deferrable > 0 {
 			member.Value, r.offset = p.arena.deferObject(r.text.slice(i, end), size), end
 			return true
 		}

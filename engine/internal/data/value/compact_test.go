@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -105,4 +106,22 @@ func TestAFieldSetIsBuiltOnceAndOnlyIfRead(t *testing.T) {
 	readers.Wait()
 	assert.Equal(t, `{"b":{},"c":{}}`, read[0].String())
 	assert.Equal(t, [4]value.Value{read[0], read[0], read[0], read[0]}, read)
+}
+
+func TestAReviewDefersOnlySoMuch(t *testing.T) {
+	for mostBytes, sets := range map[int]string{
+		256 << 10: strings.Repeat(`{"fieldsV1":{"a":{}}},`, 1000),
+		1 << 10:   `{"fieldsV1":{"a":{"` + strings.Repeat("b", 200<<10) + `":{}}}},`,
+	} {
+		v, err := new(value.Arena).ParseReview([]byte(`{"sets":[` + sets + `0]}`))
+		require.NoError(t, err)
+		// Only what is built later allocates.
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		for _, set := range v.Get("sets").Items() {
+			set.At("fieldsV1", "a")
+		}
+		runtime.ReadMemStats(&after)
+		assert.Less(t, int(after.TotalAlloc-before.TotalAlloc), mostBytes)
+	}
 }

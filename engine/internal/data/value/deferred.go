@@ -11,6 +11,12 @@ import (
 // deferredObject is the kind of such a Value, which points to a deferred. To other packages it is an Object.
 const deferredObject = Object + 1
 
+// What is built later is on the heap, where no limit sees it. So a review defers only so much text, and each object counts for at least a little.
+const (
+	maxDeferredBytes   = 128 << 10
+	leastDeferredBytes = 2 << 10
+)
+
 type deferred struct {
 	text string
 	// members is set on first use. Evaluations may share a request, so that is atomic, and they are on the heap.

@@ -78,6 +78,9 @@ func (m *Meter) Traverse(v value.Value) bool { return m.Reserve(value.Weight(v, 
 // Spent returns the steps since Start.
 func (m *Meter) Spent() int { return m.spent - m.credit }
 
+// Refund takes back the steps of an attempt whose work is done again.
+func (m *Meter) Refund(steps int) { m.spent -= steps }
+
 // Err says why the meter refused, or is nil.
 func (m *Meter) Err() error { return m.err }
 

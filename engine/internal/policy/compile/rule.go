@@ -90,6 +90,9 @@ func compileLoop(n cursor.Node) program.Loop {
 }
 
 func isPlain(rule *program.Rule) bool {
+	if rule.Validation == nil { // It is not an object, which has been reported.
+		return false
+	}
 	check := &rule.Validation.Check
 	isBare := rule.Match != nil && rule.Exclude == nil && rule.Guard.Preconditions == nil && rule.Properties == nil
 	return isBare && len(check.Patterns) > 0 && len(check.Holes) == 0 && check.Patterns[0].IsPlain()

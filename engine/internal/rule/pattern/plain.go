@@ -25,10 +25,10 @@ func (p *Pattern) notePlain() {
 
 // isPlainPattern goes by the parts, which are compiled first.
 func isPlainPattern(p *Pattern) bool {
-	switch {
-	case p.shape == shapeHole:
+	switch p.shape {
+	case shapeHole:
 		return false
-	case p.shape == shapeList:
+	case shapeList:
 		return len(p.fields) > 0 && p.fields[0].pattern.shape != shapeList && p.fields[0].pattern.isPlain
 	}
 	for i := range p.fields {
@@ -45,9 +45,14 @@ func isPlainPattern(p *Pattern) bool {
 // IsPlain reports whether [Checker.Passes] can prove anything of p.
 func (p *Pattern) IsPlain() bool { return p.isPlain }
 
-// Passes is true if p is plain and v passes it.
+// Passes is true if p is plain and v passes it. Otherwise it costs no steps, since the whole check follows.
 func (c *Checker) Passes(p *Pattern, v value.Value) bool {
-	return p.isPlain && c.passes(p, v) && c.Meter.Err() == nil
+	before := c.Meter.Spent()
+	if p.isPlain && c.passes(p, v) {
+		return c.Meter.Err() == nil
+	}
+	c.Meter.Refund(c.Meter.Spent() - before)
+	return false
 }
 
 // passes reports whether v passes a plain pattern.

@@ -82,7 +82,7 @@ type state struct {
 	lookedUp   lookedUp
 	rulesRun   int
 
-	matchedAsSent, matchedAsPod *match.Block
+	matched matchedBlocks
 
 	// subject and oldObject are what rules see. They differ from the request
 	// after a mutation, and while a rule is tried on the old object.

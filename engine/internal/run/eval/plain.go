@@ -13,10 +13,11 @@ import (
 // provePass records the rule's pass and is true, or does nothing.
 func (e *Evaluator) provePass() bool {
 	needsStages := e.env.Trace != nil || e.options.Purpose == Matching || e.subject.Operation == admission.Delete
-	if needsStages || e.rule.Match != *e.matchedBlock() || e.policy.Broken != "" || e.set.HasAttached(e.policy) || e.checkDeadline() != nil {
+	if needsStages || !e.matched.has(e.rule.Match, e.subject.AsPod) || e.policy.Broken != "" || e.set.HasAttached(e.policy) || e.checkDeadline() != nil {
 		return false
 	}
 	if !e.checker.Passes(e.rule.Validation.Patterns[0], e.wholeObject().value) {
+		e.env.Meter.Start(e.ctx, &e.arena)
 		return false
 	}
 	result := e.Verdict.AddRule()
@@ -26,26 +27,33 @@ func (e *Evaluator) provePass() bool {
 	return true
 }
 
-// matchedBlock is the place of the last block that matched the request by kind and operation alone. Equal blocks are one Block.
-func (e *Evaluator) matchedBlock() **match.Block {
-	if e.subject.AsPod {
-		return &e.matchedAsPod
+// matchedBlocks are the last that matched the request by kind and operation alone. Equal blocks are one Block.
+type matchedBlocks struct{ asSent, asPod *match.Block }
+
+func (m *matchedBlocks) has(block *match.Block, asPod bool) bool {
+	return (asPod && block == m.asPod) || (!asPod && block == m.asSent)
+}
+
+func (m *matchedBlocks) note(block *match.Block, asPod bool) {
+	if asPod {
+		m.asPod = block
+	} else {
+		m.asSent = block
 	}
-	return &e.matchedAsSent
 }
 
 // matchBlock evaluates the rule's match, unless an earlier rule has.
 func (e *Evaluator) matchBlock() (match.Miss, error) {
-	block, matched := e.rule.Match, e.matchedBlock()
+	block := e.rule.Match
 	if e.subject.AsCreated || e.env.Trace != nil || block == nil {
 		return block.Matches(&e.subject)
 	}
-	if block == *matched {
+	if e.matched.has(block, e.subject.AsPod) {
 		return match.Hit, nil
 	}
 	miss, err := block.Matches(&e.subject)
 	if miss == match.Hit && err == nil && block.NamesOnlyKinds() {
-		*matched = block
+		e.matched.note(block, e.subject.AsPod)
 	}
 	return miss, err
 }
