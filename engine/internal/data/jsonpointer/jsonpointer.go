@@ -2,10 +2,16 @@
 // to the caller's buffer, which libraries do not, so that a request allocates nothing.
 package jsonpointer
 
+import "strings"
+
 // AppendToken appends "/" and the escaped key.
 func AppendToken(dst []byte, key string) []byte {
-	dst = append(dst, '/')
-	for i := range len(key) {
+	plain := 0
+	for plain < len(key) && key[plain] != '~' && key[plain] != '/' {
+		plain++
+	}
+	dst = append(append(dst, '/'), key[:plain]...)
+	for i := plain; i < len(key); i++ {
 		switch c := key[i]; c {
 		case '~':
 			dst = append(dst, "~0"...)
@@ -20,6 +26,9 @@ func AppendToken(dst []byte, key string) []byte {
 
 // AppendUnescaped appends text with "~" for "~0" and "/" for "~1".
 func AppendUnescaped(dst []byte, text string) []byte {
+	if strings.IndexByte(text, '~') < 0 {
+		return append(dst, text...)
+	}
 	for i := 0; i < len(text); i++ {
 		c := text[i]
 		if c == '~' && i+1 < len(text) && text[i+1]-'0' <= 1 {

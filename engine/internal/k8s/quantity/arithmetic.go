@@ -49,7 +49,16 @@ func Ratio(a, b Quantity) (float64, error) {
 	case b.IsZero():
 		return 0, ErrZeroDivisor
 	}
-	return a.decimal().float() / b.decimal().float(), nil
+	return a.float() / b.float(), nil
+}
+
+// float needs no big integer for a quantity whose nanos fit 64 bits, as most do.
+func (q Quantity) float() float64 {
+	if q.huge.count > 0 || q.negative || q.units >= math.MaxUint64/nanosInUnit || q.places < -nanoDigits || q.places > nanoDigits {
+		return q.decimal().float()
+	}
+	unscaled := (q.units*nanosInUnit + uint64(q.nanos)) / uint64(math.Pow10(nanoDigits-int(q.places)))
+	return float64(unscaled) * math.Pow10(-int(q.places))
 }
 
 // Add is exact. Zero has no notation of its own, and takes that of b.

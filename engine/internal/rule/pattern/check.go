@@ -36,10 +36,11 @@ type Checker struct {
 	// SkippedAt is the key of the last anchor that did not hold.
 	SkippedAt string
 
-	anchors anchorKeys
-	trail   []turn // from the root to the value being checked
-	quiet   bool   // only the outcome matters
-	err     error
+	lastFailed proof
+	anchors    anchorKeys
+	trail      []turn // from the root to the value being checked
+	quiet      bool   // only the outcome matters
+	err        error
 }
 
 // Reset lets go of the last check's values and patterns. It keeps Arena, Meter

@@ -47,12 +47,25 @@ func (p *Pattern) IsPlain() bool { return p.isPlain }
 
 // Passes is true if p is plain and v passes it. Otherwise it costs no steps, since the whole check follows.
 func (c *Checker) Passes(p *Pattern, v value.Value) bool {
+	attempt := proof{p, v}
+	if !p.isPlain || attempt == c.lastFailed {
+		return false
+	}
 	before := c.Meter.Spent()
-	if p.isPlain && c.passes(p, v) {
+	if c.passes(p, v) {
 		return c.Meter.Err() == nil
 	}
-	c.Meter.Refund(c.Meter.Spent() - before)
+	if c.Meter.Err() == nil {
+		c.lastFailed = attempt
+		c.Meter.Refund(c.Meter.Spent() - before)
+	}
 	return false
+}
+
+// proof is an attempt to show that a value passes.
+type proof struct {
+	pattern *Pattern
+	value   value.Value
 }
 
 // passes reports whether v passes a plain pattern.

@@ -3,6 +3,7 @@ package podsecurity
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -108,25 +109,34 @@ func (c *Checker) misfit(s *shape, v value.Value) *TypeError {
 			return err.under("[" + strconv.Itoa(i) + "]")
 		}
 	}
+	next := 0
 	for _, member := range v.Members() {
 		if s.item != nil {
 			if err := c.misfit(s.item, member.Value); err != nil {
 				return err.under(fmt.Sprintf("[%.320q]", member.Key))
 			}
-		} else if err := c.misfit(s.field(member.Key), member.Value); err != nil {
+			continue
+		}
+		i := s.find(member.Key, next)
+		if i < 0 {
+			continue
+		}
+		next = i + 1
+		if err := c.misfit(s.fields[i].shape, member.Value); err != nil {
 			return err.under(member.Key)
 		}
 	}
 	return nil
 }
 
-func (s *shape) field(key string) *shape {
-	for i := range s.fields {
+// find gives the place of a field, or -1. It looks from start on first, since an API server writes the fields in their order.
+func (s *shape) find(key string, start int) int {
+	for i := start; i < len(s.fields); i++ {
 		if s.fields[i].key == key {
-			return s.fields[i].shape
+			return i
 		}
 	}
-	return &anyShape
+	return slices.IndexFunc(s.fields[:start], func(f field) bool { return f.key == key })
 }
 
 func (s *shape) error() *TypeError {
