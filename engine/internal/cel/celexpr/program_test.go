@@ -97,6 +97,9 @@ func compareWithStock(t *testing.T, source string, isShared bool) string {
 		f := theSample().frame()
 		got, want := described(f.box(f.run(x))), described(runStock(stockProgram, theSample().stock))
 		require.Empty(t, f.pending, source)
+		if strings.Contains(want, "could not be evaluated") {
+			return "refused" // cel-go has panicked, as it does when bytes are looked for in one of its maps.
+		}
 		ours[got], theirs[want] = true, true
 		if theirs[got] || ours[want] {
 			if strings.HasPrefix(got, "error") {
