@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"os"
 	"os/exec"
@@ -58,6 +59,11 @@ func (c *cluster) install(ctx context.Context, stile string) error {
 		return err
 	}
 	if err := c.writeKubeconfig(); err != nil {
+		return err
+	}
+	// No Pod runs here. After ten minutes its controller would mark the Deployment as stuck, again after each restore.
+	noDeadline := fmt.Sprintf(`{"spec": {"progressDeadlineSeconds": %d}}`, math.MaxInt32)
+	if err := run(c.command(ctx, "kubectl", "patch", "deployment/kyverno", "--namespace", "kyverno", "--patch", noDeadline)); err != nil {
 		return err
 	}
 	if err := c.apply(ctx, fixtures); err != nil {

@@ -44,8 +44,8 @@ var grammar = map[string][]string{
 		"$string.findAll('[a-z]', $int)", "$list.sortBy($new, $string)", "$list.reverse()", "$list.distinct()", "dyn($list).flatten()", "$list.slice($int, $int)",
 	},
 	"map": {
-		"{}", "object.labels", "object.spec", "object.hollow", "{'a': 1}", "{'a': {'name': 'b'}}", "{1: 'a'}", "{'a': $any}", "{$string: $any}", "{?'a': $optional}", "{?'a': $any}",
-		"{'a': $any, 'a': $any}", "$range.transformMap($two, $any)", "$range.transformMap($two, $bool, $any)", "$range.transformMapEntry($two, {$string: $any})",
+		"{}", "object.labels", "object.spec", "object.hollow", "{'a': 1}", "{'a': {'name': 'b'}}", "{1: 'a'}", "{'a': $any}", "{$mapkey: $any}", "{?'a': $optional}", "{?'a': $any}",
+		"{'a': $any, 'a': $any}", "$range.transformMap($two, $any)", "$range.transformMap($two, $bool, $any)", "$range.transformMapEntry($two, {$mapkey: $any})",
 	},
 	"optional": {
 		"object.?s", "object.?absent", "optional.none()", "object.?spec", "$root.?$key", "$any.?$key", "$root.?$key.?$key", "$root.?$key.$key", "$optional.$key", "$any[?$any]", "$list[?$int]",
@@ -58,6 +58,8 @@ var grammar = map[string][]string{
 		// cel-go takes an empty list or map that is bound for its own accumulator, and changes it. So one is bound inside a list.
 		"cel.bind($new, [$any], $any)", "cel.bind($new, dyn($bool), $any)", "dyn(b'a')", "dyn(duration('1s'))", "dyn(google.protobuf.Int64Value{value: $int})",
 	},
+	// cel-go takes a list or a map for a key too, and then goes by its address.
+	"mapkey":   {"'a'", "object.s", "object.n", "true", "string($any)", "size($any)"},
 	"range":    {"object.names", "object.spec.containers", "object.labels", "object.mixed", "dyn($list)", "dyn($map)", "$any"},
 	"key":      {"name", "spec", "n", "a", "labels", "names", "containers", "t", "nil", "s", "absent"},
 	"variable": {"names", "broken", "maybe", "nothing", "looped"},
