@@ -63,7 +63,8 @@ func (c *cluster) install(ctx context.Context, stile string) error {
 	}
 	// No Pod runs here. After ten minutes its controller would mark the Deployment as stuck, again after each restore.
 	noDeadline := fmt.Sprintf(`{"spec": {"progressDeadlineSeconds": %d}}`, math.MaxInt32)
-	if err := run(c.command(ctx, "kubectl", "patch", "deployment/kyverno", "--namespace", "kyverno", "--patch", noDeadline)); err != nil {
+	patch := c.command(ctx, "kubectl", "patch", "--kubeconfig", filepath.Join(c.dir, "kubeconfig"), "--namespace", "kyverno", "deployment/kyverno", "--patch", noDeadline)
+	if err := run(patch); err != nil {
 		return err
 	}
 	if err := c.apply(ctx, fixtures); err != nil {
