@@ -72,10 +72,16 @@ func (s sample) frame() *Frame {
 	return f
 }
 
-// goNames are the parts of a message that name Go's types or the ids of a tree's nodes, or print a map in Go's order.
-var goNames = regexp.MustCompile(`(invalid qualifier type|range type|non-optional value|optional entry|got '|interface conversion|could not be evaluated).*|(no such overload: \S+) \d+$|\*[a-z]+\.\w+`)
+// unstable are the parts of an error that name Go's types or the ids of a tree's nodes, or quote a container, which is in Go's order.
+var unstable = regexp.MustCompile(`(invalid qualifier type|range type|non-optional value|optional entry|got '|interface conversion|could not be evaluated).*` +
+	`|(no such overload: \S+) \d+$|\*[a-z]+\.\w+|(?: [\[{]| a large | optional\().*`)
 
-func described(v ref.Val) string { return goNames.ReplaceAllString(describe(v), "$1$2") }
+func described(v ref.Val) string {
+	if types.IsError(v) {
+		return unstable.ReplaceAllString(describe(v), "$1$2")
+	}
+	return describe(v)
+}
 
 // compareWithStock reports how the expression ended: "refused", "error" or "value".
 func compareWithStock(t *testing.T, source string, isShared bool) string {
