@@ -40,6 +40,7 @@ type scope struct {
 const keptItems = 128
 
 // Reset lets go of the last Pod.
+// It must be called before the memory of that Pod or of the Arena is reused.
 func (c *Checker) Reset() {
 	c.last = lastPod{offences: emptied(c.last.offences)}
 	c.startOver()

@@ -172,6 +172,7 @@ spec:
 	var err error
 	allocations := testing.AllocsPerRun(100, func() {
 		c.Arena.Reset()
+		c.Reset()
 		err = c.Check(rule, pod)
 	})
 	require.NoError(t, err)
