@@ -64,8 +64,17 @@ type Report struct {
 // The only error is that of ctx, and the report then lacks some findings.
 //
 // It tries its findings on the engine, without any look-up. One that it cannot show there is a warning.
-func Check(ctx context.Context, files []File, cluster *Cluster) (report Report, _ error) {
-	all := &project{isStopped: func() bool { return ctx.Err() != nil }, catalog: newCatalog(cluster), settings: map[settingKey]*setters{}, unchecked: map[string]bool{}}
+func Check(ctx context.Context, files []File, cluster *Cluster) (Report, error) {
+	return checkFiles(ctx, files, cluster, false)
+}
+
+// Advise gives the findings that [Check] does, many times faster: it does not search for their examples. Without one, a finding may be only a warning.
+func Advise(ctx context.Context, files []File, cluster *Cluster) (Report, error) {
+	return checkFiles(ctx, files, cluster, true)
+}
+
+func checkFiles(ctx context.Context, files []File, cluster *Cluster, skipsExamples bool) (report Report, _ error) {
+	all := &project{skipsExamples: skipsExamples, isStopped: func() bool { return ctx.Err() != nil }, catalog: newCatalog(cluster), settings: map[settingKey]*setters{}, unchecked: map[string]bool{}}
 	docs, problems := make([][]*source.Document, len(files)), make([][]diag.Diagnostic, len(files))
 	for i, file := range files {
 		docs[i], problems[i] = source.Parse(file.Name, file.Content)
@@ -96,8 +105,9 @@ func Check(ctx context.Context, files []File, cluster *Cluster) (report Report, 
 
 // project is what the policies of one run share.
 type project struct {
-	isStopped func() bool
-	catalog   *catalog
-	settings  map[settingKey]*setters
-	unchecked map[string]bool
+	skipsExamples bool
+	isStopped     func() bool
+	catalog       *catalog
+	settings      map[settingKey]*setters
+	unchecked     map[string]bool
 }

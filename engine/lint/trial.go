@@ -42,6 +42,9 @@ func tryFindings(ctx context.Context, l *linter) {
 
 // try is false if the finding is refuted.
 func (t *trial) try(f *Finding) (stands bool) {
+	if t.skipsExamples && !f.canBeRefuted() && !t.isForAnotherKind(*f) {
+		return true
+	}
 	rule := ruleOf(t.doc.Value, f.Pointer)
 	switch f.claim.theory {
 	case noTheory:
@@ -57,6 +60,18 @@ func (t *trial) try(f *Finding) (stands bool) {
 		return t.tryMend(f)
 	}
 	return true
+}
+
+// canBeRefuted is false if a trial can only find an example.
+func (f *Finding) canBeRefuted() bool {
+	switch f.claim.theory {
+	case meantAllContainers, meantOnce, meantKind:
+		return true
+	case meantNoConditions, meantNoItem:
+		return f.ID == neverFails.id
+	default:
+		return false
+	}
 }
 
 // requests yields what to try a rule on, the plainest first. It stops when the limits are reached.

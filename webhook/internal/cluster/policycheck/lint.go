@@ -39,7 +39,7 @@ func (a *Admitter) lint(ctx context.Context, object []byte, checked *Checked) (w
 	if catalog := a.Catalog(); catalog != nil {
 		cluster = LintCluster(ctx, a.Client, catalog, func(err error) { warnings = append(warnings, err.Error()) })
 	}
-	report, err := lint.Check(ctx, []lint.File{{Name: "policy", Content: object}}, cluster)
+	report, err := lint.Advise(ctx, []lint.File{{Name: "policy", Content: object}}, cluster)
 	if err != nil {
 		warnings = append(warnings, "there was no time to lint all of this policy; run stile lint")
 	}
