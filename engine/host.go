@@ -54,6 +54,9 @@ const (
 	// has it, or null if there is none. A $ref in it points into its own member
 	// "components", as in an OpenAPI document.
 	QuerySchema QueryType = "schema"
+	// QueryImages asks for a list with an answer to each of Images, which a host should seek in parallel.
+	// PullSecrets are the object's imagePullSecrets, in Namespace.
+	QueryImages QueryType = "images"
 )
 
 // ErrUnavailable is what a [Host] returns when it has no source at all for a
@@ -95,6 +98,9 @@ type Query struct {
 	Body []byte
 
 	User UserInfo
+
+	Images      []ImageQuery
+	PullSecrets []string
 }
 
 // Data is an immutable JSON value, parsed once. A host can cache it and hand it
@@ -154,10 +160,13 @@ func (h *hostAdapter) Lookup(ctx context.Context, q eval.Query) (value.Value, er
 		APIVersion: strings.Clone(q.APIVersion), Kind: strings.Clone(q.Kind), Subresource: strings.Clone(q.Subresource),
 		Namespace: strings.Clone(q.Namespace), Name: strings.Clone(q.Name), Selector: strings.Clone(q.Selector),
 		Method: q.Method, URL: strings.Clone(q.URL), CABundle: strings.Clone(q.CABundle),
-		User: exportUser(q.UserInfo),
+		User: exportUser(q.UserInfo), Images: exportImageQueries(q.Images),
 	}
 	if q.Policy != nil {
 		query.Policy = PolicyID(q.Policy.ID)
+	}
+	for _, secret := range q.PullSecrets.Items() {
+		query.PullSecrets = append(query.PullSecrets, strings.Clone(secret.Get("name").Str()))
 	}
 	if q.Body.Exists() {
 		query.Body = value.AppendJSON(nil, q.Body)

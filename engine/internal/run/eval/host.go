@@ -43,6 +43,7 @@ const (
 	QueryAddresses       QueryType = "addresses"
 	QueryKind            QueryType = "kind"
 	QuerySchema          QueryType = "schema"
+	QueryImages          QueryType = "images"
 )
 
 // Query is a question to the host. Its strings and values point into pooled memory.
@@ -56,7 +57,17 @@ type Query struct {
 	Method, URL, CABundle     string
 	Headers, Body, UserInfo   value.Value
 	// HasDoubles, if set, receives whether CEL is to read the answer's numbers as doubles.
-	HasDoubles *bool
+	HasDoubles  *bool
+	Images      []ImageQuery
+	PullSecrets value.Value // a list of {name}
+}
+
+// ImageQuery is engine.ImageQuery. Attestor and Credentials are never in pooled memory.
+type ImageQuery struct {
+	Ask, Image            string
+	Attestor, Credentials string
+	AttestationType       string
+	SkipsCache            bool
 }
 
 func (q *Query) describe() string {
@@ -79,6 +90,8 @@ func (q *Query) describe() string {
 		return "the kind " + q.APIVersion + " " + q.Kind + q.Resource
 	case QuerySchema:
 		return "the schema of " + q.Kind
+	case QueryImages:
+		return "the image " + q.Images[0].Image
 	case QueryService:
 		return "the answer of a service" // Its URL may hold a credential.
 	default:
