@@ -33,15 +33,6 @@ func TestAPIPathsAreEscaped(t *testing.T) {
 	}
 }
 
-// The check is a function of the address alone, so nothing is dialled.
-func TestMetadataAddressesAreRefused(t *testing.T) {
-	for address, refused := range map[string]bool{
-		"169.254.0.1:80": true, "[::ffff:169.254.0.1]:80": true, "[fe80::1]:80": true, "127.0.0.1:80": false, "192.0.2.1:443": false,
-	} {
-		assert.Equal(t, refused, refuseMetadataAddress("tcp", address, nil) != nil, address)
-	}
-}
-
 func TestAServiceGetsTheToken(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprintf(w, "%q", r.Header.Get("Authorization")) }))
 	defer server.Close()

@@ -10,14 +10,13 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"os"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/base/egress"
 )
 
 const (
@@ -103,22 +102,10 @@ func (s *services) clientFor(caBundle string) (*http.Client, error) {
 	}
 	s.clients[caBundle] = &http.Client{
 		Transport: &http.Transport{
-			Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Control: refuseMetadataAddress}).DialContext,
+			Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Control: egress.RefuseMetadataAddress}).DialContext,
 			TLSClientConfig: config, MaxIdleConns: maxCallsInFlight, MaxIdleConnsPerHost: maxCallsInFlight, IdleConnTimeout: time.Minute,
 		},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	return s.clients[caBundle], nil
-}
-
-var awsMetadataV6 = netip.MustParseAddr("fd00:ec2::254")
-
-// refuseMetadataAddress keeps a URL that is built from a request away from the
-// node's cloud credentials. It sees the address after the name is resolved.
-func refuseMetadataAddress(_, address string, _ syscall.RawConn) error {
-	target, err := netip.ParseAddrPort(address)
-	if ip := target.Addr().Unmap(); err == nil && (ip.IsLinkLocalUnicast() || ip == awsMetadataV6) {
-		return errors.New("a service call may not go to a link-local or metadata address")
-	}
-	return err
 }
