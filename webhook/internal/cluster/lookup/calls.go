@@ -7,19 +7,17 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/base/fair"
+	"github.com/stile-policy/stile/webhook/internal/base/flight"
 	"github.com/stile-policy/stile/webhook/internal/base/loop"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
 const (
-	// callTimeout is a webhook's longest timeout. A request waits only until its own deadline.
-	callTimeout    = 30 * time.Second
 	maxAnswerBytes = 8 << 20
 	// maxCallsInFlight is for one API group, or one service's host.
 	maxCallsInFlight = 8
@@ -34,22 +32,22 @@ const (
 type caller struct {
 	client                              *kube.Client
 	services                            services
-	flights                             flights
+	flights                             flight.Group[string, engine.Data]
 	apiCalls, serviceCalls, tenantCalls share
 }
 
 // share is what one sort of call may take.
 type share struct {
-	*limiter
+	*fair.Limiter
 	longAnswers *semaphore.Weighted
 }
 
 func newCaller(config Config) *caller {
 	return &caller{
 		client: config.Client, services: services{tokenFile: config.ServiceTokenFile},
-		apiCalls:     share{newLimiter(maxAPICalls, maxCallsInFlight), semaphore.NewWeighted(maxLongAnswers)},
-		serviceCalls: share{newLimiter(maxServiceCalls, maxCallsInFlight), semaphore.NewWeighted(maxLongAnswers)},
-		tenantCalls:  share{newLimiter(maxTenantCalls, maxCallsOfOneTenant), semaphore.NewWeighted(1)},
+		apiCalls:     share{fair.NewLimiter(maxAPICalls, maxCallsInFlight), semaphore.NewWeighted(maxLongAnswers)},
+		serviceCalls: share{fair.NewLimiter(maxServiceCalls, maxCallsInFlight), semaphore.NewWeighted(maxLongAnswers)},
+		tenantCalls:  share{fair.NewLimiter(maxTenantCalls, maxCallsOfOneTenant), semaphore.NewWeighted(1)},
 	}
 }
 
@@ -66,7 +64,7 @@ func (c *caller) call(ctx context.Context, query engine.Query) (engine.Data, err
 	}
 	key := fmt.Sprintf("%s %t %t %q %q %q", query.Type, query.Policy.Namespace == "", query.WithStatus, query.URL, query.Headers, query.CABundle)
 	tenant := cmp.Or(query.Policy.Namespace, fair.TenantOf(ctx))
-	return c.flights.share(ctx, key, func(ctx context.Context) (engine.Data, error) { return c.send(fair.WithTenant(ctx, tenant), query) })
+	return c.flights.Share(ctx, key, func(ctx context.Context) (engine.Data, error) { return c.send(fair.WithTenant(ctx, tenant), query) })
 }
 
 func (c *caller) send(ctx context.Context, query engine.Query) (engine.Data, error) {
@@ -79,7 +77,7 @@ func (c *caller) send(ctx context.Context, query engine.Query) (engine.Data, err
 	in := &intake{ctx: ctx, places: share.longAnswers}
 	defer in.leave()
 	var got answer
-	err := share.run(ctx, destination, func() (err error) { got, err = do(ctx, query, in); return })
+	err := share.Run(ctx, destination, func() (err error) { got, err = do(ctx, query, in); return })
 	if kube.IsNotFound(err) {
 		return engine.Data{}, absence{err}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/base/flight"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
@@ -20,7 +21,7 @@ const (
 
 // schemas keeps the schemas that mutations have asked for.
 type schemas struct {
-	flights flights
+	flights flight.Group[string, engine.Data]
 
 	mu    sync.Mutex
 	kept  map[kube.Resource]keptSchema
@@ -51,7 +52,7 @@ func (h *Host) schema(ctx context.Context, query engine.Query) (engine.Data, err
 	if isKept && (kept.expires.IsZero() || time.Now().Before(kept.expires)) {
 		return kept.data, nil
 	}
-	data, err := h.schemas.flights.share(ctx, fmt.Sprint(served.Resource, changes), func(ctx context.Context) (engine.Data, error) {
+	data, err := h.schemas.flights.Share(ctx, fmt.Sprint(served.Resource, changes), func(ctx context.Context) (engine.Data, error) {
 		return h.loadSchema(ctx, served, changes)
 	})
 	if err != nil && isKept {
