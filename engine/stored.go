@@ -17,8 +17,7 @@ import (
 //
 // A stored policy cannot be turned away, and must not be forgotten. So with an
 // error, it still returns a policy if it can tell what the rules match: one
-// whose every rule gives that error, which follows the failure policy. A rule
-// that verifies images gives its error only for the images that it names.
+// whose every rule gives that error, which follows the failure policy.
 func CompileStored(doc Document) (*Policy, Diagnostics) {
 	compiled, found := compile.Stored(doc.doc)
 	return newPolicy(compiled), exportDiagnostics(found)
@@ -108,7 +107,7 @@ func exportTriggers(triggers []program.Trigger, operations admission.Operation) 
 	return list
 }
 
-// Queries lists the look-ups of namespace labels, roles and context entries
+// Queries lists the look-ups of namespace labels, roles, images and context entries
 // that the policy can make, so that a host can prepare for them. Only Type is
 // set, and the Name of a [QueryGlobalContext] that has no variables.
 func (p *Policy) Queries() []Query {
@@ -125,6 +124,7 @@ func (p *Policy) Queries() []Query {
 	add(needs&program.NeedsAPI != 0, QueryAPICall, "")
 	add(needs&program.NeedsService != 0, QueryService, "")
 	add(needs&program.NeedsGlobalContext != 0, QueryGlobalContext, "")
+	add(needs&program.NeedsImages != 0, QueryImages, "")
 	add(p.program.NeedsRoles(), QueryRoles, "")
 	for _, entry := range p.program.Entries() {
 		name, _ := entry.Global.Constant()

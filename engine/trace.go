@@ -18,6 +18,8 @@ import "github.com/stile-policy/stile/engine/internal/data/trace"
 //	pattern        its index         a Status           the anchor that skipped
 //	mismatch       a JSON Pointer    fail               found and expected
 //	patch                            pass or skip       the JSON Patch
+//	image          its reference     a Status           the message
+//	attestor       its place         pass, fail, error  why it does not pass
 //	target         its name          a Status           the message
 //	oldObject                        a Status, or none  the rule, tried on the old object
 //	omitted                                             that the trace was cut short

@@ -8,6 +8,7 @@
 package cel
 
 import (
+	_ "github.com/stile-policy/stile/engine/images" // A program with CEL has room for the rest of the language.
 	"github.com/stile-policy/stile/engine/internal/cel/celpolicy"
 	"github.com/stile-policy/stile/engine/internal/policy/compile"
 )

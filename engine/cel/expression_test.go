@@ -120,13 +120,13 @@ func TestAnErrorPointsIntoTheExpression(t *testing.T) {
 		`"'é' == variables.cuont"`:                `policy.yaml:8:25: undefined field 'cuont': no variable of that name comes before this (did you mean "count"?)`,
 		`"1 + 1"`:                                 "must give a bool",
 		`generator.Apply('a', [])`:                "only for a GeneratingPolicy",
-		`image.GetMetadata('a') != null`:          "imageRegistry is not supported",
+		`verifyImageSignatures('a', []) > 0`:      "only for an ImageValidatingPolicy",
+		`images.containers == []`:                 "undeclared reference to 'images'",
 	} {
 		_, diagnostics := engine.Load("policy.yaml", []byte(head+text))
 		assert.ErrorContains(t, diagnostics.Err(), want)
 	}
 	for text, want := range map[string]string{
-		policy("ImageValidatingPolicy", ""):                                         "ImageValidatingPolicy is not supported",
 		policy("ValidatingPolicy", "evaluation: {mode: Envoy}"):                     "the Envoy mode is not supported",
 		policy("ValidatingPolicy", onPods+"validation: []"):                         `did you mean "validations"?`,
 		policy("ValidatingAdmissionPolicy", onPods+validations(`sha256('') != ''`)): "Kubernetes does not have",

@@ -134,10 +134,10 @@ func TestEachOverloadOfTheGenerator(t *testing.T) {
 	}
 }
 
-func TestImageMetadataIsRefusedByName(t *testing.T) {
+func TestImageMetadataHasBothSpellings(t *testing.T) {
 	for _, call := range spellings(`image.(GetMetadata|getMetadata)('nginx') != null`) {
-		_, diagnostics := engine.Load("policy.yaml", []byte(validating(call)))
-		assert.ErrorContains(t, diagnostics.Err(), "imageRegistry is not supported")
+		result := apply(t, validating(call), pod(""), answers{"images": `[{"digest": "sha256:0"}]`})
+		assert.Equal(t, "pass: success", said(result), call)
 	}
 }
 

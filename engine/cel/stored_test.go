@@ -48,45 +48,19 @@ func classicPolicy(spec string, rules ...string) string {
 
 func running(image string) string { return `containers: [{name: c, image: "` + image + `"}]` }
 
-func TestAStoredImagePolicyConcernsOnlyItsImages(t *testing.T) {
-	for spec, concerned := range map[string][2]bool{
-		``: {true, true},
-		`matchImageReferences: [{glob: "a.example/*"}]`:                                       {true, false},
-		`matchImageReferences: [{glob: "{c,b}.ex[a-c]mple/app:?"}]`:                           {false, true},
-		`matchImageReferences: [{glob: "{a"}]`:                                                {true, true},
-		`matchImageReferences: [{expression: "image(ref).registry() == 'b.example' // b"}]`:   {false, true},
-		`matchImageReferences: [{expression: "unknown(ref)"}]`:                                {true, true},
-		`matchImageReferences: [{glob: x}], images: [{name: i, expression: "['x']"}]`:         {true, true},
-		`matchImageReferences: [{glob: x}], images: [{name: i, expression: "['y']"}]`:         {false, false},
-		`matchImageReferences: [{glob: x}], images: [{name: i, expression: "object.absent"}]`: {true, true},
-		`matchConditions: [{name: c, expression: "object.metadata.name != 'web'"}]`:           {false, false},
-		`matchConditions: [{name: c, expression: "object.absent"}]`:                           {true, true},
-		`failurePolicy: Ignore`:      {false, false},
-		`validationActions: [Audit]`: {false, false},
+func TestABrokenImagePolicyKeepsItsAction(t *testing.T) {
+	const audits = `verifyImages: [{imageReferences: ["*"], failureAction: Audit}]`
+	for broken, isAdmitted := range map[string]bool{
+		classicPolicy("unknown: 1,", `verifyImages: [{imageReferences: ["*"]}]`):              false,
+		classicPolicy("unknown: 1,", audits):                                                  true,
+		policy("ImageValidatingPolicy", onPods+"unknown: 1"):                                  false,
+		policy("ImageValidatingPolicy", onPods+"unknown: 1, validationActions: [Audit]"):      true,
+		policy("NamespacedImageValidatingPolicy", onPods+"unknown: 1, failurePolicy: Ignore"): true,
 	} {
-		for _, kind := range []string{"ImageValidatingPolicy", "NamespacedImageValidatingPolicy"} {
-			set := storedSet(t, policy(kind, onPods+spec))
-			for i, image := range []string{"a.example/app:1", "b.example/app:1"} {
-				assert.Equal(t, !concerned[i], admitsStored(t, set, pod(running(image))), spec, image)
-				assert.Equal(t, !concerned[i], admitsStored(t, set, deployment("initC"+running(image)[1:])), spec, image)
-			}
-		}
+		set := storedSet(t, broken)
+		assert.Equal(t, isAdmitted, admitsStored(t, set, pod(running("app"))), broken)
+		assert.Equal(t, isAdmitted, admitsStored(t, set, deployment(running("app"))), broken)
 	}
-	excepted := policy("ImageValidatingPolicy", onPods) + policy("PolicyException", `policyRefs: [{kind: ImageValidatingPolicy, name: p}]`)
-	assert.True(t, admitsStored(t, storedSet(t, excepted), pod(running("app"))))
-}
-
-func TestAStoredImageRuleConcernsOnlyItsImages(t *testing.T) {
-	const verifies = `verifyImages: [{imageReferences: ["docker.io/*"], skipImageReferences: ["*/free:*"]}, {image: "a.example/*"}]`
-	const noLatest = `validate: {pattern: {spec: {containers: [{image: "!*:latest"}]}}}`
-	set := storedSet(t, classicPolicy("", verifies, noLatest))
-	for image, want := range map[string]bool{"app:1": false, "free:1": true, "a.example/app:1": false, "b.example/app:1": true, "b.example/app:latest": false, "A B": false} {
-		assert.Equal(t, want, admitsStored(t, set, pod(running(image))), image)
-		assert.Equal(t, want, admitsStored(t, set, deployment(running(image))), image)
-	}
-	broken := storedSet(t, classicPolicy("unknown: 1,", verifies))
-	assert.False(t, admitsStored(t, broken, pod(running("app:1"))))
-	assert.True(t, admitsStored(t, broken, pod(running("free:1"))))
 }
 
 func TestABrokenRuleFailsTheDeletionsThatItCouldDeny(t *testing.T) {

@@ -7,3 +7,10 @@
 // The engine reaches no registry and checks no signature. It asks its host, with engine.QueryImages,
 // in the terms that this package defines.
 package images
+
+import (
+	"github.com/stile-policy/stile/engine/internal/policy/compile"
+	"github.com/stile-policy/stile/engine/internal/verify/imagerule"
+)
+
+func init() { compile.Register(imagerule.Extension) }

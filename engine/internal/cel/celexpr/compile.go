@@ -60,6 +60,8 @@ type Scope struct {
 	Native bool
 	// Generates is set where generator.Apply has a meaning.
 	Generates bool
+	// VerifiesImages is set where [Inputs.Images] is.
+	VerifiesImages bool
 	// HasNamespace is set for a namespaced policy, which may leave its own out of generator.Apply.
 	HasNamespace bool
 	Needs        program.Needs
@@ -83,7 +85,8 @@ const (
 	String
 )
 
-var shared intern.WeakTable[Expression]
+// An image policy's expressions are apart, since they may use names that others cannot.
+var shared, sharedForImages intern.WeakTable[Expression]
 
 // Compile reports problems at their places in n, and then returns nil.
 func (s *Scope) Compile(n cursor.Node, want Want) *Expression {
@@ -99,9 +102,13 @@ func (s *Scope) CompileText(n cursor.Node, source string, want Want) *Expression
 	if !n.Spend(sourceSize(source)) {
 		return nil
 	}
+	table, env := &shared, environment().cel
+	if s.VerifiesImages {
+		table, env = &sharedForImages, imageEnvironment()
+	}
 	isBuilt := false
-	x := shared.Get(value.OfString(source), func() (*Expression, bool) {
-		x := build(n, intern.String(source))
+	x := table.Get(value.OfString(source), func() (*Expression, bool) {
+		x := build(n, env, intern.String(source))
 		isBuilt = true
 		if prefetch.Add(&n.Report().Own, x); x != nil {
 			prefetch.AddSlice(&n.Report().Own, x.constants)
@@ -145,10 +152,10 @@ func (s *Scope) checkNames(n cursor.Node, x *Expression) {
 	}
 	for _, call := range x.extras {
 		switch function := functions[call.name]; {
-		case function.refused != "":
-			n.Refuse(function.refused)
 		case s.Native:
 			errorAt(n, x.source, call.offset, "%s is one of Kyverno's functions, which Kubernetes does not have", call.name)
+		case function.isForImages && !s.VerifiesImages:
+			errorAt(n, x.source, call.offset, "%s is only for an ImageValidatingPolicy", call.name)
 		case function.generates && !s.Generates:
 			errorAt(n, x.source, call.offset, "%s is only for a GeneratingPolicy", call.name)
 		case function.generates && call.args == 1 && !s.HasNamespace:
@@ -174,9 +181,8 @@ func byteOffset(source string, points int32) (offset int) {
 	return offset
 }
 
-func build(n cursor.Node, source string) *Expression {
-	env := environment()
-	tree, issues := env.cel.Parse(source)
+func build(n cursor.Node, env *cel.Env, source string) *Expression {
+	tree, issues := env.Parse(source)
 	size, programBytes := 0, 0
 	if issues.Err() == nil {
 		structsToMaps(tree.NativeRep())
@@ -186,7 +192,7 @@ func build(n cursor.Node, source string) *Expression {
 			return nil
 		}
 		renameMethod(tree.NativeRep(), "orValue", untypedOrValue)
-		tree, issues = env.cel.Check(tree)
+		tree, issues = env.Check(tree)
 	}
 	if issues.Err() != nil {
 		const enough = 3 // Later ones mostly follow from the first.

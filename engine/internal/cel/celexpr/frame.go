@@ -19,6 +19,7 @@ type Inputs struct {
 	// Namespace stands in for the request's, if it is set.
 	Namespace value.Value
 	View      View
+	Images    Images
 }
 
 // View is a controller with the spec and the metadata of its Pod template. Only [markSpellings] leads to it.

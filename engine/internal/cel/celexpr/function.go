@@ -21,7 +21,7 @@ type function struct {
 	isMember, generates bool
 	varies              bool // it reads the clock or makes random text
 	needs               program.Needs
-	refused             string
+	isForImages         bool // only an ImageValidatingPolicy has it
 	call                body
 }
 
@@ -65,7 +65,7 @@ func functionFor(name string, args int) (function, bool) {
 
 func declareFunctions() (options []cel.EnvOption) {
 	for _, table := range []map[string]function{
-		clusterFunctions(), httpFunctions(), imageFunctions(), encodingFunctions(), hashFunctions(), randomFunctions(),
+		clusterFunctions(), httpFunctions(), imageFunctions(), verifyFunctions(), encodingFunctions(), hashFunctions(), randomFunctions(),
 		timeFunctions(), mathFunctions(), transformFunctions(), userFunctions(),
 	} {
 		define(table)

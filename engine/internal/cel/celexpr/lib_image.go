@@ -7,7 +7,10 @@ import (
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 
+	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/k8s/image"
+	"github.com/stile-policy/stile/engine/internal/policy/program"
+	"github.com/stile-policy/stile/engine/internal/verify/imageset"
 )
 
 var imageType = types.NewOpaqueType("kyverno.image")
@@ -32,8 +35,16 @@ func imageFunctions() map[string]function {
 		"tag":               imagePart(func(r image.Remote) string { return r.Tag }),
 		"digest":            imagePart(func(r image.Remote) string { return r.Digest }),
 		"containsDigest":    {signatures: "I", result: cel.BoolType, isMember: true, call: containsDigest},
-		"image.GetMetadata": {signatures: "s", result: cel.DynType, refused: "imageRegistry"},
+		"image.GetMetadata": {signatures: "s", result: cel.DynType, needs: program.NeedsImages, call: decoding(imageMetadata)},
 	}
+}
+
+func imageMetadata(f *Frame, args []value.Value) (value.Value, error) {
+	client := imageset.Client{Session: f.session}
+	if f.inputs.Images != nil {
+		client.Credentials = f.inputs.Images.Credentials()
+	}
+	return client.Metadata(args[0].Str())
 }
 
 func parseImage(_ *Frame, args []ref.Val) (ref.Val, error) {

@@ -16,6 +16,11 @@ var inputs = map[string]input{
 	"variables":  func(f *Frame) datum { return datum{other: &f.variables} },
 	"http":       func(*Frame) datum { return datum{other: httpClient{opaque: opaque{httpClientType}}} },
 
+	"images":       imagesInput(Images.Lists),
+	"attestors":    imagesInput(Images.Attestors),
+	"attestations": imagesInput(Images.Attestations),
+	"ref":          imagesInput(Images.Reference),
+
 	"namespaceObject":            (*Frame).namespaceObject,
 	"authorizer":                 func(f *Frame) datum { return datum{other: f.authorizer(false)} },
 	"authorizer.requestResource": func(f *Frame) datum { return datum{other: f.authorizer(true)} },

@@ -42,6 +42,7 @@ func compileBase(spec cursor.Node, p *program.Policy, phase program.Phase) base 
 	const longestTimeout = 30
 	b := base{phase: phase}
 	b.Native, b.Generates, b.HasNamespace = p.ID.Group == kubernetesGroup, phase == program.Generate, p.ID.Namespace != ""
+	b.VerifiesImages = strings.HasSuffix(p.ID.Kind, "ImageValidatingPolicy")
 	evaluation := spec.Field("evaluation")
 	p.Admission, p.Background = isEnabled(evaluation.Field("admission"), true), isEnabled(evaluation.Field("background"), true)
 	if mode := evaluation.Field("mode"); isRefusedMode(spec) {

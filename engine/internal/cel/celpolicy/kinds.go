@@ -20,11 +20,11 @@ var Extension = compile.Extension{
 	Kinds: []compile.Kind{
 		kind(kyvernoGroup, "DeletingPolicy", compileDeleting),
 		kind(kyvernoGroup, "GeneratingPolicy", compileGenerating),
-		kind(kyvernoGroup, "ImageValidatingPolicy", refuseImagePolicy),
+		kind(kyvernoGroup, "ImageValidatingPolicy", compileImagePolicy),
 		kind(kyvernoGroup, "MutatingPolicy", compileMutating),
 		kind(kyvernoGroup, "NamespacedDeletingPolicy", compileDeleting),
 		kind(kyvernoGroup, "NamespacedGeneratingPolicy", compileGenerating),
-		kind(kyvernoGroup, "NamespacedImageValidatingPolicy", refuseImagePolicy),
+		kind(kyvernoGroup, "NamespacedImageValidatingPolicy", compileImagePolicy),
 		kind(kyvernoGroup, "NamespacedMutatingPolicy", compileMutating),
 		kind(kyvernoGroup, "NamespacedValidatingPolicy", compileValidating),
 		kind(kyvernoGroup, "PolicyException", compileException),

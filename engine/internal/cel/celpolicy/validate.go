@@ -111,6 +111,10 @@ func (v *validating) Run(s eval.Session) eval.Outcome {
 	if out.Status != verdict.None {
 		return out
 	}
+	return v.judge(s, f)
+}
+
+func (v *validating) judge(s eval.Session, f *celexpr.Frame) eval.Outcome {
 	index, err := validate(s, f, v.validations)
 	if index < 0 {
 		return v.annotate(s, f, passed)

@@ -36,6 +36,8 @@ const (
 	Mismatch      Type = "mismatch"
 	Patch         Type = "patch"
 	OldObject     Type = "oldObject"
+	Image         Type = "image"
+	Attestor      Type = "attestor"
 	Target        Type = "target"
 	Omitted       Type = "omitted"
 )

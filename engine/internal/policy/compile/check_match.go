@@ -81,7 +81,7 @@ func checkNoUser(filter cursor.Node) {
 func (c *checker) checkKind(rule checkedRule, n cursor.Node, count int) {
 	switch written := n.Value.Str(); {
 	case written != "*":
-		if c.policy.Background && rule.Phases.Has(program.Validate) && isSubresource(written) {
+		if c.policy.Background && rule.Phases.Has(program.Validate) && !rule.VerifiesImages && isSubresource(written) {
 			n.ClusterErrorf("%s is a subresource, which a background scan cannot list", written).Suggest(disableBackground)
 		}
 	case c.policy.Background:

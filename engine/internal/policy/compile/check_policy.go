@@ -101,7 +101,7 @@ func (c *checker) checkSettings() {
 
 // checkMode checks that the policy runs at the times that the rule needs.
 func (c *checker) checkMode(rule checkedRule) {
-	if !c.policy.Admission && c.policy.Background && rule.Phases != program.Validate {
+	if !c.policy.Admission && c.policy.Background && rule.Phases != program.Validate && !rule.VerifiesImages {
 		rule.node.Field("name").ClusterErrorf("only a validate rule can run with admission set to false").Suggest("remove admission: false")
 	}
 	if rule.Work != nil && rule.Work.Existing && c.policy.MatchConditions != nil {

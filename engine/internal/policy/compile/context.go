@@ -46,8 +46,7 @@ func compileEntry(n cursor.Node) program.Entry {
 		source.Allow("name", "jmesPath")
 		entry.Global = template.CompileText(source.Field("name").Required())
 	default:
-		source.Refuse("imageRegistry")
-		return entry
+		entry.Source = compileSource(source)
 	}
 	if entry.Variable != nil && !source.Field("value").IsSet() {
 		entry.Filter = template.CompileQuery(source.Field("jmesPath"))

@@ -12,6 +12,8 @@ type Extension struct {
 	// Bodies compile the bodies of kyverno.io rules, by their field: "validate.cel" or "verifyImages".
 	// Each is given the whole rule, and sets its Script. One that is not under validate also sets its Phases.
 	Bodies map[string]func(written cursor.Node, rule *program.Rule)
+	// Sources compile context entries, by their field: "imageRegistry". The entry's jmesPath is applied to what one loads.
+	Sources map[string]func(written cursor.Node) program.Source
 	// Conditions compiles a webhook's matchConditions. Those that do not compile give an error when they run.
 	Conditions func(list cursor.Node) program.Conditions
 }
@@ -41,6 +43,16 @@ func compileByExtension(field string, body, written cursor.Node, rule *program.R
 		}
 	}
 	body.Refuse(field)
+}
+
+func compileSource(written cursor.Node) program.Source {
+	for _, extension := range extensions {
+		if compileEntry, ok := extension.Sources[written.Key()]; ok {
+			return compileEntry(written)
+		}
+	}
+	written.Refuse(written.Key())
+	return nil
 }
 
 func compileCEL(n cursor.Node, rule *program.Rule) {

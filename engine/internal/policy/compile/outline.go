@@ -1,6 +1,8 @@
 package compile
 
 import (
+	"slices"
+
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/input/source"
 	"github.com/stile-policy/stile/engine/internal/policy/program"
@@ -38,12 +40,14 @@ var (
 // outlineOfRule gives a rule the smallest body of its type.
 func outlineOfRule(rule value.Value) value.Value {
 	var arena *value.Arena
-	outline := withOnly(rule, "name", "match", "exclude", "verifyImages")
+	outline := withOnly(rule, "name", "match", "exclude")
 	validate, mutate := rule.Get("validate"), rule.Get("mutate")
 	actions := withOnly(validate, "failureAction", "failureActionOverrides")
 	switch {
 	case validate.Get("deny").Exists() || validate.Get("foreach").Exists() || validate.Get("cel").Exists():
 		return arena.With(outline, "validate", arena.With(actions, "deny", value.EmptyObject))
+	case rule.Get("verifyImages").Len() > 0:
+		return arena.With(outline, "verifyImages", outlineOfChecks(rule.Get("verifyImages")))
 	case validate.Len() > 0:
 		return arena.With(outline, "validate", arena.With(actions, "pattern", emptyPattern))
 	case mutate.Len() > 0:
@@ -51,3 +55,20 @@ func outlineOfRule(rule value.Value) value.Value {
 	}
 	return arena.With(outline, "generate", withOnly(rule.Get("generate"), "apiVersion", "kind", "name"))
 }
+
+var anyImage = value.MustParse(`{"imageReferences": ["*"]}`)
+
+// outlineOfChecks keeps only the actions of verifyImages.
+func outlineOfChecks(checks value.Value) value.Value {
+	var outlines []value.Value
+	for _, check := range checks.Items() {
+		outline := (*value.Arena)(nil).With(anyImage, "failureAction", check.Get("failureAction"))
+		if !slices.ContainsFunc(outlines, func(other value.Value) bool { return value.Equal(other, outline) }) && len(outlines) < maxActions {
+			outlines = append(outlines, outline)
+		}
+	}
+	return value.OfItems(outlines)
+}
+
+// maxActions is Audit and Enforce in both spellings, and none.
+const maxActions = 5

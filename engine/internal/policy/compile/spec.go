@@ -76,13 +76,13 @@ func compileWebhookSettings(spec cursor.Node, p *program.Policy) {
 }
 
 func compileAction(mode, overrides cursor.Node) program.Action {
-	action := program.Action{Mode: compileMode(mode)}
+	action := program.Action{Mode: CompileMode(mode)}
 	for _, item := range overrides.Items() {
 		item.Allow("action", "namespaces", "namespaceSelector")
 		action.Overrides = append(action.Overrides, program.Override{
 			Namespaces: item.Field("namespaces").Strings(),
 			Selector:   match.CompileSelector(item.Field("namespaceSelector")),
-			Mode:       compileMode(item.Field("action").Required()),
+			Mode:       CompileMode(item.Field("action").Required()),
 		})
 	}
 	return action
@@ -98,7 +98,8 @@ func inheritOverrides(p *program.Policy) {
 	}
 }
 
-func compileMode(n cursor.Node) program.Mode {
+// CompileMode reads Audit or Enforce.
+func CompileMode(n cursor.Node) program.Mode {
 	written := n.Value.Str()
 	if slices.Contains([]string{"audit", "enforce"}, written) {
 		n.Warnf("%q is an old spelling", written).Suggest("write %s", strings.ToUpper(written[:1])+written[1:])

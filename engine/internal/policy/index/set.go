@@ -22,6 +22,7 @@ type Set struct {
 	byID             table[program.ID, *program.Policy]
 	nodes            table[nodeID, node]
 	size, exceptions int
+	pinning          int // how many policies pin images
 }
 
 var seed = maphash.MakeSeed()
@@ -86,12 +87,18 @@ func (s *Set) count(policy *program.Policy, change int) {
 	if policy.Exception != nil {
 		s.exceptions += change
 	}
+	if policy.PinsImages() {
+		s.pinning += change
+	}
 }
 
 func (s *Set) node(id nodeID) node { return s.nodes.get(uint64(id), id) }
 
 // Len returns the number of policies.
 func (s *Set) Len() int { return s.size }
+
+// PinsImages reports whether some policy gives images their digests.
+func (s *Set) PinsImages() bool { return s.pinning > 0 }
 
 // All yields every policy.
 func (s *Set) All() iter.Seq[*program.Policy] { return s.byID.values() }

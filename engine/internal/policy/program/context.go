@@ -9,6 +9,7 @@ type Entry struct {
 	ConfigMap *ObjectName
 	Call      *Call
 	Global    *template.Text
+	Source    Source
 	Filter    *template.Query
 	Default   template.Tree
 }

@@ -72,9 +72,9 @@ func (p *Policy) matchedBy(rule *Rule) (triggers []Trigger) {
 // ScannedPhases are those in which a scan of stored objects runs the rule. Match conditions are about requests alone.
 func (p *Policy) ScannedPhases(rule *Rule) Phase {
 	switch {
-	case !p.Background || p.MatchConditions != nil || rule.Images != nil:
+	case !p.Background || p.MatchConditions != nil:
 		return 0
-	case p.ID.Group == "kyverno.io":
+	case p.ID.Group == "kyverno.io" || rule.VerifiesImages:
 		return rule.Phases & Validate
 	}
 	return rule.Phases & AdmissionPhases
@@ -97,7 +97,8 @@ func (r *Rule) judges(trigger Trigger) admission.Operation {
 
 // JudgesDeletion reports whether the rule is one that can deny a DELETE.
 func (r *Rule) JudgesDeletion() bool {
-	return r.Phases.Has(Validate) && r.Images == nil && (r.Script != nil || r.Validation.IsDeny || r.Validation.ForEach != nil)
+	isVerifyImages := r.VerifiesImages && r.Match != nil
+	return r.Phases.Has(Validate) && !isVerifyImages && (r.Script != nil || r.Validation.IsDeny || r.Validation.ForEach != nil)
 }
 
 // isWatchable reports whether the trigger names one kind of stored object.
@@ -174,4 +175,14 @@ func (m *Mutation) appendEntries(entries []Entry) []Entry {
 		entries = m.ForEach[i].appendEntries(append(entries, m.ForEach[i].Guard.Context...))
 	}
 	return entries
+}
+
+// PinsImages reports whether some rule gives images their digests.
+func (p *Policy) PinsImages() bool {
+	for i := range p.Rules {
+		if rule := &p.Rules[i]; rule.VerifiesImages && rule.Phases.Has(Mutate) {
+			return true
+		}
+	}
+	return false
 }

@@ -55,7 +55,6 @@ type Policy struct {
 	Background     bool
 	MutatesOnce    bool // its reinvocationPolicy is Never
 	HasNoRoom      bool // it stands in for a policy that takes too much memory
-	HasStandIns    bool // some rules stand in for ones that cannot run
 }
 
 // Bounds are what the index knows of a policy: no request outside them can match it.
@@ -88,28 +87,19 @@ type Rule struct {
 	Targets    []Target
 	Work       *Work // set for a rule that writes objects
 	Extractors []Extractor
-	// Images is set if the rule stands in for one that verifies images.
-	Images     *ImageFilter
 	Properties *template.Tree // reportProperties
 
 	Phases Phase
 	// IsPlain is set for a validate rule that is only a match and patterns, of which the first is plain.
 	IsPlain        bool
 	ForControllers bool // it also runs on the Pod templates of the policy's controllers
+	// VerifiesImages is set for a rule that judges images. If it also has the phase Mutate, it
+	// pins their digests there, after all other mutations. Only its validation gives a result.
+	VerifiesImages bool
 	ReadsRoles     bool // an expression reads request.roles or request.clusterRoles
 	// Confidential is set if the rule looks data up. The requester may have no
 	// right to that data, so the reply shows none of the values compared.
 	Confidential bool
-}
-
-// ImageFilter names the images of a rule: those that any of its checks names.
-type ImageFilter struct {
-	Checks []ImageCheck
-}
-
-// ImageCheck names the images that match one of References, and none of Skipped.
-type ImageCheck struct {
-	References, Skipped []string
 }
 
 // Guard is what comes before the body of a rule, or of a foreach.

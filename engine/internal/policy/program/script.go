@@ -9,14 +9,10 @@ type Script interface {
 	Triggers() []Trigger
 }
 
-// Unverified is the body of a rule that has [Rule.Images]. It gives an error.
-type Unverified struct{}
-
-// Needs implements [Script].
-func (Unverified) Needs() Needs { return 0 }
-
-// Triggers implements [Script].
-func (Unverified) Triggers() []Trigger { return nil }
+// Source is a context entry that an extension has compiled. eval.Source loads it.
+type Source interface {
+	Needs() Needs
+}
 
 // Conditions are a webhook's match conditions. eval.Conditions runs them.
 type Conditions interface {
@@ -33,9 +29,10 @@ const (
 	NeedsAPI
 	NeedsService
 	NeedsGlobalContext
+	NeedsImages
 )
 
-// ScriptNeeds joins the needs of the policy's scripts.
+// ScriptNeeds joins the needs of the policy's scripts and sources.
 func (p *Policy) ScriptNeeds() (needs Needs) {
 	if p.Exception != nil && p.Exception.Script != nil {
 		needs = p.Exception.Script.Needs()
@@ -46,6 +43,11 @@ func (p *Policy) ScriptNeeds() (needs Needs) {
 	for i := range p.Rules {
 		if script := p.Rules[i].Script; script != nil {
 			needs |= script.Needs()
+		}
+	}
+	for _, entry := range p.Entries() {
+		if entry.Source != nil {
+			needs |= entry.Source.Needs()
 		}
 	}
 	return needs

@@ -71,6 +71,13 @@ func (e *Evaluator) resolve(entry *program.Entry) (value.Value, error) {
 	if preset := e.presets.Get(entry.Name); preset.Exists() {
 		return preset, nil
 	}
+	if entry.Source != nil {
+		loaded, err := entry.Source.(Source).Load(Session{e})
+		if err != nil {
+			return loaded, err
+		}
+		return entry.Filter.Search(&e.env, loaded)
+	}
 	query, err := e.queryFor(entry)
 	if err != nil {
 		return value.Value{}, err

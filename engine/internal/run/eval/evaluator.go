@@ -94,7 +94,13 @@ type state struct {
 	searched            int // values visited to find the paths of violations
 	located             locatedElements
 
-	webhookConditions webhookConditions // of the policy that is running
+	isPinning   bool // the mutations are done, and images get their digests
+	imageMemory any
+	amendments  []amendment
+
+	// Of the policy that is running.
+	webhookConditions webhookConditions
+	applied           appliedRules
 
 	// The rule that is running.
 	policy         *program.Policy
@@ -102,6 +108,7 @@ type state struct {
 	phase          program.Phase
 	view           program.View
 	presets        value.Value
+	defined        value.Value // see Session.Define
 	target         value.Value // the existing object that is being mutated or cleaned up
 	detail         verdict.Detail
 	firstViolation int
@@ -178,6 +185,12 @@ func (e *Evaluator) Run(ctx context.Context, set *index.Set, request *admission.
 	for phase := range options.Phases.Each() {
 		e.phase = phase
 		e.runPolicies()
+		if phase == program.Mutate && set.PinsImages() {
+			e.pinImages()
+		}
+		if e.amendments != nil {
+			e.amendResults()
+		}
 	}
 	v.Object, v.Trace = e.subject.Object, e.env.Trace.Steps()
 }
@@ -194,14 +207,17 @@ func (e *Evaluator) runPolicies() {
 		if !policy.Bounds.Phases.Has(e.phase) {
 			continue
 		}
-		e.policy, e.webhookConditions.isKnown = policy, false
+		if e.isPinning && !policy.PinsImages() {
+			continue
+		}
+		e.policy, e.webhookConditions.isKnown, e.applied = policy, false, appliedRules{}
 		e.env.Trace.Begin(trace.Policy, policy.ID.Name)
 		reason := e.whyLeftOut()
 		if reason == "" {
-			moreMayRun := e.runRules(program.Direct)
-			if moreMayRun && policy.Controllers&e.controller != 0 {
+			e.runRules(program.Direct)
+			if policy.Controllers&e.controller != 0 {
 				e.runRules(e.controller.View())
-			} else if moreMayRun && policy.Custom != nil && e.request.Subresource == "" {
+			} else if policy.Custom != nil && e.request.Subresource == "" {
 				e.runRules(program.InTemplate)
 			}
 		}
@@ -226,10 +242,10 @@ func (e *Evaluator) whyLeftOut() string {
 	return ""
 }
 
-// runRules runs the policy's rules under one view, and reports whether more may run.
-func (e *Evaluator) runRules(view program.View) bool {
+// runRules runs the policy's rules under one view.
+func (e *Evaluator) runRules(view program.View) {
 	e.view, e.subject.AsPod = view, view != program.Direct
-	mayBeLeftOut := e.options.Route.Converted || e.policy.HasStandIns || e.policy.MatchConditions != nil
+	mayBeLeftOut := e.options.Route.Converted || e.policy.Broken != "" || e.policy.ApplyOne || e.policy.MatchConditions != nil
 	for i := range e.policy.Rules {
 		e.rule = &e.policy.Rules[i]
 		phases := e.rule.Phases
@@ -237,6 +253,9 @@ func (e *Evaluator) runRules(view program.View) bool {
 			phases = e.policy.ScannedPhases(e.rule)
 		}
 		if !phases.Has(e.phase) || (e.subject.AsPod && !e.isForThisController()) {
+			continue
+		}
+		if e.phase == program.Mutate && e.rule.VerifiesImages != e.isPinning {
 			continue
 		}
 		if mayBeLeftOut && !e.shouldRun() {
@@ -250,10 +269,24 @@ func (e *Evaluator) runRules(view program.View) bool {
 		}
 		// A rule with targets has a result for each.
 		if e.policy.ApplyOne && e.options.Purpose != Matching && slices.ContainsFunc(e.Verdict.Rules[first:], hasApplied) {
-			return false
+			e.applied.add(e.rule)
 		}
 	}
-	return true
+}
+
+// appliedRules is for applyRules: One. As in Kyverno, image rules are chosen among themselves, so no other rule keeps one from running.
+type appliedRules struct{ forImages, other bool }
+
+func (a *appliedRules) add(rule *program.Rule) {
+	if rule.VerifiesImages {
+		a.forImages = true
+	} else {
+		a.other = true
+	}
+}
+
+func (a *appliedRules) covers(rule *program.Rule) bool {
+	return (rule.VerifiesImages && a.forImages) || (!rule.VerifiesImages && a.other)
 }
 
 func hasApplied(result verdict.Rule) bool {

@@ -110,6 +110,9 @@ func (e *lookupError) Error() string { return fmt.Sprintf("failed to look up %s:
 
 func (e *lookupError) Unwrap() error { return e.err }
 
+// FailedLookup makes the error of a look-up whose answer says that it failed.
+func FailedLookup(what string, err error) error { return &lookupError{what, err} }
+
 func (e *Evaluator) ask(query Query) (value.Value, error) {
 	// This caps the look-ups of one rule at some thousands.
 	const stepsPerLookup = 10_000

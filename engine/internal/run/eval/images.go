@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -54,7 +55,8 @@ func (e *Evaluator) extractAll(images value.Value, extractors []program.Extracto
 		for _, earlier := range images.Get(x.Name).Members() {
 			found.Add(earlier.Key, earlier.Value)
 		}
-		if err := e.extract(x, found, from, x.Path, pointer); err != nil {
+		add := func(holder value.Value, pointer string) error { return e.addImage(x, found, holder, pointer) }
+		if err := e.eachHolder(x, from, x.Path, pointer, add); err != nil {
 			found.Abandon()
 			return images, fmt.Errorf("failed to extract images: %w", err)
 		}
@@ -65,7 +67,8 @@ func (e *Evaluator) extractAll(images value.Value, extractors []program.Extracto
 	return images, nil
 }
 
-func (e *Evaluator) extract(x *program.Extractor, found value.ObjectBuilder, v value.Value, path []string, pointer string) error {
+// eachHolder visits the objects that an extractor's path leads to, each with the pointer of its image. It goes on after an error, and gives the first.
+func (e *Evaluator) eachHolder(x *program.Extractor, v value.Value, path []string, pointer string, visit func(holder value.Value, pointer string) error) (first error) {
 	switch {
 	case v.IsNil():
 		return nil
@@ -74,22 +77,36 @@ func (e *Evaluator) extract(x *program.Extractor, found value.ObjectBuilder, v v
 	case v.Kind() != value.Object && (v.Kind() != value.Array || len(path) == 0 || path[0] != "*"):
 		return fmt.Errorf("%s has type %s", pointer, v.Kind())
 	case len(path) == 0:
-		return e.addImage(x, found, v, e.below(pointer, x.ImageKey))
+		return visit(v, e.below(pointer, x.ImageKey))
 	case path[0] != "*":
-		return e.extract(x, found, v.Get(path[0]), path[1:], e.below(pointer, path[0]))
+		return e.eachHolder(x, v.Get(path[0]), path[1:], e.below(pointer, path[0]), visit)
 	}
-	for i, item := range v.Items() {
-		index, _ := e.arena.Int(int64(i)).Text()
-		if err := e.extract(x, found, item, path[1:], e.below(pointer, index)); err != nil {
-			return err
-		}
+	for i := 0; i < v.Len() && e.env.Meter.Err() == nil; i++ {
+		key, child := e.childOf(v, i)
+		first = cmp.Or(first, e.eachHolder(x, child, path[1:], e.below(pointer, key), visit))
 	}
-	for _, member := range v.Members() {
-		if err := e.extract(x, found, member.Value, path[1:], e.below(pointer, member.Key)); err != nil {
-			return err
-		}
+	return cmp.Or(e.env.Meter.Err(), first)
+}
+
+func (e *Evaluator) childOf(container value.Value, i int) (key string, child value.Value) {
+	if container.Kind() == value.Object {
+		return container.Members()[i].Key, container.Members()[i].Value
 	}
-	return nil
+	key, _ = e.arena.Int(int64(i)).Text()
+	return key, container.Items()[i]
+}
+
+// imageIn gives "" if the holder has no image.
+func (e *Evaluator) imageIn(x *program.Extractor, holder value.Value) (string, error) {
+	written := holder.Get(x.ImageKey)
+	if !slices.ContainsFunc([]byte(written.Str()), func(c byte) bool { return c > ' ' }) {
+		return "", nil
+	}
+	written, err := x.Filter.Search(&e.env, written)
+	if err == nil && written.Str() == "" {
+		err = errors.New("an extractor's jmesPath must give a string")
+	}
+	return written.Str(), err
 }
 
 func (e *Evaluator) below(pointer, key string) string {
@@ -104,18 +121,11 @@ func (e *Evaluator) addImage(x *program.Extractor, found value.ObjectBuilder, ho
 			return fmt.Errorf("the image at %s has no %s", pointer, x.NameKey)
 		}
 	}
-	written := holder.Get(x.ImageKey)
-	if !slices.ContainsFunc([]byte(written.Str()), func(c byte) bool { return c > ' ' }) {
-		return nil
-	}
-	written, err := x.Filter.Search(&e.env, written)
-	if err != nil {
+	text, err := e.imageIn(x, holder)
+	if text == "" || err != nil {
 		return err
 	}
-	if written.Kind() != value.String {
-		return errors.New("an extractor's jmesPath must give a string")
-	}
-	r, err := image.Parse(&e.arena, written.Str(), e.env.Images)
+	r, err := image.Parse(&e.arena, text, e.env.Images)
 	if err != nil {
 		return err
 	}

@@ -50,11 +50,14 @@ func (e *Evaluator) isOnRoute() bool {
 
 // shouldRun reports whether e.rule is to run on this review. If that cannot be told, it records the error.
 func (e *Evaluator) shouldRun() bool {
+	if e.policy.ApplyOne && e.applied.covers(e.rule) {
+		return false
+	}
 	e.env.Meter.Start(e.ctx, &e.arena)
 	if e.options.Route.Converted && e.runsInOtherVersion() {
 		return false
 	}
-	if e.policy.HasStandIns && !e.concernsStandIn() {
+	if e.policy.Broken != "" && !e.concernsStandIn() {
 		return false
 	}
 	if e.policy.MatchConditions == nil || e.options.Only.Name != "" {
@@ -65,7 +68,7 @@ func (e *Evaluator) shouldRun() bool {
 		return false
 	}
 	hold, err := e.conditionsHold()
-	if err != nil {
+	if err != nil && !e.isPinning {
 		e.firstViolation, e.mayQuoteSecret = len(e.Verdict.Violations), false
 		e.beginRule()
 		e.startScope()

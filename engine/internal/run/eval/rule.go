@@ -62,7 +62,9 @@ func (e *Evaluator) runRule() {
 			out = e.errored("failed to patch resource", err)
 		}
 	}
-	if out.Status != verdict.None {
+	if e.isPinning {
+		e.detail = verdict.Detail{} // The rule's validation says what went wrong.
+	} else if out.Status != verdict.None {
 		out = e.record(out)
 	}
 	e.endStep(out)

@@ -71,6 +71,9 @@ func (e *Evaluator) variable(name string, inText bool) (value.Value, error) {
 	if preset := e.presets.Get(name); preset.Exists() {
 		return preset, nil
 	}
+	if defined := e.defined.Get(name); defined.Exists() {
+		return defined, nil
+	}
 	return e.builtIn(name)
 }
 
@@ -116,7 +119,7 @@ func serviceAccount(userInfo value.Value) (namespace, name string) {
 
 // root is all the variables that need no look-up, as one object.
 func (e *Evaluator) root(inText bool) (value.Value, error) {
-	root := value.EmptyObject
+	root := e.defined
 	for _, name := range [...]string{"request", "serviceAccountName", "serviceAccountNamespace", "element", "elementIndex", "target"} {
 		v, err := e.variable(name, inText)
 		if err != nil {

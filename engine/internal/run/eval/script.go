@@ -6,6 +6,7 @@ import (
 	"github.com/stile-policy/stile/engine/internal/k8s/admission"
 	"github.com/stile-policy/stile/engine/internal/limit/budget"
 	"github.com/stile-policy/stile/engine/internal/policy/program"
+	"github.com/stile-policy/stile/engine/internal/rule/condition"
 	"github.com/stile-policy/stile/engine/internal/rule/match"
 	"github.com/stile-policy/stile/engine/internal/run/verdict"
 )
@@ -17,18 +18,18 @@ type Script interface {
 	Run(Session) Outcome
 }
 
+// Source is a [program.Source].
+type Source interface {
+	Load(Session) (value.Value, error)
+}
+
 // Memory is what scripts keep from one evaluation to the next.
 type Memory interface{ Reset() }
 
 // Session is what a script sees of the evaluation.
 type Session struct{ e *Evaluator }
 
-func (e *Evaluator) runScript() Outcome {
-	if e.rule.Images != nil {
-		return unverified
-	}
-	return e.rule.Script.(Script).Run(Session{e})
-}
+func (e *Evaluator) runScript() Outcome { return e.rule.Script.(Script).Run(Session{e}) }
 
 // Env has the arena, the meter, the trace, and what JMESPath runs on.
 func (s Session) Env() *template.Env { return &s.e.env }
@@ -79,6 +80,28 @@ func (s Session) FirstAttached() *program.Policy { return s.e.firstAttached() }
 
 // NextAttached gives the next that may match the object as it now is, or nil.
 func (s Session) NextAttached() *program.Policy { return s.e.nextAttached() }
+
+// Define gives the rule's expressions more variables, the members of an object, in place of any that it defined before.
+func (s Session) Define(variables value.Value) {
+	s.e.defined = variables
+	for i := range s.e.bindings {
+		if b := &s.e.bindings[i]; b.entry != nil && b.entry.Variable != nil {
+			b.loaded = false // It may read them.
+		}
+	}
+}
+
+// Holds evaluates conditions, and joins own to the messages of those that decided.
+func (s Session) Holds(conditions *condition.Set, own *template.Text) (holds bool, message string, err error) {
+	s.e.conditions = s.e.conditions[:0]
+	holds, err = conditions.Eval(&s.e.env, &s.e.conditions)
+	return holds, s.e.withConditionMessages(s.e.message(own), holds), err
+}
+
+// AddViolation adds to the result to come, if that is a failure.
+func (s Session) AddViolation(path string, found value.Value, expected string) {
+	s.e.addViolation(verdict.Violation{Path: path, Found: s.e.show(found), Expected: expected})
+}
 
 // Detail is that of the result to come.
 func (s Session) Detail() *verdict.Detail { return &s.e.detail }
