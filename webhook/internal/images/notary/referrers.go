@@ -21,8 +21,11 @@ var errUnrelated = errors.New("the referrer is of another type, or about other c
 // referrer is a manifest whose own content says what it is and what it is about. A registry's list proves neither.
 type referrer struct {
 	manifest registry.Manifest
-	layers   []v1.Descriptor
+	layers   twoLayers
 }
+
+// twoLayers are enough to tell one from more. JSON's decoder skips the rest.
+type twoLayers [2]*v1.Descriptor
 
 // candidates lists the referrers that may be of a type.
 func (c *check) candidates(ctx context.Context, subject v1.Hash, artifactType string) ([]v1.Descriptor, error) {
@@ -41,7 +44,7 @@ func (c *check) fetchReferrer(ctx context.Context, digest, subject v1.Hash, arti
 		ArtifactType string
 		Config       struct{ MediaType string }
 		Subject      struct{ Digest string }
-		Layers       []v1.Descriptor
+		Layers       twoLayers
 	}
 	if json.Unmarshal(manifest.Bytes, &parsed) != nil {
 		return referrer{}, errors.New("its manifest is malformed")
@@ -53,10 +56,10 @@ func (c *check) fetchReferrer(ctx context.Context, digest, subject v1.Hash, arti
 }
 
 func (c *check) fetchLayer(ctx context.Context, r referrer) ([]byte, error) {
-	if len(r.layers) != 1 {
+	if r.layers[0] == nil || r.layers[1] != nil {
 		return nil, errors.New("it does not have exactly one layer")
 	}
-	return c.client.Blob(ctx, c.repository, r.layers[0])
+	return c.client.Blob(ctx, c.repository, *r.layers[0])
 }
 
 func (c *check) at(digest v1.Hash) name.Digest { return c.repository.Digest(digest.String()) }

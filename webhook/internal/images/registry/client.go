@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"iter"
 	"net/http"
+	"path"
+	"strings"
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/authn"
@@ -49,6 +51,9 @@ func (p *Pool) Client(keychain Keychain, allowInsecure bool) *Client {
 // get returns an error unless the reply's status is 200. The request's path is relative to the repository.
 func (c *Client) get(ctx context.Context, repository name.Repository, r request) (reply, error) {
 	r.path = "/v2/" + repository.RepositoryStr() + "/" + r.path
+	if plain, _, _ := strings.Cut(r.path, "?"); path.Clean(plain) != plain {
+		return reply{}, errors.New("the name has an empty or relative part")
+	}
 	var unavailable, denied error
 	if c.keychain != nil {
 		for credential, err := range c.keychain(ctx, repository) {
