@@ -17,7 +17,9 @@ VERSION   ?= $(or $(filter v%,$(DESCRIBED)),$(DESCRIBED:%=0.0.0-g%),0.0.0-unknow
 COMMIT    ?= $(or $(shell git rev-parse --verify --quiet HEAD 2>/dev/null),unknown)
 SOURCE_DATE_EPOCH ?= $(or $(shell git log -1 --no-show-signature --format=%ct 2>/dev/null),0)
 CLI       := github.com/stile-policy/stile/webhook/internal/cli/commands
-STAMP      = -X $(CLI).version=$(VERSION:v%=%) -X $(CLI).commit=$(COMMIT)
+PROTOCOL  := github.com/stile-policy/stile/webhook/internal/images/protocol
+PROGRAMS  := ./webhook/cmd/stile ./webhook/cmd/stile-verifier
+STAMP      = -X $(CLI).version=$(VERSION:v%=%) -X $(CLI).commit=$(COMMIT) -X $(PROTOCOL).release=$(VERSION:v%=%)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 IMAGE     ?= stile
 TRIMPATH  ?= true
@@ -30,11 +32,11 @@ TRIMPATH  ?= true
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-build: ## Build bin/stile
-	$(GO) build -ldflags '$(STAMP)' -o bin/stile ./webhook/cmd/stile
+build: ## Build bin/stile and bin/stile-verifier
+	$(GO) build -ldflags '$(STAMP)' -o bin/ $(PROGRAMS)
 
-install: ## Install stile into GOBIN
-	$(GO) install -ldflags '$(STAMP)' ./webhook/cmd/stile
+install: ## Install stile and stile-verifier into GOBIN
+	$(GO) install -ldflags '$(STAMP)' $(PROGRAMS)
 
 dist: playground ## Write a release to dist/; takes VERSION, IMAGE and PLATFORMS; needs Node
 	$(GO) run ./tools/cmd/dist -go '$(GO)' -version '$(VERSION:v%=%)' -commit '$(COMMIT)' -time '$(SOURCE_DATE_EPOCH)' \
@@ -46,7 +48,9 @@ dist-test: ## Install, release and import Stile from a clone, and use each resul
 docs-test: ## Run the commands and examples of the README and the docs, and check their links; needs curl
 	tools/scripts/with-tools etcd kube-apiserver kubectl -- $(GO) test -tags e2e -count=1 ./tools/e2e/manual
 
-run: build ## Serve the example policies on LISTEN, and show three decisions
+# No example verifies an image, so this spares a first run the verifier's long build.
+run: ## Serve the example policies on LISTEN, and show three decisions
+	$(GO) build -ldflags '$(STAMP)' -o bin/stile ./webhook/cmd/stile
 	@$(GO) build -o bin/demo ./webhook/internal/testenv/demo
 	@exec bin/demo bin/stile testdata/examples $(LISTEN)
 
@@ -87,7 +91,7 @@ playground-e2e: build playground ## Test the playground in Chromium, from PATH o
 	cd $(WEB) && npm test
 
 e2e: playground-e2e ## Test in Chromium, and against a real kube-apiserver, which it installs if need be
-	tools/scripts/with-tools etcd kube-apiserver kube-controller-manager kubectl helm kyverno -- $(GO) test -tags e2e -count=1 -p 1 -timeout 20m ./webhook/e2e/...
+	tools/scripts/with-tools etcd kube-apiserver kube-controller-manager kubectl helm kyverno cosign -- $(GO) test -tags e2e -count=1 -p 1 -timeout 20m ./webhook/e2e/...
 
 CHAINSAW_FLAGS = $(if $(SUITE),-suite $(SUITE)) $(if $(SHARD),-shard $(SHARD)) $(if $(value RUN),-run '$(value RUN)') $(if $(RESUME),-resume)
 

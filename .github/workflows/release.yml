@@ -14,7 +14,7 @@ jobs:
   # This job runs the dependencies' code, so it has no right to publish and takes nothing from a cache.
   build:
     runs-on: ubuntu-latest
-    timeout-minutes: 45
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v5
         with:
@@ -31,7 +31,8 @@ jobs:
       - run: make dist VERSION="$GITHUB_REF_NAME" IMAGE="ghcr.io/${GITHUB_REPOSITORY,,}"
       - name: Try the program that is shipped
         run: |
-          tar -xzf dist/stile_*_linux_amd64.tar.gz -C "$RUNNER_TEMP" stile
+          tar -xzf dist/stile_*_linux_amd64.tar.gz -C "$RUNNER_TEMP" stile stile-verifier
+          "$RUNNER_TEMP/stile-verifier" --version
           "$RUNNER_TEMP/stile" test testdata/examples
       - uses: actions/upload-artifact@v4
         with:

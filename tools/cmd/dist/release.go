@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"slices"
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -17,6 +18,7 @@ import (
 
 const (
 	stilePackage      = "./webhook/cmd/stile"
+	verifierPackage   = "./webhook/cmd/stile-verifier"
 	playgroundPackage = "./playground/cmd/stile-playground"
 	chartsFolder      = "webhook/chart"
 	siteFolder        = "dist/playground"
@@ -56,14 +58,14 @@ func (r release) write(ctx context.Context) error {
 	var variants []image.Variant
 	for _, platform := range r.platforms {
 		fmt.Println("building for", platform)
-		stile, licenses, err := r.addProgram(ctx, &out, stilePackage, platform)
+		programs, licenses, err := r.addPrograms(ctx, &out, platform, stilePackage, verifierPackage)
 		if err != nil {
 			return err
 		}
 		if platform.OS == "linux" {
-			variants = append(variants, image.Variant{Arch: platform.Arch, Program: stile, Licenses: licenses})
+			variants = append(variants, image.Variant{Arch: platform.Arch, Programs: programs, Licenses: licenses})
 		}
-		if _, _, err := r.addProgram(ctx, &out, playgroundPackage, platform); err != nil {
+		if _, _, err := r.addPrograms(ctx, &out, platform, playgroundPackage); err != nil {
 			return err
 		}
 	}
@@ -75,20 +77,24 @@ func (r release) write(ctx context.Context) error {
 	return out.replace(r.dir)
 }
 
-// addProgram builds one program into its archive, and returns what it packed.
-func (r release) addProgram(ctx context.Context, out *output, mainPackage string, platform program.Platform) (executable archive.File, licenses []archive.File, err error) {
-	if executable, err = r.builder.Build(ctx, mainPackage, platform); err != nil {
-		return executable, nil, err
+// addPrograms builds programs into one archive, which has the name of the first, and returns what it packed.
+func (r release) addPrograms(ctx context.Context, out *output, platform program.Platform, mainPackages ...string) (executables, licenses []archive.File, err error) {
+	for _, mainPackage := range mainPackages {
+		executable, err := r.builder.Build(ctx, mainPackage, platform)
+		if err != nil {
+			return nil, nil, err
+		}
+		executables = append(executables, executable)
 	}
-	if licenses, err = r.builder.Licenses(ctx, mainPackage, platform); err != nil {
-		return executable, nil, err
+	if licenses, err = r.builder.Licenses(ctx, platform, mainPackages...); err != nil {
+		return nil, nil, err
 	}
 	extension, format := "tar.gz", archive.TarGzip
 	if platform.IsWindows() {
 		extension, format = "zip", archive.Zip
 	}
-	file := fmt.Sprintf("%s_%s_%s_%s.%s", path.Base(mainPackage), r.version, platform.OS, platform.Arch, extension)
-	return executable, licenses, out.pack(file, format, append([]archive.File{executable}, licenses...))
+	file := fmt.Sprintf("%s_%s_%s_%s.%s", path.Base(mainPackages[0]), r.version, platform.OS, platform.Arch, extension)
+	return executables, licenses, out.pack(file, format, slices.Concat(executables, licenses))
 }
 
 func (r release) addImage(ctx context.Context, out *output, variants []image.Variant) error {

@@ -46,6 +46,8 @@ func testRelease(t *testing.T, origin origin, clone shelltest.Shell) {
 	t.Run("archive", func(t *testing.T) {
 		origin.assertServes(t, filepath.Join(downloads.Dir, "stile"), version)
 		assert.Contains(t, downloads.Run(t, `tar -xzOf "stile_${VERSION}_$PLATFORM.tar.gz" THIRD_PARTY_LICENSES`), "k8s.io/client-go@")
+		assert.Contains(t, downloads.Run(t, `tar -xzOf "stile_${VERSION}_$PLATFORM.tar.gz" THIRD_PARTY_LICENSES`), "github.com/google/go-containerregistry@")
+		assertHasVerifier(t, downloads, downloads.Dir, version)
 	})
 	t.Run("image", func(t *testing.T) { testImage(t, origin, downloads) })
 	t.Run("chart", func(t *testing.T) { testChart(t, downloads) })
@@ -83,6 +85,11 @@ func testImage(t *testing.T, origin origin, downloads shelltest.Shell) {
 	defer func() { _ = program.Close() }()
 	assert.False(t, slices.ContainsFunc(program.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }), "the image has no dynamic linker")
 	origin.assertServes(t, entrypoint, version)
+	assertHasVerifier(t, downloads, filepath.Dir(entrypoint), version)
+}
+
+func assertHasVerifier(t *testing.T, shell shelltest.Shell, dir, version string) {
+	assert.Contains(t, shell.In(dir).Run(t, "./stile-verifier --version"), " "+version+")")
 }
 
 func testChart(t *testing.T, downloads shelltest.Shell) {

@@ -24,6 +24,7 @@ func TestClone(t *testing.T) {
 
 	t.Run("make install, with no tag", func(t *testing.T) {
 		origin.assertServes(t, filepath.Join(bin, "stile"), "0.0.0-g"+origin.commit[:7])
+		assertHasVerifier(t, clone, bin, "0.0.0-g"+origin.commit[:7])
 	})
 	t.Run("make run", func(t *testing.T) {
 		_, output := clone.Start(t, "make run LISTEN=127.0.0.1:0", regexp.MustCompile("^Stile is serving"))

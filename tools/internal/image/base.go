@@ -11,7 +11,7 @@ import (
 	"github.com/stile-policy/stile/tools/internal/archive"
 )
 
-// Base returns what stile needs of a system: certificate authorities for policies' service calls, and
+// Base returns what stile needs of a system: certificate authorities for registries and service calls, and
 // time zones for CEL and cleanup schedules. As files, they take no memory until a policy uses them.
 func Base(goRoot string) ([]archive.File, error) {
 	zones, err := zip.OpenReader(filepath.Join(goRoot, "lib", "time", "zoneinfo.zip"))

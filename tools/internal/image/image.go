@@ -37,8 +37,9 @@ type Spec struct {
 
 // Variant is what differs by architecture.
 type Variant struct {
-	Arch     string
-	Program  archive.File
+	Arch string
+	// Programs begin with the entry point.
+	Programs []archive.File
 	Licenses []archive.File
 }
 
@@ -55,9 +56,11 @@ func (s Spec) labels() map[string]string {
 }
 
 func (s Spec) image(variant Variant) (v1.Image, error) {
-	program := variant.Program
-	program.Name = programFolder + "/" + program.Name
-	own := []archive.File{program}
+	var own []archive.File
+	for _, program := range variant.Programs {
+		program.Name = programFolder + "/" + program.Name
+		own = append(own, program)
+	}
 	for _, license := range variant.Licenses {
 		license.Name = licenseFolder + "/" + license.Name
 		own = append(own, license)
@@ -72,7 +75,7 @@ func (s Spec) image(variant Variant) (v1.Image, error) {
 		RootFS:       v1.RootFS{Type: "layers"},
 		Config: v1.Config{
 			User:         User,
-			Entrypoint:   []string{"/" + program.Name},
+			Entrypoint:   []string{"/" + own[0].Name},
 			Env:          []string{"PATH=/" + programFolder},
 			ExposedPorts: map[string]struct{}{"9443/tcp": {}},
 			Labels:       s.labels(),

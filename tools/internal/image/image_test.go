@@ -30,7 +30,7 @@ func newArchive(t *testing.T) []byte {
 	require.NoError(t, err)
 	spec := Spec{Tag: tag, Commit: "1a2b3c4", Created: time.Unix(1e9, 0), Base: base}
 	for _, arch := range []string{"amd64", "arm64"} {
-		spec.Variants = append(spec.Variants, Variant{Arch: arch, Program: archive.File{Name: "stile", Content: []byte(arch), Executable: true}})
+		spec.Variants = append(spec.Variants, Variant{Arch: arch, Programs: []archive.File{{Name: "stile", Content: []byte(arch), Executable: true}}})
 	}
 	content, err := spec.Archive()
 	require.NoError(t, err)

@@ -14,13 +14,14 @@ import (
 
 var licenseFile = regexp.MustCompile(`(?i)^(licen[cs]e|copying|notice)`)
 
-// Licenses returns Stile's licence, and those of the modules that mainPackage links, which must travel with it.
-func (b Builder) Licenses(ctx context.Context, mainPackage string, platform Platform) ([]archive.File, error) {
+// Licenses returns Stile's licence, and those of the modules that the programs link, which must travel with them.
+func (b Builder) Licenses(ctx context.Context, platform Platform, mainPackages ...string) ([]archive.File, error) {
 	own, err := os.ReadFile("LICENSE")
 	if err != nil {
 		return nil, err
 	}
-	listed, err := b.run(ctx, platform, "list", "-deps", "-f", "{{with .Module}}{{if not .Main}}{{.Path}}@{{.Version}} {{.Dir}}{{end}}{{end}}", mainPackage)
+	list := []string{"list", "-deps", "-f", "{{with .Module}}{{if not .Main}}{{.Path}}@{{.Version}} {{.Dir}}{{end}}{{end}}"}
+	listed, err := b.run(ctx, platform, append(list, mainPackages...)...)
 	if err != nil {
 		return nil, err
 	}

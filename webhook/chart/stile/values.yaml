@@ -44,7 +44,20 @@ background:
   replicas: 1
   resources:
     requests: {cpu: 100m, memory: 128Mi}
-    limits: {memory: 256Mi}
+    limits: {memory: 384Mi}
+
+# These matter only once a policy has a rule about images.
+imageVerification:
+  # Where the Secrets that Pods and policies name may be read, beside Stile's own namespace; "*" is everywhere.
+  # The right belongs to a user of its own, so no policy's API call has it.
+  secretNamespaces: ["*"]
+  # Credentials for every policy that is not namespaced: Secrets, as NAME or NAMESPACE/NAME, and helpers.
+  pullSecrets: []
+  credentialHelpers: [default, google, amazon, azure, github]
+  allowInsecureRegistry: false
+  # A TUF repository in place of Sigstore's public one, and a ConfigMap with its root.json under that key.
+  tuf: {mirror: "", rootConfigMap: ""}
+  cache: {enabled: true, ttl: 60m, size: 1000}
 
 # For plain YAML. With Helm, use --create-namespace.
 createNamespace: false
@@ -112,9 +125,10 @@ serviceToken:
   enabled: false
   audience: kyverno-svc.kyverno.io
 
+# While some policy has a rule about images, a third of the memory limit is stile-verifier's.
 resources:
   requests: {cpu: 100m, memory: 128Mi}
-  limits: {memory: 256Mi}
+  limits: {memory: 384Mi}
 # 0 leaves the user to the image or the platform. It never runs as root.
 runAsUser: 65532
 podLabels: {}

@@ -107,7 +107,7 @@ rules:
     verbs: [get, update]
   - apiGroups: [""]
     resources: [serviceaccounts]
-    resourceNames: [{{ $name }}-cleanup-controller]
+    resourceNames: [{{ $name }}-cleanup-controller, {{ $name }}-image-verifier]
     verbs: [impersonate]
   # The journal and the ledger of background work are in Secrets whose names cannot be listed here.
   - apiGroups: [""]

@@ -76,6 +76,25 @@ spec:
             - --scan-interval={{ $v.background.scanInterval }}
             - --events={{ $v.background.events }}
             - --cleanup-as=system:serviceaccount:{{ $.Release.Namespace }}:{{ $.Release.Name }}-cleanup-controller
+            - --read-secrets-as=system:serviceaccount:{{ $.Release.Namespace }}:{{ $.Release.Name }}-image-verifier
+            {{- with $v.imageVerification }}
+            - --registry-credential-helper={{ join "," .credentialHelpers }}
+            - --image-cache={{ .cache.enabled }}
+            - --image-cache-ttl={{ .cache.ttl }}
+            - --image-cache-size={{ .cache.size }}
+            {{- range .pullSecrets }}
+            - --image-pull-secret={{ . }}
+            {{- end }}
+            {{- if .allowInsecureRegistry }}
+            - --allow-insecure-registry
+            {{- end }}
+            {{- with .tuf.mirror }}
+            - {{ quote (print "--tuf-mirror=" .) }}
+            {{- end }}
+            {{- if .tuf.rootConfigMap }}
+            - --tuf-root=/etc/stile/tuf/root.json
+            {{- end }}
+            {{- end }}
             - --log-format={{ $v.logFormat }}
             {{- if $v.decisionLog.enabled }}
             - --decision-log=-
@@ -133,7 +152,7 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
-      {{- if or $v.certManager.enabled $v.serviceToken.enabled $v.callers.clientCAConfigMap }}
+      {{- if or $v.certManager.enabled $v.serviceToken.enabled $v.callers.clientCAConfigMap $v.imageVerification.tuf.rootConfigMap }}
           volumeMounts:
             {{- if $v.certManager.enabled }}
             - {name: tls, mountPath: /etc/stile/tls, readOnly: true}
@@ -144,7 +163,14 @@ spec:
             {{- if $v.callers.clientCAConfigMap }}
             - {name: client-ca, mountPath: /etc/stile/clients, readOnly: true}
             {{- end }}
+            {{- if $v.imageVerification.tuf.rootConfigMap }}
+            - {name: tuf-root, mountPath: /etc/stile/tuf, readOnly: true}
+            {{- end }}
       volumes:
+        {{- with $v.imageVerification.tuf.rootConfigMap }}
+        - name: tuf-root
+          configMap: {name: {{ quote . }}}
+        {{- end }}
         {{- with $v.callers.clientCAConfigMap }}
         - name: client-ca
           configMap: {name: {{ quote . }}}

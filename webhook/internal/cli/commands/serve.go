@@ -41,6 +41,7 @@ type serveOptions struct {
 	decisionLog      string
 	decisionSample   float64
 
+	images   serveImageOptions
 	policies []string
 	cluster  serveClusterOptions
 }
@@ -63,7 +64,7 @@ each also with /fail and /ignore. /readyz and /livez are on the same port.`,
 				return fmt.Errorf("unexpected argument %q: policy files follow --policies", morePolicies[0])
 			}
 			o.policies = append(o.policies, morePolicies...)
-			if err := errors.Join(o.check(), o.clients.check(), o.checkMode(cmd)); err != nil {
+			if err := errors.Join(o.check(), o.clients.check(), o.images.check(), o.checkMode(cmd)); err != nil {
 				return err
 			}
 			return o.serve(cmd.Context(), cmd.OutOrStdout(), o.newLog(cmd.ErrOrStderr()))
@@ -88,6 +89,7 @@ each also with /fail and /ignore. /readyz and /livez are on the same port.`,
 	flags.StringVar(&o.decisionLog, "decision-log", "", "append denials to `FILE` as JSON lines; - is standard output")
 	flags.Float64Var(&o.decisionSample, "decision-log-sample", 0, "also log this share of the other decisions: a `RATE` from 0 to 1")
 	o.clients.register(flags)
+	o.images.register(flags)
 	o.cluster.register(cmd)
 	return cmd
 }

@@ -19,6 +19,8 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/background/manager"
 	"github.com/stile-policy/stile/webhook/internal/cluster/replica"
 	"github.com/stile-policy/stile/webhook/internal/cluster/share"
+	"github.com/stile-policy/stile/webhook/internal/images/host"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 	"github.com/stile-policy/stile/webhook/internal/serving/caller"
 	"github.com/stile-policy/stile/webhook/internal/serving/certs"
 	"github.com/stile-policy/stile/webhook/internal/serving/metrics"
@@ -33,6 +35,8 @@ type serveClusterOptions struct {
 	config         replica.Config
 	tlsCA          string
 	allowedCallers []string
+	pullSecrets    []string
+	readSecretsAs  string
 }
 
 func (o *serveClusterOptions) register(cmd *cobra.Command) {
@@ -49,6 +53,8 @@ func (o *serveClusterOptions) register(cmd *cobra.Command) {
 	flags.StringSliceVar(&o.allowedCallers, "allow-caller", nil, "also answer this `SOURCE`: an address, a range, or namespace/NAME for its Pods")
 	flags.StringSliceVar((*[]string)(&config.ExceptionNamespaces), "exception-namespace", nil, "a `NAMESPACE` that may hold PolicyExceptions, or * for all")
 	flags.StringVar(&config.ServiceTokenFile, "service-token-file", "", "a `FILE` with the bearer token for policies' service calls")
+	flags.StringSliceVar(&o.pullSecrets, "image-pull-secret", nil, "a `SECRET` with credentials for registries: NAME in --namespace, or NAMESPACE/NAME")
+	flags.StringVar(&o.readSecretsAs, "read-secrets-as", "", "the `USER` to impersonate for the Secrets that images need, so that no policy's API call has that right")
 	flags.StringVar(&config.OwnerClusterRole, "owner-cluster-role", "", "the `NAME` of a ClusterRole whose deletion takes the webhooks with it")
 	flags.StringVar((*string)(&config.Role), "role", string(replica.RoleAll), "the `WORK` to take: all, or webhook and background in separate Deployments")
 	flags.Int64Var(&config.Shares.Policy, "max-policy-bytes", share.Defaults.Policy, "the memory that one namespaced policy may keep")
@@ -81,6 +87,9 @@ func (o *serveOptions) checkMode(cmd *cobra.Command) (err error) {
 	}
 	if c.config.AllowedCallers, err = caller.ParseAllowed(c.allowedCallers); err != nil {
 		return fmt.Errorf("--allow-caller: %w", err)
+	}
+	if o.images.pullSecrets, err = parseSecretNames(c.pullSecrets); err != nil {
+		return fmt.Errorf("--image-pull-secret: %w", err)
 	}
 	switch port := c.config.Target.ServicePort; {
 	case c.allowedCallers != nil && o.clients.CAFile != "":
@@ -138,8 +147,8 @@ func (o *serveOptions) openCluster(ctx context.Context, serving *server.Config, 
 	config.Shadow, config.FailsOpen = o.shadow, o.failsOpen
 	config.Metrics, config.Log = counts, log
 	// No other live process has this host and port, and a restarted one takes its Lease back at once.
-	host, err := os.Hostname()
-	if config.Identity = host + "_" + address.String(); err != nil {
+	hostname, err := os.Hostname()
+	if config.Identity = hostname + "_" + address.String(); err != nil {
 		return nil, err
 	}
 	if config.Client, err = o.cluster.connection.connect(); err != nil {
@@ -155,6 +164,9 @@ func (o *serveOptions) openCluster(ctx context.Context, serving *server.Config, 
 	}
 	// Probes need some certificate before the shared one is there.
 	interim, _, err := certs.SelfSigned("")
+	verifying := o.images.hostConfig(counts, log)
+	verifying.Namespace, verifying.PullSecrets, verifying.Secrets = config.Target.Namespace, o.images.pullSecrets, o.cluster.secretReader(config.Client, counts)
+	config.Images = host.New(verifying)
 	self := replica.New(ctx, config)
 	serving.Rulebook, serving.Cluster = self.Rulebook, self.Serving()
 	serving.CheckPolicy, serving.CheckCaller = self.CheckPolicy, self.CheckCaller
@@ -162,5 +174,15 @@ func (o *serveOptions) openCluster(ctx context.Context, serving *server.Config, 
 	if observer := self.Observer(); observer != nil {
 		serving.Observers, serving.Recorder = append(serving.Observers, observer), self.Recorder()
 	}
-	return self.Run, err
+	return func(ctx context.Context) {
+		defer config.Images.Close()
+		self.Run(ctx)
+	}, err
+}
+
+// secretReader has a rate of its own, since requests choose how many Secrets are read.
+func (o *serveClusterOptions) secretReader(client *kube.Client, counts *metrics.Metrics) host.SecretReader {
+	client = client.WithRate(200, 200)
+	client.OnCall = counts.CalledAPIServer
+	return host.ClusterSecrets(client.As(o.readSecretsAs))
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/images/host"
 	"github.com/stile-policy/stile/webhook/internal/input/files"
 	"github.com/stile-policy/stile/webhook/internal/serving/certs"
 	"github.com/stile-policy/stile/webhook/internal/serving/metrics"
@@ -17,22 +18,42 @@ import (
 )
 
 // openFiles gives a server its policies and certificate. The function that it returns keeps them current.
-func (o *serveOptions) openFiles(ctx context.Context, serving *server.Config, _ net.Addr, _ *metrics.Metrics, log *slog.Logger) (func(context.Context), error) {
+func (o *serveOptions) openFiles(ctx context.Context, serving *server.Config, _ net.Addr, counts *metrics.Metrics, log *slog.Logger) (func(context.Context), error) {
 	policies, err := policyfiles.Load(o.policies, log)
 	if err != nil {
 		return nil, err
 	}
 	warnOfLookups(policies.Current(), log)
-	serving.Rulebook = func() server.Rulebook { return server.Rulebook{Policies: policies.Current()} }
+	images := host.New(o.images.hostConfig(counts, log))
+	serving.Rulebook = func() server.Rulebook {
+		return server.Rulebook{Policies: policies.Current(), Options: engine.Options{Host: images}}
+	}
+	policies.Changed = func() { images.Need(imageQueries(policies.Current())) }
 	serving.Certificate, err = o.localCertificate(ctx, log)
-	return policies.Watch, err
+	return func(ctx context.Context) {
+		defer images.Close()
+		policies.Changed()
+		policies.Watch(ctx)
+	}, err
 }
+
+// imageQueries returns those of the first policy that asks about images, if any does.
+func imageQueries(policies *engine.Set) []engine.Query {
+	for policy := range policies.All() {
+		if queries := policy.Queries(); slices.ContainsFunc(queries, isAboutImages) {
+			return queries
+		}
+	}
+	return nil
+}
+
+func isAboutImages(query engine.Query) bool { return query.Type == engine.QueryImages }
 
 // warnOfLookups names the policies that cannot be judged without a cluster.
 func warnOfLookups(policies *engine.Set, log *slog.Logger) {
 	var needy []string
 	for policy := range policies.All() {
-		if policy.Queries() != nil {
+		if slices.ContainsFunc(policy.Queries(), func(query engine.Query) bool { return !isAboutImages(query) }) {
 			needy = append(needy, policy.ID().String())
 		}
 	}
@@ -51,8 +72,8 @@ func (o *serveOptions) localCertificate(ctx context.Context, log *slog.Logger) (
 		go pair.Watch(ctx, log)
 		return pair.Current, nil
 	}
-	host, _, _ := net.SplitHostPort(o.listen) // It has been checked.
-	own, ca, err := certs.SelfSigned(host)
+	name, _, _ := net.SplitHostPort(o.listen) // It has been checked.
+	own, ca, err := certs.SelfSigned(name)
 	if err != nil {
 		return nil, err
 	}

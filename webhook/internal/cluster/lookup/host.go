@@ -15,6 +15,7 @@ import (
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/base/loop"
+	"github.com/stile-policy/stile/webhook/internal/images/host"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
@@ -24,6 +25,8 @@ type Config struct {
 	Discovery *kube.Discovery
 	// ServiceTokenFile, if set, holds the bearer token for service calls that bring none.
 	ServiceTokenFile string
+	// Images answers the questions about images. It may be nil.
+	Images *host.Host
 	// Dropped hears of each thing that a full cache could not take. It may be nil.
 	Dropped func(cache string)
 	Log     *slog.Logger
@@ -70,6 +73,9 @@ func (h *Host) Need(queries []engine.Query) {
 	h.roles.need(needs(engine.QueryRoles))
 	h.configMaps.need(needs(engine.QueryConfigMap))
 	h.globals.need(queries)
+	if h.config.Images != nil {
+		h.config.Images.Need(queries)
+	}
 }
 
 // Lookup implements [engine.Host].
@@ -111,6 +117,10 @@ func (h *Host) Lookup(ctx context.Context, query engine.Query) (engine.Data, err
 			return engine.Data{}, err
 		}
 		return dataOf(addresses)
+	case engine.QueryImages:
+		if h.config.Images != nil {
+			return h.config.Images.Lookup(ctx, query)
+		}
 	}
 	return engine.Data{}, fmt.Errorf("a look-up of %s is not supported", query.Type)
 }
@@ -136,6 +146,10 @@ func (o *otherClient) Lookup(ctx context.Context, query engine.Query) (engine.Da
 		return o.calls.send(ctx, query)
 	case engine.QueryResources:
 		return o.shared.resources(ctx, o.calls.client, query)
+	case engine.QueryImages:
+		if images := o.shared.config.Images; images != nil {
+			return images.ForScans().Lookup(ctx, query)
+		}
 	}
 	return o.shared.Lookup(ctx, query)
 }

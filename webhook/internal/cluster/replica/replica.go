@@ -25,6 +25,7 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/cluster/settings"
 	"github.com/stile-policy/stile/webhook/internal/cluster/share"
 	"github.com/stile-policy/stile/webhook/internal/cluster/store"
+	"github.com/stile-policy/stile/webhook/internal/images/host"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 	"github.com/stile-policy/stile/webhook/internal/serving/caller"
 	"github.com/stile-policy/stile/webhook/internal/serving/certs"
@@ -58,6 +59,7 @@ type Config struct {
 	Shares              share.Limits
 	AllowedCallers      caller.Allowed
 	ServiceTokenFile    string
+	Images              *host.Host
 	OwnerClusterRole    string
 	Shadow              bool
 	FailsOpen           bool
@@ -108,6 +110,7 @@ func New(ctx context.Context, config Config) *Replica {
 	r.addCallers(positions, changed)
 	r.host = lookup.New(ctx, lookup.Config{
 		Client: client.WithRate(500, 500), Discovery: r.discovery, ServiceTokenFile: config.ServiceTokenFile, Dropped: config.Metrics.Dropped, Log: log,
+		Images: config.Images,
 	})
 	identity := new(kube.Identity)
 	r.isOwnWrite = func(ctx context.Context, fieldManager, username string) bool {

@@ -36,7 +36,6 @@ var (
 		{"NamespacedValidatingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "namespacedvalidatingpolicies"}},
 		{"MutatingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "mutatingpolicies"}},
 		{"NamespacedMutatingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "namespacedmutatingpolicies"}},
-		// These cannot run. They are watched so that a stored one follows its failure policy.
 		{"ImageValidatingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "imagevalidatingpolicies"}},
 		{"NamespacedImageValidatingPolicy", kube.Resource{Group: CELGroup, Version: "v1beta1", Name: "namespacedimagevalidatingpolicies"}},
 	}

@@ -59,7 +59,7 @@ func parseAnswer(text []byte, unread []error) answer {
 	return answer{data: data, outcome: Answered}
 }
 
-var refusal = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)unauthorized|denied|forbidden|\b40[13]\b`) })
+var refusal = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)denied|unauthorized|forbidden`) })
 
 // refusedWithout blames an outage of the API server, and not the image, if that kept credentials from the registry.
 func refusedWithout(unread []error, why string) answer {

@@ -1,7 +1,7 @@
 package host
 
-// Event is something that the metrics count.
-type Event string
+// Event is something that the metrics count. It is the value of a label.
+type Event = string
 
 // The events.
 const (

@@ -5,24 +5,21 @@ package host
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/engine/images"
 	"github.com/stile-policy/stile/webhook/internal/base/fair"
-	"github.com/stile-policy/stile/webhook/internal/base/loop"
 	"github.com/stile-policy/stile/webhook/internal/images/protocol"
 )
 
 // The defaults of a [Config].
 const (
-	DefaultCacheTTL  = time.Hour
-	DefaultCacheSize = 1000
+	DefaultCacheTTL    = time.Hour
+	DefaultCacheSize   = 1000
+	DefaultMemoryLimit = 1 << 30
 )
 
 const (
@@ -30,8 +27,6 @@ const (
 	// A failure or an error is kept only long enough to spare the registry a storm of retries.
 	setbackTTL                    = 5 * time.Second
 	maxSetbacks, maxSetbacksBytes = 1000, 2 << 20
-	// maxAtOnceInBatch has a long batch wait for its own questions, which would otherwise fill its tenant's queue.
-	maxAtOnceInBatch = 32
 )
 
 // Config is what a [Host] needs. The zero Config reaches public registries.
@@ -52,7 +47,7 @@ type Config struct {
 
 	// Program is the verifier's path. By default it is beside this program, or else on PATH.
 	Program string
-	// MemoryLimit bounds the verifier's heap, unless it is 0.
+	// MemoryLimit bounds the verifier's heap. It has a default.
 	MemoryLimit int64
 	// Running hears when the verifier comes to be wanted, and when it ceases to be. It, Count and Log may be nil.
 	Running func(isRunning bool)
@@ -118,7 +113,7 @@ func (s scanHost) Lookup(ctx context.Context, query engine.Query) (engine.Data, 
 
 func (h *Host) lookUp(ctx context.Context, calls *share, query engine.Query) (engine.Data, error) {
 	if query.Type != engine.QueryImages {
-		return engine.Data{}, fmt.Errorf("a look-up of %s needs a cluster", query.Type)
+		return engine.Data{}, engine.ErrNoHost
 	}
 	from := askerOf(query)
 	found := make([]engine.Data, len(query.Images))
@@ -133,39 +128,13 @@ func (h *Host) lookUp(ctx context.Context, calls *share, query engine.Query) (en
 			h.config.Count(CacheMiss)
 		}
 	}
-	if missed == nil {
-		return engine.ListOf(found...), nil
+	if missed != nil {
+		pending := batch{host: h, calls: calls, tenant: cmp.Or(query.Policy.Namespace, fair.TenantOf(ctx), query.Namespace), from: from}
+		if err := pending.fill(ctx, query.Images, missed, found); err != nil {
+			return engine.Data{}, err
+		}
 	}
-	tenant := cmp.Or(query.Policy.Namespace, fair.TenantOf(ctx), query.Namespace)
-	ctx, cancel := loop.LeavingTime(ctx)
-	defer cancel()
-	var group errgroup.Group
-	group.SetLimit(maxAtOnceInBatch)
-	for _, i := range missed {
-		wanted := key{query.Images[i], from}
-		group.Go(func() error {
-			found[i] = h.await(ctx, calls, tenant, wanted).data
-			return nil
-		})
-	}
-	err := group.Wait()
-	return engine.ListOf(found...), err
-}
-
-// await joins the search for an answer, which goes on when ctx ends, so that a retry finds it kept.
-func (h *Host) await(ctx context.Context, calls *share, tenant string, wanted key) answer {
-	if ctx.Err() != nil {
-		return errorAnswer(fmt.Errorf("no time was left to ask %s: %w", wanted.registry(), ctx.Err()))
-	}
-	got, err := calls.flights.Share(ctx, wanted, func(ctx context.Context) (got answer, err error) {
-		err = calls.run(fair.WithTenant(ctx, tenant), wanted.registry(), func(ctx context.Context) { got = h.seek(ctx, wanted) })
-		return got, err
-	})
-	if err != nil {
-		h.config.Count(Unanswered)
-		return errorAnswer(fmt.Errorf("%s: %w", wanted.registry(), err))
-	}
-	return got
+	return engine.ListOf(found...), nil
 }
 
 // seek looks in the caches again: the Secrets have now been read, and another call may have ended meanwhile.

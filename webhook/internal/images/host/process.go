@@ -2,6 +2,7 @@ package host
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,9 +52,7 @@ func startProcess(ctx context.Context, config Config) (*process, error) {
 	command := exec.CommandContext(ctx, path)
 	// A credential helper that it has started may keep its standard error open.
 	command.Stderr, command.WaitDelay = logWriter{config.Log}, time.Second
-	if config.MemoryLimit > 0 {
-		command.Env = append(os.Environ(), "GOMEMLIMIT="+strconv.FormatInt(config.MemoryLimit, 10))
-	}
+	command.Env = append(os.Environ(), "GOMEMLIMIT="+strconv.FormatInt(cmp.Or(config.MemoryLimit, DefaultMemoryLimit), 10))
 	p := &process{command: command}
 	if err := p.connect(ctx, config.Settings); err != nil {
 		return nil, fmt.Errorf("%s cannot be used: %w", path, err)

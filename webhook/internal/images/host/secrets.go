@@ -102,7 +102,7 @@ func (s *secrets) read(ctx context.Context, name images.SecretName) *content {
 	}
 	secret, err := s.reader(ctx, name)
 	if kube.IsUnauthorized(err) {
-		err = fmt.Errorf("the right to get secrets in %s is not granted to Stile", name.Namespace)
+		err = fmt.Errorf("the right to get secrets in %s is not granted to Stile (the chart's imageVerification.secretNamespaces)", name.Namespace)
 	}
 	if err != nil {
 		return unreadable(name, err)

@@ -105,7 +105,7 @@ func (l *Loan) try(answer engine.Data, bytes int) (isTaken bool, _ error) {
 // so one that does not fit is dropped, and asked for again when there is room.
 func (l *Loan) Lookup(ctx context.Context, host engine.Host, query engine.Query) (engine.Data, error) {
 	switch query.Type {
-	case engine.QueryAPICall, engine.QueryService:
+	case engine.QueryAPICall, engine.QueryService, engine.QueryImages:
 		ctx = fair.WithTenant(ctx, l.Tenant())
 	case engine.QueryConfigMap, engine.QueryResources:
 	default: // The answer is small, or is in a cache with a bound of its own.

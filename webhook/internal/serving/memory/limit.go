@@ -9,7 +9,7 @@ import (
 )
 
 // goLimit leaves room for the program's own pages, its sockets, and a burst that the collector cannot keep up with.
-// In the chart's 256 MiB it gives 160.
+// In 256 MiB it gives 160.
 func goLimit(container int64) int64 {
 	const room = 96 << 20
 	return min(max(container-room, container/2), container/5*4)
@@ -17,8 +17,27 @@ func goLimit(container int64) int64 {
 
 // FitContainer sets Go's memory limit from the container's, and returns it. It
 // returns 0 if there is no such limit, or GOMEMLIMIT is set.
-func FitContainer() int64 {
-	limit := goLimit(containerLimit(os.DirFS("/sys/fs/cgroup")))
+func FitContainer() int64 { return fit(ownContainerLimit()) }
+
+// ShareContainer is [FitContainer] beside a verifier that runs, or no longer does.
+func ShareContainer(hasVerifier bool) {
+	container := ownContainerLimit()
+	if hasVerifier {
+		container -= verifierShare(container)
+	}
+	fit(container)
+}
+
+// VerifierHeap is the limit for stile-verifier, which leaves room in its share for its own pages. It is 0 if the container has none.
+func VerifierHeap() int64 { return verifierShare(ownContainerLimit()) / 4 * 3 }
+
+// verifierShare leaves Stile 256 MiB of the chart's 384.
+func verifierShare(container int64) int64 { return container / 3 }
+
+func ownContainerLimit() int64 { return containerLimit(os.DirFS("/sys/fs/cgroup")) }
+
+func fit(container int64) int64 {
+	limit := goLimit(container)
 	if limit == 0 || os.Getenv("GOMEMLIMIT") != "" {
 		return 0
 	}

@@ -66,6 +66,20 @@ func (m *Metrics) counter(name, help string, labels ...string) *prometheus.Count
 	return m.factory.NewCounterVec(prometheus.CounterOpts{Namespace: "stile", Name: name, Help: help}, labels)
 }
 
+// Counters adds a counter with a series, at zero, for each value of its label. The functions count one.
+func (m *Metrics) Counters(name, help, label string, values ...string) map[string]func() {
+	counter, series := m.counter(name, help, label), map[string]func(){}
+	for _, value := range values {
+		series[value] = counter.WithLabelValues(value).Inc
+	}
+	return series
+}
+
+// Counter adds a counter with no label. The function counts one.
+func (m *Metrics) Counter(name, help string) func() {
+	return m.counter(name, help).WithLabelValues().Inc
+}
+
 // Gauge adds a value that is read at each scrape.
 func (m *Metrics) Gauge(name, help string, read func() int) {
 	m.factory.NewGaugeFunc(prometheus.GaugeOpts{Namespace: "stile", Name: name, Help: help}, func() float64 { return float64(read()) })

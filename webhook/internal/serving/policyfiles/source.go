@@ -27,6 +27,9 @@ const (
 
 // Source is the policies under some paths.
 type Source struct {
+	// Changed, if it is set before [Source.Watch], hears of each new set.
+	Changed func()
+
 	paths []string
 	log   *slog.Logger
 	set   atomic.Pointer[engine.Set]
@@ -119,6 +122,9 @@ func (s *Source) publish(g loadResult) {
 	logRemoved(s.set.Swap(g.set), g.set, s.log)
 	g.warnings.log(s.log.Warn)
 	s.log.Info("loaded policies", "policies", g.set.Len(), "files", len(g.files))
+	if s.Changed != nil {
+		s.Changed()
+	}
 }
 
 func logRemoved(before, after *engine.Set, log *slog.Logger) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/base/fair"
+	"github.com/stile-policy/stile/webhook/internal/base/loop"
 	"github.com/stile-policy/stile/webhook/internal/serving/inflight"
 )
 
@@ -58,8 +59,14 @@ func (l *limiter) Yield(ctx context.Context) error {
 func (l *limiter) Lookup(ctx context.Context, query engine.Query) (engine.Data, error) {
 	l.leaveQueue()
 	l.answers.IsAwaited = l.reservation.IsOverdrawn()
+	if query.Type == engine.QueryImages {
+		ctx = loop.WithHolder(ctx, l)
+	}
 	return l.answers.Lookup(ctx, l.host, query)
 }
+
+// StandAside gives up the memory that is kept for small reviews, which those that wait for a slow registry would fill.
+func (l *limiter) StandAside() error { return l.gate.Demote(&l.reservation) }
 
 func (l *limiter) namespace() string { return l.review.Summary().Namespace }
 
