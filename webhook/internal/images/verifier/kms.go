@@ -46,11 +46,11 @@ type kmsKeys struct {
 type kmsKey struct{ pem, hash string }
 
 // resolve returns the attestor with Key in place of KMS, and with the key's own hash unless it names one.
-func (k *kmsKeys) resolve(ctx context.Context, attestor images.Attestor) (*images.Attestor, error) {
-	uri := attestor.KMS
-	if uri == "" {
-		return &attestor, nil
+func (k *kmsKeys) resolve(ctx context.Context, attestor *images.Attestor) (*images.Attestor, error) {
+	if attestor == nil || attestor.KMS == "" {
+		return attestor, nil
 	}
+	uri := attestor.KMS
 	key, err := k.keys.Get(ctx, uri, maxKMSTime, kmsKeyLife, func(ctx context.Context) (kmsKey, error) {
 		key, err := k.fetch(ctx, uri)
 		if err != nil && !errors.Is(err, errKMSScheme) {
@@ -63,8 +63,9 @@ func (k *kmsKeys) resolve(ctx context.Context, attestor images.Attestor) (*image
 	if err != nil {
 		return nil, registry.Outage(fmt.Errorf("the key %s: %w", uri, err))
 	}
-	attestor.KMS, attestor.Key, attestor.Hash = "", key.pem, cmp.Or(attestor.Hash, key.hash)
-	return &attestor, nil
+	resolved := *attestor
+	resolved.KMS, resolved.Key, resolved.Hash = "", key.pem, cmp.Or(attestor.Hash, key.hash)
+	return &resolved, nil
 }
 
 func (k *kmsKeys) fetch(ctx context.Context, uri string) (kmsKey, error) {

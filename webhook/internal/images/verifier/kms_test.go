@@ -39,7 +39,7 @@ func newKey(t *testing.T) (*ecdsa.PublicKey, string) {
 
 func assertResolves(t *testing.T, keys *kmsKeys, uri, pem, hash string) {
 	t.Helper()
-	resolved, err := keys.resolve(t.Context(), images.Attestor{KMS: uri, IgnoreTlog: true})
+	resolved, err := keys.resolve(t.Context(), &images.Attestor{KMS: uri, IgnoreTlog: true})
 	require.NoError(t, err)
 	assert.Equal(t, &images.Attestor{Key: pem, Hash: hash, IgnoreTlog: true}, resolved)
 }
@@ -63,7 +63,7 @@ func TestAKeyComesFromVaultOnce(t *testing.T) {
 	assertResolves(t, keys, "hashivault://release", pem, "")
 	assert.EqualValues(t, 1, calls.Load())
 
-	_, err := keys.resolve(t.Context(), images.Attestor{KMS: "hashivault://other"})
+	_, err := keys.resolve(t.Context(), &images.Attestor{KMS: "hashivault://other"})
 	require.True(t, registry.IsOutage(err))
 	assert.NotContains(t, err.Error(), "private")
 }
@@ -139,7 +139,7 @@ func TestAKeyComesFromGoogleWithItsHash(t *testing.T) {
 }
 
 func TestNoOtherKMSIsKnown(t *testing.T) {
-	_, err := new(kmsKeys).resolve(t.Context(), images.Attestor{KMS: "other://release"})
+	_, err := new(kmsKeys).resolve(t.Context(), &images.Attestor{KMS: "other://release"})
 	assert.ErrorIs(t, err, errKMSScheme)
 	assert.True(t, registry.IsOutage(err))
 }
