@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"mime"
 	"net/http"
+	"regexp"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -22,6 +23,9 @@ const (
 )
 
 const manifestTypes = string(types.OCIImageIndex + "," + types.OCIManifestSchema1 + "," + types.DockerManifestList + "," + types.DockerManifestSchema2)
+
+// digestSyntax is checked before a call, since a registry might answer an odd digest with a 5xx, which is an outage.
+var digestSyntax = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
 
 var errMismatch = errors.New("the content does not hash to its digest")
 
@@ -41,9 +45,8 @@ func (c *Client) Digest(ctx context.Context, reference name.Reference) (v1.Hash,
 		if err != nil && got.status != http.StatusMethodNotAllowed {
 			return v1.Hash{}, fmt.Errorf("%s: %w", reference, err)
 		}
-		digest, malformed := v1.NewHash(got.header.Get("Docker-Content-Digest"))
-		if err == nil && malformed == nil && digest.Algorithm == "sha256" {
-			return digest, nil
+		if digest := got.header.Get("Docker-Content-Digest"); err == nil && digestSyntax.MatchString(digest) {
+			return v1.NewHash(digest)
 		}
 	}
 	manifest, err := c.Manifest(ctx, reference)
@@ -52,12 +55,16 @@ func (c *Client) Digest(ctx context.Context, reference name.Reference) (v1.Hash,
 
 // Manifest fetches a manifest or an index. If the reference has a digest, the bytes hash to it.
 func (c *Client) Manifest(ctx context.Context, reference name.Reference) (Manifest, error) {
+	_, isTag := reference.(name.Tag)
+	if !isTag && !digestSyntax.MatchString(reference.Identifier()) {
+		return Manifest{}, fmt.Errorf("%s: a digest is malformed, or not SHA-256", reference.Context())
+	}
 	got, err := c.get(ctx, reference.Context(), request{http.MethodGet, "manifests/" + reference.Identifier(), manifestTypes, MaxManifestBytes})
 	if err != nil {
 		return Manifest{}, fmt.Errorf("%s: %w", reference, err)
 	}
 	digest := hashOf(got.body)
-	if _, isTag := reference.(name.Tag); !isTag && reference.Identifier() != digest.String() {
+	if !isTag && reference.Identifier() != digest.String() {
 		return Manifest{}, fmt.Errorf("%s: %w", reference, errMismatch)
 	}
 	var own struct{ MediaType types.MediaType }
@@ -70,8 +77,8 @@ func (c *Client) Manifest(ctx context.Context, reference name.Reference) (Manife
 
 // Blob fetches a layer or a config, which has the descriptor's size and hashes to its digest. The descriptor's URLs are never used.
 func (c *Client) Blob(ctx context.Context, repository name.Repository, descriptor v1.Descriptor) ([]byte, error) {
-	digest, err := v1.NewHash(descriptor.Digest.String())
-	if err != nil || descriptor.Size < 0 {
+	digest := descriptor.Digest
+	if !digestSyntax.MatchString(digest.String()) || descriptor.Size < 0 {
 		return nil, fmt.Errorf("%s: a descriptor is malformed", repository)
 	}
 	blob, err := c.blob(ctx, repository, digest, descriptor.Size)

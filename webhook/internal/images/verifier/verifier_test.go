@@ -71,7 +71,7 @@ func TestMalformedImagesAreFailuresAndAnOutageIsAnError(t *testing.T) {
 		`{"config":{},"manifests":[{}]}`: "neither",
 		index + `"config":{}}`:           "neither",
 		index + `"manifests":[null]}`:    "has no image",
-		index + `"manifests":[{}]}`:      "does not hash",
+		index + `"manifests":[{}]}`:      "digest is malformed",
 		index + `"manifests":[` + strings.Repeat("{},", maxIndexEntries) + `{}]}`: "more than 1000 entries",
 	} {
 		server.Intercept(func(w http.ResponseWriter, _ *http.Request) bool { fmt.Fprint(w, manifest); return true })
