@@ -78,6 +78,8 @@ func (l *linter) rule(n cursor.Node) {
 	r.celFields(validate.Field("cel"))
 	r.mutation(mutate, len(targets) == 0)
 	r.generation(generate)
+	r.verifyImages(n.Field("verifyImages"))
+	r.verificationAnnotation()
 }
 
 func (l *linter) cleanup(spec cursor.Node) {

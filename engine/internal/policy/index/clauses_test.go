@@ -19,7 +19,7 @@ import (
 
 // needing is a script that has only clauses.
 type needing struct {
-	program.Unverified
+	program.Script
 	clauses match.Clauses
 }
 
