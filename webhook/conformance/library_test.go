@@ -15,7 +15,7 @@ import (
 	"github.com/stile-policy/stile/engine"
 )
 
-var refusedByName = []string{"verifyImages", "imageRegistry", "validate.manifests"}
+var refusedByName = []string{"validate.manifests"}
 
 // libraryPolicies includes those of the tests, but not their assertions on a
 // policy's status, which have no spec.
@@ -44,6 +44,20 @@ func libraryPolicies(t *testing.T) []engine.Document {
 func hasSpec(doc engine.Document) bool {
 	var policy struct{ Spec json.RawMessage }
 	return json.Unmarshal(doc.JSON(), &policy) == nil && policy.Spec != nil
+}
+
+func TestConformanceImagePoliciesCompile(t *testing.T) {
+	needCorpus(t)
+	paths, err := filepath.Glob(filepath.Join(corpus, "../image-policies/*.yaml"))
+	require.NoError(t, err)
+	require.NotEmpty(t, paths)
+	for _, path := range paths {
+		content, err := os.ReadFile(path)
+		require.NoError(t, err)
+		policies, found := engine.Load(path, content)
+		assert.NoError(t, found.Err())
+		assert.NotEmpty(t, policies, path)
+	}
 }
 
 func TestConformanceLibraryCompiles(t *testing.T) {

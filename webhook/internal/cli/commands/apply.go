@@ -16,6 +16,7 @@ import (
 type applyOptions struct {
 	input        applyInput
 	output       applyOutput
+	registry     registryAccess
 	auditWarn    bool
 	warnExitCode int
 	warnNoPass   bool
@@ -35,6 +36,7 @@ It exits with 1 if a rule fails, a rule gives an error, or an input is broken.`,
   helm template ./chart | stile apply policies/ --resource -
   stile apply policy.yaml -r pod.yaml --set request.operation=UPDATE --explain
   stile apply https://example.com/team/policies/pods --git-branch main -r pod.yaml
+  stile apply signed-images.yaml -r pod.yaml --registry
   stile apply policies/ --cluster --namespace shop
   stile apply policies/ -r manifests/ --output-format sarif > stile.sarif
   stile apply policies/ -r pod.yaml --stdin | kubectl apply -f -`,
@@ -43,6 +45,7 @@ It exits with 1 if a rule fails, a rule gives an error, or an input is broken.`,
 	}
 	o.input.register(command)
 	o.output.register(command)
+	o.registry.register(command)
 	flags := command.Flags()
 	flags.BoolVar(&o.auditWarn, "audit-warn", false, "count a failure of an Audit rule as a warning")
 	flags.IntVar(&o.warnExitCode, "warn-exit-code", 0, "the exit `status` if there are warnings but no failures or errors")
@@ -51,7 +54,6 @@ It exits with 1 if a rule fails, a rule gives an error, or an input is broken.`,
 	alwaysOn(command, "continue-on-fail", "continue-on-error")
 	acceptLogFlags(command)
 	acceptTuningFlags(command)
-	refuseFor(command, "reading an image registry", []string{"registry"}, nil)
 	refuseFor(command, "the Envoy and HTTP modes", nil, []string{"envoy-payload", "http-payload"})
 	return command
 }
@@ -66,6 +68,10 @@ func (o *applyOptions) run(command *cobra.Command, policyPaths []string) error {
 		return err
 	}
 	o.input.cluster.warnIfOff(command)
+	registry, err := o.registry.choice(command)
+	if err != nil {
+		return err
+	}
 	if err := o.input.git.clone(command, o.input.pathLists()...); err != nil {
 		return err
 	}
@@ -78,6 +84,8 @@ func (o *applyOptions) run(command *cobra.Command, policyPaths []string) error {
 	}
 
 	work.config.AuditWarn, work.config.GenerateWarns, work.config.Explain = o.auditWarn, true, o.output.explain
+	stop := work.config.Cluster.OpenRegistry(registry, o.input.cluster.client)
+	defer stop()
 	var results spool.File
 	defer results.Close()
 	report := o.output.newReport(command, &results)

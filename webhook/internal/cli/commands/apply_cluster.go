@@ -23,6 +23,8 @@ type applyCluster struct {
 	enabled    bool
 	connection connectionFlags
 	scope      inventory.Scope
+	// client is set once load has connected.
+	client *kube.Client
 }
 
 func (c *applyCluster) register(command *cobra.Command) {
@@ -48,6 +50,7 @@ func (c *applyCluster) load(ctx context.Context, loader *offline.Loader, config 
 		loader.Report(offline.Diagnose(err)...)
 		return
 	}
+	c.client = client
 	discovery := kube.NewDiscovery(client)
 	config.Cluster.Live = lookup.ForCommand(ctx, client, discovery, offline.QueriesOf(config.Policies))
 	var triggers []engine.Trigger

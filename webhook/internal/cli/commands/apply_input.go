@@ -48,7 +48,7 @@ func (in *applyInput) register(command *cobra.Command) {
 	flags.StringSliceVar(&in.parameters, "parameter-resource", nil, "the `path` of objects that policies in CEL take as parameters")
 	flags.StringSliceVar(&in.payloads, "json", nil, "a `file` with any JSON object, for the policies in JSON mode")
 	flags.StringSliceVar(&in.crds, "crd-paths", nil, "the `path` of CRDs, which give their kinds' scopes, plurals and schemas")
-	flags.StringVar(&in.contextFile, "context-file", "", "a Context `file` of more objects that exist")
+	flags.StringVar(&in.contextFile, "context-file", "", "a Context `file` of more objects that exist, and of mocked images")
 	flags.StringVarP(&in.valuesFile, "values-file", "f", "", "a `file` of variables, namespace labels and subresources")
 	flags.StringSliceVarP(&in.assignments, "set", "s", nil, "a variable, as `KEY=VALUE`")
 	flags.StringVarP(&in.userFile, "userinfo", "u", "", "a `file` that says who makes the requests")

@@ -47,7 +47,7 @@ func (w *objectWriter) add(outcome *offline.Outcome) {
 }
 
 func (w *objectWriter) spool(outcome *offline.Outcome) error {
-	keepsResource := w.keepsAll || slices.ContainsFunc(outcome.Results, func(r offline.Result) bool {
+	keepsResource := w.keepsAll || outcome.IsPinned || slices.ContainsFunc(outcome.Results, func(r offline.Result) bool {
 		return r.Type == engine.RuleMutate || r.Type == engine.RuleMutateExisting
 	})
 	for _, product := range productsOf(outcome) {

@@ -54,7 +54,7 @@ func TestApplyRefusesBadInput(t *testing.T) {
 		{"apply policies.yaml -r -", "name: x", "<stdin>:1:1: error: this document has no apiVersion or no kind"},
 		{"apply policies.yaml -r -", "{apiVersion: v1, kind: Pod, metadata: {namespace: 7}}", "metadata.namespace must be a string"},
 		{"apply policies.yaml -r ,", "", "name the resources with --resource"},
-		{applyToShop + "--registry", "", "--registry is not supported: it is for reading an image registry"},
+		{applyToShop + "--registry --registry-credential-helper ecr", "", "--registry-credential-helper must be one of"},
 		{applyToShop + "--http-payload a.json", "", "--http-payload is not supported: it is for the Envoy and HTTP modes"},
 		{applyToShop + "-e e.yaml", "", "e.yaml: no such file"},
 		{applyToShop + "--output-format sarf", "", `did you mean "sarif"?`},

@@ -75,6 +75,7 @@ func TestConsolidateSaysWhatItLeaves(t *testing.T) {
 	two := tenantPolicy(1, "") + tenantPolicy(2, "")
 	for want, policies := range map[string]string{
 		"only in constants": tenantPolicy(1, "") + strings.Replace(tenantPolicy(2, ""), "Enforce", "Audit", 1),
+		"reads images":      strings.ReplaceAll(two, "{name: check,", "{name: check, context: [{name: c, imageRegistry: {reference: web}}],"),
 		"look data up":      strings.ReplaceAll(two, "{name: check,", "{name: check, context: [{name: c, configMap: {name: c}}],"),
 		"an exception names it": two + `---
 {apiVersion: kyverno.io/v2, kind: PolicyException, metadata: {name: x, namespace: lab}, spec: {exceptions: [{policyName: team-1/team-1-ids, ruleNames: [check]}], match: {any: [{resources: {kinds: [Pod]}}]}}}`,

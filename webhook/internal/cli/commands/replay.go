@@ -28,6 +28,7 @@ type replayOptions struct {
 	readerFlags
 	before, after, lookups []string
 	exceptionNamespaces    policycheck.Namespaces
+	registry               registryAccess
 	examples               int
 	failOn                 []string
 }
@@ -54,6 +55,7 @@ It exits with 0 if nothing changes, 1 if something does, and 2 if it could not c
 		return asTrouble(command, command.Root().FlagErrorFunc()(command, err))
 	})
 	o.register(command, "use a cluster's look-ups, and its policies and objects where none are named", "text", "json")
+	o.registry.register(command)
 	flags := command.Flags()
 	flags.StringSliceVar(&o.before, "before", nil, "the `path` of the policies as they are, with any ConfigMaps that they read")
 	flags.StringSliceVar(&o.after, "after", nil, "the `path` of the policies as they are to be")
@@ -114,6 +116,7 @@ func (o *replayOptions) run(command *cobra.Command, inputs []string) error {
 	if err != nil {
 		return err
 	}
+	defer sides.closeRegistry()
 	r := replay.Start(command.Context(), sides.before, sides.after, o.examples)
 	if len(inputs) == 0 {
 		err = r.ReadObjects(offline.InCluster, sides.eachStored)

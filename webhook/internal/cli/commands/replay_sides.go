@@ -19,11 +19,16 @@ import (
 type replaySides struct {
 	before, after *replay.Side
 	// eachStored yields the cluster's objects of the kinds that either side matches.
-	eachStored func(yield func([]byte)) error
+	eachStored    func(yield func([]byte)) error
+	closeRegistry func()
 }
 
 func (o *replayOptions) loadSides(command *cobra.Command) (sides replaySides, err error) {
 	ctx := command.Context()
+	registry, err := o.registry.choice(command)
+	if err != nil {
+		return sides, err
+	}
 	client, discovery, err := o.open(ctx)
 	if err != nil {
 		return sides, err
@@ -52,7 +57,11 @@ func (o *replayOptions) loadSides(command *cobra.Command) (sides replaySides, er
 	if client != nil {
 		live, sides.eachStored = connectSides(ctx, client, discovery, all)
 	}
-	sides.before, sides.after = replay.NewSide(before, live), replay.NewSide(after, live)
+	// The sides share their answers, so that a tag that moves meanwhile makes no difference.
+	var both offline.Cluster
+	both.Objects = slices.Concat(after.Objects, before.Objects)
+	sides.closeRegistry = both.OpenRegistry(registry, client)
+	sides.before, sides.after = replay.NewSide(before, live, both.Registry), replay.NewSide(after, live, both.Registry)
 	return sides, nil
 }
 
@@ -68,6 +77,9 @@ func (o *replayOptions) blindSpots(policies []*offline.Policy, objects []*offlin
 			warn((*offline.Policy).ReadsNamespaces, " reads namespaces, and here they have no labels", "name a dump of them with --resource, or add --cluster")
 		}
 		warn(func(p *offline.Policy) bool { return p.Asks(engine.QueryRoles) }, " reads the user's roles, and here no user has any", "add --cluster")
+	}
+	if !o.registry.enabled {
+		warn((*offline.Policy).ReadsImages, " reads images, and here no registry is reached", "add --registry")
 	}
 	warn(func(p *offline.Policy) bool {
 		return p.ID.Group == "kyverno.io" && p.Compiled().Webhook().MatchConditions != nil

@@ -17,7 +17,8 @@ import (
 
 type scanOptions struct {
 	readerFlags
-	input scan.Input
+	input    scan.Input
+	registry registryAccess
 }
 
 var (
@@ -42,6 +43,7 @@ It exits with 1 if a rule fails, a rule gives an error, or an input is broken.`,
 	}
 	flags := command.Flags()
 	o.register(command, "scan a cluster", scanFormats...)
+	o.registry.register(command)
 	flags.StringSliceVarP(&o.input.Dump, "resource", "r", nil, "the `path` of a dump to scan, or - for standard input")
 	flags.StringVarP(&o.input.Namespace, "namespace", "n", "", "scan only this `namespace`")
 	flags.StringSliceVar((*[]string)(&o.input.ExceptionNamespaces), "exception-namespace", nil, "a `namespace` whose stored PolicyExceptions count, or * for all")
@@ -63,6 +65,9 @@ func (o *scanOptions) run(command *cobra.Command, policyPaths []string) (err err
 	o.input.Policies, o.input.Stdin = policyPaths, command.InOrStdin()
 	if err = o.checkInputs(); err == nil {
 		o.input.Client, err = o.connect()
+	}
+	if err == nil {
+		o.input.Registry, err = o.registry.choice(command)
 	}
 	if err != nil {
 		return err

@@ -21,6 +21,7 @@ import (
 type testOptions struct {
 	textFlags
 	git      gitInputs
+	registry registryAccess
 	fileName string
 	selector string
 	format   string
@@ -61,7 +62,7 @@ why none ran, and fails; --lenient accepts such rows until the suite is mended.`
 	cluster.String("kubeconfig", "", "")
 	acceptUnused(command, cluster, "a test uses no cluster")
 	alwaysOn(command, "require-tests")
-	refuseFor(command, "", []string{"registry"}, nil)
+	o.registry.register(command)
 	return command
 }
 
@@ -79,6 +80,10 @@ func (o *testOptions) run(command *cobra.Command, paths []string) error {
 	if err != nil {
 		return fmt.Errorf("--test-case-selector: %w", err)
 	}
+	registry, err := o.registry.choice(command)
+	if err != nil {
+		return err
+	}
 	if err := o.git.clone(command, paths); err != nil {
 		return err
 	}
@@ -92,7 +97,7 @@ func (o *testOptions) run(command *cobra.Command, paths []string) error {
 		return err
 	}
 	progress := printer.StartProgress(command.ErrOrStderr(), "Running tests", manifests)
-	options := suite.Options{Selector: selector, Lenient: o.lenient, Done: progress.Advance}
+	options := suite.Options{Selector: selector, Lenient: o.lenient, Registry: registry, Done: progress.Advance}
 	var cases []*suite.Case
 	for _, group := range groups {
 		cases = append(cases, suite.Run(command.Context(), group.source, group.manifests, options)...)

@@ -126,16 +126,16 @@ func TestTestFailsWithNothingToTest(t *testing.T) {
 	writeFixture(t, "empty.yaml", "# nothing yet\n")
 	writeFixture(t, "idle.yaml", "policies: [policies.yaml]\n")
 	for line, want := range map[string]string{
-		"test":                         "name at least one folder",
-		"test . -f other.yaml":         "found no other.yaml under .",
-		"test . -f empty.yaml":         "this file holds no test",
-		"test . -f idle.yaml":          "this test expects no results",
-		"test . gone":                  "gone: no such file or directory",
-		"test . -t policy=none":        "no test matches the selector",
-		"test . -t kind=Pod":           `"kind=Pod" is not one of`,
-		"test . -o sarif":              "--output-format must be json, yaml, markdown or junit",
-		"test . --registry":            "--registry is not supported",
-		"test . --require-tests=false": "--require-tests cannot be turned off",
+		"test":                                   "name at least one folder",
+		"test . -f other.yaml":                   "found no other.yaml under .",
+		"test . -f empty.yaml":                   "this file holds no test",
+		"test . -f idle.yaml":                    "this test expects no results",
+		"test . gone":                            "gone: no such file or directory",
+		"test . -t policy=none":                  "no test matches the selector",
+		"test . -t kind=Pod":                     `"kind=Pod" is not one of`,
+		"test . -o sarif":                        "--output-format must be json, yaml, markdown or junit",
+		"test . --registry --secret-namespace A": "--secret-namespace must be",
+		"test . --require-tests=false":           "--require-tests cannot be turned off",
 	} {
 		run := runLine(t, line, "")
 		assert.Equal(t, 1, run.status, line)

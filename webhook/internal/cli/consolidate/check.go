@@ -66,7 +66,7 @@ func (c *checker) check(ctx context.Context, group *Group, members []*member) er
 	for _, m := range members {
 		after, isMember[m.ID] = after.Without(m.ID), true
 	}
-	options := engine.Options{Host: offline.NewHost(objects, nil)}
+	options := engine.Options{Host: offline.NewHost(objects, nil, nil)}
 	group.CanOverlap = true
 	fired := map[firing]bool{}
 	trials := iter.Map(c.batches(members, group.Scope), func(batch *func() [][]byte) (t trial) {

@@ -81,6 +81,8 @@ func (m *member) obstacle(excepted []string) error {
 		return errors.New("it matches Namespaces or a wildcard kind, which a ClusterPolicy would see more of")
 	case m.ID.Namespace != "" && hasKey(m.spec["rules"], "apiCall", "configMap", "globalReference", "cel"):
 		return errors.New("it can look data up, and a ClusterPolicy would not be held to its namespace")
+	case m.ReadsImages() || hasKey(m.spec["rules"], "verifyImages"):
+		return errors.New("it reads images from a registry, which the check cannot do")
 	case hasKey(m.spec, "cel", "matchConditions"):
 		return errors.New("it has expressions in CEL")
 	case slices.ContainsFunc(objectsAt(m.spec, "rules"), func(rule object) bool { name, _ := rule["name"].(string); return strings.HasPrefix(name, "autogen-") }):

@@ -110,7 +110,7 @@ func newJSONResource(outcome *offline.Outcome) jsonResource {
 	for i := range outcome.Results {
 		result := &outcome.Results[i]
 		resource.Results = append(resource.Results, newJSONResult(place, result))
-		if result.Type == engine.RuleMutate && result.Status == engine.StatusPass && resource.Mutated == nil {
+		if (outcome.IsPinned || result.Type == engine.RuleMutate && result.Status == engine.StatusPass) && resource.Mutated == nil {
 			resource.Mutated = HideSecret(outcome.Object, from.JSON)
 		}
 	}

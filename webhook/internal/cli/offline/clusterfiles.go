@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/engine/images"
 	"github.com/stile-policy/stile/engine/objects"
 	"github.com/stile-policy/stile/webhook/internal/input/decode"
 )
@@ -52,17 +53,24 @@ func (l *Loader) FillGlobalEntries(ctx context.Context, cluster *Cluster, resour
 	l.Report(cluster.FillGlobals(ctx, resources)...)
 }
 
-// Context adds the resources of a context file to a cluster.
+// Context adds the resources and the images of a context file to a cluster.
 func (l *Loader) Context(cluster *Cluster, path string) {
 	var file struct {
 		Header
 		Spec struct {
-			Resources []map[string]any   `json:"resources"`
-			Images    decode.Unsupported `json:"images"`
+			Resources []map[string]any `json:"resources"`
+			Images    []images.Mock    `json:"images"`
 		} `json:"spec"`
 	}
-	if doc, ok := l.decodeOne(path, &file); ok {
-		l.addObjects(cluster, doc, file.Spec.Resources)
+	doc, ok := l.decodeOne(path, &file)
+	if !ok {
+		return
+	}
+	l.addObjects(cluster, doc, file.Spec.Resources)
+	for i, mock := range file.Spec.Images {
+		for _, problem := range cluster.images.Add(mock) {
+			l.Report(doc.Errorf(decode.Item("/spec/images", i)+problem.Pointer, "%s", problem.Message))
+		}
 	}
 }
 

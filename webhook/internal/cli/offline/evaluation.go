@@ -8,6 +8,7 @@ import (
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/engine/objects"
+	"github.com/stile-policy/stile/webhook/internal/input/decode"
 )
 
 // evaluation is the judging of one resource.
@@ -33,6 +34,14 @@ func (e evaluation) policyByPolicy(ctx context.Context) error {
 			run = (*engine.Set).Apply
 		}
 		if err := e.step(ctx, sets[i], run, e.valuesOf(policy), false); err != nil {
+			return err
+		}
+	}
+	for i, policy := range e.ordered { // Every validation sees the pinned digests.
+		if policy.mutates() || !policy.ReadsImages() {
+			continue
+		}
+		if err := e.step(ctx, sets[i], (*engine.Set).Mutate, e.valuesOf(policy), false); err != nil {
 			return err
 		}
 	}
@@ -192,5 +201,10 @@ func (e evaluation) record(from *engine.Result, validations bool) {
 			result.Status = StatusWarn
 		}
 		e.outcome.Results = append(e.outcome.Results, result)
+	}
+	if e.readsImages && !e.config.Scan && len(from.Patch()) > 0 {
+		if object := from.Object(); !decode.SameJSON(object, e.outcome.Object) {
+			e.outcome.Object, e.outcome.IsPinned = object, true
+		}
 	}
 }

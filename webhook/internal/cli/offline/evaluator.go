@@ -47,6 +47,7 @@ type Evaluator struct {
 	// hasOwnValues holds the names of the resources that a policy has values for.
 	hasOwnValues map[string]bool
 	orderMatters bool
+	readsImages  bool
 	// singles has a set for each of ordered, for when they cannot share a request.
 	singles func() []*engine.Set
 }
@@ -79,6 +80,7 @@ func NewEvaluator(config Config) *Evaluator {
 	}
 	e.set = engine.NewSet(slices.Concat(compiled, exceptions)...)
 	e.orderMatters = !IsInClusterOrder(e.ordered)
+	e.readsImages = slices.ContainsFunc(e.ordered, (*Policy).ReadsImages)
 	e.singles = sync.OnceValue(func() []*engine.Set {
 		sets := make([]*engine.Set, len(compiled))
 		base := engine.NewSet(exceptions...)

@@ -8,6 +8,7 @@ import (
 	"maps"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/engine/images"
 	"github.com/stile-policy/stile/engine/objects"
 	"github.com/stile-policy/stile/webhook/internal/input/decode"
 )
@@ -17,15 +18,19 @@ type Cluster struct {
 	objects.Cluster
 	// Live, if set, is a real cluster, which answers in place of the objects.
 	Live engine.Host
+	// Registry, if set, answers for the images that have no mock.
+	Registry engine.Host
 
 	responses map[callKey]response
+	images    images.Mocks
 }
 
 // host answers the engine's look-ups from [Cluster.Live], a test's mocks, the values and the objects.
 type host struct {
 	objects.Host
-	cluster    Cluster
-	namespaces []namespace
+	cluster     Cluster
+	namespaces  []namespace
+	imageAdvice string
 }
 
 func newHost(config Config) *host {
@@ -38,11 +43,18 @@ func newHost(config Config) *host {
 		cluster.NamespaceLabels[entry.Metadata.Name] = entry.Metadata.Labels
 	}
 	user := objects.User{UserInfo: engine.UserInfo(config.User.UserInfo), Roles: config.User.Roles, ClusterRoles: config.User.ClusterRoles}
-	return &host{objects.NewHost(cluster.Cluster, user), cluster, config.Values.Namespaces}
+	advice := mockAdvice
+	if config.Scan { // It takes no Context.
+		advice = registryAdvice
+	}
+	return &host{objects.NewHost(cluster.Cluster, user), cluster, config.Values.Namespaces, advice}
 }
 
 // Lookup implements [engine.Host].
 func (h *host) Lookup(ctx context.Context, query engine.Query) (engine.Data, error) {
+	if query.Type == engine.QueryImages {
+		return h.cluster.images.Lookup(ctx, query, h.cluster.Registry, h.imageAdvice)
+	}
 	if h.cluster.Live != nil && !h.Overrides(query) {
 		return h.cluster.Live.Lookup(ctx, query)
 	}

@@ -27,7 +27,7 @@ func (h countingHost) Lookup(_ context.Context, q engine.Query) (engine.Data, er
 
 func TestRememberedAnswersAreBounded(t *testing.T) {
 	asked := countingHost{}
-	host := NewHost(nil, asked)
+	host := NewHost(nil, asked, nil)
 	for i := range 10 {
 		_, err := host.Lookup(t.Context(), engine.Query{Type: engine.QueryAPICall, URL: fmt.Sprint(i % 5)})
 		assert.NoError(t, err)

@@ -13,6 +13,8 @@ type Outcome struct {
 	Results []Result
 	// Object is the resource after every mutation, as JSON.
 	Object []byte
+	// IsPinned says that an image rule added a digest to Object after the last mutation. No result tells of that.
+	IsPinned bool
 	// Trace says what each policy did and why, if [Config.Explain] is set.
 	Trace []engine.Step
 	// Err says why no request could be made of the resource.

@@ -2,6 +2,7 @@ package offline
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"path"
 	"slices"
@@ -19,7 +20,8 @@ type Policy struct {
 
 	compiled *engine.Policy
 	// unscored policies report a failure as a warning.
-	unscored bool
+	unscored    bool
+	readsImages bool
 }
 
 // Policies compiles the policies in the given files and folders.
@@ -45,7 +47,9 @@ func policyOf(doc engine.Document, compiled *engine.Policy) *Policy {
 		return nil
 	}
 	unscored := compiled.Annotation("policies.kyverno.io/scored") == "false"
-	return &Policy{ID: compiled.ID(), Rules: compiled.Rules(), Doc: doc, compiled: compiled, unscored: unscored}
+	policy := &Policy{ID: compiled.ID(), Rules: compiled.Rules(), Doc: doc, compiled: compiled, unscored: unscored}
+	policy.readsImages = policy.Asks(engine.QueryImages)
+	return policy
 }
 
 // StoredPolicy compiles a policy as the server does, and reports only its errors.
@@ -121,6 +125,25 @@ func (p *Policy) Asks(types ...engine.QueryType) bool {
 // ReadsNamespaces reports whether the policy needs a namespace or its labels.
 func (p *Policy) ReadsNamespaces() bool {
 	return p.Asks(engine.QueryNamespaceLabels, engine.QueryNamespace)
+}
+
+// ReadsImages reports whether the policy verifies images or reads their metadata.
+func (p *Policy) ReadsImages() bool { return p.readsImages }
+
+// VerifiesImages reports whether a rule, which may be a controller's, is one of verifyImages or of an ImageValidatingPolicy.
+func (p *Policy) VerifiesImages(rule string) bool {
+	if !p.readsImages || p.ID.Group != "kyverno.io" {
+		return strings.HasSuffix(p.ID.Kind, "ImageValidatingPolicy")
+	}
+	type written struct {
+		Name         string
+		VerifyImages []json.RawMessage
+	}
+	var policy struct{ Spec struct{ Rules []written } }
+	_ = json.Unmarshal(p.Doc.JSON(), &policy) // It has been compiled.
+	return slices.ContainsFunc(policy.Spec.Rules, func(r written) bool {
+		return len(r.VerifyImages) > 0 && (rule == r.Name || rule == ControllerRuleName(r.Name, false) || rule == ControllerRuleName(r.Name, true))
+	})
 }
 
 // Distinct drops a policy that is given twice, and reports two different

@@ -24,7 +24,7 @@ func Outcomes(file *spool.File, options Options) formats.Report {
 }
 
 func (r *outcomesReport) Add(outcome *offline.Outcome) error {
-	if outcome.Err != nil || len(outcome.Trace) > 0 || slices.ContainsFunc(outcome.Results, r.text.shows) {
+	if outcome.Err != nil || outcome.IsPinned || len(outcome.Trace) > 0 || slices.ContainsFunc(outcome.Results, r.text.shows) {
 		r.text.outcome(outcome)
 	}
 	return r.text.Flush()
@@ -74,6 +74,10 @@ func (t *Text) outcome(outcome *offline.Outcome) {
 		if result.Object != nil {
 			object = result.Object
 		}
+	}
+	if outcome.IsPinned {
+		t.line(2, span{statusStyles[engine.StatusPass], "pin    "}, span{plain, "image digests"})
+		t.change(object, outcome.Object)
 	}
 	if len(outcome.Trace) > 0 {
 		t.line(2, span{bold, "explanation"})

@@ -85,6 +85,9 @@ func (j *judge) explain(ctx context.Context, change Change, x exchange) Differen
 		if changed := slices.DeleteFunc(slices.Clone(rules), j.isUnchanged); len(changed) > 0 {
 			rules = changed
 		}
+		if len(rules) == 0 { // An image rule pins a digest with no result of a mutation.
+			rules = j.changedRules()
+		}
 	}
 	readsOld := false
 	for _, rule := range rules {
@@ -95,6 +98,9 @@ func (j *judge) explain(ctx context.Context, change Change, x exchange) Differen
 	switch query := cmp.Or(j.after.unanswered, j.before.unanswered); {
 	case query != nil && (change == Uncertain || slices.Contains(d.Policies, query.Policy.String())):
 		what := strings.TrimSpace(fmt.Sprint(query.Type, " ", query.URL, " ", strings.TrimPrefix(query.Namespace+"/"+query.Name, "/")))
+		if len(query.Images) > 0 {
+			what = "images " + query.Images[0].Image
+		}
 		d.Change, d.Detail = Uncertain, "this look-up has no answer: "+what
 		if change != Uncertain {
 			d.Detail = fmt.Sprintf("%s, but %s", change, d.Detail)

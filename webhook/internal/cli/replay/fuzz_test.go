@@ -200,5 +200,5 @@ func sideOf(t testing.TB, policies ...string) *Side {
 	loader := offline.Loader{Source: offline.Disk{Stdin: strings.NewReader(strings.Join(policies, "\n---\n"))}}
 	holdings := loader.Holdings("-")
 	require.Len(t, holdings.Policies, len(policies), "%v", loader.Diagnostics)
-	return NewSide(holdings, nil)
+	return NewSide(holdings, nil, nil)
 }

@@ -3,7 +3,9 @@ package replay
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/stile-policy/stile/engine"
@@ -45,10 +47,18 @@ type verdict struct {
 // Lookup implements [engine.Host].
 func (v *verdict) Lookup(ctx context.Context, query engine.Query) (engine.Data, error) {
 	data, err := v.host.Lookup(ctx, query)
-	if err != nil && !kube.IsAbsent(err) && v.unanswered == nil {
+	if v.unanswered == nil && (err != nil && !kube.IsAbsent(err) || query.Type == engine.QueryImages && hasImageError(data)) {
 		v.unanswered = new(query)
 	}
 	return data, err
+}
+
+// hasImageError reports whether the host could not find out about one of a query's images.
+func hasImageError(answers engine.Data) bool {
+	type answer struct{ Error string }
+	var items []answer
+	_ = json.Unmarshal(answers.JSON(), &items) // The engine refuses what is no list.
+	return slices.ContainsFunc(items, func(a answer) bool { return a.Error != "" })
 }
 
 type ruleKey struct {

@@ -17,9 +17,9 @@ type Side struct {
 	digests  map[engine.PolicyID][sha256.Size]byte
 }
 
-// NewSide keeps nothing of the policies' files. live may be nil.
-func NewSide(holdings offline.Holdings, live engine.Host) *Side {
-	side := &Side{offline.SetOf(holdings.Policies), offline.NewHost(holdings.Objects, live), map[engine.PolicyID]bool{}, map[engine.PolicyID][sha256.Size]byte{}}
+// NewSide keeps nothing of the policies' files. live and registry may be nil.
+func NewSide(holdings offline.Holdings, live, registry engine.Host) *Side {
+	side := &Side{offline.SetOf(holdings.Policies), offline.NewHost(holdings.Objects, live, registry), map[engine.PolicyID]bool{}, map[engine.PolicyID][sha256.Size]byte{}}
 	for _, policy := range holdings.Policies {
 		spec := memberOf(policy.Doc.JSON(), "spec")
 		if side.digests[policy.ID] = sha256.Sum256(spec); bytes.Contains(spec, []byte("oldObject")) {

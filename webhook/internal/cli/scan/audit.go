@@ -29,6 +29,8 @@ type Input struct {
 	Namespace           string
 	ExceptionNamespaces policycheck.Namespaces
 	Stdin               io.Reader
+	// Registry is nil unless registries may be reached.
+	Registry *offline.Registry
 }
 
 type scan struct {
@@ -103,6 +105,8 @@ func (s *scan) scanDump(ctx context.Context) {
 		s.addStored(resource)
 	}
 	s.loader.FillGlobalEntries(ctx, &s.config.Cluster, resources.Held())
+	stop := s.config.Cluster.OpenRegistry(s.Registry, nil)
+	defer stop()
 	evaluator := s.newEvaluator()
 	if evaluator == nil {
 		return
@@ -165,6 +169,8 @@ func (s *scan) scanCluster(ctx context.Context) {
 		return
 	}
 	s.config.Cluster.Live = lookup.ForCommand(ctx, s.Client, discovery, offline.QueriesOf(s.config.Policies))
+	stop := s.config.Cluster.OpenRegistry(s.Registry, s.Client)
+	defer stop()
 	var triggers []engine.Trigger
 	for _, policy := range s.config.Policies {
 		triggers = append(triggers, policy.Scanned()...)

@@ -44,7 +44,11 @@ func describe(result *offline.Result) map[string]any {
 	if status == offline.StatusWarn { // The rule failed; only a report calls that a warning.
 		status = engine.StatusFail
 	}
-	return map[string]any{"name": result.Rule, "ruleType": ruleTypeNames[result.Type], "status": string(status), "message": result.Message}
+	ruleType := ruleTypeNames[result.Type]
+	if result.Policy.VerifiesImages(result.Rule) {
+		ruleType = "ImageVerify"
+	}
+	return map[string]any{"name": result.Rule, "ruleType": ruleType, "status": string(status), "message": result.Message}
 }
 
 func (c *caseRun) checkAssertion(ctx context.Context, a *assertion, pointer string) []Check {

@@ -15,7 +15,11 @@ import (
 func (j *judgement) patched(f finding) (got tidied, expected *offline.Resource, err error) {
 	// A mutation may change the name or the namespace, so the object says which entry it is.
 	entries := j.files[j.row.PatchedResources].byID
-	got, err = tidyObject(f.outcome.ObjectAfter(f.Policy))
+	object := f.outcome.ObjectAfter(f.Policy)
+	if f.outcome.IsPinned && f.Policy.VerifiesImages(f.Rule) {
+		object = f.outcome.Object
+	}
+	got, err = tidyObject(object)
 	expected = entries[offline.IDOf(got)]
 	if f.PatchedTarget == nil || err != nil {
 		return got, expected, err

@@ -11,8 +11,8 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/input/decode"
 )
 
-// load reads every file that the manifest names.
-func (c *caseRun) load(ctx context.Context, m *manifest) {
+// load reads every file that the manifest names, and returns what the evaluator needs.
+func (c *caseRun) load(ctx context.Context, m *manifest) offline.Config {
 	config := offline.Config{KeepOrder: true}
 	// CRDs come first, because they say which kinds have a namespace.
 	c.readAll(m.ClusterResources, "/clusterResources", func(path string) { c.ClusterResources(&config.Cluster, path, c.resolve) })
@@ -39,9 +39,8 @@ func (c *caseRun) load(ctx context.Context, m *manifest) {
 	}
 	c.readOptional(m.UserInfo, "/userinfo", func(path string) { config.User = c.User(path) })
 
-	c.evaluator = offline.NewEvaluator(config)
-	c.outcomes = map[request]*offline.Outcome{}
 	c.loadRowFiles(m.Results)
+	return config
 }
 
 func (c *caseRun) loadResources(m *manifest) {

@@ -18,6 +18,8 @@ type Options struct {
 	Selector Selector
 	// Lenient accepts the rows that Kyverno lets through unchecked.
 	Lenient bool
+	// Registry, if set, answers for the images that have no mock.
+	Registry *offline.Registry
 	// Done, if set, is called after each manifest, from any goroutine.
 	Done func()
 }
@@ -99,9 +101,14 @@ func (c *caseRun) run(ctx context.Context) []Check {
 	if len(m.Checks) == 0 && !slices.ContainsFunc(m.Results, c.Selector.choosesRow) {
 		return nil
 	}
-	if c.load(ctx, m); c.Failed() {
+	config := c.load(ctx, m)
+	if c.Failed() {
 		return nil
 	}
+	// Each case has Secrets of its own, so cases cannot share what they have verified.
+	stop := config.Cluster.OpenRegistry(c.Registry, nil)
+	defer stop()
+	c.evaluator, c.outcomes = offline.NewEvaluator(config), map[request]*offline.Outcome{}
 	var checks []Check
 	for i, r := range m.Results {
 		if c.Selector.choosesRow(r) {
