@@ -11,6 +11,7 @@ import (
 
 	_ "github.com/stile-policy/stile/engine/cel"
 	"github.com/stile-policy/stile/playground/internal/bridge"
+	_ "github.com/stile-policy/stile/playground/internal/imagemocks"
 )
 
 // example is an example.json of the gallery.

@@ -36,7 +36,8 @@ func (b *Bridge) read(ctx context.Context, c *call) (*scene, error) {
 	s.resources = pair(current, olds)
 	cluster := objects.Cluster{Objects: current}
 	s.found.add(cluster.FillGlobals(ctx, current)...)
-	s.host = &host{objects.NewHost(cluster, c.User), readLookups(c.Lookups, &s.found), c.NamespaceLabels}
+	lookups, images := readLookups(c.Lookups, &s.found)
+	s.host = &host{objects.NewHost(cluster, c.User), lookups, images, c.NamespaceLabels}
 	return s, nil
 }
 

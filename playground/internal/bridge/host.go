@@ -14,12 +14,16 @@ import (
 type host struct {
 	objects.Host
 	lookups []lookup
+	images  ImageMocks
 	// labels are laid over those of every namespace.
 	labels map[string]string
 }
 
 // Lookup implements [engine.Host].
 func (h *host) Lookup(ctx context.Context, q engine.Query) (engine.Data, error) {
+	if q.Type == engine.QueryImages && h.images != nil {
+		return h.images.Lookup(ctx, q)
+	}
 	for i := range h.lookups {
 		if l := &h.lookups[i]; l.answers(q) {
 			if l.Error != "" {

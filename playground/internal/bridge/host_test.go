@@ -33,3 +33,9 @@ func TestLookUpsAgreeWithTheCommandLine(t *testing.T) {
 		assert.Regexp(t, pattern, got[rule], rule)
 	}
 }
+
+func TestAnImageLookUpAsksForTheLargerBuild(t *testing.T) {
+	reply := evaluate(t, call{Lookups: "- {type: image, image: web}"})
+	require.Len(t, reply.Diagnostics, 1)
+	assert.Equal(t, "imageRegistry", reply.Diagnostics[0].Feature)
+}

@@ -28,7 +28,10 @@ func (l *lookup) answers(q engine.Query) bool {
 		fits(l.URL, q.URL) && fits(strings.ToUpper(l.Method), cmp.Or(q.Method, "GET"))
 }
 
-func readLookups(text string, found *report) (lookups []lookup) {
+func readLookups(text string, found *report) (lookups []lookup, images ImageMocks) {
+	if NewImageMocks != nil {
+		images = NewImageMocks()
+	}
 	for _, v := range found.values(paneLookups, text) {
 		var items []json.RawMessage
 		isList := json.Unmarshal(v.json, &items) == nil
@@ -36,28 +39,32 @@ func readLookups(text string, found *report) (lookups []lookup) {
 			items = []json.RawMessage{v.json}
 		}
 		for i, item := range items {
-			if l, err := readLookup(item); err == nil {
+			pointer := ""
+			if isList {
+				pointer = "/" + strconv.Itoa(i)
+			}
+			if isImage(item) {
+				readImage(images, item, func(field string) place { return v.place(pointer + field) }, found)
+			} else if l, err := readLookup(item); err == nil {
 				lookups = append(lookups, l)
-			} else if isList {
-				found.fail(v.place("/"+strconv.Itoa(i)), err.Error())
 			} else {
-				found.fail(v.place(""), err.Error())
+				found.fail(v.place(pointer), err.Error())
 			}
 		}
 	}
-	return lookups
+	return lookups, images
 }
 
 func readLookup(item []byte) (l lookup, err error) {
 	decoder := json.NewDecoder(bytes.NewReader(item))
 	decoder.DisallowUnknownFields()
 	if decoder.Decode(&l) != nil {
-		return l, errors.New("a look-up is an object with an answer and the strings type, namespace, name, kind, url, method and error, and no other field")
+		return l, errors.New("a look-up is an object with an answer and the strings type, namespace, name, kind, url, method and error, and no other field, unless its type is image")
 	}
 	types := []engine.QueryType{engine.QueryConfigMap, engine.QueryAPICall, engine.QueryService, engine.QueryGlobalContext, engine.QueryResources}
 	switch {
 	case !slices.Contains(types, l.Type):
-		err = errors.New("a look-up's type is configMap, apiCall, service, globalContext or resources")
+		err = errors.New("a look-up's type is configMap, apiCall, service, globalContext, resources or image")
 	case (l.Answer == nil) == (l.Error == ""):
 		err = errors.New("a look-up needs either an answer or an error")
 	case l.Answer != nil:

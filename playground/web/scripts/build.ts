@@ -8,7 +8,7 @@ import type { Example } from "../src/state/examples";
 import { site, web } from "./paths";
 
 /** Each is loaded when a diagnostic's feature matches. */
-const largerBuilds = [{ name: "stile-cel", features: "^(validate\\.cel|celPreconditions|(Namespaced)?(Validating|Mutating|Generating|Deleting)Policy|PolicyException|\\w+AdmissionPolicy(Binding)?)$" }];
+const largerBuilds = [{ name: "stile-cel", features: "^(validate\\.cel|celPreconditions|verifyImages|imageRegistry|(Namespaced)?(Validating|ImageValidating|Mutating|Generating|Deleting)Policy|PolicyException|\\w+AdmissionPolicy(Binding)?)$" }];
 
 const digest = (content: string | Buffer) => createHash("sha256").update(content).digest("hex").slice(0, 12);
 const wasmPath = (name: string) => join(web, "../build", `${name}.wasm`);

@@ -36,7 +36,7 @@ export function exportCase(call: EvaluateCall, outcomes: Outcome[]): Uint8Array 
   const readsConfigMaps = mocks.configMaps.length > 0 || (call.policies ?? "").includes("configMap");
   const existing = orNone(mocks.existing) && add("existing.yaml", joinDocuments(mocks.existing.map(write)));
   const values = valuesOf(call, policies, requests);
-  const context = { apiVersion, kind: "Context", metadata: { name: "playground" }, spec: { resources: configMaps } };
+  const context = { apiVersion, kind: "Context", metadata: { name: "playground" }, spec: { resources: configMaps, images: orNone(mocks.images) } };
   const manifest = {
     apiVersion,
     kind: "Test",
@@ -47,7 +47,7 @@ export function exportCase(call: EvaluateCall, outcomes: Outcome[]): Uint8Array 
     targetResources: existing && [existing],
     variables: values && add("values.yaml", write(values)),
     userinfo: requests[0]?.user ? add("user.yaml", write({ apiVersion, kind: "UserInfo" }) + user) : undefined,
-    context: readsConfigMaps ? add("context.yaml", write(context)) : undefined,
+    context: readsConfigMaps || mocks.images.length > 0 ? add("context.yaml", write(context)) : undefined,
     apiCallResponses: orNone(mocks.apiCallResponses),
     globalContextEntries: orNone(mocks.globalContextEntries),
     results: outcomes.flatMap((outcome, i) => rowsOf(outcome, i + 1, policies, existing, add)),
@@ -93,10 +93,19 @@ function valuesOf(call: EvaluateCall, policies: unknown[], requests: Request[]):
   };
 }
 
+function verifiesImages(policy: unknown, rule: string): boolean {
+  const name = rule.replace(/^autogen-(cronjob-)?/, "");
+  const rules = [at(policy, "spec", "rules")].flat();
+  return textAt(policy, "kind").endsWith("ImageValidatingPolicy") || rules.some((written) => textAt(written, "name") === name && at(written, "verifyImages"));
+}
+
 function rowsOf(outcome: Outcome, number: number, policies: unknown[], existing: string | undefined, add: AddFile): Mapping[] {
   const mutates = (result: RuleResult) => result.type === "mutate" && result.status === "pass";
   // A row is compared with the object after its policy, and only the final object is known.
-  const lastMutator = outcome.rules.filter(mutates).at(-1)?.policy;
+  // Digests are pinned after every mutation, so then it is the object of the image rules' rows.
+  const sourceOf = (name: string) => policies.find((candidate) => policyName(candidate) === name.split("/").at(-1));
+  const pins = (result: RuleResult) => outcome.after !== outcome.before && verifiesImages(sourceOf(result.policy), result.rule);
+  const lastMutator = outcome.rules.some(pins) ? undefined : outcome.rules.filter(mutates).at(-1)?.policy;
   const byRule = new Map<string, [RuleResult, ...RuleResult[]]>();
   for (const result of outcome.rules) {
     const key = JSON.stringify([result.policy, result.rule]);
@@ -109,10 +118,9 @@ function rowsOf(outcome: Outcome, number: number, policies: unknown[], existing:
     if (results.some((result) => result.status !== status)) throw inexpressible(`different results of ${policy}/${rule} for one resource`);
     const generated = results.flatMap((result) => result.generated ?? []);
     const targets = results.flatMap((result) => result.patchedTarget ?? []);
-    const patched = mutates(first) && policy === lastMutator ? [outcome.after].filter(Boolean) : targets;
+    const patched = pins(first) || (mutates(first) && policy === lastMutator) ? [outcome.after].filter(Boolean) : targets;
     const suffix = `${String(number)}-${String(i + 1)}.yaml`;
-    const source = policies.find((candidate) => policyName(candidate) === policy.split("/").at(-1));
-    const isUnscored = at(source, "metadata", "annotations", "policies.kyverno.io/scored") === "false";
+    const isUnscored = at(sourceOf(policy), "metadata", "annotations", "policies.kyverno.io/scored") === "false";
     return {
       policy,
       rule,

@@ -132,6 +132,12 @@ export interface Lookup {
   error?: string;
 }
 
+/** Another sort of item in that pane. Beside its type, it has the fields of an item of a Context's images. */
+export interface ImageLookup {
+  type: "image";
+  [field: string]: unknown;
+}
+
 // The messages of stile-playground's WebSocket, at "live" beside the page.
 
 /** One line of a decision log. */

@@ -70,7 +70,7 @@ for (const slug of readdirSync(gallery)) {
 }
 
 test("an export holds patched and generated objects to their content", () => {
-  for (const [slug, prefix, word] of [["start", "patched-", "bakers"], ["generate", "generated-", "25"]] as const) {
+  for (const [slug, prefix, word] of [["start", "patched-", "bakers"], ["generate", "generated-", "25"], ["verify-images", "patched-", "sha256"]] as const) {
     const files = exported(example(slug));
     for (const [name, content] of Object.entries(files)) {
       if (name.includes(prefix)) files[name] = strToU8(strFromU8(content).replace(word, "other"));

@@ -222,12 +222,26 @@ test("the CEL build is fetched only when a policy needs it", async (t) => {
   const page = await open(t, host.url);
   await verdict(page, startVerdict);
   const fetches = () => page.evaluate(() => performance.getEntriesByType("resource").filter(({ name }) => name.includes("stile-cel")).length);
-  await write(page, "Policies", policy().replace(/validate:[^]*/, "verifyImages: [{imageReferences: ['*']}]"));
-  await shows(page, ".problems", /verifyImages/);
+  await write(page, "Policies", policy().replace(/validate:[^]*/, "validate: {manifests: {attestors: []}}"));
+  await shows(page, ".problems", /manifests/);
   assert.equal(await fetches(), 0);
   await write(page, "Policies", readFileSync(new URL("../examples/cel-validate/policies.yaml", import.meta.url), "utf8"));
   await shows(page, ".results", /oven needs a memory limit/);
   assert.equal(await fetches(), 1);
+});
+
+test("an image policy loads the larger build, and is judged by the mocks", async (t) => {
+  const host = await staticHost((_file, content) => content);
+  t.after(host.stop);
+  const page = await open(t, host.url);
+  await verdict(page, startVerdict);
+  const example = (pane: string) => readFileSync(new URL(`../examples/verify-images/${pane}.yaml`, import.meta.url), "utf8");
+  await write(page, "Policies", example("policies"));
+  await write(page, "Resources", example("resources"));
+  await shows(page, ".results", /has no mock/);
+  await page.getByRole("tab", { name: "Look-ups" }).click();
+  await write(page, "Look-ups", example("lookups"));
+  await verdict(page, "Denied 1 of 2");
 });
 
 test("saved files and live decisions arrive, also after the server restarts", async (t) => {

@@ -11,6 +11,8 @@ test("offers keys and values by path and kind", () => {
   assert.deepEqual(labels("spec.rules.validate.failureAction.="), ["Enforce", "Audit"]);
   assert.deepEqual(labels("spec.rules.mutate.foreach.foreach.foreach.order.="), ["Ascending", "Descending"]);
   assert.ok(labels("spec.rules.imageExtractors.Task").includes("path"));
+  assert.ok(labels("spec.rules.verifyImages.attestors.entries.attestor.entries.keyless").includes("subjectRegExp"));
+  assert.ok(labels("spec.attestors.cosign.key", "ImageValidatingPolicy").includes("kms"));
   assert.ok(labels("spec", "CleanupPolicy").includes("schedule"));
   assert.ok(!labels("spec").includes("schedule"));
   assert.ok(labels("spec.validations", "NamespacedValidatingPolicy").includes("messageExpression"));
@@ -26,7 +28,7 @@ test("offers nothing where the content is the user's", () => {
 });
 
 test("offers each word that the engine's Allow and OneOf calls spell out", () => {
-  const refused = ["verifyImages", "manifests", "assert"];
+  const refused = ["manifests", "assert"];
   const setByTheServer = /^(status|resourceVersion|generation|selfLink|managedFields|creationTimestamp|deletion(Timestamp|GracePeriodSeconds))$/;
   const offered = new Set(refused);
   const walk = (path: string[], kind: string) => {

@@ -83,6 +83,12 @@ const condition: Fields = {
 export const conditions = (detail: string) =>
   group(detail, { any: group("one must hold", condition), all: group("each must hold", condition), ...condition });
 
+export const registryCredentials = group("ways into a registry", {
+  secrets: leaf("the names of pull Secrets"),
+  providers: choice("credential helpers", { default: "Docker's own", amazon: "ECR", azure: "ACR", github: "GitHub's registry", google: "Google's registries" }),
+  allowInsecureRegistry: flag("accept a registry without TLS"),
+});
+
 const pair: Fields = { key: leaf("its name"), value: leaf("its value") };
 const jmesPath = leaf("an expression that reshapes the value");
 const fallback = leaf("the value if there is no other");
@@ -102,6 +108,7 @@ export const context = group("variables and look-ups", {
     jmesPath,
     default: leaf("the value if the call fails"),
   }),
+  imageRegistry: group("reads an image's manifest and configuration", { reference: leaf("the image"), jmesPath, imageRegistryCredentials: registryCredentials }),
   globalReference: group("reads a GlobalContextEntry", { name: leaf("the entry's name"), jmesPath }),
 });
 

@@ -1,6 +1,7 @@
 // The kinds that completion knows. To add one, add a row to `kinds`.
 import * as cel from "./cel";
 import { background, conditions, context, deletionPropagationPolicy, exclude, failurePolicy, match, podSecurityExclusions } from "./common";
+import { imageValidating } from "./images";
 import { failureAction, failureActionOverrides, generateExisting, mutateExistingOnPolicyUpdate, rules } from "./rule";
 import { choice, type Fields, flag, group, leaf } from "./schema";
 
@@ -72,6 +73,7 @@ export const kinds = new Map<string, Kind>([
   ["ClusterCleanupPolicy", { detail: "deletes on a schedule, anywhere", apiVersions: v2, spec: cleanup }],
   ["CleanupPolicy", { detail: "deletes on a schedule, in one namespace", apiVersions: v2, spec: cleanup }],
   ...inBothScopes("ValidatingPolicy", "checks resources", cel.validating),
+  ...inBothScopes("ImageValidatingPolicy", "checks images", imageValidating),
   ...inBothScopes("MutatingPolicy", "changes resources", cel.mutating),
   ...inBothScopes("GeneratingPolicy", "creates resources", cel.generating),
   ...inBothScopes("DeletingPolicy", "deletes on a schedule", cel.deleting),

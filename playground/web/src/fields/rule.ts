@@ -1,6 +1,7 @@
 // The fields of a rule. Those that the engine refuses are left out.
 import { celConditions, celRule } from "./cel";
 import { conditions, context, exclude, match, podSecurityExclusions, selector } from "./common";
+import { verifyImages } from "./images";
 import { choice, type Fields, flag, group, leaf, nesting } from "./schema";
 
 export const failureAction = choice("what a failure does", { Enforce: "denies the request", Audit: "only reports" });
@@ -90,6 +91,7 @@ export const rules = group("the rules, in order", {
   validate,
   mutate,
   generate,
+  verifyImages: group("check images' signatures and attestations", { ...verifyImages, failureAction }),
   imageExtractors: group("where other kinds keep their images, by kind", {
     "*": group("a kind", {
       path: leaf("where the images are; * is any item"),

@@ -1,19 +1,24 @@
 // The playground's look-ups, as the mocks of a test manifest.
-import type { Lookup } from "../protocol";
+import type { ImageLookup, Lookup } from "../protocol";
 import { at, inexpressible, isMapping, type Mapping, readDocuments } from "./yaml";
 
 interface Mocks {
   configMaps: Mapping[];
   /** What mutate.targets, clone and cloneList can find. */
   existing: unknown[];
+  images: Mapping[];
   apiCallResponses: Mapping[];
   globalContextEntries: Mapping[];
 }
 
 export function mocksOf(text: string | undefined): Mocks {
-  const mocks: Mocks = { configMaps: [], existing: [], apiCallResponses: [], globalContextEntries: [] };
+  const mocks: Mocks = { configMaps: [], existing: [], images: [], apiCallResponses: [], globalContextEntries: [] };
   const seen = new Set<string>();
-  for (const lookup of readDocuments(text).flatMap(({ value }) => value) as Lookup[]) {
+  for (const lookup of readDocuments(text).flatMap(({ value }) => value) as (Lookup | ImageLookup)[]) {
+    if (lookup.type === "image") {
+      mocks.images.push({ ...lookup, type: undefined });
+      continue;
+    }
     const { type, namespace, name, kind, url, method, answer, error } = lookup;
     // The first of two equal look-ups answers, and a manifest refuses the second.
     const key = JSON.stringify([type, namespace, name, kind, url, method]);

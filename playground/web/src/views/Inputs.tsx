@@ -12,7 +12,7 @@ export const panes: Record<Pane, { label: string; hint: string }> = {
   exceptions: { label: "Exceptions", hint: "PolicyExceptions, with --- between them." },
   lookups: {
     label: "Look-ups",
-    hint: "Answers to the policies' look-ups, such as:\n\n- type: configMap\n  namespace: default\n  name: settings\n  answer:\n    data: {tier: gold}\n- type: apiCall\n  url: /api/v1/namespaces\n  answer: {items: []}",
+    hint: "Answers to the policies' look-ups, such as:\n\n- type: configMap\n  namespace: default\n  name: settings\n  answer:\n    data: {tier: gold}\n- type: apiCall\n  url: /api/v1/namespaces\n  answer: {items: []}\n- type: image\n  image: example.com/web:1\n  digest: sha256:…\n  config: {os: linux}\n  signatures:\n  - kms: awskms:///alias/release",
   },
   resources: { label: "Resources", hint: "Write or drop manifests here, with ---\nbetween them. An AdmissionReview works too." },
   oldResources: { label: "Old resources", hint: "For an UPDATE: the resources as they were.\nChoose the operation under Request." },
