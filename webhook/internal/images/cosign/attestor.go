@@ -23,8 +23,10 @@ type attestor struct {
 	leaf     *x509.Certificate
 	identity identityCheck
 	trust    *trust
-	// searches counts the calls to Rekor for one question.
-	searches atomic.Int32
+
+	// These count the work for one question.
+	searches, badEntries atomic.Int32
+	links                links
 }
 
 func parseAttestor(given *images.Attestor, repositories *tufCache) (*attestor, error) {

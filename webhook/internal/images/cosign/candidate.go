@@ -9,8 +9,11 @@ import (
 	"fmt"
 
 	"github.com/secure-systems-lab/go-securesystemslib/dsse"
+	protobundle "github.com/sigstore/protobuf-specs/gen/pb-go/bundle/v1"
+	protocommon "github.com/sigstore/protobuf-specs/gen/pb-go/common/v1"
+	protorekor "github.com/sigstore/protobuf-specs/gen/pb-go/rekor/v1"
 	"github.com/sigstore/sigstore-go/pkg/bundle"
-	"github.com/sigstore/sigstore-go/pkg/tlog"
+	"google.golang.org/protobuf/encoding/protojson"
 )
 
 // The annotations of a legacy layer.
@@ -24,6 +27,10 @@ const (
 
 // maxProofs bounds each of the signatures, Rekor entries and timestamps of a candidate.
 const maxProofs = 8
+
+// logEntry is a Rekor entry whose body has not been parsed. Parsing checks a signature with
+// whatever key the body holds, at any cost, so it waits until the signer is known to be trusted.
+type logEntry = protorekor.TransparencyLogEntry
 
 // candidate is a signature or attestation from either layout. Nothing in it has been verified.
 type candidate struct {
@@ -39,28 +46,34 @@ type candidate struct {
 
 	leaf          *x509.Certificate
 	intermediates []*x509.Certificate
-	entries       []*tlog.Entry
+	entries       []*logEntry
 	timestamps    [][]byte
 }
 
 func parseBundle(text []byte) (*candidate, error) {
-	var b bundle.Bundle
-	err := b.UnmarshalJSON(text)
+	var raw protobundle.Bundle
+	err := protojson.Unmarshal(text, &raw)
 	if err != nil {
 		return nil, err
 	}
 	c := &candidate{}
-	var entriesErr, timestampsErr error
-	c.entries, entriesErr = b.TlogEntries()
+	if raw.VerificationMaterial != nil {
+		c.entries, raw.VerificationMaterial.TlogEntries = raw.VerificationMaterial.TlogEntries, nil
+	}
+	b, err := bundle.NewBundle(&raw)
+	if err != nil {
+		return nil, err
+	}
+	var timestampsErr error
 	c.timestamps, timestampsErr = b.Timestamps()
 	signer, signerErr := b.VerificationContent()
-	err = errors.Join(entriesErr, timestampsErr, signerErr)
+	err = errors.Join(timestampsErr, signerErr)
 	if err != nil {
 		return nil, err
 	}
 	if signer.Certificate() != nil {
 		c.leaf = signer.Certificate()
-		err = c.addChain(&b)
+		err = c.addChain(b)
 		if err != nil {
 			return nil, err
 		}
@@ -156,7 +169,7 @@ func (c *candidate) addNotes(notes map[string]string) error {
 		if err != nil {
 			return fmt.Errorf("log entry: %w", err)
 		}
-		c.entries = []*tlog.Entry{entry}
+		c.entries = []*logEntry{entry}
 	}
 	return nil
 }
@@ -169,7 +182,7 @@ type loggedBody struct {
 	LogID          string `json:"logID"`
 }
 
-func parseEntryNote(text string) (*tlog.Entry, error) {
+func parseEntryNote(text string) (*logEntry, error) {
 	var note struct {
 		SignedEntryTimestamp []byte
 		Payload              loggedBody
@@ -181,12 +194,15 @@ func parseEntryNote(text string) (*tlog.Entry, error) {
 	return note.Payload.entry(note.SignedEntryTimestamp)
 }
 
-func (l loggedBody) entry(promise []byte) (*tlog.Entry, error) {
+func (l loggedBody) entry(promise []byte) (*logEntry, error) {
 	logID, err := hex.DecodeString(l.LogID)
 	if err != nil {
 		return nil, err
 	}
-	return tlog.NewEntry(l.Body, l.IntegratedTime, l.LogIndex, logID, promise, nil) //nolint:staticcheck // Its successor needs a bundle's form of entry.
+	return &logEntry{
+		CanonicalizedBody: l.Body, IntegratedTime: l.IntegratedTime, LogIndex: l.LogIndex, LogId: &protocommon.LogId{KeyId: logID},
+		KindVersion: &protorekor.KindVersion{}, InclusionPromise: &protorekor.InclusionPromise{SignedEntryTimestamp: promise},
+	}, nil
 }
 
 // message is the bytes that were signed.

@@ -44,8 +44,12 @@ func (a *attestor) chains(ctx context.Context, leaf *x509.Certificate, intermedi
 	var chains [][]*x509.Certificate
 	reason := errors.New("the trust root has none")
 	if a.trust.roots != nil {
+		issued, err := a.links.issuedUnder(a.trust.roots, intermediates)
+		if err != nil {
+			return nil, err
+		}
 		chains, reason = leaf.Verify(x509.VerifyOptions{
-			Roots: poolOf(a.trust.roots), Intermediates: poolOf(intermediates), CurrentTime: at,
+			Roots: poolOf(a.trust.roots), Intermediates: poolOf(issued), CurrentTime: at,
 			KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageCodeSigning},
 		})
 	}
@@ -56,7 +60,11 @@ func (a *attestor) chains(ctx context.Context, leaf *x509.Certificate, intermedi
 			return nil, err
 		}
 		for _, authority := range a.authoritiesIn(trusted) {
-			authority.Intermediates = slices.Concat(authority.Intermediates, intermediates)
+			issued, err := a.links.issuedUnder(append([]*x509.Certificate{authority.Root}, authority.Intermediates...), intermediates)
+			if err != nil {
+				return nil, err
+			}
+			authority.Intermediates = slices.Concat(authority.Intermediates, issued)
 			chains, reason = authority.Verify(leaf, at)
 			if reason == nil {
 				break

@@ -61,6 +61,9 @@ func (a *attestor) checkSignature(c *candidate) (*signed, error) {
 	if s.key == nil && c.leaf == nil {
 		return nil, errors.New("it has no certificate")
 	}
+	if s.key == nil && len(c.signatures) > 1 {
+		return nil, errors.New("it has several signatures for one certificate")
+	}
 	if c.leaf != nil && (s.key == nil || isSameKey(s.key, c.leaf.PublicKey)) {
 		s.key, s.certificate = c.leaf.PublicKey, c.leaf
 	}

@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/sigstore/sigstore-go/pkg/tlog"
 	"github.com/sigstore/sigstore/pkg/cryptoutils"
 
 	"github.com/stile-policy/stile/webhook/internal/images/registry"
@@ -41,7 +40,7 @@ func (a *attestor) rekorAddress(trusted logs) string {
 }
 
 // searchRekor asks for the entries about a signature. They are still to be verified.
-func (a *attestor) searchRekor(ctx context.Context, s *signed, trusted logs) ([]*tlog.Entry, error) {
+func (a *attestor) searchRekor(ctx context.Context, s *signed, trusted logs) ([]*logEntry, error) {
 	address := a.rekorAddress(trusted)
 	if address == "" {
 		return nil, nil
@@ -65,7 +64,7 @@ func (a *attestor) searchRekor(ctx context.Context, s *signed, trusted logs) ([]
 	if err != nil {
 		return nil, unexamined{errors.New("searching Rekor: its answer is malformed")}
 	}
-	var entries []*tlog.Entry
+	var entries []*logEntry
 	for _, byUUID := range found {
 		for _, item := range byUUID {
 			entry, err := item.entry(item.Verification.SignedEntryTimestamp)

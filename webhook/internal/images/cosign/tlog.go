@@ -19,6 +19,12 @@ import (
 	"github.com/sigstore/sigstore-go/pkg/verify"
 )
 
+// These bound the work that forged entries can cause when they are attached to a true signature.
+const (
+	maxEntryBytes = 16 << 10
+	maxBadEntries = 32
+)
+
 // checkLogged checks that a trusted Rekor has an entry about this signature, key and payload. It returns the entry's time, if that is signed.
 func (a *attestor) checkLogged(ctx context.Context, s *signed) ([]time.Time, error) {
 	rekorLogs, err := a.trust.logsOr(ctx, a.trust.rekorLogs, (*root.TrustedRoot).RekorLogs)
@@ -36,18 +42,26 @@ func (a *attestor) checkLogged(ctx context.Context, s *signed) ([]time.Time, err
 		return nil, errors.New("it has no Rekor entry")
 	}
 	for _, entry := range entries {
+		if a.badEntries.Load() >= maxBadEntries || len(entry.GetCanonicalizedBody()) > maxEntryBytes {
+			return nil, unexamined{errors.New("the Rekor entries are too many or too large to check them all")}
+		}
 		var times []time.Time
 		times, err = s.checkEntry(entry, rekorLogs)
 		if err == nil {
 			return times, nil
 		}
+		a.badEntries.Add(1)
 	}
 	return nil, fmt.Errorf("its Rekor entry does not verify: %w", err)
 }
 
-func (s *signed) checkEntry(entry *tlog.Entry, rekorLogs logs) ([]time.Time, error) {
+func (s *signed) checkEntry(raw *logEntry, rekorLogs logs) ([]time.Time, error) {
+	entry, err := tlog.ParseTransparencyLogEntry(raw)
+	if err != nil {
+		return nil, err
+	}
 	var body inTotoBody
-	err := json.Unmarshal(entry.TransparencyLogEntry().GetCanonicalizedBody(), &body)
+	err = json.Unmarshal(raw.GetCanonicalizedBody(), &body)
 	if err == nil && body.Kind == "intoto" && body.APIVersion == "0.0.1" {
 		return []time.Time{entry.IntegratedTime()}, errors.Join(tlog.VerifySET(entry, rekorLogs), s.checkInToto(body))
 	}

@@ -51,6 +51,15 @@ func TestAnUnrelatedRekorEntryFails(t *testing.T) {
 	})
 }
 
+func TestForgedEntriesAreBounded(t *testing.T) {
+	f, s := newFixture(t, cosignsigner.Legacy, true), cosignsigner.NewSigstore(t)
+	signer := s.Keyless(t, release)
+	for range maxBadEntries + maxParallel + 1 {
+		f.attest(signer, 1, how{BorrowsEntry: true})
+	}
+	f.fails(f.attestations(keylessAt(s)), "too many or too large")
+}
+
 func TestAnOldKindOfEntryIsChecked(t *testing.T) {
 	f, s := newFixture(t, cosignsigner.Legacy, true), cosignsigner.NewSigstore(t)
 	f.attest(s.Keyless(t, release), 1, how{LogsInToto: true})
@@ -116,7 +125,8 @@ func TestRekorV2(t *testing.T) {
 		signer, _ := entity.VerificationContent()
 		content, _ := entity.SignatureContent()
 		c := &candidate{leaf: signer.Certificate()}
-		c.entries, _ = entity.TlogEntries()
+		entries, _ := entity.TlogEntries()
+		c.entries = []*logEntry{entries[0].TransparencyLogEntry()}
 		c.timestamps, _ = entity.Timestamps()
 		require.NoError(t, c.open(content.EnvelopeContent().RawEnvelope()))
 		return c

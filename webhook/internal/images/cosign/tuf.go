@@ -121,7 +121,36 @@ func (s tufSource) fetch(ctx context.Context, readsFiles bool) (*root.TrustedRoo
 	if err != nil {
 		return nil, err
 	}
-	return root.GetTrustedRoot(client)
+	text, err := client.GetTarget("trusted_root.json")
+	// The library has no type for the error about a target that the signed list lacks.
+	if err != nil && strings.HasSuffix(err.Error(), "trusted_root.json not found") {
+		return rootFromKeyFiles(client)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return root.NewTrustedRootFromJSON(text)
+}
+
+// rootFromKeyFiles reads a repository from before trusted_root.json, which has a target for each key.
+func rootFromKeyFiles(client *tuf.Client) (*root.TrustedRoot, error) {
+	var files [3]string
+	for i, target := range []string{"fulcio_v1.crt.pem", "ctfe.pub", "rekor.pub"} {
+		content, err := client.GetTarget(target)
+		if err != nil {
+			return nil, fmt.Errorf("there is no trusted_root.json, and: %w", err)
+		}
+		files[i] = string(content)
+	}
+	chain, chainErr := parseCertificates(files[0], maxIntermediates+1)
+	ctLogs, ctErr := parseLog(files[1], "")
+	rekorLogs, rekorErr := parseLog(files[2], "")
+	err := errors.Join(chainErr, ctErr, rekorErr)
+	if err != nil {
+		return nil, err
+	}
+	authority := &root.FulcioCertificateAuthority{Root: chain[len(chain)-1], Intermediates: chain[:len(chain)-1]}
+	return root.NewTrustedRoot(root.TrustedRootMediaType01, []root.CertificateAuthority{authority}, ctLogs, nil, rekorLogs)
 }
 
 func (s tufSource) firstRoot(ctx context.Context) ([]byte, error) {

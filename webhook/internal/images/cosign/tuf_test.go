@@ -43,18 +43,20 @@ func newRepository(t *testing.T, trustedRoot string) *repository {
 	}
 	r := &repository{folder: t.TempDir(), signer: signer}
 	r.root = base64.StdEncoding.EncodeToString(writeRole(t, r, "root.json", first))
-	r.publish(t, trustedRoot)
+	r.publish(t, map[string]string{"trusted_root.json": trustedRoot})
 	return r
 }
 
-func (r *repository) publish(t *testing.T, trustedRoot string) {
+func (r *repository) publish(t *testing.T, files map[string]string) {
 	expiry := time.Now().Add(time.Hour)
-	file, err := metadata.TargetFile().FromBytes("trusted_root.json", []byte(trustedRoot), "sha256")
-	require.NoError(t, err)
 	targets := metadata.Targets(expiry)
-	targets.Signed.Targets["trusted_root.json"] = file
 	require.NoError(t, os.MkdirAll(filepath.Join(r.folder, "targets"), 0o700))
-	require.NoError(t, os.WriteFile(filepath.Join(r.folder, "targets", "trusted_root.json"), []byte(trustedRoot), 0o600))
+	for target, content := range files {
+		file, err := metadata.TargetFile().FromBytes(target, []byte(content), "sha256")
+		require.NoError(t, err)
+		targets.Signed.Targets[target] = file
+		require.NoError(t, os.WriteFile(filepath.Join(r.folder, "targets", target), []byte(content), 0o600))
+	}
 	writeRole(t, r, "targets.json", targets)
 	writeRole(t, r, "snapshot.json", metadata.Snapshot(expiry))
 	writeRole(t, r, "timestamp.json", metadata.Timestamp(expiry))
@@ -111,6 +113,15 @@ func TestTrustComesFromTUF(t *testing.T) {
 	f.passes(f.signatures(images.Attestor{IsKeyless: true}))
 }
 
+func TestARepositoryMayHaveAFileForEachKey(t *testing.T) {
+	f, s := newFixture(t, cosignsigner.Bundle, true), cosignsigner.NewSigstore(t)
+	r := newRepository(t, "")
+	r.publish(t, map[string]string{"fulcio_v1.crt.pem": s.Roots, "ctfe.pub": s.CTLogKey, "rekor.pub": s.RekorKey})
+	f.verifier = New(protocol.Settings{TUFMirror: r.folder, TUFRoot: r.root})
+	f.sign(s.Keyless(t, release), how{})
+	f.passes(f.signatures(images.Attestor{IsKeyless: true}))
+}
+
 func TestWithoutAnAttestorAnAttestationMustStillBeKeyless(t *testing.T) {
 	f, s := newFixture(t, cosignsigner.Bundle, true), cosignsigner.NewSigstore(t)
 	r := newRepository(t, s.TrustedRoot)
@@ -134,7 +145,7 @@ func TestTheTrustRootIsRefreshed(t *testing.T) {
 	a := images.Attestor{IsKeyless: true}
 	f.fails(f.signatures(a), "no trusted authority")
 
-	r.publish(t, s.TrustedRoot)
+	r.publish(t, map[string]string{"trusted_root.json": s.TrustedRoot})
 	f.fails(f.signatures(a), "no trusted authority")
 	f.verifier.repositories.now = func() time.Time { return time.Now().Add(2 * tufRefresh) }
 	assert.Eventually(t, func() bool { return f.signatures(a) == nil }, time.Minute, 10*time.Millisecond)
