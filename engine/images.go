@@ -25,6 +25,9 @@ type ImageQuery struct {
 	AttestationType string
 	// SkipsCache forbids an answer that was kept from an earlier query.
 	SkipsCache bool
+	// WantsRecent forbids one that is more than a few seconds old. The engine asks again with it before it
+	// denies an image for what its attestations say, since they may have been replaced.
+	WantsRecent bool
 }
 
 // ImageAsk says what an [ImageQuery] asks for.
@@ -60,7 +63,10 @@ func exportImageQueries(queries []eval.ImageQuery) []ImageQuery {
 	}
 	exported := make([]ImageQuery, len(queries))
 	for i, q := range queries {
-		exported[i] = ImageQuery{ImageAsk(q.Ask), strings.Clone(q.Image), q.Attestor, q.Credentials, strings.Clone(q.AttestationType), q.SkipsCache}
+		exported[i] = ImageQuery{
+			Ask: ImageAsk(q.Ask), Image: strings.Clone(q.Image), Attestor: q.Attestor, Credentials: q.Credentials,
+			AttestationType: strings.Clone(q.AttestationType), SkipsCache: q.SkipsCache, WantsRecent: q.WantsRecent,
+		}
 	}
 	return exported
 }

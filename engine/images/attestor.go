@@ -30,7 +30,7 @@ type Attestor struct {
 	Identities []Identity `json:"identities,omitempty"`
 	// Extensions must be in the certificate. A key is an OID, or a name such as githubWorkflowRef.
 	Extensions map[string]string `json:"extensions,omitempty"`
-	// Annotations must be in the payload of a signature. They say nothing about attestations.
+	// Annotations must be in the payload of a signature or, in a statement, on the subject that is the image.
 	Annotations map[string]string `json:"annotations,omitempty"`
 
 	// RekorURL is asked for an entry that a signature does not bring. It is "" for the public log.

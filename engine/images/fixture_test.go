@@ -29,7 +29,9 @@ type registry struct {
 	// signers are the keys that have signed each digest, and have attested predicates about it.
 	signers    map[string][]string
 	predicates []string
-	batches    []engine.Query
+	// recent, if set, have replaced the predicates, which are still in the cache.
+	recent  []string
+	batches []engine.Query
 }
 
 func newRegistry(t *testing.T) *registry {
@@ -77,7 +79,11 @@ func (r *registry) answer(q engine.ImageQuery) string {
 		return `{"statements": [{}]}`
 	}
 	var statements []string
-	for _, predicate := range r.predicates {
+	predicates := r.predicates
+	if q.WantsRecent && r.recent != nil {
+		predicates = r.recent
+	}
+	for _, predicate := range predicates {
 		statements = append(statements, `{"predicateType": "scan", "predicate": `+predicate+`}`)
 	}
 	return `{"statements": [` + strings.Join(statements, ",") + `]}`

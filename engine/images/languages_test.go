@@ -167,3 +167,19 @@ func TestAnImagePolicySaysWhatItNeeds(t *testing.T) {
 		assert.NotEmpty(t, compiled[0].Background().Scanned)
 	})
 }
+
+func TestAReplacedAttestationCountsAtOnce(t *testing.T) {
+	for _, policy := range []string{
+		classic("", verifying("attestations: [{type: scan, "+signedBy(keys("A"))+`, conditions: [{all: [{key: "{{ isClean }}", operator: Equals, value: true}]}]}]`)),
+		imagePolicy(`variables: [{name: scan, expression: "extractPayload(images.containers[0], attestations.scan).predicate"}],`,
+			`verifyAttestationSignatures(images.containers[0], attestations.scan, [attestors.a]) > 0`, `variables.scan.isClean`),
+	} {
+		r := newRegistry(t)
+		r.predicates = []string{`{"isClean": false}`}
+		assert.Equal(t, "fail", statuses(r.apply(policy, pod("a.example/app:signed"))))
+		r.recent = []string{`{"isClean": true}`}
+		result := r.apply(policy, pod("a.example/app:signed"))
+		assert.Equal(t, "pass", statuses(result))
+		assert.Empty(t, result.Rules()[0].Properties)
+	}
+}

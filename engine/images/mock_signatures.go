@@ -190,7 +190,7 @@ func candidates(mocks []*Mock, question engine.ImageQuery, attestor *Attestor) (
 			}
 		}
 		for _, attestation := range mock.Attestations {
-			if question.Ask == engine.AskAttestations && attestation.Type == question.AttestationType {
+			if question.Ask == engine.AskAttestations && attestation.Type == question.AttestationType && len(attestor.Annotations) == 0 {
 				found = append(found, attestation)
 			}
 		}

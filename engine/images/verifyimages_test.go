@@ -154,7 +154,7 @@ func TestOneAnswerIsJudgedAfreshByEachRule(t *testing.T) {
 	result := r.apply(classic("", denying("2"), denying("1")), pod("a.example/app:signed"))
 	assert.Equal(t, "pass fail", statuses(result))
 	assert.Equal(t, "validation in verifyImages failed: 2 findings", result.Rules()[1].Message)
-	assert.Len(t, r.asked(engine.AskAttestations), 1)
+	assert.Len(t, r.asked(engine.AskAttestations), 2, "once for both rules, and once more before the denial")
 }
 
 func TestTheOlderKeyAlsoGuardsAttestations(t *testing.T) {

@@ -31,7 +31,7 @@ var layers = map[string]string{
 	"engine/internal/cel":    "data limit input k8s expr rule policy run verify",
 	"engine":                 "data limit input k8s expr rule policy run",
 	"engine/cel":             "policy cel engine images",
-	"engine/images":          "data policy verify engine",
+	"engine/images":          "data k8s policy verify engine",
 	"engine/objects":         "data engine",
 
 	"webhook/internal/base":            "",

@@ -62,7 +62,13 @@ func (v *imagePolicy) Run(s eval.Session) eval.Outcome {
 	if missing.Status == verdict.Fail {
 		return missing
 	}
-	out := v.judge(s, r.f)
+	out := r.client.Reconsidering(func() eval.Outcome {
+		if r.payloads != nil {
+			r.payloads = nil
+			r.f.Bind(&inputs, v.Variables) // A variable may hold an earlier payload.
+		}
+		return v.judge(s, r.f)
+	})
 	if v.isRequired {
 		s.AmendLater(r.requireVerified)
 	}

@@ -64,10 +64,10 @@ type Query struct {
 
 // ImageQuery is engine.ImageQuery. Attestor and Credentials are never in pooled memory.
 type ImageQuery struct {
-	Ask, Image            string
-	Attestor, Credentials string
-	AttestationType       string
-	SkipsCache            bool
+	Ask, Image              string
+	Attestor, Credentials   string
+	AttestationType         string
+	SkipsCache, WantsRecent bool
 }
 
 func (q *Query) describe() string {

@@ -180,7 +180,7 @@ func (j *judgement) judge(image *imageset.Image, isSkipped bool, all script) eva
 	case isSkipped:
 		out = eval.Outcome{Status: verdict.Skip, Message: "image skipped, skipped images: " + image.Name()}
 	case j.verifies():
-		out = j.verify(image)
+		out = j.client.Reconsidering(func() eval.Outcome { return j.verify(image) })
 	case j.isRequired && !all.verifiesImage(s, image):
 		out = failed("unverified image " + image.Name())
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/run/eval"
+	"github.com/stile-policy/stile/engine/internal/run/verdict"
 )
 
 // Client asks the host about images for one rule. Within a request, each question is asked once.
@@ -14,6 +15,28 @@ type Client struct {
 	// Credentials is the JSON of the policy's, or "".
 	Credentials string
 	SkipsCache  bool
+
+	hasReadAttestations, wantsRecent bool
+}
+
+// Reconsidering runs judge. If that fails an image after reading attestations, which the host may have kept
+// from before they were replaced, it runs judge again on recent ones. Only a pass then changes the outcome.
+func (c *Client) Reconsidering(judge func() eval.Outcome) eval.Outcome {
+	c.hasReadAttestations = false
+	out := judge()
+	if out.Status != verdict.Fail || !c.hasReadAttestations || c.SkipsCache {
+		return out
+	}
+	detail := c.Session.Detail()
+	properties := detail.Properties
+	c.wantsRecent, detail.Properties = true, value.Value{}
+	again := judge()
+	c.wantsRecent = false
+	if again.Status == verdict.Pass {
+		return again
+	}
+	detail.Properties = properties
+	return out
 }
 
 // Claim is what an attestor is to have signed: an image itself, or attestations of Type about it.
@@ -159,7 +182,7 @@ func (c *Client) queryFor(image *Image, claim Claim) (eval.ImageQuery, error) {
 	q := c.query("signatures", image.repository+"@"+digest)
 	q.Attestor, q.AttestationType = claim.Attestor, claim.Type
 	if claim.Type != "" {
-		q.Ask = "attestations"
+		q.Ask, q.WantsRecent = "attestations", c.wantsRecent
 	}
 	return q, err
 }
@@ -193,6 +216,7 @@ func (c *Client) Statements(image *Image, claim Claim) ([]value.Value, error) {
 	}
 	found, err := c.ask(q)
 	statements := found.Get("statements").Items()
+	c.hasReadAttestations = c.hasReadAttestations || (claim.Type != "" && statements != nil)
 	if err == nil && len(statements) == 0 {
 		err = Failure("no matching " + q.Ask + " found")
 	}

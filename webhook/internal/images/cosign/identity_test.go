@@ -141,3 +141,15 @@ func TestACertificateMustHaveBeenValidWhenItSigned(t *testing.T) {
 		f.fails(f.signatures(a), "was not valid")
 	})
 }
+
+func TestAnAttestationMustHaveTheAnnotationsToo(t *testing.T) {
+	inBothLayouts(t, func(f *fixture) {
+		s := cosignsigner.NewSigstore(f)
+		a := keylessAt(s)
+		a.Annotations = map[string]string{"stage": "prod"}
+		f.attest(s.Keyless(f, release), map[string]any{}, how{})
+		f.fails(f.attestations(a), "lacks the annotation stage=prod")
+		f.attest(s.Keyless(f, release), map[string]any{}, how{Annotations: a.Annotations})
+		f.passes(f.attestations(a))
+	})
+}

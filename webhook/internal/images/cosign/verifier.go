@@ -45,7 +45,7 @@ func (v *Verifier) Attestations(ctx context.Context, client *registry.Client, im
 		return nil, errors.New("the attestation has no type")
 	}
 	attestor = cmp.Or(attestor, &images.Attestor{IsKeyless: true})
-	return v.verify(ctx, client, image, attestor, claim{predicateType: cmp.Or(shortTypes[predicateType], predicateType)})
+	return v.verify(ctx, client, image, attestor, claim{predicateType: cmp.Or(shortTypes[predicateType], predicateType), annotations: attestor.Annotations})
 }
 
 func (v *Verifier) verify(ctx context.Context, client *registry.Client, image name.Digest, given *images.Attestor, wanted claim) ([]json.RawMessage, error) {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/base/clip"
@@ -16,6 +17,7 @@ import (
 type answer struct {
 	data    engine.Data
 	outcome Event
+	fetched time.Time
 	// secrets must be unchanged for the answer to be used again.
 	secrets []secretVersion
 }

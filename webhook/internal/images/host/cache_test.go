@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"encoding/json"
 	"strconv"
 	"testing"
 	"time"
@@ -147,5 +148,24 @@ func TestACachedBatchAllocatesOnlyItsList(t *testing.T) {
 		f.secrets.kept.mu.Lock()
 		defer f.secrets.kept.mu.Unlock()
 		assert.Empty(t, f.secrets.kept.entries, "no Secret stays in memory")
+	})
+}
+
+func TestARecentAnswerReplacesTheOneThatWasKept(t *testing.T) {
+	inBubble(t, Config{}, func(t *testing.T, f *fixture) {
+		usual := engine.ImageQuery{Ask: engine.AskAttestations, Image: app, Attestor: keyOnly, AttestationType: "scan"}
+		recent := usual
+		recent.WantsRecent = true
+		f.answer = always(verified)
+		f.look(pod("shop", usual))
+		f.look(pod("shop", recent))
+		assert.Len(t, f.questions(), 1, "what was just fetched is recent")
+		replaced := protocol.Answer{Statements: []json.RawMessage{[]byte(`{"n":2}`)}}
+		f.answer = always(replaced)
+		time.Sleep(setbackTTL + time.Second)
+		assert.Equal(t, verified, f.look(pod("shop", usual))[0])
+		assert.Equal(t, replaced, f.look(pod("shop", recent))[0])
+		assert.Equal(t, replaced, f.look(pod("shop", usual))[0])
+		assert.Len(t, f.questions(), 2)
 	})
 }

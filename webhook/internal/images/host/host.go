@@ -159,7 +159,7 @@ func (h *Host) ask(ctx context.Context, wanted key) answer {
 		return errorAnswer(err)
 	}
 	got := parseAnswer(text, prepared.unread)
-	got.secrets = prepared.keyVersions
+	got.secrets, got.fetched = prepared.keyVersions, time.Now()
 	if got.outcome != Answered || !wanted.isVerification() {
 		got.secrets = slices.Concat(prepared.keyVersions, prepared.credentialVersions)
 	}
@@ -171,7 +171,8 @@ func (h *Host) recall(wanted key, areCurrent func([]secretVersion) bool) (answer
 		return answer{}, false
 	}
 	kept, isKept := h.answers.get(wanted.ofSuccess())
-	if isKept && areCurrent(kept.secrets) {
+	isTooOld := wanted.WantsRecent && time.Since(kept.fetched) > setbackTTL
+	if isKept && !isTooOld && areCurrent(kept.secrets) {
 		return kept, true
 	}
 	kept, isKept = h.setbacks.get(wanted)

@@ -37,7 +37,7 @@ func askerOf(query engine.Query) asker {
 // and a Deployment then warms the cache for its Pods. Metadata is only for those who could fetch it.
 func (k key) ofSuccess() key {
 	if k.isVerification() {
-		k.pullNamespace, k.pullSecrets = "", ""
+		k.pullNamespace, k.pullSecrets, k.WantsRecent = "", "", false
 	}
 	return k
 }

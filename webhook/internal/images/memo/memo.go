@@ -6,6 +6,8 @@ import (
 	"errors"
 	"sync"
 	"time"
+
+	"github.com/stile-policy/stile/webhook/internal/base/flight"
 )
 
 // MaxEntries bounds the results that a Cache keeps.
@@ -16,22 +18,15 @@ var ErrPanic = errors.New("a library could not process what it was given")
 
 // Cache is ready for use when zero. It keeps no errors.
 type Cache[K comparable, V any] struct {
-	mu    sync.Mutex
-	calls map[K]*call[V]
-	kept  map[K]entry[V]
+	calls flight.Group[K, V]
+
+	mu   sync.Mutex
+	kept map[K]entry[V]
 }
 
 type entry[V any] struct {
 	value  V
 	expiry time.Time
-}
-
-type call[V any] struct {
-	done    chan struct{}
-	cancel  context.CancelFunc
-	waiters int
-	value   V
-	err     error
 }
 
 // Load gets a value, and says how long to keep it. Its context ends when nobody waits for it any more.
@@ -44,24 +39,23 @@ func (c *Cache[K, V]) Get(ctx context.Context, key K, load Load[V]) (none V, _ e
 		return none, ctx.Err()
 	}
 	c.mu.Lock()
-	if kept := c.kept[key]; time.Now().Before(kept.expiry) {
-		c.mu.Unlock()
+	kept := c.kept[key]
+	c.mu.Unlock()
+	if time.Now().Before(kept.expiry) {
 		return kept.value, nil
 	}
-	shared := c.calls[key]
-	if shared == nil {
-		shared = c.start(ctx, key, load)
-	}
-	shared.waiters++
-	c.mu.Unlock()
-
-	defer c.leave(key, shared)
-	select {
-	case <-shared.done:
-		return shared.value, shared.err
-	case <-ctx.Done():
-		return none, ctx.Err()
-	}
+	return c.calls.Share(ctx, key, func(ctx context.Context) (value V, err error) {
+		defer func() {
+			if recover() != nil {
+				err = ErrPanic
+			}
+		}()
+		value, life, err := load(ctx)
+		if err == nil && life > 0 {
+			c.keep(key, entry[V]{value, time.Now().Add(life)})
+		}
+		return value, err
+	})
 }
 
 // Forget drops the value kept for key.
@@ -71,35 +65,11 @@ func (c *Cache[K, V]) Forget(key K) {
 	delete(c.kept, key)
 }
 
-func (c *Cache[K, V]) start(ctx context.Context, key K, load Load[V]) *call[V] {
-	if c.calls == nil {
-		c.calls, c.kept = map[K]*call[V]{}, map[K]entry[V]{}
-	}
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	shared := &call[V]{done: make(chan struct{}), cancel: cancel}
-	c.calls[key] = shared
-	go func() {
-		var life time.Duration
-		defer func() {
-			if recover() != nil {
-				shared.err = ErrPanic
-			}
-			c.finish(key, shared, life)
-		}()
-		shared.value, life, shared.err = load(ctx)
-	}()
-	return shared
-}
-
-func (c *Cache[K, V]) finish(key K, shared *call[V], life time.Duration) {
+func (c *Cache[K, V]) keep(key K, kept entry[V]) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	defer close(shared.done)
-	if c.calls[key] == shared {
-		delete(c.calls, key)
-	}
-	if shared.err != nil || life <= 0 {
-		return
+	if c.kept == nil {
+		c.kept = map[K]entry[V]{}
 	}
 	for other := range c.kept { // A map's order is random enough.
 		if len(c.kept) < MaxEntries {
@@ -107,18 +77,5 @@ func (c *Cache[K, V]) finish(key K, shared *call[V], life time.Duration) {
 		}
 		delete(c.kept, other)
 	}
-	c.kept[key] = entry[V]{shared.value, time.Now().Add(life)}
-}
-
-func (c *Cache[K, V]) leave(key K, shared *call[V]) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	shared.waiters--
-	if shared.waiters > 0 {
-		return
-	}
-	shared.cancel()
-	if c.calls[key] == shared {
-		delete(c.calls, key)
-	}
+	c.kept[key] = kept
 }
