@@ -37,33 +37,6 @@ func appends(path, value string) string {
 	return `mutations: [{patchType: JSONPatch, jsonPatch: {expression: "[JSONPatch{op: 'add', path: '` + path + `/-', value: ` + value + `}]"}}]`
 }
 
-func imagePoliciesFollowTheirFailurePolicy(c cluster, t *testing.T, r *replica) {
-	const verifies = `validationActions: [Deny], validations: [{expression: "images.containers.all(i, verifyImageSignatures(i, []) > 0)"}], `
-	ofCluster := celPolicyFor("ImageValidatingPolicy", "signed", "", "v1", "pods", verifies+`matchImageReferences: [{glob: "example.com/cel*"}]`)
-	assert.Contains(t, c.try(ofCluster), "ImageValidatingPolicy is not supported")
-
-	output, status := c.stile("disarm")
-	require.Zero(t, status, output)
-	c.awaitAnswer(ofCluster, "")
-	paths := []string{
-		c.lend(ofCluster),
-		c.lend(celPolicyFor("ImageValidatingPolicy", "shop/signed", "", "v1", "pods", verifies+`matchImageReferences: [{expression: "ref.contains('tenant')"}]`)),
-		c.lend(celPolicyFor("ImageValidatingPolicy", "open", "", "v1", "pods", verifies+`failurePolicy: Ignore`)),
-		c.lend(policy("classic", "", forKind("Pod")+`verifyImages: [{imageReferences: ["example.com/classic*"], skipImageReferences: ["*-skipped:*"]}]`)),
-	}
-	output, status = c.stile("arm")
-	require.Zero(t, status, output)
-	c.awaitAnswer(pod("shop", "classic", ""), "verifyImages is not supported")
-	require.Contains(t, c.try(pod("shop", "cel", "")), "ImageValidatingPolicy is not supported")
-	assert.Contains(t, c.try(pod("shop", "tenant", "")), "NamespacedImageValidatingPolicy is not supported")
-	assert.Empty(t, c.try(pod("shop", "other", ""))+c.try(pod("shop", "classic-skipped", "")))
-	for _, path := range paths {
-		c.awaitIn(path, `"reason":"Failed"`)
-	}
-	assert.Equal(t, 4.0, r.count("stile_broken_policies"))
-	assert.Contains(t, r.logged(), "kind=ImageValidatingPolicy policy=signed")
-}
-
 func conditionsEvictNoPolicy(c cluster, t *testing.T, _ *replica) {
 	conditional := func(namespace string, padding int) string {
 		return fmt.Sprintf(`{apiVersion: kyverno.io/v1, kind: Policy, metadata: {namespace: %s, name: p}, spec: {validationFailureAction: Enforce, background: false,

@@ -29,7 +29,6 @@ func TestOneReplica(t *testing.T) {
 		{"enforcement: reinvocation", mutationsRunAsOftenAsTheySay},
 		{"enforcement: conditions evict no policy", conditionsEvictNoPolicy},
 		{"enforcement: conditions replace the settings'", conditionsReplaceTheSettings},
-		{"enforcement: stored image policies", imagePoliciesFollowTheirFailurePolicy},
 		{"a second installation", secondInstallationStandsBack},
 		{"invalid policies", invalidPolicies},
 		{"a tenant's memory", tenantHasAShareOfMemory},
@@ -45,7 +44,7 @@ func TestOneReplica(t *testing.T) {
 		{"a Secret stays out of the log", secretStaysOutOfTheLog},
 	} {
 		c.run(part.name, func(c cluster, t *testing.T) {
-			c.await("", func() string { return c.webhookNames(validating) + c.webhookNames(mutating) })
+			c.awaitNoWebhooks()
 			part.test(c, t, r)
 		})
 	}

@@ -35,8 +35,6 @@ func refusals(f field, object []byte) (reasons string) {
 // refusalOf is a part of what Stile says when it refuses a field.
 func refusalOf(f field) string {
 	switch name := f.path[len(f.path)-1]; {
-	case name == "spec":
-		return f.kind + " is not supported"
 	case name == "generateExistingOnPolicyUpdate":
 		return name + " is no longer read"
 	case slices.Contains(f.path, "configMap"):

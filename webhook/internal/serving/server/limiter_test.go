@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
@@ -15,6 +16,8 @@ import (
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/base/fair"
+	"github.com/stile-policy/stile/webhook/internal/base/loop"
+	"github.com/stile-policy/stile/webhook/internal/serving/inflight"
 	"github.com/stile-policy/stile/webhook/internal/testenv/reviews"
 )
 
@@ -56,4 +59,24 @@ func TestAnOrdinaryReviewDoesNotWaitBehindSlowOnes(t *testing.T) {
 		assert.Zero(t, time.Since(start))
 		slow.Wait()
 	})
+}
+
+type slowRegistry struct{}
+
+func (slowRegistry) Lookup(ctx context.Context, _ engine.Query) (engine.Data, error) {
+	return engine.Data{}, loop.StandAside(ctx)
+}
+
+func TestAReviewThatWaitsForARegistryLeavesRoomForOthers(t *testing.T) {
+	const size, each = 1 << 20, 1 << 20 / 16
+	gate := inflight.NewGate(size)
+	for range size / each {
+		waiting := limiter{gate: gate, host: slowRegistry{}, answers: inflight.Loan{Tenant: func() string { return "shop" }}}
+		require.True(t, gate.TryGrow(&waiting.reservation, each))
+		_, err := waiting.Lookup(t.Context(), engine.Query{Type: engine.QueryImages})
+		require.NoError(t, err)
+	}
+	var other inflight.Reservation
+	require.True(t, gate.TryGrow(&other, each))
+	assert.False(t, other.IsOverdrawn())
 }
