@@ -106,3 +106,9 @@ func TestABadImagePolicyNamesItsFault(t *testing.T) {
 		assert.ErrorContains(t, problemOf(policy), want, policy)
 	}
 }
+
+func TestAnAttestationWithoutAttestorsMustStillBeSigned(t *testing.T) {
+	r := newRegistry(t)
+	r.apply(classic("", verifying("repository: r, attestations: [{type: scan}]")), pod("a.example/app@"+signed))
+	assert.Equal(t, images.Attestor{IsKeyless: true, Repository: "r"}, attestorIn(t, r.asked(engine.AskAttestations)[0]))
+}

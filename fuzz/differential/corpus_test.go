@@ -63,7 +63,7 @@ type namedValues struct {
 
 var (
 	// These are the reasons for which Stile may refuse a policy of the library.
-	refusedByName   = regexp.MustCompile(`verifyImages|imageRegistry|validate\.(manifests|assert)|matchConditions`)
+	refusedByName   = regexp.MustCompile(`validate\.(manifests|assert)|matchConditions`)
 	callsAService   = regexp.MustCompile(`(?m)^\s+service:\s*\n\s+(url|caBundle|headers):|\bhttp\.(Get|Post|Client)\(`)
 	comparedKind    = regexp.MustCompile(`^(ClusterPolicy|Policy|(Namespaced)?(Validating|Mutating|Generating)Policy)$`)
 	celInARule      = regexp.MustCompile(`(?m)^\s+cel:`)

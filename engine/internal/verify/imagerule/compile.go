@@ -128,6 +128,9 @@ func (c *check) compileAction(n cursor.Node) {
 	}
 }
 
+// anyKeyless is what Kyverno verifies an attestation with if it has no attestors.
+var anyKeyless = value.MustParse(`{"keyless": {}}`)
+
 func compileAttestation(n cursor.Node, signers *setCompiler, older []attestorSet) (a attestation) {
 	n.Required().Allow("name", "type", "predicateType", "attestors", "conditions")
 	written := n.Field("type")
@@ -142,7 +145,8 @@ func compileAttestation(n cursor.Node, signers *setCompiler, older []attestorSet
 			report = n.Errorf
 		}
 		report("this attestation has no attestors, so it does not say who must have signed it").Suggest("add attestors")
-		a.attestors = []attestorSet{{entries: []entry{{attestors: []string{""}}}}}
+		anyone := signers.compileSigner(n.Holding(anyKeyless), entry{path: ".attestors[0].entries[0]"})
+		a.attestors = []attestorSet{{entries: []entry{anyone}}}
 	}
 	for _, item := range n.Field("conditions").Items() {
 		a.conditions = append(a.conditions, withAnyVariables(item, condition.Compile))

@@ -138,7 +138,7 @@ func (set *signer) try(s eval.Session, try func(attestor string) error) error {
 		s.Env().Trace.End("pass", "")
 	case imageset.IsFailure(err):
 		s.Env().Trace.End("fail", err.Error())
-		return imageset.Failure(strings.TrimPrefix(set.path+": "+err.Error(), ": "))
+		return imageset.Failure(set.path + ": " + err.Error())
 	default:
 		s.Env().Trace.End("error", err.Error())
 	}

@@ -41,7 +41,7 @@ func (c *Client) Reconsidering(judge func() eval.Outcome) eval.Outcome {
 
 // Claim is what an attestor is to have signed: an image itself, or attestations of Type about it.
 type Claim struct {
-	// Attestor is JSON. It is "" for attestations whose signer the policy leaves open.
+	// Attestor is JSON.
 	Attestor, Type string
 }
 

@@ -122,17 +122,17 @@ func TestARepositoryMayHaveAFileForEachKey(t *testing.T) {
 	f.passes(f.signatures(images.Attestor{IsKeyless: true}))
 }
 
-func TestWithoutAnAttestorAnAttestationMustStillBeKeyless(t *testing.T) {
+func TestWithoutAnIdentityAnAttestationMustStillBeUnderTheTrustRoot(t *testing.T) {
 	f, s := newFixture(t, cosignsigner.Bundle, true), cosignsigner.NewSigstore(t)
 	r := newRepository(t, s.TrustedRoot)
 	v := New(protocol.Settings{TUFMirror: r.folder, TUFRoot: r.root})
 	f.attest(cosignsigner.NewKey(t), 1, how{})
 	f.attest(cosignsigner.NewSigstore(t).Keyless(t, release), 2, how{})
-	_, err := v.Attestations(t.Context(), f.client, f.image, nil, scanType)
+	_, err := v.Attestations(t.Context(), f.client, f.image, &images.Attestor{IsKeyless: true}, scanType)
 	f.fails(err, "no trusted authority")
 
 	f.attest(s.Keyless(t, release), 3, how{})
-	statements, err := v.Attestations(t.Context(), f.client, f.image, nil, scanType)
+	statements, err := v.Attestations(t.Context(), f.client, f.image, &images.Attestor{IsKeyless: true}, scanType)
 	require.NoError(t, err)
 	assert.Len(t, statements, 1)
 }

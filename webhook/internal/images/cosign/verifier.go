@@ -31,20 +31,14 @@ func New(settings protocol.Settings) *Verifier {
 
 // Signatures returns the payload of each signature of an image by an attestor. Having none is an error.
 func (v *Verifier) Signatures(ctx context.Context, client *registry.Client, image name.Digest, attestor *images.Attestor) ([]json.RawMessage, error) {
-	if attestor == nil {
-		return nil, registry.Outage(errors.New("a signature needs an attestor"))
-	}
 	return v.verify(ctx, client, image, attestor, claim{isSignature: true, predicateType: signPredicate, annotations: attestor.Annotations})
 }
 
 // Attestations returns every in-toto statement of a type that an attestor has signed about an image, oldest first. Having none is an error.
-//
-// A nil attestor accepts any keyless identity. The statement must still be signed under the trust root, and be in its Rekor.
 func (v *Verifier) Attestations(ctx context.Context, client *registry.Client, image name.Digest, attestor *images.Attestor, predicateType string) ([]json.RawMessage, error) {
 	if predicateType == "" {
 		return nil, errors.New("the attestation has no type")
 	}
-	attestor = cmp.Or(attestor, &images.Attestor{IsKeyless: true})
 	return v.verify(ctx, client, image, attestor, claim{predicateType: cmp.Or(shortTypes[predicateType], predicateType), annotations: attestor.Annotations})
 }
 

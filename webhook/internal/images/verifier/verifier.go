@@ -4,6 +4,7 @@ package verifier
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -77,7 +78,10 @@ func (v *Verifier) answer(ctx context.Context, question protocol.Question) (prot
 
 func (v *Verifier) statements(ctx context.Context, client *registry.Client, image name.Digest, question protocol.Question) ([]json.RawMessage, error) {
 	attestor, wantsSignatures := question.Attestor, question.Ask == engine.AskSignatures
-	if attestor != nil && attestor.IsNotary {
+	if attestor == nil {
+		return nil, registry.Outage(errors.New("the question has no attestor"))
+	}
+	if attestor.IsNotary {
 		if wantsSignatures {
 			return notary.Signatures(ctx, client, image, attestor)
 		}
