@@ -47,7 +47,7 @@ type kmsKey struct{ pem, hash string }
 
 // resolve returns the attestor with Key in place of KMS, and with the key's own hash unless it names one.
 func (k *kmsKeys) resolve(ctx context.Context, attestor *images.Attestor) (*images.Attestor, error) {
-	if attestor == nil || attestor.KMS == "" {
+	if attestor.KMS == "" {
 		return attestor, nil
 	}
 	uri := attestor.KMS
