@@ -9,13 +9,14 @@ RUNS      ?= 1
 
 GATE = $(GO) run ./cmd/gate --go $(GO)
 TARGETS = $(BIN)/targets --stile $(BIN)/stile --floor $(BIN)/floor --wire $(BIN)/wire
+MEASURES_IMAGES = $(if $(findstring -only,$(TARGETS_FLAGS)),$(findstring images,$(TARGETS_FLAGS)),yes)
 CLUSTER = ../tools/scripts/with-tools etcd kube-apiserver kube-controller-manager kubectl -- $(BIN)/cluster --stile $(BIN)/stile
 
 # Measure Stile against its targets, into docs/performance.md, and fail if one is missed.
 targets: programs
-	$(TARGETS) --write $(TARGETS_FLAGS)
+	$(if $(MEASURES_IMAGES),../tools/scripts/with-tools cosign kyverno --) $(TARGETS) --write $(TARGETS_FLAGS)
 
-# The same in a few seconds, with rough figures that go into no page.
+# The same in about a minute, with rough figures that go into no page.
 smoke: TARGETS_FLAGS = --effort smoke
 smoke: targets
 
@@ -60,5 +61,5 @@ incidents: programs
 
 # Stile and the floor are built alike, so that only their code differs.
 programs:
-	cd ../webhook && CGO_ENABLED=0 $(GO) build -o $(BIN)/ ./cmd/stile
+	cd ../webhook && CGO_ENABLED=0 $(GO) build -o $(BIN)/ ./cmd/stile ./cmd/stile-verifier
 	CGO_ENABLED=0 $(GO) build -o $(BIN)/ ./cmd/...

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"slices"
 
+	"github.com/stile-policy/stile/bench/internal/drive/loopback"
 	"github.com/stile-policy/stile/bench/internal/drive/program"
 	"github.com/stile-policy/stile/bench/internal/drive/server"
 	"github.com/stile-policy/stile/bench/internal/figures/page"
@@ -42,7 +43,7 @@ func run(ctx context.Context, sources *workload.Sources, scratch string) error {
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(groups, func(g target.Group) bool { return g.Serves }) && (*stile == "" || *floor == "" || *wire == "") {
+	if slices.ContainsFunc(groups, func(g target.Group) bool { return g.Setting != target.InProcess }) && (*stile == "" || *floor == "" || *wire == "") {
 		return errors.New("--stile, --floor and --wire are required")
 	}
 	for _, group := range groups {
@@ -60,11 +61,19 @@ func run(ctx context.Context, sources *workload.Sources, scratch string) error {
 	return target.MeasureEach(ctx, os.Stdout, groups, func(group target.Group) error {
 		child := exec.CommandContext(ctx, self, os.Args[1:]...)
 		child.Env, child.Stdout = append(os.Environ(), groupVariable+"="+group.Name), os.Stdout
+		if group.Setting == target.Confined {
+			loopback.Confine(child)
+		}
 		return program.RunChild(child)
 	})
 }
 
 func measure(ctx context.Context, suite *target.Suite, group target.Group) (err error) {
+	if group.Setting == target.Confined {
+		if err := loopback.Raise(); err != nil {
+			return err
+		}
+	}
 	if suite.Certificate, err = server.NewCertificate(suite.Scratch); err != nil {
 		return err
 	}

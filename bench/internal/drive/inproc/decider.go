@@ -40,7 +40,7 @@ func New(w workload.Workload) (*Decider, error) {
 
 // On is like [New], for a set that already holds the workload's policies.
 func On(set *engine.Set, w workload.Workload) (*Decider, error) {
-	host, err := newHost(w.NamespaceLabels)
+	host, err := newHost(w)
 	if err != nil {
 		return nil, err
 	}

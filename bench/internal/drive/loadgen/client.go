@@ -40,7 +40,7 @@ func newClient(target *Target) *client {
 func (c *client) exchange(ctx context.Context, i int) (answered time.Time, err error) {
 	i %= len(c.target.Reviews)
 	review := c.target.Reviews[i]
-	if err := c.post(ctx, review.Body); err != nil {
+	if err := c.post(ctx, c.target.URL, review.Body); err != nil {
 		return time.Time{}, err
 	}
 	answered = time.Now()
@@ -53,8 +53,8 @@ func (c *client) exchange(ctx context.Context, i int) (answered time.Time, err e
 	return answered, nil
 }
 
-func (c *client) post(ctx context.Context, body []byte) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.target.URL, bytes.NewReader(body))
+func (c *client) post(ctx context.Context, url string, body []byte) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}

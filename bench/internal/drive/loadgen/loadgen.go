@@ -30,9 +30,11 @@ type Target struct {
 	// AllowRemote lets the URL be off loopback.
 	AllowRemote bool
 	// PID is the server's process, or 0 to leave its CPU time unmeasured.
-	PID     int
-	Reviews []workload.Review
-	Want    workload.Decision
+	PID int
+	// HelperPID is a process that works for the server, and whose CPU time counts too, or 0.
+	HelperPID int
+	Reviews   []workload.Review
+	Want      workload.Decision
 	// Clients is the number of connections. Each has one request in flight at most.
 	Clients int
 }
@@ -167,10 +169,18 @@ func (g *Generator) Run(ctx context.Context, plan Plan) (Report, error) {
 }
 
 func (g *Generator) serverCPU() (time.Duration, error) {
-	if g.target.PID == 0 {
-		return 0, nil
+	var total time.Duration
+	for _, pid := range []int{g.target.PID, g.target.HelperPID} {
+		if pid == 0 {
+			continue
+		}
+		used, err := proc.CPU(pid)
+		if err != nil {
+			return 0, err
+		}
+		total += used
 	}
-	return proc.CPU(g.target.PID)
+	return total, nil
 }
 
 // run is the state that the clients of one run share.

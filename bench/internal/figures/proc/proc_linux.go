@@ -3,6 +3,7 @@ package proc
 import (
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -43,4 +44,23 @@ func ReadMemory(pid int) (Memory, error) {
 // PeakOf returns the most MiB that were resident in a process that has ended.
 func PeakOf(state *os.ProcessState) (float64, error) {
 	return float64(state.SysUsage().(*syscall.Rusage).Maxrss) / 1024, nil
+}
+
+// Children returns the running processes that a process has started.
+func Children(pid int) (children []int, _ error) {
+	entries, err := os.ReadDir("/proc")
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		other, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", other)) // It may have ended meanwhile.
+		if strings.Contains(string(status), fmt.Sprintf("\nPPid:\t%d\n", pid)) {
+			children = append(children, other)
+		}
+	}
+	return children, nil
 }

@@ -2,6 +2,7 @@ package proc
 
 import (
 	"os"
+	"os/exec"
 	"syscall"
 	"testing"
 	"time"
@@ -36,4 +37,20 @@ func TestPeakOutlastsTheMemory(t *testing.T) {
 
 	assert.InDelta(t, 64, holding.Resident-released.Resident, 8)
 	assert.InDelta(t, holding.Resident, released.Peak, 8)
+}
+
+func TestChildrenAreThoseThatRun(t *testing.T) {
+	child := exec.CommandContext(t.Context(), "cat")
+	input, err := child.StdinPipe()
+	require.NoError(t, err)
+	require.NoError(t, child.Start())
+	children, err := Children(os.Getpid())
+	require.NoError(t, err)
+	assert.Equal(t, []int{child.Process.Pid}, children)
+
+	require.NoError(t, input.Close())
+	require.NoError(t, child.Wait())
+	children, err = Children(os.Getpid())
+	require.NoError(t, err)
+	assert.Empty(t, children)
 }

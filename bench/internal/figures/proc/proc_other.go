@@ -19,3 +19,6 @@ func ReadMemory(int) (Memory, error) { return Memory{}, errNotLinux }
 
 // PeakOf is not supported.
 func PeakOf(*os.ProcessState) (float64, error) { return 0, errNotLinux }
+
+// Children needs Linux.
+func Children(int) ([]int, error) { return nil, errNotLinux }

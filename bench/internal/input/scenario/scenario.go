@@ -34,6 +34,10 @@ func Reviews() []Scenario {
 		Scenario{"policies=job-churn/object=job/decision=allowed", (*workload.Sources).JobChurn},
 		Scenario{"policies=library/object=pod-typical/decision=allowed", (*workload.Sources).Library},
 		Scenario{"policies=library-cel/object=pod-typical/decision=allowed", (*workload.Sources).LibraryInCEL},
+		Scenario{"policies=image/object=pod-typical/decision=allowed", func(s *workload.Sources) (workload.Workload, error) { return s.CachedImage(workload.VerifyImages) }},
+		Scenario{"policies=image-cel/object=pod-typical/decision=allowed", func(s *workload.Sources) (workload.Workload, error) {
+			return s.CachedImage(workload.ImageValidatingPolicy)
+		}},
 		Scenario{"policies=label/object=configmap-1MiB/decision=allowed", func(*workload.Sources) (workload.Workload, error) {
 			return workload.ConfigMapUpdate(1 << 20)
 		}})

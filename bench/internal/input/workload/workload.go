@@ -15,6 +15,9 @@ const (
 	Mutate   Phase = "/mutate"
 )
 
+// At returns the phase's URL at a server. An API server sends its timeout, and Stile pays to honour it.
+func (p Phase) At(server string) string { return server + string(p) + "?timeout=10s" }
+
 // Workload is a set of policies and the reviews to rotate through.
 type Workload struct {
 	Policies Policies
@@ -27,6 +30,8 @@ type Workload struct {
 	MinPasses int
 	// NamespaceLabels has a JSON object for each namespace whose labels a policy may look up.
 	NamespaceLabels map[string]string
+	// SignedImage is the image, by digest, whose signature a policy may ask about in process.
+	SignedImage string
 }
 
 // rotation is the number of different reviews in a workload.

@@ -48,7 +48,7 @@ func (g *Gate) Ratios(ctx context.Context) (bool, error) {
 	}
 	var groups []string
 	for _, group := range target.Groups {
-		if !group.Serves {
+		if group.Setting == target.InProcess {
 			groups = append(groups, group.Name)
 		}
 	}

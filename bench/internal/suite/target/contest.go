@@ -16,7 +16,11 @@ var serversMethod = fmt.Sprintf("separate processes, one certificate, %d clients
 // warmUp connects to a server, and sends it one round that is not measured.
 // The connections end with the server.
 func (s *Suite) warmUp(ctx context.Context, to *server.Server, w workload.Workload) (*loadgen.Generator, error) {
-	generator, err := loadgen.New(s.traffic(to, w))
+	return s.warmUpTarget(ctx, s.traffic(to, w))
+}
+
+func (s *Suite) warmUpTarget(ctx context.Context, target loadgen.Target) (*loadgen.Generator, error) {
+	generator, err := loadgen.New(target)
 	if err != nil {
 		return nil, err
 	}

@@ -29,6 +29,10 @@ const (
 
 	maxCommandMiB = 256.0
 
+	maxCachedImageCPUOverFloor = 2.0
+	maxBurstVerifications      = 1.0
+	maxSeveralImagesOverOne    = 1.5
+
 	maxHeapKiBPerPolicy = 8.0
 	maxHeapGrowth       = 10.0
 	maxLoadGrowth       = 12.0 // about ten times
@@ -43,12 +47,24 @@ const (
 	maxUnitCostGrowth = 1.5
 )
 
+// Setting is what a group runs.
+type Setting int
+
+// The settings.
+const (
+	// InProcess is the engine alone.
+	InProcess Setting = iota
+	// WithPrograms adds stile, the floor or the wire.
+	WithPrograms
+	// Confined adds programs that would call other hosts, so the group needs a network namespace of its own.
+	Confined
+)
+
 // Group is a set of targets that are measured together. It needs a process of
 // its own: what another left in the heap would change its figures.
 type Group struct {
-	Name string
-	// Serves is true if the group runs stile, the floor or the wire.
-	Serves  bool
+	Name    string
+	Setting Setting
 	Measure func(*Suite, context.Context) (Table, error)
 }
 
@@ -56,23 +72,24 @@ func (g Group) String() string { return g.Name }
 
 // Groups are all the groups.
 var Groups = []Group{
-	{"decision", false, (*Suite).Decision},
-	{"server", true, (*Suite).Server},
-	{"server-allocations", true, (*Suite).ServerAllocations},
-	{"server-tenants", true, (*Suite).ServerTenants},
+	{"decision", InProcess, (*Suite).Decision},
+	{"server", WithPrograms, (*Suite).Server},
+	{"server-allocations", WithPrograms, (*Suite).ServerAllocations},
+	{"server-tenants", WithPrograms, (*Suite).ServerTenants},
 	tenantGroup(workload.Namespaced),
 	tenantGroup(workload.ClusterWide),
-	{"selectors", false, (*Suite).Selectors},
-	{"load", false, (*Suite).Load},
-	{"resident", true, (*Suite).Resident},
-	{"crowd", false, (*Suite).Crowd},
-	{"size", false, (*Suite).Size},
-	{"cel", false, (*Suite).CEL},
-	{"cel-resident", true, (*Suite).CELResident},
-	{"replay", true, (*Suite).Replay},
-	{"commands", true, (*Suite).Commands},
+	{"selectors", InProcess, (*Suite).Selectors},
+	{"load", InProcess, (*Suite).Load},
+	{"resident", WithPrograms, (*Suite).Resident},
+	{"crowd", InProcess, (*Suite).Crowd},
+	{"size", InProcess, (*Suite).Size},
+	{"cel", InProcess, (*Suite).CEL},
+	{"cel-resident", WithPrograms, (*Suite).CELResident},
+	{"replay", WithPrograms, (*Suite).Replay},
+	{"commands", WithPrograms, (*Suite).Commands},
+	{"images", Confined, (*Suite).Images},
 }
 
 func tenantGroup(scope workload.Scope) Group {
-	return Group{string(scope), false, func(s *Suite, ctx context.Context) (Table, error) { return s.Tenants(ctx, scope) }}
+	return Group{string(scope), InProcess, func(s *Suite, ctx context.Context) (Table, error) { return s.Tenants(ctx, scope) }}
 }

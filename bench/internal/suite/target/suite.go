@@ -29,7 +29,7 @@ type Effort struct {
 	Rounds int
 	// Reviews is the number of reviews in one turn of a server.
 	Reviews int
-	// Starts is the number of times that the tenants' server is started.
+	// Starts is the number of times that something is measured from cold: the tenants' server, or a new image.
 	Starts int
 	// MostRules is the size of the largest set, and MostRulesTimed that of the
 	// largest whose loading is timed.
@@ -40,6 +40,8 @@ type Effort struct {
 	MostSelectors int
 	// Pods is the number of Pods for stile apply and stile scan.
 	Pods int
+	// ImagePods is the number of Pods that share an image, for apply --registry.
+	ImagePods int
 	// StileAlone leaves out the ratios to another program, such as json.Valid. They
 	// differ from one processor to the next, so they cannot judge a change.
 	StileAlone bool
@@ -50,10 +52,10 @@ type Effort struct {
 
 // Efforts are the efforts, by name.
 var Efforts = map[string]Effort{
-	"full": {Turns: 61, Loads: 5, Rounds: 15, Reviews: 4096, Starts: 5, MostRules: 70_000, MostRulesTimed: 70_000, Replayed: 1_000_000, MostSelectors: 35_000, Pods: 100_000},
-	"gate": {Turns: 31, Loads: 5, Rounds: 9, Reviews: 4096, Starts: 3, MostRules: 70_000, MostRulesTimed: 7_000, Replayed: 50_000, MostSelectors: 35_000, Pods: 500, StileAlone: true, OnePassClears: true},
+	"full": {Turns: 61, Loads: 5, Rounds: 15, Reviews: 4096, Starts: 5, MostRules: 70_000, MostRulesTimed: 70_000, Replayed: 1_000_000, MostSelectors: 35_000, Pods: 100_000, ImagePods: 50},
+	"gate": {Turns: 31, Loads: 5, Rounds: 9, Reviews: 4096, Starts: 3, MostRules: 70_000, MostRulesTimed: 7_000, Replayed: 50_000, MostSelectors: 35_000, Pods: 500, ImagePods: 5, StileAlone: true, OnePassClears: true},
 	// This one shows that the measurements work. Its figures are rough.
-	"smoke": {Turns: 7, Loads: 1, Rounds: 3, Reviews: 512, Starts: 1, MostRules: 7_000, MostRulesTimed: 7_000, Replayed: 50_000, MostSelectors: 3_500, Pods: 500},
+	"smoke": {Turns: 7, Loads: 1, Rounds: 3, Reviews: 512, Starts: 1, MostRules: 7_000, MostRulesTimed: 7_000, Replayed: 50_000, MostSelectors: 3_500, Pods: 500, ImagePods: 5},
 }
 
 // Suite is what the measurements share.
@@ -98,9 +100,7 @@ func (s *Suite) startWith(ctx context.Context, folder string, policies workload.
 
 func (s *Suite) traffic(to *server.Server, w workload.Workload) loadgen.Target {
 	return loadgen.Target{
-		// An API server sends its timeout, and Stile pays to honour it.
-		URL: to.URL + string(w.Phase) + "?timeout=10s",
-		TLS: s.Certificate.Client, PID: to.PID, Reviews: w.Reviews, Want: w.Want, Clients: clients,
+		URL: w.Phase.At(to.URL), TLS: s.Certificate.Client, PID: to.PID, Reviews: w.Reviews, Want: w.Want, Clients: clients,
 	}
 }
 

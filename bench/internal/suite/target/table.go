@@ -54,6 +54,10 @@ func (t Table) print(w io.Writer, label string) {
 		fmt.Fprintf(w, "  %s\n", line)
 	}
 	fmt.Fprintln(w)
+	width := 44
+	for _, row := range t.Rows {
+		width = max(width, len(row.Name))
+	}
 	for _, row := range t.Rows {
 		limit, verdict := "no target", ""
 		if row.Limit != nil {
@@ -62,7 +66,7 @@ func (t Table) print(w io.Writer, label string) {
 		if row.Missed() {
 			verdict = "MISSED"
 		}
-		fmt.Fprintf(w, "  %-44s %8.2f%-4s  %-16s  %-6s  %s\n", row.Name, row.Value, row.Unit, limit, verdict, row.Detail)
+		fmt.Fprintf(w, "  %-*s %8.2f%-4s  %-16s  %-6s  %s\n", width, row.Name, row.Value, row.Unit, limit, verdict, row.Detail)
 	}
 }
 
