@@ -65,6 +65,10 @@ const (
 // error is a failed look-up, and gives the rule an error.
 var ErrUnavailable = eval.ErrUnavailable
 
+// ErrNoHost is what every look-up gives without a [Host]. A host that answers only some types of query
+// returns it for the others. Unlike with any other error, a default in the policy does not apply.
+var ErrNoHost = eval.ErrNoHost
+
 // ErrNotFound is what a [Host] returns, or wraps, when it knows that the object
 // that is asked for does not exist. A variable's default then applies, and CEL's resource.Get is null.
 var ErrNotFound = eval.ErrNotFound

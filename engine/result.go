@@ -53,6 +53,9 @@ func (r *Result) Object() []byte { return value.AppendJSON(nil, r.verdict().Obje
 // ObjectAfter returns the object as it was after the i-th of [Result.Rules].
 func (r *Result) ObjectAfter(i int) []byte { return value.AppendJSON(nil, r.verdict().Rules[i].Object) }
 
+// HasPatch reports whether the object was changed. It does not allocate.
+func (r *Result) HasPatch() bool { return !value.Equal(r.verdict().Original, r.verdict().Object) }
+
 // Patch returns the JSON Patch from the request's object to [Result.Object], or
 // nil if they are equal.
 func (r *Result) Patch() []byte {

@@ -39,6 +39,7 @@ func TestATagIsResolvedOnceAndTheVerifiedDigestIsPinned(t *testing.T) {
 	inBothLanguages(t, "", func(t *testing.T, r *registry, policy string) {
 		result := r.apply(policy+named("q", policy), pod("a.example/app:signed", "a.example/app:signed"))
 		assert.Equal(t, "pass pass", statuses(result))
+		assert.True(t, result.HasPatch())
 		assert.Equal(t, 2, strings.Count(string(result.Object()), `"a.example/app:signed@`+signed+`"`))
 		assert.Len(t, r.asked(engine.AskDigest), 1)
 		require.Len(t, r.asked(engine.AskSignatures), 1)
@@ -138,7 +139,7 @@ func TestWhatIsStoredIsNotPinned(t *testing.T) {
 			r.apply(policy, owned), r.update(policy, stored, stored), r.run((*engine.Set).Scan, policy, engine.Attributes{Object: toJSON(t, stored)}),
 		} {
 			assert.Equal(t, "pass", statuses(result))
-			assert.Empty(t, result.Patch())
+			assert.False(t, result.HasPatch())
 		}
 		assert.Equal(t, "fail", statuses(r.run((*engine.Set).Scan, policy, engine.Attributes{Object: toJSON(t, pod("a.example/app:unsigned"))})))
 		assert.NotEmpty(t, r.update(policy, pod("a.example/app:1"), stored).Patch())

@@ -19,7 +19,7 @@ type Limits struct {
 	Policy, Namespace, All int64
 }
 
-// Defaults fit the chart's 256 MiB. All has room for 3,500 tenants to rename their policies, and so have two each.
+// Defaults fit stile's 256 MiB of the chart's limit. All has room for 3,500 tenants to rename their policies, and so have two each.
 var Defaults = Limits{Policy: 4 << 20, Namespace: 64 << 20, All: 112 << 20}
 
 // Claim is what one policy needs.

@@ -97,7 +97,7 @@ func (book *Rulebook) judge(ctx context.Context, route route, x *exchange) Outco
 		return Exempt
 	case !x.result.Allowed():
 		return Denied
-	case route.phase == Mutating && x.result.Count(engine.StatusPass) > 0:
+	case route.phase == Mutating && x.result.HasPatch():
 		return Mutated
 	}
 	return Allowed
