@@ -1,6 +1,7 @@
 package images_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -111,4 +112,21 @@ func TestAnAttestationWithoutAttestorsMustStillBeSigned(t *testing.T) {
 	r := newRegistry(t)
 	r.apply(classic("", verifying("repository: r, attestations: [{type: scan}]")), pod("a.example/app@"+signed))
 	assert.Equal(t, images.Attestor{IsKeyless: true, Repository: "r"}, attestorIn(t, r.asked(engine.AskAttestations)[0]))
+}
+
+func TestAPolicyThatCanVerifyNothingGetsAWarning(t *testing.T) {
+	inPEM := func(kind, body string) string {
+		return `"-----BEGIN ` + kind + `-----\n` + body + `\n-----END ` + kind + `-----"`
+	}
+	for policy, want := range map[string]string{
+		withEntry(keys("PUBLIC KEY----- AAAA")):                                        "not whole PEM",
+		withEntry("{keys: {publicKeys: " + inPEM("PUBLIC KEY", "AAAA") + "}}"):         "damaged",
+		withAttestor("cosign: {key: {data: " + inPEM("EC PRIVATE KEY", "AAAA") + "}}"): "a private key",
+		imagePolicy("", `verifyImageSignatures("a", [attestors.d]) > 0`):               "no attestors.d",
+		imagePolicy("", `images.container == []`):                                      "no images.container",
+	} {
+		_, diagnostics := engine.Load("policy.yaml", []byte(policy))
+		require.NoError(t, diagnostics.Err())
+		assert.Contains(t, fmt.Sprint(diagnostics), want, policy)
+	}
 }

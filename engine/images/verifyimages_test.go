@@ -63,6 +63,7 @@ func TestAPatternForTagsStillNamesAPinnedImage(t *testing.T) {
 	policy := classic("", "verifyImages: [{imageReferences: ['docker.io/app:*'], "+signedBy(keys("A"))+"}]")
 	r := newRegistry(t)
 	assert.False(t, r.apply(policy, pod("app:unsigned")).Allowed())
+	assert.False(t, r.apply(policy, pod("app@"+unsigned)).Allowed())
 	assert.Contains(t, string(r.apply(policy, pod("app")).Object()), `"docker.io/app:latest@`+signed)
 	assert.Equal(t, "index.docker.io/library/app:latest", r.asked(engine.AskDigest)[0].Image)
 }

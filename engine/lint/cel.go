@@ -42,6 +42,7 @@ func (l *linter) celPolicy(spec cursor.Node) {
 		r.subject = nil
 	}
 	r.celFields(spec)
+	r.imageGlobs(spec.Field("matchImageReferences"))
 	r.verificationAnnotation()
 	if slices.ContainsFunc(s.kinds, func(w wanted) bool { return w.Kind.Kind != "pods" }) {
 		// Such a policy gets no controller rules, however it spells their names.

@@ -26,24 +26,39 @@ func (r *ruleLinter) verifyImages(checks cursor.Node) {
 			}
 		}
 		for _, reference := range check.Field("imageReferences").Items() {
-			r.imageReference(reference)
+			r.imageReference(reference, true)
 		}
 	}
 }
 
 // imageReference reports a pattern that no image matches once its registry and its tag are filled in.
-func (r *ruleLinter) imageReference(n cursor.Node) {
+func (r *ruleLinter) imageReference(n cursor.Node, needsRegistry bool) {
 	pattern := n.Value.Str()
 	if pattern == "" || template.HasVariables(pattern) {
 		return
 	}
 	host, _, hasPath := strings.Cut(pattern, "/")
+	mayBeRegistry := strings.ContainsAny(host, "*?") || (hasPath && (host == "localhost" || strings.ContainsAny(host, ".:")))
 	last := pattern[strings.LastIndexByte(pattern, '/')+1:]
+	_, tag, hasTag := strings.Cut(last, ":")
 	switch {
-	case hasPath && host != "localhost" && !strings.ContainsAny(host, ".:*?"), !hasPath && !strings.ContainsAny(host, "*?"):
+	case strings.Contains(pattern, "://"):
+		r.report(n, neverMatches.mildly().because("an image's name has no scheme").so("start it with the registry's host"))
+	case needsRegistry && !mayBeRegistry:
 		r.report(n, neverMatches.mildly().because("an image is matched with its registry, which %q lacks", pattern).so("start it with the registry, or with */"))
 	case !strings.ContainsAny(last, ":@*?"):
 		r.report(n, neverMatches.mildly().because("an image is matched with its tag or its digest, which %q lacks", pattern).so("end it with *"))
+	case hasTag && tag != "*" && !strings.Contains(last, "@"):
+		r.report(n, suspect.because("the same image escapes %q by another tag, or by its digest alone", pattern).so("end it with :*"))
+	}
+}
+
+// imageGlobs checks an ImageValidatingPolicy. Its globs also see an image as it is written, so they need no registry.
+func (r *ruleLinter) imageGlobs(references cursor.Node) {
+	for _, item := range references.Items() {
+		if glob := item.Value.Get("glob").Str(); strings.Contains(glob, "/") && !strings.ContainsAny(glob, "[{") {
+			r.imageReference(item.Field("glob"), false)
+		}
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 
 // movedFields are those of a spec that Kyverno has deprecated, each with what to do.
 var movedFields = [][2]string{
-	{"validationFailureAction", "write failureAction under each rule's validate"},
+	{"validationFailureAction", "write failureAction under each rule's validate, or in each item of its verifyImages"},
 	{"validationFailureActionOverrides", "write failureActionOverrides under each rule's validate"},
 	{"failurePolicy", "move it under webhookConfiguration"},
 	{"webhookTimeoutSeconds", "write timeoutSeconds under webhookConfiguration"},

@@ -38,6 +38,7 @@ type Expression struct {
 	isShared bool
 	// variables are the names that it reads from "variables", and extras the functions of Kyverno's that it calls.
 	variables, extras []mention
+	imageNames        []mention // such as attestors.a
 	fields            []fieldRead
 }
 
@@ -62,6 +63,8 @@ type Scope struct {
 	Generates bool
 	// VerifiesImages is set where [Inputs.Images] is.
 	VerifiesImages bool
+	// ImageNames are then the members of images, attestors and attestations, such as attestors.a.
+	ImageNames []string
 	// HasNamespace is set for a namespaced policy, which may leave its own out of generator.Apply.
 	HasNamespace bool
 	Needs        program.Needs
@@ -150,6 +153,14 @@ func (s *Scope) checkNames(n cursor.Node, x *Expression) {
 			problem.Suggest("did you mean %q?", closest)
 		}
 	}
+	for _, used := range x.imageNames {
+		if s.VerifiesImages && !slices.Contains(s.ImageNames, used.name) {
+			problem := n.Warnf("the policy has no %s", used.name).Near(used.name)
+			if closest := diag.Closest(used.name, s.ImageNames); closest != "" {
+				problem.Suggest("did you mean %q?", closest)
+			}
+		}
+	}
 	for _, call := range x.extras {
 		switch function := functions[call.name]; {
 		case s.Native:
@@ -233,6 +244,8 @@ func (x *Expression) survey(tree *ast.AST) {
 		case ast.SelectKind:
 			if field := e.AsSelect(); isVariables(field.Operand()) {
 				x.variables = append(x.variables, mentionOf(field.FieldName(), field.Operand()))
+			} else if name := field.Operand().AsIdent(); !field.IsTestOnly() && (name == "images" || name == "attestors" || name == "attestations") {
+				x.imageNames = append(x.imageNames, mentionOf(name+"."+field.FieldName(), e))
 			} else if field.FieldName() == "items" && field.Operand().AsIdent() == "params" {
 				x.readsParamItems = true
 			} else if path, ok := objectPath(e); ok && !strings.Contains(field.FieldName(), "__") { // "__" starts an escape.

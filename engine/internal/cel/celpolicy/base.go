@@ -43,6 +43,9 @@ func compileBase(spec cursor.Node, p *program.Policy, phase program.Phase) base 
 	b := base{phase: phase}
 	b.Native, b.Generates, b.HasNamespace = p.ID.Group == kubernetesGroup, phase == program.Generate, p.ID.Namespace != ""
 	b.VerifiesImages = strings.HasSuffix(p.ID.Kind, "ImageValidatingPolicy")
+	if b.VerifiesImages {
+		b.ImageNames = imageNamesOf(spec.Value)
+	}
 	evaluation := spec.Field("evaluation")
 	p.Admission, p.Background = isEnabled(evaluation.Field("admission"), true), isEnabled(evaluation.Field("background"), true)
 	if mode := evaluation.Field("mode"); isRefusedMode(spec) {

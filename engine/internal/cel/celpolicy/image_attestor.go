@@ -78,6 +78,8 @@ func (a *namedAttestor) compileField(scope *celexpr.Scope, n cursor.Node, key, r
 		for _, field := range fields {
 			a.compileField(scope, n.Field(field), field, root)
 		}
+	case key == "data":
+		attestor.CheckKeys(n)
 	case strings.HasPrefix(key, "insecure"):
 		n.Bool(false)
 	case (key == "expression" || key == "subjectExpression") && n.IsSet():

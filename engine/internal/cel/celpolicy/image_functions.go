@@ -52,7 +52,7 @@ func (r *imageRun) CountSigners(text, attestationName string, attestors []value.
 			count++
 			r.keepPayload(text, attestation, statements[len(statements)-1])
 		} else if !imageset.IsFailure(err) {
-			outage = err
+			outage = fmt.Errorf("image %s: %w", text, err)
 		}
 	}
 	switch {

@@ -56,12 +56,29 @@ func compileImagePolicy(spec cursor.Node, p *program.Policy) {
 		v.validations = compileValidations(&v.Scope, spec.Field("validations"))
 	}
 	p.Action.Mode, p.EmitWarning = compileActions(spec.Field("validationActions"))
+	v.ImageNames = nil // They are only for compiling.
 	v.install(p, v)
 	p.Rules[0].VerifiesImages = true
 	if v.mutatesDigest && !v.forPayloads {
 		p.Rules[0].Phases |= program.Mutate
 		p.Bounds.Phases |= program.Mutate
 	}
+}
+
+// containerLists are the members that images has for a Pod or a controller.
+var containerLists = []string{"containers", "initContainers", "ephemeralContainers"}
+
+// imageNamesOf gives [celexpr.Scope.ImageNames].
+func imageNamesOf(spec value.Value) (names []string) {
+	for _, list := range containerLists {
+		names = append(names, "images."+list)
+	}
+	for _, key := range [...]string{"images", "attestors", "attestations"} {
+		for _, item := range spec.Get(key).Items() {
+			names = append(names, key+"."+item.Get("name").Str())
+		}
+	}
+	return names
 }
 
 // addEphemeralContainers extends what guards updates of Pods to the subresource by which a running Pod gets another image.

@@ -102,7 +102,7 @@ func (r *imageRun) findImages() error {
 	var names []string
 	var err error
 	if _, hasPod := r.s.PodView(); hasPod && !r.policy.forPayloads {
-		names = []string{"containers", "initContainers", "ephemeralContainers"}
+		names = slices.Clip(containerLists)
 		found, err = imageset.InObject(r.s)
 	}
 	for i := 0; i < len(r.policy.extractors) && err == nil; i++ {
@@ -210,16 +210,15 @@ func (r *imageRun) checkDigests() (out eval.Outcome) {
 			continue
 		}
 		var err error
-		if wasToBePinned {
+		if wasToBePinned || image.Err != nil {
 			r.client.Resolve(r.matched)
 			_, err = r.client.Digest(image)
 		}
-		message := "image " + image.Text + " does not have a digest"
 		switch {
 		case err == nil:
-			return eval.Outcome{Status: verdict.Fail, Message: message}
+			return eval.Outcome{Status: verdict.Fail, Message: "image " + image.Text + " does not have a digest"}
 		case imageset.IsFailure(err):
-			return eval.Outcome{Status: verdict.Fail, Message: message + ": " + err.Error()}
+			return eval.Outcome{Status: verdict.Fail, Message: "failed to verify image " + image.Text + ": " + err.Error()}
 		}
 		out = r.s.Errored("failed to resolve digest for image "+image.Text, err)
 	}

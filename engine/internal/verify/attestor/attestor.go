@@ -124,19 +124,6 @@ func isName(text string) bool {
 	return strings.Trim(text, "abcdefghijklmnopqrstuvwxyz0123456789-.") == "" && strings.Trim(text, ".") != ""
 }
 
-const pemStart = "-----BEGIN"
-
-// splitKeys gives each PEM block of text, or text itself if it has none.
-func splitKeys(text string) (keys []string) {
-	for _, block := range strings.Split(text, pemStart)[1:] {
-		keys = append(keys, strings.TrimSpace(pemStart+block))
-	}
-	if keys == nil {
-		return []string{text}
-	}
-	return keys
-}
-
 // setCertificates requires one of the two.
 func (b *builder) setCertificates(certificate, chain string) {
 	if certificate+chain == "" {

@@ -141,6 +141,7 @@ func checkSigner(n cursor.Node) {
 	structured := map[string][]string{"keys": {"secret"}, "keyless": {"additionalExtensions"}}[n.Key()]
 	n.Allow(slices.Concat(own, structured, []string{"rekor", "ctlog"})...)
 	checkFields(n, own...)
+	attestor.CheckKeys(n.Field("publicKeys"))
 	checkTexts(n.Field("additionalExtensions"))
 	secret, rekor, ctlog := n.Field("secret"), n.Field("rekor"), n.Field("ctlog")
 	secret.Allow("name", "namespace")

@@ -65,6 +65,10 @@ func compileRule(n cursor.Node, rule *program.Rule) {
 		}
 	}
 	rule.Script = checks
+	if !slices.ContainsFunc(checks, func(c check) bool { return c.verifies() || !c.isRequired }) {
+		n.Field("verifyImages").Warnf("images are required to be verified, but this rule has no attestors, so each one fails").
+			Suggest("add attestors, or write required: false")
+	}
 }
 
 func compileCheck(n cursor.Node) (c check) {
@@ -124,7 +128,7 @@ func (c *check) compileAction(n cursor.Node) {
 		if written := n.Field("mutateDigest"); written.IsSet() {
 			report = written.ClusterErrorf
 		}
-		report("a check that only audits pins no digest").Suggest("write mutateDigest: false, or failureAction: Enforce")
+		report("a check that only audits pins no digest").Suggest("write mutateDigest: false and verifyDigest: false, or failureAction: Enforce")
 	}
 }
 

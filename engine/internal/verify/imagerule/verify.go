@@ -3,6 +3,7 @@ package imagerule
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/stile-policy/stile/engine/internal/data/trace"
@@ -116,6 +117,7 @@ func (set *signer) tally(s eval.Session, try func(attestor string) error) error 
 		}
 	}
 	const mostShown = 8
+	failures = slices.Compact(failures)
 	switch {
 	case passes >= set.count:
 		return nil

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/stile-policy/stile/engine/internal/data/trace"
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/run/eval"
 	"github.com/stile-policy/stile/engine/internal/run/verdict"
@@ -30,7 +31,9 @@ func (c *Client) Reconsidering(judge func() eval.Outcome) eval.Outcome {
 	detail := c.Session.Detail()
 	properties := detail.Properties
 	c.wantsRecent, detail.Properties = true, value.Value{}
+	c.Session.Env().Trace.Begin(trace.Context, "recent attestations")
 	again := judge()
+	c.Session.Env().Trace.End(again.Status.String(), "")
 	c.wantsRecent = false
 	if again.Status == verdict.Pass {
 		return again
@@ -122,7 +125,7 @@ func (c *Client) fetch(queries []eval.ImageQuery) {
 
 func answerOf(q eval.ImageQuery, item value.Value) answer {
 	if text := item.Get("error").Str(); text != "" {
-		return answer{err: eval.FailedLookup("the image "+q.Image, errors.New(text))}
+		return answer{err: eval.FailedLookup("its "+q.Ask, errors.New(text))}
 	}
 	if text := item.Get("failure").Str(); text != "" {
 		return answer{err: Failure(text)}

@@ -73,13 +73,13 @@ func (i *Image) Name() string {
 }
 
 // Spellings are the texts by which a policy may name the image. One that named it by its tag
-// still does once it is pinned, and another spelling of its host does not hide it.
+// still does once it is pinned, app:* names app@digest, and another spelling of its host does not hide it.
 func (i *Image) Spellings() []string {
 	if i.Err != nil {
 		return nil
 	}
 	spellings := []string{i.Parts.Reference}
-	if i.Parts.Tag != "" && i.Parts.Digest != "" {
+	if i.Parts.Digest != "" {
 		spellings = append(spellings, i.Parts.ReferenceWithTag)
 	}
 	if host := usualHost(i.Parts.Registry); host != i.Parts.Registry {

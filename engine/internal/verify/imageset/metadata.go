@@ -2,6 +2,7 @@ package imageset
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/stile-policy/stile/engine/internal/data/value"
 	"github.com/stile-policy/stile/engine/internal/k8s/image"
@@ -23,10 +24,10 @@ func (c *Client) Metadata(text string) (value.Value, error) {
 	}
 	found, err := c.ask(q)
 	if IsFailure(err) {
-		err = eval.FailedLookup("the image "+text, err) // There is nothing to judge it by.
+		err = eval.FailedLookup("its metadata", err) // There is nothing to judge it by.
 	}
 	if err != nil {
-		return value.Value{}, err
+		return value.Value{}, fmt.Errorf("image %s: %w", text, err)
 	}
 	digest, resolved := cmp.Or(remote.Digest, found.Get("digest").Str()), name
 	if remote.Tag != "" {

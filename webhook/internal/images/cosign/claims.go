@@ -29,8 +29,10 @@ var shortTypes = map[string]string{
 	"vuln":             "https://cosign.sigstore.dev/attestation/vuln/v1",
 }
 
-// errOtherType marks a statement that is not of the type asked for, and so is no reason for a failure.
-var errOtherType = errors.New("the statement has another type")
+// otherType is the type of a statement that was not asked for, and so is no reason for a failure.
+type otherType string
+
+func (t otherType) Error() string { return "the statement has the type " + string(t) }
 
 // claim is what a payload must say.
 type claim struct {
@@ -58,7 +60,7 @@ func (w claim) check(c *candidate) (json.RawMessage, error) {
 	case c.envelope != nil:
 		return c.payload, w.checkStatement(c.payload)
 	case !w.isSignature:
-		return nil, errOtherType
+		return nil, otherType(signPredicate)
 	case !c.isMessage:
 		return c.payload, w.checkSimpleSigning(c.payload)
 	}
@@ -94,7 +96,7 @@ func (w claim) checkStatement(text []byte) error {
 		return fmt.Errorf("its statement is malformed: %w", err)
 	}
 	if statement.PredicateType != w.predicateType {
-		return errOtherType
+		return otherType(statement.PredicateType)
 	}
 	algorithm, digits, _ := strings.Cut(w.digest, ":")
 	err = errors.New("it is about another image")

@@ -46,17 +46,20 @@ func guard(f func() error) (err error) {
 func (w claim) conclude(outcomes []outcome) ([]json.RawMessage, error) {
 	var verified []outcome
 	var outage, gap error
-	var reasons []string
+	var reasons, others []string
+	var other otherType
 	for _, o := range outcomes {
 		switch {
 		case o.err == nil:
 			verified = append(verified, o)
 		case registry.IsOutage(o.err):
 			outage = cmp.Or(outage, o.err)
+		case errors.As(o.err, &other):
+			others = append(others, fmt.Sprintf("%.*q", maxReasonRunes, string(other)))
 		case errors.As(o.err, new(unexamined)):
 			gap = cmp.Or(gap, o.err)
 			fallthrough
-		case !errors.Is(o.err, errOtherType):
+		default:
 			reasons = append(reasons, fmt.Sprintf("%.*s", maxReasonRunes, o.err))
 		}
 	}
@@ -65,12 +68,12 @@ func (w claim) conclude(outcomes []outcome) ([]json.RawMessage, error) {
 		return nil, fmt.Errorf("not every %s could be examined: %.*s", w.noun(), maxReasonRunes, gap.Error())
 	case outage != nil && (len(verified) == 0 || !w.isSignature):
 		return nil, outage
+	case len(verified) == 0 && len(reasons) == 0 && len(others) > 0:
+		return nil, fmt.Errorf("no %s was found, only statements of type %s", w.noun(), firstFew(others, ", "))
 	case len(verified) == 0 && len(reasons) == 0:
 		return nil, fmt.Errorf("no %s was found", w.noun())
 	case len(verified) == 0:
-		slices.Sort(reasons)
-		reasons = slices.Compact(reasons)
-		return nil, fmt.Errorf("no %s verifies: %s", w.noun(), strings.Join(reasons[:min(len(reasons), maxReasons)], "; "))
+		return nil, fmt.Errorf("no %s verifies: %s", w.noun(), firstFew(reasons, "; "))
 	}
 	slices.SortStableFunc(verified, func(a, b outcome) int {
 		return cmp.Or(a.signedAt.Compare(b.signedAt), a.created.Compare(b.created))
@@ -80,4 +83,10 @@ func (w claim) conclude(outcomes []outcome) ([]json.RawMessage, error) {
 		statements[i] = o.statement
 	}
 	return statements, nil
+}
+
+func firstFew(texts []string, separator string) string {
+	slices.Sort(texts)
+	texts = slices.Compact(texts)
+	return strings.Join(texts[:min(len(texts), maxReasons)], separator)
 }

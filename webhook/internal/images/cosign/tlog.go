@@ -29,7 +29,7 @@ const (
 func (a *attestor) checkLogged(ctx context.Context, s *signed) ([]time.Time, error) {
 	rekorLogs, err := a.trust.logsOr(ctx, a.trust.rekorLogs, (*root.TrustedRoot).RekorLogs)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("a signature must be in Rekor unless the policy says ignoreTlog, and that needs %w", err)
 	}
 	entries := s.entries
 	if len(entries) == 0 {

@@ -105,7 +105,7 @@ func TestAnAttestationIsNotASignature(t *testing.T) {
 	})
 	// The label is not signed, so the statement itself decides.
 	wanted := claim{digest: "sha256:00", isSignature: true, predicateType: signPredicate}
-	assert.ErrorIs(t, wanted.checkStatement([]byte(`{"predicateType":"x","subject":[{"digest":{"sha256":"00"}}]}`)), errOtherType)
+	assert.ErrorIs(t, wanted.checkStatement([]byte(`{"predicateType":"x","subject":[{"digest":{"sha256":"00"}}]}`)), otherType("x"))
 }
 
 func TestRepositoryAndTagPrefix(t *testing.T) {
