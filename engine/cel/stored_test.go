@@ -63,6 +63,14 @@ func TestABrokenImagePolicyKeepsItsAction(t *testing.T) {
 	}
 }
 
+func TestABrokenImageRuleConcernsOnlyItsImages(t *testing.T) {
+	set := storedSet(t, classicPolicy("", `verifyImages: [{imageReferences: ["a.example/*"], attestors: [{entries: [{keys: {publicKeys: file.pub}}]}]}]`))
+	for image, want := range map[string]bool{"a.example/app:1": false, "b.example/app:1": true, "A B": false} {
+		assert.Equal(t, want, admitsStored(t, set, pod(running(image))), image)
+		assert.Equal(t, want, admitsStored(t, set, deployment(running(image))), image)
+	}
+}
+
 func TestABrokenRuleFailsTheDeletionsThatItCouldDeny(t *testing.T) {
 	deletion := engine.Attributes{Operation: engine.Delete, OldObject: toJSON(t, pod(running("app")))}
 	for rule, denies := range map[string]bool{`validate: {deny: {}}`: true, `validate: {pattern: {a: b}}`: false, `verifyImages: [{image: "*"}]`: false} {

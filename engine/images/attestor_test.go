@@ -97,6 +97,7 @@ func TestABadImagePolicyNamesItsFault(t *testing.T) {
 		namespaced(withEntry("{keys: {publicKeys: 'k8s://other/k'}}")):             "not in the policy's own namespace",
 		namespaced(imagePolicy("credentials: {secrets: [other/pull]},")):           "not in the policy's own namespace",
 		namespaced(withAttestor("cosign: {keyless: {}, tuf: {root: {path: /f}}}")): "cannot read a file",
+		imagePolicy("variables: [{name: v, expression: ref}],"):                    "undeclared reference to 'ref'",
 		withAttestor("cosign: {}"):                                                 "needs one of key",
 		withAttestor("cosign: {key: {date: a}}"):                                   `did you mean "data"?`,
 		withAttestor("cosign: {keyless: {identities: [a]}}"):                       "must be an object",

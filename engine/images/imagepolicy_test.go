@@ -97,6 +97,21 @@ func TestAnExceptionWithImagesLiftsOnlyThose(t *testing.T) {
 {apiVersion: policies.kyverno.io/v1, kind: PolicyException, metadata: {name: x}, spec: {policyRefs: [{kind: ImageValidatingPolicy, name: p}], images: ["a.example/old:*"]}}`
 	assert.True(t, newRegistry(t).apply(policies, pod("a.example/old:unsigned")).Allowed())
 	assert.False(t, newRegistry(t).apply(policies, pod("a.example/old:unsigned", "a.example/app:unsigned")).Allowed())
+	exact := strings.Replace(policies, "old:*", "old:unsigned", 1)
+	assert.True(t, newRegistry(t).apply(exact, pod("a.example/old:unsigned@"+unsigned)).Allowed())
+	assert.False(t, newRegistry(t).apply(exact, pod("a.example/old:unsigned@"+foreign)).Allowed())
+}
+
+func TestUnderIgnoreNoErrorOfAnImagePolicyHidesAFailure(t *testing.T) {
+	for spec, other := range map[string]string{
+		`matchImageReferences: [{expression: "image(ref).registry() == 'a.example'"}],`: "not an image",
+		`images: [{name: extra, expression: "object.absent"}],`:                         "b.example/app",
+		`validationConfigurations: {required: false},`:                                  "a.example/down@" + signed,
+	} {
+		policy := imagePolicy("failurePolicy: Ignore, "+spec, allSigned)
+		assert.Equal(t, "error", statuses(newRegistry(t).apply(policy, pod(other, "a.example/app@"+signed))), spec)
+		assert.Equal(t, "fail", statuses(newRegistry(t).apply(policy, pod(other, "a.example/app@"+unsigned))), spec)
+	}
 }
 
 func TestAPayloadsImagesAreVerified(t *testing.T) {

@@ -127,6 +127,7 @@ func TestAnOutageFollowsTheFailurePolicyAndHidesNoFailure(t *testing.T) {
 			}
 			assert.False(t, r.apply(policy, pod("not an image", "a.example/app:unsigned")).Allowed())
 			assert.False(t, r.apply(policy, pod(slices.Repeat([]string{"a.example/down:signed"}, 257)...)).Allowed())
+			assert.False(t, r.apply(policy, pod(slices.Repeat([]string{"b.example/app"}, 2049)...)).Allowed())
 		})
 	}
 }
@@ -182,5 +183,40 @@ func TestAReplacedAttestationCountsAtOnce(t *testing.T) {
 		result := r.apply(policy, pod("a.example/app:signed"))
 		assert.Equal(t, "pass", statuses(result))
 		assert.Empty(t, result.Rules()[0].Properties)
+	}
+}
+
+func TestPinningSwitchesNoRuleOff(t *testing.T) {
+	const forTags = `preconditions: [{key: "{{ request.object.spec.containers[0].image }}", operator: Equals, value: "*signed"}], `
+	const inCEL = `matchConditions: [{name: tags, expression: "object.spec.containers[0].image.endsWith('signed')"}],`
+	pinsFirst := named("a", classic("", verifying("required: false")))
+	for _, policy := range []string{classic("", forTags+verifying(signedBy(keys("A")))), imagePolicy(inCEL, allSigned)} {
+		for _, policies := range []string{policy, pinsFirst + policy} {
+			r := newRegistry(t)
+			assert.False(t, r.run((*engine.Set).Mutate, policies, engine.Attributes{Object: toJSON(t, pod("a.example/app:unsigned"))}).Allowed())
+			assert.False(t, r.apply(policies, controller("Deployment", "", "a.example/app:unsigned")).Allowed())
+			result := r.apply(policies, pod("a.example/app:signed"))
+			assert.True(t, result.Allowed(), said(result))
+			assert.Contains(t, string(result.Patch()), signed)
+		}
+	}
+}
+
+func TestNoSpellingOfARepositoryHidesAnImage(t *testing.T) {
+	for pattern, references := range map[string][]string{
+		"a.example/*":           {"a.example:0443/app:unsigned"},
+		"a.example:50/*":        {"A.example:050/app:unsigned"},
+		"index.docker.io/org/*": {"org/app:unsigned", "registry-1.docker.io/org/app@" + unsigned},
+		"docker.io/library/*":   {"app:unsigned"},
+		"docker.io/app:*":       {"index.docker.io/library/app:unsigned"},
+	} {
+		for _, policy := range []string{
+			classic("", "verifyImages: [{imageReferences: ['"+pattern+"'], "+signedBy(keys("A"))+"}]"),
+			imagePolicy("matchImageReferences: [{glob: '"+pattern+"'}],", allSigned),
+		} {
+			for _, reference := range references {
+				assert.False(t, newRegistry(t).apply(policy, pod(reference)).Allowed(), "%s %s", pattern, reference)
+			}
+		}
 	}
 }

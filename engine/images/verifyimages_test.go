@@ -75,6 +75,9 @@ func TestASkippedTagDoesNotCoverAnotherDigest(t *testing.T) {
 	assert.Equal(t, "skip", statuses(result))
 	assert.Contains(t, string(result.Patch()), unsigned)
 	assert.Equal(t, "fail", statuses(r.apply(policy, pod("a.example/app:unsigned@"+foreign))))
+	result = r.apply(policy, controller("Deployment", "", "a.example/app:unsigned"))
+	assert.Equal(t, "skip", statuses(result))
+	assert.False(t, result.HasPatch(), "its Pods would be refused once the tag moves")
 }
 
 func TestEachCheckHasItsOwnAction(t *testing.T) {
@@ -176,4 +179,10 @@ func TestImageRegistryGivesMetadata(t *testing.T) {
 	r := newRegistry(t)
 	assert.Equal(t, `fail: ["app:signed","index.docker.io/library/app@`+signed+`","index.docker.io","library/app","signed",null,7,"app"] `, said(r.apply(policy, pod("app:signed"))))
 	assert.Equal(t, "error", statuses(r.apply(policy, pod("app:absent"))))
+}
+
+func TestPreconditionsAreNotTriedForOtherImages(t *testing.T) {
+	policy := classic("", `preconditions: [{key: "{{ request.object.metadata.labels.absent }}", operator: Equals, value: a}], `+verifying(signedBy(keys("A"))))
+	assert.Empty(t, statuses(newRegistry(t).apply(policy, pod("b.example/app"))))
+	assert.Equal(t, "error", statuses(newRegistry(t).apply(policy, pod("a.example/app"))))
 }

@@ -63,7 +63,9 @@ type Scope struct {
 	Generates bool
 	// VerifiesImages is set where [Inputs.Images] is.
 	VerifiesImages bool
-	// ImageNames are then the members of images, attestors and attestations, such as attestors.a.
+	// MatchesImages is set in its place for matchImageReferences, which reads ref.
+	MatchesImages bool
+	// ImageNames are the members of images, attestors and attestations, such as attestors.a.
 	ImageNames []string
 	// HasNamespace is set for a namespaced policy, which may leave its own out of generator.Apply.
 	HasNamespace bool
@@ -89,7 +91,7 @@ const (
 )
 
 // An image policy's expressions are apart, since they may use names that others cannot.
-var shared, sharedForImages intern.WeakTable[Expression]
+var shared, sharedForImages, sharedForReferences intern.WeakTable[Expression]
 
 // Compile reports problems at their places in n, and then returns nil.
 func (s *Scope) Compile(n cursor.Node, want Want) *Expression {
@@ -108,6 +110,8 @@ func (s *Scope) CompileText(n cursor.Node, source string, want Want) *Expression
 	table, env := &shared, environment().cel
 	if s.VerifiesImages {
 		table, env = &sharedForImages, imageEnvironment()
+	} else if s.MatchesImages {
+		table, env = &sharedForReferences, referenceEnvironment()
 	}
 	isBuilt := false
 	x := table.Get(value.OfString(source), func() (*Expression, bool) {

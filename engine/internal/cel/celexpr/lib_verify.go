@@ -29,8 +29,13 @@ var imageEnvironment = sync.OnceValue(func() *cel.Env {
 		cel.Variable("images", cel.MapType(cel.StringType, cel.ListType(cel.StringType))),
 		cel.Variable("attestors", cel.MapType(cel.StringType, cel.DynType)),
 		cel.Variable("attestations", cel.MapType(cel.StringType, cel.StringType)),
-		cel.Variable("ref", cel.StringType),
 	)
+	mustWork(err)
+	return env
+})
+
+var referenceEnvironment = sync.OnceValue(func() *cel.Env {
+	env, err := environment().cel.Extend(cel.Variable("ref", cel.StringType))
 	mustWork(err)
 	return env
 })

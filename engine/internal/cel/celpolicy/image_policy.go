@@ -101,7 +101,9 @@ func (v *imagePolicy) compileImages(spec cursor.Node) {
 		case "glob":
 			v.globs = append(v.globs, compileGlob(chosen))
 		case "expression":
-			v.references = append(v.references, v.Compile(chosen, celexpr.Bool))
+			scope := celexpr.Scope{MatchesImages: true, HasNamespace: v.HasNamespace}
+			v.references = append(v.references, scope.Compile(chosen, celexpr.Bool))
+			v.Scope.Needs |= scope.Needs
 		}
 	}
 	for _, item := range spec.Field("images").Items() {

@@ -1,7 +1,7 @@
 package celpolicy
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -46,21 +46,22 @@ func (v *imagePolicy) Run(s eval.Session) eval.Outcome {
 	}
 	r.excepted = inputs.Exceptions.Get("allowedImages").Items()
 	if s.Phase() == program.Mutate {
-		r.pin()
-		return eval.Outcome{}
+		return r.pin()
 	}
 	if imageset.IsRelease(s) {
 		return imageset.Released
 	}
-	if err := r.findImages(); err != nil {
-		return s.Errored("failed to extract images", err)
-	}
-	if len(r.matched) > imageset.MaxImages {
+	// What cannot be found out about one image must not hide another's failure, so it is reported last.
+	found, err := r.findImages()
+	if found > imageset.MaxInObject || len(r.matched) > imageset.MaxImages {
 		return imageset.TooMany
 	}
 	missing := r.checkDigests()
 	if missing.Status == verdict.Fail {
 		return missing
+	}
+	if err != nil {
+		missing = s.Errored("failed to extract images", err)
 	}
 	out := r.client.Reconsidering(func() eval.Outcome {
 		if r.payloads != nil {
@@ -69,51 +70,49 @@ func (v *imagePolicy) Run(s eval.Session) eval.Outcome {
 		}
 		return v.judge(s, r.f)
 	})
-	if v.isRequired {
-		s.AmendLater(r.requireVerified)
-	}
-	if out.Status == verdict.Pass && missing.Status != verdict.None {
+	s.AmendLater(r.requireVerified)
+	if out.Status != verdict.Fail && missing.Status != verdict.None {
 		return missing
 	}
 	return out
 }
 
 // pin writes an image out in full, as Kyverno does, unless the policy would then no longer name it.
-func (r *imageRun) pin() {
+func (r *imageRun) pin() eval.Outcome {
 	found, _ := imageset.InObject(r.s)
 	var images []*imageset.Image
 	for i := range found {
 		image := &found[i]
-		if image.Err != nil || !image.NeedsPin(r.s) {
-			continue
-		}
-		isMatched, _ := r.matches(image)
-		if isMatched {
+		if isMatched, _ := r.matches(image); isMatched {
 			matchesInFull, _ := r.matchesText(image.Parts.ReferenceWithTag)
 			image.KeepsSpelling = !matchesInFull
 			images = append(images, image)
 		}
 	}
+	out := eval.Pinned(len(images))
 	r.client.Pin(images)
+	return out
 }
 
-func (r *imageRun) findImages() error {
+// findImages counts the object's images, and keeps those that the policy judges. It goes on after an error, and gives the first.
+func (r *imageRun) findImages() (count int, first error) {
 	var found []imageset.Image
 	var names []string
-	var err error
 	if _, hasPod := r.s.PodView(); hasPod && !r.policy.forPayloads {
 		names = slices.Clip(containerLists)
-		found, err = imageset.InObject(r.s)
+		found, first = imageset.InObject(r.s)
 	}
-	for i := 0; i < len(r.policy.extractors) && err == nil; i++ {
+	for i := 0; i < len(r.policy.extractors) && len(found) <= imageset.MaxInObject; i++ {
 		x := &r.policy.extractors[i]
 		names = append(names, x.Name)
+		var err error
 		found, err = r.extract(x, found)
+		first = cmp.Or(first, err)
 	}
 	lists := map[string][]value.Value{}
-	for i := 0; i < len(found) && err == nil; i++ {
-		var isMatched bool
-		isMatched, err = r.matches(&found[i])
+	for i := range found {
+		isMatched, err := r.matches(&found[i])
+		first = cmp.Or(first, err)
 		if isMatched {
 			r.matched = append(r.matched, &found[i])
 			lists[found[i].List] = append(lists[found[i].List], value.OfString(found[i].Text))
@@ -123,27 +122,35 @@ func (r *imageRun) findImages() error {
 	for _, name := range names {
 		r.lists = r.s.Env().Arena.With(r.lists, name, value.OfItems(lists[name]))
 	}
-	return err
+	return len(found), first
 }
 
 // extract puts an extractor's images in the place of any list of its name. One that a container has keeps its place in the object.
 func (r *imageRun) extract(x *celexpr.Variable, found []imageset.Image) ([]imageset.Image, error) {
 	list, err := r.f.Value(x.Expression)
 	if err != nil {
-		return nil, &expressionError{x.Expression, err}
+		return found, &expressionError{x.Expression, err}
 	}
 	notText := func(item value.Value) bool { return item.Kind() != value.String }
 	if list.Kind() != value.Array || slices.ContainsFunc(list.Items(), notText) {
-		return nil, fmt.Errorf("the images %q are not a list of strings", x.Name)
+		return found, fmt.Errorf("the images %q are not a list of strings", x.Name)
 	}
-	if !r.s.Meter().Spend(list.Len() * (len(found) + imageset.StepsPerImage)) {
-		return nil, r.s.Meter().Err()
+	items := list.Items()[:min(list.Len(), imageset.MaxInObject+1)]
+	if !r.s.Meter().Spend((len(items) + len(found)) * imageset.StepsPerImage) {
+		return found, r.s.Meter().Err()
 	}
-	images := slices.DeleteFunc(slices.Clone(found), func(image imageset.Image) bool { return image.List == x.Name })
-	for _, item := range list.Items() {
-		image := imageset.Parse(r.s, item.Str())
-		if i := slices.IndexFunc(found, func(other imageset.Image) bool { return other.Text == image.Text }); i >= 0 {
-			image = found[i]
+	var images []imageset.Image
+	byText := map[string]imageset.Image{}
+	for _, image := range found {
+		byText[image.Text] = image
+		if image.List != x.Name {
+			images = append(images, image)
+		}
+	}
+	for _, item := range items {
+		image, isKnown := byText[item.Str()]
+		if !isKnown {
+			image = imageset.Parse(r.s, item.Str())
 		}
 		image.List = x.Name
 		images = append(images, image)
@@ -152,9 +159,12 @@ func (r *imageRun) extract(x *celexpr.Variable, found []imageset.Image) ([]image
 }
 
 func (r *imageRun) isExcepted(image *imageset.Image) bool {
-	return slices.ContainsFunc(r.excepted, func(pattern value.Value) bool {
-		return r.s.Meter().Spend(1+wildcard.Cost(pattern.Str(), image.Text)) && wildcard.Match(pattern.Str(), image.Text)
-	})
+	isListed := func(text string) bool {
+		return slices.ContainsFunc(r.excepted, func(pattern value.Value) bool {
+			return r.s.Meter().Spend(1+wildcard.Cost(pattern.Str(), text)) && wildcard.Match(pattern.Str(), text)
+		})
+	}
+	return len(r.excepted) > 0 && (isListed(image.Text) || r.client.ExemptionOf(image, isListed) != imageset.NotExempt)
 }
 
 // matches tries the image as it is written, and as it is before and after it is pinned. A glob sees its other spellings too.
@@ -172,7 +182,7 @@ func (r *imageRun) matches(image *imageset.Image) (bool, error) {
 	} else if r.policy.mutatesDigest {
 		isMatched, _ = r.matchesText(image.Parts.Reference)
 	}
-	return isMatched || slices.ContainsFunc(image.Spellings(), r.matchesGlob), r.s.Meter().Err()
+	return isMatched || image.IsNamed(r.matchesGlob), r.s.Meter().Err()
 }
 
 func (r *imageRun) matchesGlob(text string) bool {
@@ -182,14 +192,10 @@ func (r *imageRun) matchesGlob(text string) bool {
 }
 
 func (r *imageRun) matchesText(text string) (bool, error) {
-	switch {
-	case r.matchesGlob(text), r.policy.globs == nil && r.policy.references == nil:
+	if r.matchesGlob(text) || (r.policy.globs == nil && r.policy.references == nil) {
 		return true, nil
-	case r.reference.Exists():
-		return false, errors.New("matchImageReferences cannot verify an image")
 	}
 	r.reference = value.OfString(text)
-	defer func() { r.reference = value.Value{} }()
 	for _, expression := range r.policy.references {
 		holds, err := r.f.Bool(expression)
 		if holds || err != nil {
@@ -228,6 +234,9 @@ func (r *imageRun) checkDigests() (out eval.Outcome) {
 // requireVerified has the last word, since any policy may verify an image. It also keeps an
 // error with one image, which a policy may ignore, from hiding that another has failed.
 func (r *imageRun) requireVerified(status verdict.Status) (out eval.Outcome) {
+	if !r.policy.isRequired && status != verdict.Error {
+		return out
+	}
 	for _, image := range r.matched {
 		switch check := imageset.BestCheck(r.s, image.Text, r.namespace); {
 		case check == imageset.Failed && status != verdict.Fail:

@@ -61,7 +61,8 @@ func standIn(rule *program.Rule) program.Rule {
 		kept.Script = rule.Script // Only its matching is run.
 	}
 	if rule.VerifiesImages {
-		kept.Phases = program.Validate
+		// Its script only says which images it names.
+		kept.Phases, kept.VerifiesImages, kept.Script, kept.Extractors = program.Validate, true, rule.Script, rule.Extractors
 	}
 	if rule.Phases.Has(program.Validate) {
 		kept.Validation = new(program.Validation)

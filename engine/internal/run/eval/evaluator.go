@@ -94,7 +94,7 @@ type state struct {
 	searched            int // values visited to find the paths of violations
 	located             locatedElements
 
-	isPinning   bool // the mutations are done, and images get their digests
+	pinning     *pinning // set while images get their digests
 	imageMemory any
 	amendments  []amendment
 
@@ -207,7 +207,7 @@ func (e *Evaluator) runPolicies() {
 		if !policy.Bounds.Phases.Has(e.phase) {
 			continue
 		}
-		if e.isPinning && !policy.PinsImages() {
+		if e.pinning != nil && !policy.PinsImages() {
 			continue
 		}
 		e.policy, e.webhookConditions.isKnown, e.applied = policy, false, appliedRules{}
@@ -255,7 +255,7 @@ func (e *Evaluator) runRules(view program.View) {
 		if !phases.Has(e.phase) || (e.subject.AsPod && !e.isForThisController()) {
 			continue
 		}
-		if e.phase == program.Mutate && e.rule.VerifiesImages != e.isPinning {
+		if e.phase == program.Mutate && e.rule.VerifiesImages != e.isPinning() {
 			continue
 		}
 		if mayBeLeftOut && !e.shouldRun() {

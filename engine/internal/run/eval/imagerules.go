@@ -11,12 +11,89 @@ import (
 
 // What the evaluator does for the rules that verify images. Their bodies are scripts.
 
-// pinImages is a second pass over the mutate phase, since any mutation may change an image.
-func (e *Evaluator) pinImages() {
-	e.isPinning = true
-	e.runPolicies()
-	e.isPinning = false
+// ImageScript is the [Script] of a rule of kyverno.io that verifies images.
+type ImageScript interface {
+	// MayNameImage is false only if the rule is sure to name none of the object's images. It runs in a broken policy too.
+	MayNameImage(Session) bool
 }
+
+// namesNoImage keeps a rule from giving any result, such as an error of its preconditions, for others' images.
+func (e *Evaluator) namesNoImage() bool {
+	script, isImageScript := e.rule.Script.(ImageScript)
+	return isImageScript && !script.MayNameImage(Session{e})
+}
+
+// pinning is the state of [Evaluator.pinImages].
+type pinning struct {
+	object value.Value // with the digests so far
+	// rules are those that apply to the object as it was.
+	rules       []pinningRule
+	isVerifying bool
+}
+
+type pinningRule struct {
+	policy  *program.Policy
+	rule    *program.Rule
+	view    program.View
+	outcome Outcome
+}
+
+// Pinned is what a script gives in the mutate phase, if it names some of the object's images.
+func Pinned(images int) Outcome {
+	if images == 0 {
+		return Outcome{}
+	}
+	return Outcome{Status: verdict.Pass, alternative: int32(images)}
+}
+
+// pinImages is a second pass over the mutate phase, since any mutation may change an image.
+//
+// A digest can take an image out of a rule, whose preconditions may ask for its tag. The validate
+// phase would then pass it over, so such a rule verifies here, on the object as it was.
+func (e *Evaluator) pinImages() {
+	before := e.subject.Object
+	e.pinning = &pinning{object: before}
+	e.runPolicies()
+	p := *e.pinning
+	for i := 0; i < len(p.rules) && !value.Same(before, p.object); i++ {
+		r := &p.rules[i]
+		e.policy, e.rule, e.view, e.subject.AsPod = r.policy, r.rule, r.view, r.view != program.Direct
+		if e.outcomeOnceMutated(p.object) == r.outcome {
+			continue
+		}
+		e.subject.Object, e.phase, e.pinning.isVerifying = before, program.Validate, true
+		e.env.Trace.Begin(trace.Policy, e.policy.ID.Name)
+		e.runRule()
+		e.env.Trace.End("", "")
+		e.phase, e.pinning.isVerifying = program.Mutate, false
+	}
+	e.subject.Object, e.pinning = p.object, nil
+}
+
+func (e *Evaluator) outcomeOnceMutated(object value.Value) Outcome {
+	recorder := e.env.Trace
+	e.subject.Object, e.env.Trace = object, nil
+	e.env.Meter.Start(e.ctx, &e.arena)
+	out := e.decide()
+	e.env.Trace, e.detail = recorder, verdict.Detail{}
+	return out
+}
+
+// isPinning reports whether the running rule only pins. It then has no result: its validation says what went wrong.
+func (e *Evaluator) isPinning() bool { return e.pinning != nil && !e.pinning.isVerifying }
+
+func (e *Evaluator) notePinning(out Outcome) {
+	e.detail = verdict.Detail{}
+	if out.alternative > 0 {
+		e.pinning.rules = append(e.pinning.rules, pinningRule{e.policy, e.rule, e.view, out})
+	}
+}
+
+// ObjectToPin points to the object that gets the digests. Rules go on seeing it without them.
+func (s Session) ObjectToPin() *value.Value { return &s.e.pinning.object }
+
+// IsPinnedApart reports whether the rule validates an object whose digests are in [Session.ObjectToPin].
+func (s Session) IsPinnedApart() bool { return s.e.pinning != nil && s.e.pinning.isVerifying }
 
 // ImageMemory points to what the image rules of one request share. It starts as nil.
 func (s Session) ImageMemory() *any { return &s.e.imageMemory }

@@ -68,7 +68,7 @@ func (e *Evaluator) shouldRun() bool {
 		return false
 	}
 	hold, err := e.conditionsHold()
-	if err != nil && !e.isPinning {
+	if err != nil && !e.isPinning() {
 		e.firstViolation, e.mayQuoteSecret = len(e.Verdict.Violations), false
 		e.beginRule()
 		e.startScope()

@@ -21,7 +21,7 @@ import (
 // With no more than four fields, Go passes it up through the stages in registers.
 type Outcome struct {
 	Message     string
-	alternative int32 // which pattern of an anyPattern passed
+	alternative int32 // which pattern of an anyPattern passed, or see [Pinned]
 	Status      verdict.Status
 	Enforcement
 }
@@ -62,8 +62,8 @@ func (e *Evaluator) runRule() {
 			out = e.errored("failed to patch resource", err)
 		}
 	}
-	if e.isPinning {
-		e.detail = verdict.Detail{} // The rule's validation says what went wrong.
+	if e.isPinning() {
+		e.notePinning(out)
 	} else if out.Status != verdict.None {
 		out = e.record(out)
 	}
@@ -132,6 +132,9 @@ func (e *Evaluator) decide() Outcome {
 	}
 	if e.options.Purpose == Matching {
 		return passed
+	}
+	if e.rule.VerifiesImages && (e.rule.Guard.Preconditions != nil || e.policy.Broken != "") && e.namesNoImage() {
+		return Outcome{}
 	}
 	if e.policy.Broken != "" {
 		return Outcome{Status: verdict.Error, Message: e.policy.Broken}

@@ -24,10 +24,12 @@ func patternsOf(s eval.Session, list *template.Tree) (patterns []string, err err
 	return patterns, err
 }
 
-func matchesAny(meter *budget.Meter, patterns []string, text string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		return meter.Spend(1+wildcard.Cost(pattern, text)) && wildcard.Match(pattern, text)
-	})
+func matcher(meter *budget.Meter, patterns []string) func(text string) bool {
+	return func(text string) bool {
+		return slices.ContainsFunc(patterns, func(pattern string) bool {
+			return meter.Spend(1+wildcard.Cost(pattern, text)) && wildcard.Match(pattern, text)
+		})
+	}
 }
 
 // namedBy gives the images that imageReferences names, by any of their spellings.
@@ -37,9 +39,27 @@ func namedBy(s eval.Session, references *template.Tree, images []imageset.Image)
 		return nil, err
 	}
 	for i := range images {
-		if slices.ContainsFunc(images[i].Spellings(), func(text string) bool { return matchesAny(s.Meter(), patterns, text) }) {
+		if images[i].IsNamed(matcher(s.Meter(), patterns)) {
 			named = append(named, &images[i])
 		}
 	}
 	return named, s.Meter().Err()
+}
+
+// MayNameImage implements [eval.ImageScript]. The outline of a policy has "*" and no extractors, so that names any object.
+func (checks script) MayNameImage(s eval.Session) bool {
+	images, err := imageset.InObject(s)
+	isUnreadable := func(image imageset.Image) bool { return image.Err != nil }
+	if err != nil || checks == nil || len(images) > imageset.MaxInObject || slices.ContainsFunc(images, isUnreadable) {
+		return true
+	}
+	return slices.ContainsFunc(checks, func(c check) bool {
+		written, isConstant := c.references.Constant()
+		isOutline := s.Policy().Broken != "" && slices.ContainsFunc(written.Items(), func(pattern value.Value) bool { return pattern.Str() == "*" })
+		if !isConstant || len(written.Items()) == 0 || isOutline {
+			return true
+		}
+		named, err := namedBy(s, &c.references, images)
+		return named != nil || err != nil
+	})
 }

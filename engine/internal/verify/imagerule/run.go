@@ -24,8 +24,10 @@ func (checks script) Run(s eval.Session) eval.Outcome {
 	}
 	images, err := imageset.InObject(s)
 	if s.Phase() == program.Mutate {
-		checks.pin(s, images)
-		return eval.Outcome{}
+		return checks.pin(s, images)
+	}
+	if len(images) > imageset.MaxInObject {
+		return imageset.TooMany
 	}
 	if imageset.IsRelease(s) {
 		return imageset.Released
@@ -44,18 +46,16 @@ func (checks script) Run(s eval.Session) eval.Outcome {
 	return worst
 }
 
-func (checks script) pin(s eval.Session, images []imageset.Image) {
+func (checks script) pin(s eval.Session, images []imageset.Image) eval.Outcome {
+	count := 0
 	for i := range checks {
-		c := &checks[i]
-		if !c.pins() {
-			continue
-		}
-		named, err := namedBy(s, &c.references, images)
-		client, clientErr := c.client(s)
-		if err == nil && clientErr == nil {
-			client.Pin(named)
+		j, err := checks[i].choose(s, images)
+		count += len(j.named)
+		if err == nil && j.named != nil && j.pins() {
+			j.client.Pin(slices.DeleteFunc(j.named, func(image *imageset.Image) bool { return image.Parts.Digest != "" || j.staysATag(j.exemptionOf(image)) }))
 		}
 	}
+	return eval.Pinned(count)
 }
 
 // worse gives the outcome that weighs more, or else the first. A failure outranks an error, which a policy may ignore.
@@ -80,7 +80,10 @@ func (c *check) client(s eval.Session) (imageset.Client, error) {
 }
 
 func (c *check) run(s eval.Session, images []imageset.Image, all script) (out eval.Outcome) {
-	j, err := c.prepare(s, images)
+	j, err := c.choose(s, images)
+	if err == nil && j.named != nil {
+		err = j.resolveSigners(s)
+	}
 	switch {
 	case err != nil:
 		out = s.Errored("failed to substitute variables", err)
@@ -105,7 +108,8 @@ type judgement struct {
 	proofs  []proof
 }
 
-func (c *check) prepare(s eval.Session, images []imageset.Image) (j judgement, err error) {
+// choose finds the images that the check names.
+func (c *check) choose(s eval.Session, images []imageset.Image) (j judgement, err error) {
 	j.check = c
 	j.named, err = namedBy(s, &c.references, images)
 	if err != nil || j.named == nil {
@@ -116,10 +120,7 @@ func (c *check) prepare(s eval.Session, images []imageset.Image) (j judgement, e
 		return j, err
 	}
 	j.client, err = c.client(s)
-	if err != nil {
-		return j, err
-	}
-	return j, j.resolveSigners(s)
+	return j, err
 }
 
 func (j *judgement) judgeAll(all script) (worst eval.Outcome) {
@@ -129,10 +130,10 @@ func (j *judgement) judgeAll(all script) (worst eval.Outcome) {
 	s := j.client.Session
 	var judged []*imageset.Image
 	var skipped []string
-	isSkipped := make([]bool, len(j.named))
+	exemptions := make([]imageset.Exemption, len(j.named))
 	for i, image := range j.named {
-		isSkipped[i] = j.skipsImage(image)
-		if isSkipped[i] {
+		exemptions[i] = j.exemptionOf(image)
+		if exemptions[i] != imageset.NotExempt {
 			skipped = append(skipped, image.Name())
 		} else {
 			judged = append(judged, image)
@@ -143,7 +144,7 @@ func (j *judgement) judgeAll(all script) (worst eval.Outcome) {
 	}
 	for i, image := range j.named {
 		s.Env().Trace.Begin(trace.Image, image.Text)
-		out := j.judge(image, isSkipped[i], all)
+		out := j.judge(image, exemptions[i], all)
 		if out.Status == verdict.Error && image.IsUnchanged {
 			// It was admitted before, and an outage must not stop every update of what is running.
 			out.Status = verdict.Skip
@@ -160,21 +161,19 @@ func (j *judgement) judgeAll(all script) (worst eval.Outcome) {
 	return worst
 }
 
-// skipsImage applies skipImageReferences. A tag that stands before a digest counts only if it points there, since anyone can write it.
-func (j *judgement) skipsImage(image *imageset.Image) bool {
-	meter := j.client.Session.Meter()
-	if matchesAny(meter, j.skips, image.Parts.Reference) {
-		return true
-	}
-	if image.Parts.Tag == "" || !matchesAny(meter, j.skips, image.Parts.ReferenceWithTag) {
-		return false
-	}
-	digest, err := j.client.DigestOfTag(image)
-	return err == nil && digest == image.Parts.Digest
+// exemptionOf applies skipImageReferences.
+func (j *judgement) exemptionOf(image *imageset.Image) imageset.Exemption {
+	return j.client.ExemptionOf(image, matcher(j.client.Session.Meter(), j.skips))
 }
 
-func (j *judgement) judge(image *imageset.Image, isSkipped bool, all script) eval.Outcome {
-	s := j.client.Session
+// staysATag keeps a digest off a controller's image that is skipped by its tag. Once the tag moved, its Pods would no longer be.
+func (j *judgement) staysATag(exemption imageset.Exemption) bool {
+	view, _ := j.client.Session.PodView()
+	return exemption == imageset.ByTag && view != program.Direct
+}
+
+func (j *judgement) judge(image *imageset.Image, exemption imageset.Exemption, all script) eval.Outcome {
+	s, isSkipped := j.client.Session, exemption != imageset.NotExempt
 	out := eval.Outcome{Status: verdict.Pass, Message: "image verified"}
 	switch {
 	case isSkipped:
@@ -184,7 +183,7 @@ func (j *judgement) judge(image *imageset.Image, isSkipped bool, all script) eva
 	case j.isRequired && !all.verifiesImage(s, image):
 		out = failed("unverified image " + image.Name())
 	}
-	if out.Status == verdict.Fail || out.Status == verdict.Error || !j.lacksDigest(image, isSkipped) {
+	if out.Status == verdict.Fail || out.Status == verdict.Error || !j.lacksDigest(image, exemption) {
 		return out
 	}
 	if j.pins() {
@@ -196,12 +195,12 @@ func (j *judgement) judge(image *imageset.Image, isSkipped bool, all script) eva
 }
 
 // lacksDigest reports whether the image must not be admitted by its tag. If it was to be pinned, the tag may move before it is pulled.
-func (j *judgement) lacksDigest(image *imageset.Image, isSkipped bool) bool {
+func (j *judgement) lacksDigest(image *imageset.Image, exemption imageset.Exemption) bool {
 	if !j.mutatesDigest {
 		return j.needsDigest && image.Parts.Digest == ""
 	}
-	matters := j.needsDigest || (j.verifies() && !isSkipped)
-	return matters && j.pins() && image.NeedsPin(j.client.Session)
+	matters := j.needsDigest || (j.verifies() && exemption == imageset.NotExempt)
+	return matters && j.pins() && !j.staysATag(exemption) && image.NeedsPin(j.client.Session)
 }
 
 // verifiesImage reports whether some check verifies the image, and so gives the rule's result for it.

@@ -54,7 +54,10 @@ const dockerHub = "docker.io"
 
 // usualHost gives one name to the spellings that lead to one registry.
 func usualHost(host string) string {
-	host = strings.TrimSuffix(strings.ToLower(host), ":443")
+	host = strings.ToLower(host)
+	if colon := strings.LastIndexByte(host, ':'); colon > strings.LastIndexByte(host, ']') {
+		host = strings.TrimSuffix(host[:colon+1]+strings.TrimLeft(host[colon+1:], "0"), ":443")
+	}
 	if host == "index."+dockerHub || host == "registry-1."+dockerHub {
 		return dockerHub
 	}
@@ -72,22 +75,63 @@ func (i *Image) Name() string {
 	return i.Parts.Reference
 }
 
-// Spellings are the texts by which a policy may name the image. One that named it by its tag
-// still does once it is pinned, app:* names app@digest, and another spelling of its host does not hide it.
-func (i *Image) Spellings() []string {
+// IsNamed reports whether matches holds for some text by which a policy may name the image. One that named it
+// by its tag still does once it is pinned, app:* names app@digest, and no other spelling of its repository hides it.
+func (i *Image) IsNamed(matches func(string) bool) bool {
 	if i.Err != nil {
-		return nil
+		return false
 	}
-	spellings := []string{i.Parts.Reference}
-	if i.Parts.Digest != "" {
-		spellings = append(spellings, i.Parts.ReferenceWithTag)
+	return i.hasSpelling(i.Parts.Reference, matches) || (i.Parts.Digest != "" && i.hasSpelling(i.Parts.ReferenceWithTag, matches))
+}
+
+// hasSpelling tries a reference to the image with each name of its repository.
+func (i *Image) hasSpelling(reference string, matches func(string) bool) bool {
+	if matches(reference) {
+		return true
 	}
-	if host := usualHost(i.Parts.Registry); host != i.Parts.Registry {
-		for _, spelling := range spellings {
-			spellings = append(spellings, host+strings.TrimPrefix(spelling, i.Parts.Registry))
+	if i.Parts.Registry == "" {
+		return false
+	}
+	host, identifier := usualHost(i.Parts.Registry), reference[len(i.Parts.Registry)+len("/")+len(i.Parts.Path):]
+	if host != dockerHub {
+		return host != i.Parts.Registry && matches(host+"/"+i.Parts.Path+identifier)
+	}
+	_, path, _ := strings.Cut(i.repository, "/")
+	for _, host := range [...]string{dockerHub + "/", "index." + dockerHub + "/"} {
+		if matches(host+path+identifier) || matches(host+strings.TrimPrefix(path, "library/")+identifier) {
+			return true
 		}
 	}
-	return spellings
+	return false
+}
+
+// Exemption says by what a pattern spares an image.
+type Exemption uint8
+
+// The exemptions.
+const (
+	NotExempt Exemption = iota
+	ByTag
+	ByDigest
+)
+
+// ExemptionOf is [Image.IsNamed] for patterns that spare an image. Anyone can write
+// a tag before a digest, so in a new image that counts only if it points there.
+func (c *Client) ExemptionOf(i *Image, matches func(string) bool) Exemption {
+	switch {
+	case i.Err != nil:
+		return NotExempt
+	case i.Parts.Digest != "" && i.hasSpelling(i.Parts.Reference, matches):
+		return ByDigest
+	case i.Parts.Tag == "" || !i.hasSpelling(i.Parts.ReferenceWithTag, matches):
+		return NotExempt
+	case i.Parts.Digest == "" || i.IsUnchanged || c.Session.IsStored():
+		return ByTag
+	}
+	if digest, _ := c.DigestOfTag(i); digest != i.Parts.Digest {
+		return NotExempt
+	}
+	return ByTag
 }
 
 func (i *Image) byTag() string { return i.repository + ":" + i.Parts.Tag }

@@ -2,7 +2,6 @@ package imageset
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/stile-policy/stile/engine/internal/data/trace"
@@ -12,22 +11,28 @@ import (
 	"github.com/stile-policy/stile/engine/internal/run/verdict"
 )
 
-// MaxImages is how many mentions of images one rule judges.
-const MaxImages = 256
-
-// StepsPerImage is the charge for reading one.
-const StepsPerImage = 32
+const (
+	// MaxImages is how many mentions of images one rule judges.
+	MaxImages = 256
+	// MaxInObject is how many an object may have in all. More could use up a rule's budget.
+	MaxInObject = 2048
+	// StepsPerImage is the charge for reading one.
+	StepsPerImage = 32
+)
 
 // TooMany is a failure and not an error, so that a long list is no way past a policy that ignores errors.
-var TooMany = eval.Outcome{Status: verdict.Fail, Message: "the object has more than " + strconv.Itoa(MaxImages) + " images to verify"}
+var TooMany = eval.Outcome{Status: verdict.Fail, Message: "the object has too many images to verify"}
 
-// InObject lists the object's images. With an error it still has all that could be found.
+// InObject lists the object's images. With an error it still has all that could be found. It stops at one more than [MaxInObject].
 func InObject(s eval.Session) (images []Image, err error) {
 	var old value.Value
 	if s.Subject().Operation == admission.Update {
 		old = s.Request().OldObject
 	}
 	err = s.EachImage(func(list, pointer, text string) {
+		if len(images) > MaxInObject {
+			return
+		}
 		s.Meter().Spend(StepsPerImage)
 		image := Parse(s, text)
 		image.List, image.Pointer = list, pointer
@@ -47,7 +52,7 @@ func (i *Image) MayPin(s eval.Session) bool {
 
 // NeedsPin reports whether the image lacks a digest that the mutate phase would have added. A scan has no such phase.
 func (i *Image) NeedsPin(s eval.Session) bool {
-	return i.Parts.Digest == "" && i.Pointer != "" && i.MayPin(s) && !s.IsStored()
+	return i.Parts.Digest == "" && i.Pointer != "" && i.MayPin(s) && !s.IsStored() && !s.IsPinnedApart()
 }
 
 // Pin adds its digest to each image that can have one. What fails here is reported when the rule validates.
@@ -61,11 +66,11 @@ func (c *Client) Pin(images []*Image) {
 		if err != nil {
 			continue
 		}
-		object, pinned := &s.Subject().Object, image.Parts.ReferenceWithTag+"@"+digest
+		object, pinned := s.ObjectToPin(), image.Parts.ReferenceWithTag+"@"+digest
 		if image.KeepsSpelling {
 			pinned = image.Text + "@" + digest
 		}
-		// An extractor's jmesPath may have cut a prefix off, such as docker://.
+		// An extractor's jmesPath may have cut a prefix off, such as docker://. An image that another rule has pinned has another end.
 		prefix, endsInImage := strings.CutSuffix(at(*object, image.Pointer).Str(), image.Text)
 		if endsInImage {
 			*object = Replace(s.Env().Arena, *object, image.Pointer, value.OfString(prefix+pinned))

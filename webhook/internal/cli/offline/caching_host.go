@@ -50,12 +50,15 @@ func (h *cachingHost) Lookup(ctx context.Context, q engine.Query) (engine.Data, 
 	if slices.ContainsFunc(q.Images, func(image engine.ImageQuery) bool { return image.SkipsCache }) {
 		return h.live.Lookup(ctx, q)
 	}
-	imagesKey := ""
+	imagesKey, namespace := "", q.Namespace
+	if q.Images != nil && q.PullSecrets == nil {
+		namespace = "" // It only says where those are.
+	}
 	if q.Images != nil { // The policy's namespace decides which credentials it may use.
 		imagesKey = fmt.Sprintf("%#v %q %q", q.Images, q.PullSecrets, q.Policy.Namespace)
 	}
 	key := [...]string{
-		string(q.Type), q.Policy.Group, q.APIVersion, q.Kind, q.Subresource, q.Namespace, q.Name, q.Selector, q.Method, q.URL, string(q.Body),
+		string(q.Type), q.Policy.Group, q.APIVersion, q.Kind, q.Subresource, namespace, q.Name, q.Selector, q.Method, q.URL, string(q.Body),
 		q.Resource, strconv.FormatBool(q.Optional), strconv.FormatBool(q.WithStatus), q.User.Username, strings.Join(q.User.Groups, "\n"), imagesKey,
 	}
 	if known, isKnown := h.answers.Load(key); isKnown {
