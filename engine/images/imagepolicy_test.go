@@ -121,3 +121,14 @@ func TestAPayloadsImagesAreVerified(t *testing.T) {
 		assert.Equal(t, want, statuses(newRegistry(t).run((*engine.Set).Apply, policy, payload)))
 	}
 }
+
+func TestGetImageDataHasTheNamesOfKyvernosGoStruct(t *testing.T) {
+	for _, expression := range []string{
+		`d.Digest == "` + signed + `" && d.ImageDescriptor.ImageReference.Repository == "app"`,
+		`d.ConfigData.Config.User == "app" && d.ConfigData.OS == "" && d.ConfigData.Config.Labels == {}`,
+		`d.Manifest.Layers[0].Size + 1 == 8 && d.Manifest.Config.Digest.Hex == "" && d.ImageIndex == null`,
+	} {
+		policy := imagePolicy("validationConfigurations: {required: false},", `[getImageData(images.containers[0])].all(d, `+expression+`)`)
+		assert.Equal(t, "pass: success", said(newRegistry(t).apply(policy, pod("a.example/app:signed"))), expression)
+	}
+}

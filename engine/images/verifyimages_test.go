@@ -186,3 +186,13 @@ func TestPreconditionsAreNotTriedForOtherImages(t *testing.T) {
 	assert.Empty(t, statuses(newRegistry(t).apply(policy, pod("b.example/app"))))
 	assert.Equal(t, "error", statuses(newRegistry(t).apply(policy, pod("a.example/app"))))
 }
+
+func TestImageRegistrysIdentifierKeepsATagBeforeADigest(t *testing.T) {
+	policy := classic("", `context: [{name: data, imageRegistry: {reference: "{{ request.object.spec.containers[0].image }}"}}],
+  validate: {message: "{{ data.identifier }}", deny: {}}`)
+	for reference, want := range map[string]string{
+		"app:1@" + signed: "1@" + signed, "app@" + signed: signed, "a.example:5000/app@" + signed: signed, "a.example:5000/app": "latest",
+	} {
+		assert.Equal(t, "fail: "+want, said(newRegistry(t).apply(policy, pod(reference))), reference)
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"github.com/google/cel-go/cel"
 
 	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/verify/imageset"
 )
 
 // Images is an ImageValidatingPolicy that is judging a request.
@@ -49,7 +50,7 @@ func verifyFunctions() map[string]function {
 		"verifyImageSignatures":       {signatures: "sl", result: cel.IntType, isForImages: true, call: onJSON(countSigners)},
 		"verifyAttestationSignatures": {signatures: "ssl", result: cel.IntType, isForImages: true, call: onJSON(countSigners)},
 		"extractPayload":              {signatures: "ss", result: cel.DynType, isForImages: true, call: decoding(extractPayload)},
-		"getImageData":                {signatures: "s", result: cel.DynType, isForImages: true, call: decoding(imageMetadata)},
+		"getImageData":                {signatures: "s", result: cel.DynType, isForImages: true, call: onJSON(imageData)},
 	}
 }
 
@@ -64,4 +65,12 @@ func countSigners(f *Frame, args []value.Value) (value.Value, error) {
 
 func extractPayload(f *Frame, args []value.Value) (value.Value, error) {
 	return f.inputs.Images.Payload(args[0].Str(), args[1].Str())
+}
+
+func imageData(f *Frame, args []value.Value) (value.Value, error) {
+	metadata, err := imageMetadata(f, args)
+	if err != nil {
+		return metadata, err
+	}
+	return imageset.WithGoFields(f.session.Meter(), metadata)
 }

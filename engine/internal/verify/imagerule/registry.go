@@ -48,13 +48,24 @@ func (r *registryEntry) Load(s eval.Session) (value.Value, error) {
 	resolved := strings.Replace(metadata.Get("resolvedImage").Str(), ":"+metadata.Get("tag").Str()+"@", "@", 1)
 	entry := s.Env().Arena.NewObject()
 	entry.Add("resolvedImage", value.OfString(resolved))
+	entry.Add("identifier", value.OfString(tagBeforeDigest(reference.Str())+metadata.Get("identifier").Str()))
 	for _, names := range [...][2]string{
-		{"image", "image"}, {"registry", "registry"}, {"repository", "repository"}, {"identifier", "identifier"},
+		{"image", "image"}, {"registry", "registry"}, {"repository", "repository"},
 		{"manifestList", "imageIndex"}, {"manifest", "manifest"}, {"configData", "config"},
 	} {
 		entry.Add(names[0], metadata.Get(names[1]).OrNull())
 	}
 	return entry.Done(), nil
+}
+
+// tagBeforeDigest gives "TAG@" if a reference has both, so that "repository:identifier" is a reference again.
+func tagBeforeDigest(reference string) string {
+	name, _, hasDigest := strings.Cut(reference, "@")
+	colon := strings.LastIndexByte(name, ':')
+	if !hasDigest || colon <= strings.LastIndexByte(name, '/') {
+		return ""
+	}
+	return name[colon+1:] + "@"
 }
 
 // credentials is imageRegistryCredentials.
