@@ -40,6 +40,7 @@ func rerunsOffline(t *testing.T) bool {
 		require.NoError(t, unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, loopback))
 		return false
 	}
+	t.Parallel()
 	flags := "-rn"
 	if os.Geteuid() == 0 {
 		flags = "-n"
