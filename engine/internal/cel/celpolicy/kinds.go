@@ -45,6 +45,9 @@ func kind(group, name string, compileSpec func(spec cursor.Node, p *program.Poli
 		Compile: func(root cursor.Node, p *program.Policy) {
 			p.Admission, p.Background, p.FailurePolicy = true, true, program.FailClosed
 			compileSpec(root.Field("spec").Required(), p)
+			if group == kyvernoGroup {
+				compileRollout(root.Field("metadata").Field("annotations"), p)
+			}
 			if len(p.Rules) > 0 {
 				compile.KeepForPrefetch(root.Report(), p, &p.Rules[0])
 			}

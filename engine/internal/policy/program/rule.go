@@ -75,6 +75,7 @@ type Override struct {
 	Namespaces []string
 	Selector   *match.Selector
 	Mode       Mode
+	Warns      bool // the client hears of a failure that does not deny
 }
 
 // Mutation is the body of a mutate rule, or of a foreach in one.

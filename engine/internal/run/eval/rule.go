@@ -259,8 +259,9 @@ func (e *Evaluator) settle(out Outcome, result *verdict.Rule) Outcome {
 	enforced := true
 	if e.phase == program.Validate {
 		e.env.Meter.Start(e.ctx, &e.arena)
-		mode, err := e.mode()
-		enforced = cmp.Or(out.Mode, mode) == program.Enforce || err != nil
+		chosen, err := e.enforcement()
+		enforced = cmp.Or(out.Mode, chosen.Mode) == program.Enforce || err != nil
+		result.Warns = result.Warns || chosen.Warns
 		if err != nil {
 			out = e.errored("failed to choose between Audit and Enforce", err)
 		}
@@ -273,8 +274,8 @@ func (e *Evaluator) settle(out Outcome, result *verdict.Rule) Outcome {
 	return out
 }
 
-// mode takes the rule's overrides, its action, the policy's overrides, then its action.
-func (e *Evaluator) mode() (program.Mode, error) {
+// enforcement takes the rule's overrides, its action, the policy's overrides, then its action.
+func (e *Evaluator) enforcement() (Enforcement, error) {
 	for _, action := range [...]*program.Action{&e.rule.Validation.Action, &e.policy.Action} {
 		for i := range action.Overrides {
 			override := &action.Overrides[i]
@@ -282,14 +283,14 @@ func (e *Evaluator) mode() (program.Mode, error) {
 				continue
 			}
 			if selected, err := e.subject.InNamespace(override.Selector); selected || err != nil {
-				return override.Mode, err
+				return Enforcement{override.Mode, override.Warns}, err
 			}
 		}
 		if action.Mode != program.Inherit {
-			return action.Mode, nil
+			return Enforcement{Mode: action.Mode}, nil
 		}
 	}
-	return program.Audit, nil
+	return Enforcement{Mode: program.Audit}, nil
 }
 
 // excusesExisting reports whether allowExistingViolations counts for the rule. As in
@@ -298,14 +299,20 @@ func (e *Evaluator) mode() (program.Mode, error) {
 // Who created the old object is unknown, so it does not in a rule for certain users either.
 func (e *Evaluator) excusesExisting() bool {
 	validation := e.rule.Validation
-	return validation.AllowExisting && e.rule.Guard.Preconditions == nil && !e.rule.Match.NeedsUser() &&
+	return e.rule.Guard.Preconditions == nil && !e.rule.Match.NeedsUser() &&
 		cmp.Or(validation.Action.Mode, e.policy.Action.Mode) == program.Enforce
 }
 
 // oldObjectFailedToo tries the rule on an update's old object, as if that were being
 // created. A rule for a subresource is never excused, since a creation does not match it.
 func (e *Evaluator) oldObjectFailedToo() bool {
-	if e.subject.Operation != admission.Update || e.oldObject.IsNil() || !e.excusesExisting() {
+	if e.subject.Operation != admission.Update || e.oldObject.IsNil() || !e.rule.Validation.AllowExisting {
+		return false
+	}
+	if script, isExcusing := e.rule.Script.(Excusing); isExcusing {
+		return script.OldObjectFailedToo(Session{e})
+	}
+	if !e.excusesExisting() {
 		return false
 	}
 	subject, oldObject, violations := e.subject, e.oldObject, len(e.Verdict.Violations)

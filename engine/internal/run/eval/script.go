@@ -18,6 +18,12 @@ type Script interface {
 	Run(Session) Outcome
 }
 
+// Excusing is a [Script] that matches by itself, and can allow existing violations.
+type Excusing interface {
+	// OldObjectFailedToo is asked about an update that the script has failed.
+	OldObjectFailedToo(Session) bool
+}
+
 // Source is a [program.Source].
 type Source interface {
 	Load(Session) (value.Value, error)
