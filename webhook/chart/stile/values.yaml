@@ -11,6 +11,8 @@ hostNetwork: false
 shadow: false
 # Take every policy's failurePolicy for Ignore: neither an error nor an outage then blocks a request.
 forceFailurePolicyIgnore: false
+# The API groups whose policies Stile serves. Leave one out for a Kyverno that runs beside it.
+policyGroups: [kyverno.io, policies.kyverno.io]
 # The namespaces that may hold PolicyExceptions, or "*" for all.
 exceptionNamespaces: []
 # The MiB of memory that namespaced policies may keep: one, a namespace's, and all. Raise the memory limit by twice what you add to "all".
@@ -36,6 +38,8 @@ background:
   writeBudget: 50
   # The results that policy reports keep: all, failures or none.
   reports: all
+  # wgpolicyk8s.io, openreports.io, or auto for the one in use. Only openreports.io has the chart install that API's CRDs.
+  reportAPI: auto
   reportMinAge: 10s
   scanInterval: 1h
   events: true

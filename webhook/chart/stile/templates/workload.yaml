@@ -70,8 +70,14 @@ spec:
             - --metrics-listen=:{{ $v.metrics.port }}
             - --shutdown-delay=10s
             - --role={{ $role }}
+            {{- with $v.policyGroups }}
+            - --policy-groups={{ join "," . }}
+            {{- end }}
             - --write-budget={{ $v.background.writeBudget }}
             - --reports={{ $v.background.reports }}
+            {{- with $v.background.reportAPI }}
+            - --report-api={{ . }}
+            {{- end }}
             - --report-min-age={{ $v.background.reportMinAge }}
             - --scan-interval={{ $v.background.scanInterval }}
             - --events={{ $v.background.events }}

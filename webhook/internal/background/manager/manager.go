@@ -46,6 +46,7 @@ const (
 type Options struct {
 	WritesPerSecond            int
 	Reports                    Reports
+	ReportAPI                  policyreport.API
 	ReportMinAge, ScanInterval time.Duration
 	Events                     bool
 	// CleanupAs, if set, is the user to impersonate for cleanup.

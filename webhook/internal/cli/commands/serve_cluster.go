@@ -17,10 +17,12 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/stile-policy/stile/webhook/internal/background/manager"
+	"github.com/stile-policy/stile/webhook/internal/background/policyreport"
 	"github.com/stile-policy/stile/webhook/internal/cluster/replica"
 	"github.com/stile-policy/stile/webhook/internal/cluster/share"
 	"github.com/stile-policy/stile/webhook/internal/images/host"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+	"github.com/stile-policy/stile/webhook/internal/k8s/policygroup"
 	"github.com/stile-policy/stile/webhook/internal/serving/caller"
 	"github.com/stile-policy/stile/webhook/internal/serving/certs"
 	"github.com/stile-policy/stile/webhook/internal/serving/metrics"
@@ -35,6 +37,7 @@ type serveClusterOptions struct {
 	config         replica.Config
 	tlsCA          string
 	allowedCallers []string
+	policyGroups   []string
 	pullSecrets    []string
 	readSecretsAs  string
 }
@@ -52,6 +55,7 @@ func (o *serveClusterOptions) register(cmd *cobra.Command) {
 	flags.DurationVar(&config.CertificateOverlap, "certificate-overlap", time.Minute, "the pause between the steps of a rotation")
 	flags.StringSliceVar(&o.allowedCallers, "allow-caller", nil, "also answer this `SOURCE`: an address, a range, or namespace/NAME for its Pods")
 	flags.StringSliceVar((*[]string)(&config.ExceptionNamespaces), "exception-namespace", nil, "a `NAMESPACE` that may hold PolicyExceptions, or * for all")
+	flags.StringSliceVar(&o.policyGroups, "policy-groups", []string{policygroup.Classic, policygroup.CEL}, "the API `GROUPS` whose policies to serve; the other is left to Kyverno")
 	flags.StringVar(&config.ServiceTokenFile, "service-token-file", "", "a `FILE` with the bearer token for policies' service calls")
 	flags.StringSliceVar(&o.pullSecrets, "image-pull-secret", nil, "a `SECRET` with credentials for registries: NAME in --namespace, or NAMESPACE/NAME")
 	flags.StringVar(&o.readSecretsAs, "read-secrets-as", "", "the `USER` to impersonate for the Secrets that images need, so that no policy's API call has that right")
@@ -63,6 +67,7 @@ func (o *serveClusterOptions) register(cmd *cobra.Command) {
 	work := &config.Background
 	flags.IntVar(&work.WritesPerSecond, "write-budget", 50, "the `WRITES` a second that generation, cleanup, reports and Events share")
 	flags.StringVar((*string)(&work.Reports), "reports", string(manager.ReportAll), "the `RESULTS` that policy reports keep: all, failures or none")
+	flags.StringVar((*string)(&work.ReportAPI), "report-api", string(policyreport.Auto), "the `API` of policy reports: wgpolicyk8s.io, openreports.io, or auto for the one in use")
 	flags.DurationVar(&work.ReportMinAge, "report-min-age", 10*time.Second, "how long an object must live to get a report")
 	flags.DurationVar(&work.ScanInterval, "scan-interval", time.Hour, "how often to check everything, beside following changes")
 	flags.BoolVar(&work.Events, "events", true, "write Events for violations and for failed background work")
@@ -84,6 +89,9 @@ func (o *serveOptions) checkMode(cmd *cobra.Command) (err error) {
 	}
 	if err := c.checkBackground(); err != nil {
 		return err
+	}
+	if c.config.Groups, err = policygroup.Parse(c.policyGroups); err != nil {
+		return fmt.Errorf("--policy-groups: %w", err)
 	}
 	if c.config.AllowedCallers, err = caller.ParseAllowed(c.allowedCallers); err != nil {
 		return fmt.Errorf("--allow-caller: %w", err)
@@ -129,6 +137,8 @@ func (o *serveClusterOptions) checkBackground() error {
 		return errors.New("--role must be all, webhook or background")
 	case !slices.Contains([]manager.Reports{manager.ReportAll, manager.ReportFailures, manager.ReportNone}, work.Reports):
 		return errors.New("--reports must be all, failures or none")
+	case !slices.Contains([]policyreport.API{policyreport.Auto, policyreport.WGPolicy, policyreport.OpenReports}, work.ReportAPI):
+		return errors.New("--report-api must be auto, wgpolicyk8s.io or openreports.io")
 	case work.WritesPerSecond < 1 || work.WritesPerSecond > mostWrites:
 		return fmt.Errorf("--write-budget must be from 1 to %d", mostWrites)
 	case work.ReportMinAge < 0:

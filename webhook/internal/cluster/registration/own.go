@@ -1,8 +1,11 @@
 package registration
 
 import (
+	"slices"
+
 	"github.com/stile-policy/stile/webhook/internal/cluster/registration/narrow"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+	"github.com/stile-policy/stile/webhook/internal/k8s/policygroup"
 )
 
 // ChallengeRoute is the path, after its secret, of the webhook that shows a replica where the API servers' calls come from.
@@ -20,11 +23,15 @@ func (p *plan) ownWebhooks() []webhook { return []webhook{p.policyWebhook(), p.c
 func (p *plan) policyWebhook() webhook {
 	hook := p.newWebhook("validate-policy."+p.target.Name+".svc", "/policyvalidate", "Fail")
 	writes := []string{"CREATE", "UPDATE"}
-	hook.Rules = []rule{
-		{writes, []string{"kyverno.io"}, []string{"*"}, []string{
-			"cleanuppolicies", "clustercleanuppolicies", "clusterpolicies", "globalcontextentries", "policies", "policyexceptions",
-		}, "*"},
-		{writes, []string{"policies.kyverno.io"}, []string{"*"}, []string{"*"}, "*"},
+	if p.groups.Has(policygroup.Classic) {
+		resources := []string{"cleanuppolicies", "clustercleanuppolicies", "clusterpolicies", "globalcontextentries", "policies", "policyexceptions"}
+		if p.groups != policygroup.Both { // Both engines read the entries, and Kyverno checks them.
+			resources = slices.DeleteFunc(resources, func(name string) bool { return name == kube.GlobalContextEntries.Name })
+		}
+		hook.Rules = append(hook.Rules, rule{writes, []string{policygroup.Classic}, []string{"*"}, resources, "*"})
+	}
+	if p.groups.Has(policygroup.CEL) {
+		hook.Rules = append(hook.Rules, rule{writes, []string{policygroup.CEL}, []string{"*"}, []string{"*"}, "*"})
 	}
 	return hook
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/cluster/store"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+	"github.com/stile-policy/stile/webhook/internal/k8s/policygroup"
 )
 
 const defaultTimeoutSeconds = 10
@@ -27,6 +28,7 @@ type Scope struct {
 // plan is all that the webhooks follow from.
 type plan struct {
 	target     Target
+	groups     policygroup.Choice
 	scope      Scope
 	finder     *finder
 	placements []*store.Placement

@@ -14,6 +14,7 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/base/loop"
 	"github.com/stile-policy/stile/webhook/internal/cluster/store"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+	"github.com/stile-policy/stile/webhook/internal/k8s/policygroup"
 )
 
 const (
@@ -35,6 +36,8 @@ type Config struct {
 	Client    *kube.Client
 	Discovery *kube.Discovery
 	Target    Target
+	// Groups are those whose policies are checked.
+	Groups policygroup.Choice
 	// Placements also gives the text that tells a replica which edits a mutating webhook has seen.
 	Placements func() (placements []*store.Placement, seenMoves string)
 	Scope      func() Scope
@@ -127,7 +130,7 @@ var (
 
 func (r *Registrar) reconcile(ctx context.Context) error {
 	c := &r.config
-	p := &plan{target: c.Target, scope: c.Scope(), caBundle: c.CABundle(), shadow: c.Shadow, failsOpen: c.Shadow || c.FailsOpen}
+	p := &plan{target: c.Target, groups: c.Groups, scope: c.Scope(), caBundle: c.CABundle(), shadow: c.Shadow, failsOpen: c.Shadow || c.FailsOpen}
 	p.placements, p.seenMoves = c.Placements()
 	coverage := Coverage{}
 	disarmed, err := isDisarmed(ctx, c.Client, c.Target)

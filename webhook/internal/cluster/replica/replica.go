@@ -27,6 +27,7 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/cluster/store"
 	"github.com/stile-policy/stile/webhook/internal/images/host"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+	"github.com/stile-policy/stile/webhook/internal/k8s/policygroup"
 	"github.com/stile-policy/stile/webhook/internal/serving/caller"
 	"github.com/stile-policy/stile/webhook/internal/serving/certs"
 	"github.com/stile-policy/stile/webhook/internal/serving/metrics"
@@ -55,6 +56,7 @@ type Config struct {
 	Secret             string
 	CertificateOverlap time.Duration
 
+	Groups              policygroup.Choice
 	ExceptionNamespaces policycheck.Namespaces
 	Shares              share.Limits
 	AllowedCallers      caller.Allowed
@@ -120,7 +122,7 @@ func New(ctx context.Context, config Config) *Replica {
 	r.statuses = policystatus.New(client.WithRate(400, 400), func() *rbac.Check { return r.background.Rights() }, r.roll, log)
 	r.settings = &settings.Source{Client: tracked, ConfigMap: kube.Key{Namespace: config.Target.Namespace, Name: config.ConfigMap}, Changed: changed, Log: log}
 	r.policies = store.New(store.Config{
-		Client: tracked, ExceptionNamespaces: config.ExceptionNamespaces, Shares: config.Shares, NoStatuses: config.Shadow,
+		Client: tracked, Groups: config.Groups, ExceptionNamespaces: config.ExceptionNamespaces, Shares: config.Shares, NoStatuses: config.Shadow,
 		RequirementsChanged: changed, RecordChanged: r.statuses.Changed, Log: log,
 		Replaced: func(id engine.PolicyID, old, next *engine.Policy) { r.background.Replaced(id, old, next) },
 	})
@@ -139,7 +141,7 @@ func New(ctx context.Context, config Config) *Replica {
 	}
 	r.registrar = registration.New(registration.Config{
 		Client: client, Discovery: r.discovery, Target: config.Target, Owner: config.OwnerClusterRole, Shadow: config.Shadow,
-		FailsOpen:  config.FailsOpen,
+		FailsOpen: config.FailsOpen, Groups: config.Groups,
 		Placements: r.policies.Registration, Scope: func() registration.Scope { return r.settings.Current().Scope },
 		Prefix: r.prefix.choose, CABundle: r.caBundle, Applied: r.applied, Log: log,
 	})

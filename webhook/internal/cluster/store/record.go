@@ -10,6 +10,7 @@ import (
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/cluster/policycheck"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+	"github.com/stile-policy/stile/webhook/internal/k8s/policygroup"
 )
 
 // Source is a kind of policy, and its resource.
@@ -42,7 +43,7 @@ var (
 )
 
 // CELGroup is the API group of Kyverno's kinds that are written in CEL.
-const CELGroup = "policies.kyverno.io"
+const CELGroup = policygroup.CEL
 
 // IsException reports whether the source's objects are exceptions, which have no status.
 func (s *Source) IsException() bool { return s.Kind == "PolicyException" }

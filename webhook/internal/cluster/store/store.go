@@ -17,11 +17,14 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/cluster/policycheck"
 	"github.com/stile-policy/stile/webhook/internal/cluster/share"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+	"github.com/stile-policy/stile/webhook/internal/k8s/policygroup"
 )
 
 // Config is what a [Store] needs.
 type Config struct {
 	Client *kube.Client
+	// Groups are those whose policies and exceptions are watched.
+	Groups policygroup.Choice
 	// ExceptionNamespaces may hold exceptions.
 	ExceptionNamespaces policycheck.Namespaces
 	// Shares bound the memory of namespaced policies. The zero value means the defaults.
@@ -74,8 +77,12 @@ func New(config Config) *Store {
 	if len(config.ExceptionNamespaces) > 0 {
 		s.unsynced[&Exceptions], s.unsynced[&CELExceptions] = true, true
 	}
+	maps.DeleteFunc(s.unsynced, func(source *Source, _ bool) bool { return !config.Groups.Has(source.Resource.Group) })
 	return s
 }
+
+// Groups says whose policies the store has. It knows nothing of the others, not even that they are gone.
+func (s *Store) Groups() policygroup.Choice { return s.config.Groups }
 
 // Run follows the cluster until ctx ends.
 func (s *Store) Run(ctx context.Context) {
