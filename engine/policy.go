@@ -1,13 +1,16 @@
 package engine
 
 import (
+	"sync/atomic"
+
 	"github.com/stile-policy/stile/engine/internal/policy/compile"
 	"github.com/stile-policy/stile/engine/internal/policy/program"
 )
 
-// Policy is a compiled policy or PolicyException. It is immutable, and keeps nothing of its file.
+// Policy is a compiled policy or PolicyException. It is immutable but for its note, and keeps nothing of its file.
 type Policy struct {
 	program *program.Policy
+	note    atomic.Value
 }
 
 // PolicyID tells a policy from every other. Namespace is "" for a cluster policy.
@@ -38,7 +41,7 @@ func newPolicy(compiled *program.Policy) *Policy {
 	if compiled == nil {
 		return nil
 	}
-	policy := &Policy{compiled}
+	policy := &Policy{program: compiled}
 	compiled.Handle = policy
 	return policy
 }
@@ -114,7 +117,7 @@ const (
 	RuleCleanup RuleType = "cleanup"
 )
 
-var ruleTypes = map[program.Phase]RuleType{
+var ruleTypes = [...]RuleType{
 	program.Validate: RuleValidate, program.Mutate: RuleMutate, program.Generate: RuleGenerate,
 	program.MutateExisting: RuleMutateExisting, program.Cleanup: RuleCleanup,
 }

@@ -159,6 +159,7 @@ func (o *serveOptions) serve(ctx context.Context, stdout io.Writer, log *slog.Lo
 		MaxBodyBytes: o.maxBodyBytes, MaxInFlightBytes: o.maxInFlightBytes, MaxConnections: o.maxConnections,
 		OnStranger: counts.RefusedCaller, OnDropConnection: func() { counts.Dropped("connections") },
 	}
+	counts.Tally.Observe(&config)
 	if o.decisionLog != "" {
 		decisions, flush, err := o.openDecisionLog(stdout, counts, log)
 		if err != nil {

@@ -28,7 +28,10 @@ func (o *serveOptions) openFiles(ctx context.Context, serving *server.Config, _ 
 	serving.Rulebook = func() server.Rulebook {
 		return server.Rulebook{Policies: policies.Current(), Options: engine.Options{Host: images}}
 	}
-	policies.Changed = func() { images.Need(imageQueries(policies.Current())) }
+	policies.Changed = func() {
+		images.Need(imageQueries(policies.Current()))
+		counts.Tally.Follow(policies.Current())
+	}
 	serving.Certificate, err = o.localCertificate(ctx, log)
 	return func(ctx context.Context) {
 		defer images.Close()

@@ -36,6 +36,7 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/serving/certs"
 	"github.com/stile-policy/stile/webhook/internal/serving/metrics"
 	"github.com/stile-policy/stile/webhook/internal/serving/server"
+	"github.com/stile-policy/stile/webhook/internal/serving/tally"
 	"github.com/stile-policy/stile/webhook/internal/testenv/reviews"
 )
 
@@ -60,6 +61,7 @@ func TestAnAllowedPodAllocatesNothingFromSocketToSocket(t *testing.T) {
 						MaxBodyBytes: server.DefaultMaxBodyBytes, MaxInFlightBytes: server.DefaultMaxInFlightBytes,
 						MaxConnections: server.DefaultMaxConnections, Log: slog.New(slog.DiscardHandler),
 					}
+					tally.New().Observe(&config)
 					path := configure(t, &config, l)
 					send := connect(t, config, ca, version, path)
 

@@ -124,7 +124,10 @@ func New(ctx context.Context, config Config) *Replica {
 	r.policies = store.New(store.Config{
 		Client: tracked, Groups: config.Groups, ExceptionNamespaces: config.ExceptionNamespaces, Shares: config.Shares, NoStatuses: config.Shadow,
 		RequirementsChanged: changed, RecordChanged: r.statuses.Changed, Log: log,
-		Replaced: func(id engine.PolicyID, old, next *engine.Policy) { r.background.Replaced(id, old, next) },
+		Replaced: func(id engine.PolicyID, old, next *engine.Policy) {
+			config.Metrics.Tally.Replaced(old, next)
+			r.background.Replaced(id, old, next)
+		},
 	})
 	r.background = manager.New(manager.Config{
 		Options: config.Background, Client: client, Discovery: r.discovery, Policies: r.policies, Settings: r.settings.Current, Host: r.host, NeedsChanged: r.statuses.Changed,

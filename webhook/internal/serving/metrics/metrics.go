@@ -12,6 +12,7 @@ import (
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/serving/server"
+	"github.com/stile-policy/stile/webhook/internal/serving/tally"
 )
 
 const (
@@ -22,6 +23,9 @@ const (
 
 // Metrics is safe for concurrent use.
 type Metrics struct {
+	// Tally has the counts of each policy and rule. It is an observer of its own, since it counts even if nothing scrapes.
+	Tally *tally.Tally
+
 	registry *prometheus.Registry
 	factory  promauto.Factory
 	// These are looked up once, since every review touches them.
@@ -39,7 +43,7 @@ type Metrics struct {
 func New() *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	m := &Metrics{registry: registry, factory: promauto.With(registry), policies: map[string]*policyCounters{}}
+	m := &Metrics{Tally: tally.New(), registry: registry, factory: promauto.With(registry), policies: map[string]*policyCounters{}}
 	reviews := m.counter("reviews_total", "Reviews that were decided.", "phase", "outcome")
 	durations := m.factory.NewHistogramVec(prometheus.HistogramOpts{
 		Namespace: "stile", Name: "review_duration_seconds", Help: "Time from a review's headers to its reply.",

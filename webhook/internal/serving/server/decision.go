@@ -41,10 +41,13 @@ type Decision struct {
 	Outcome Outcome
 	// HasFailures is set if some rule failed or ended in an error, even in Audit.
 	HasFailures bool
+	Received    time.Time
 	Took        time.Duration
 	Review      []byte
 	Request     *engine.Request
 	Result      *engine.Result
+	// Stopwatch has the times of the rules, if the review was chosen for that.
+	Stopwatch *Stopwatch
 
 	rules *[]engine.RuleResult
 }
@@ -78,10 +81,11 @@ type Rulebook struct {
 }
 
 // judge evaluates the review, once, and fills x.result.
-func (book *Rulebook) judge(ctx context.Context, route route, x *exchange) Outcome {
+func (book *Rulebook) judge(ctx context.Context, route route, x *exchange, timeWeight int) Outcome {
 	options := book.Options
 	options.Exemptions = book.Exemptions
 	x.limit(&options)
+	x.stopwatch.Attach(&options, &x.result, timeWeight)
 	route.selectPolicies(&options)
 	policies := book.Policies
 	if book.OnRoute != nil {

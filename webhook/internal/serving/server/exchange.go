@@ -24,6 +24,8 @@ type exchange struct {
 	result  engine.Result
 	rules   []engine.RuleResult // nil unless an observer has asked for them
 	reply   []byte
+
+	stopwatch Stopwatch
 }
 
 func (s *Server) newExchange() any {
@@ -48,6 +50,7 @@ func bytesToRead(body []byte, route route) int64 {
 func (s *Server) recycle(x *exchange) {
 	wasLarge := x.reservation.IsLarge()
 	x.result.Reset()
+	x.stopwatch.Reset()
 	x.rules = nil
 	x.request.Reset()
 	x.body, x.reply = s.reusable(x.body), s.reusable(x.reply)

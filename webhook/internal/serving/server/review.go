@@ -77,7 +77,11 @@ func (s *Server) decide(r *link.Request, route route, x *exchange) (int, error) 
 		return http.StatusOK, nil
 	}
 	book.Options.IgnoresErrors = s.config.FailsOpen
-	outcome := book.judge(ctx, route, x)
+	timeWeight := 0
+	if s.config.TimeWeight != nil {
+		timeWeight = s.config.TimeWeight()
+	}
+	outcome := book.judge(ctx, route, x, timeWeight)
 	x.leaveQueue()
 	unrecorded := s.record(ctx, x, route, outcome)
 	if unrecorded != nil && !unrecorded.FailsOpen {
@@ -110,6 +114,7 @@ func (s *Server) observe(x *exchange, route route, outcome Outcome, start time.T
 	decision := Decision{
 		Phase: route.phase, Outcome: outcome, HasFailures: hasErrors || x.result.Count(engine.StatusFail) > 0,
 		Took: time.Since(start), Review: x.body, Request: &x.request, Result: &x.result, rules: &x.rules,
+		Received: start, Stopwatch: &x.stopwatch,
 	}
 	for _, observer := range s.config.Observers {
 		observer.Decided(decision)

@@ -53,6 +53,8 @@ type Config struct {
 	// Shadow allows every request unchanged, once the observers have heard the real decision.
 	Shadow    bool
 	Observers []Observer
+	// TimeWeight, if set, is asked before each review: 0 not to time its rules, or else how many reviews it stands for.
+	TimeWeight func() int
 	// Recorder, if set, hears of each request that validation lets pass, and answers /mark.
 	Recorder Recorder
 	// Certificate returns the certificate for one connection.
