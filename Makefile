@@ -91,7 +91,7 @@ playground-e2e: build playground ## Test the playground in Chromium, from PATH o
 	cd $(WEB) && npm test
 
 e2e: playground-e2e ## Test in Chromium, and against a real kube-apiserver, which it installs if need be
-	tools/scripts/with-tools etcd kube-apiserver kube-controller-manager kubectl helm kyverno cosign -- $(GO) test -tags e2e -count=1 -p 1 -timeout 20m ./webhook/e2e/...
+	tools/scripts/with-tools etcd kube-apiserver kube-controller-manager kubectl helm kyverno cosign prometheus promtool -- $(GO) test -tags e2e -count=1 -p 1 -timeout 20m ./webhook/e2e/...
 
 CHAINSAW_FLAGS = $(if $(SUITE),-suite $(SUITE)) $(if $(SHARD),-shard $(SHARD)) $(if $(value RUN),-run '$(value RUN)') $(if $(RESUME),-resume)
 

@@ -118,6 +118,17 @@ metrics:
   serviceMonitor:
     enabled: false
     labels: {}
+  # Alerts, on the series that the ServiceMonitor gathers. docs/metrics.md has a remedy for each.
+  prometheusRule:
+    enabled: false
+    labels: {}
+    # The names of alerts to leave out.
+    without: []
+  # A ConfigMap with a dashboard, and the labels by which Grafana's sidecar finds it.
+  dashboard:
+    enabled: false
+    labels: {grafana_dashboard: "1"}
+    annotations: {}
 
 certManager:
   enabled: false

@@ -9,7 +9,9 @@ rbac: {view: false, kyvernoRelease: "", extraRules: [{apiGroups: [""], resources
 config:
   webhookAnnotations: {more: "x: y"}
   matchConditions: [{name: small, expression: 'size(request.name) < 9 && request.name != "a"'}]
-metrics: {serviceMonitor: {enabled: true, labels: {release: prometheus}}}
+metrics: {serviceMonitor: {enabled: true, labels: {release: prometheus}},
+  prometheusRule: {enabled: true, labels: {release: prometheus}, without: [StileReviewsSlow]},
+  dashboard: {enabled: true, annotations: {grafana_folder: Policy}}}
 certManager: {enabled: true}
 serviceToken: {enabled: true}
 resources: {requests: null}

@@ -16,6 +16,15 @@ type Release struct {
 	Name, Namespace string
 }
 
+// chartFiles is Helm's .Files.
+type chartFiles struct{}
+
+// Get returns a file of the chart.
+func (chartFiles) Get(name string) (string, error) {
+	text, err := chart.Files.ReadFile(path.Join("stile", name))
+	return string(text), err
+}
+
 // Manifests renders the chart as `helm template` does. Files go by name, which
 // puts the Namespace first and the Deployment last. Those in templates/live
 // give nothing without a cluster, so they are left out.
@@ -34,7 +43,7 @@ func Manifests(release Release, values Values) ([]byte, error) {
 	var out bytes.Buffer
 	for _, file := range files {
 		var text strings.Builder
-		err := templates.ExecuteTemplate(&text, path.Base(file), map[string]any{"Release": release, "Values": values})
+		err := templates.ExecuteTemplate(&text, path.Base(file), map[string]any{"Release": release, "Values": values, "Files": chartFiles{}})
 		if refused, ok := errors.AsType[refusal](err); ok {
 			return nil, refused
 		} else if err != nil {

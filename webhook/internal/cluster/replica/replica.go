@@ -249,6 +249,7 @@ func (r *Replica) addGauges() {
 	m := r.config.Metrics
 	m.Gauge("broken_policies", "Stored policies that do not run in full.", r.policies.Broken)
 	m.Gauge("tenant_policy_bytes", "The memory that namespaced policies are charged, against --max-tenant-policy-bytes.", r.policies.TenantBytes)
+	m.Gauge("tenant_policy_limit_bytes", "The value of --max-tenant-policy-bytes.", func() int { return int(r.config.Shares.All) })
 	m.Gauge("stale_policy_kinds", "Kinds of policy whose watch is failing, so that changes to them are not seen.", r.policies.StaleKinds)
 	asNumber := map[bool]int{true: 1}
 	m.Gauge("behind", "1 while this replica is out of service, because another has seen more.", func() int { return asNumber[r.roll.IsBehind()] })
