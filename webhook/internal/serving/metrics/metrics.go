@@ -63,6 +63,11 @@ func New() *Metrics {
 	m.ruleResults = m.counter("rule_results_total", "Rules that failed or ended in an error, in Enforce or Audit.", "policy", "result")
 	m.apiCalls = m.counter("api_calls_total", "Calls to the API server. The code is 0 if no answer came.", "method", "code")
 	m.dropped = m.counter("dropped_total", "Things that a full cache, queue or label set could not take.", "what")
+	// The chart's alert on these must see the first loss, and its dashboard a flat line.
+	for _, what := range []string{"requests", "ledger", "report_results", "decisions", "panics"} {
+		m.dropped.WithLabelValues(what)
+	}
+	m.refusals.WithLabelValues("503")
 	return m
 }
 
