@@ -117,7 +117,7 @@ const (
 	RuleCleanup RuleType = "cleanup"
 )
 
-var ruleTypes = [...]RuleType{
+var ruleTypes = [1 << 8]RuleType{
 	program.Validate: RuleValidate, program.Mutate: RuleMutate, program.Generate: RuleGenerate,
 	program.MutateExisting: RuleMutateExisting, program.Cleanup: RuleCleanup,
 }

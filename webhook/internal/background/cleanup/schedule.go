@@ -181,7 +181,9 @@ func (s *Scheduler) delete(ctx context.Context, record *store.Record, job engine
 	}
 	if kube.IsAbsent(err) {
 		return nil
-	} else if err != nil {
+	}
+	s.Env.Metrics.CleanedUp(record.Policy.ID(), served, job.Propagation, err)
+	if err != nil {
 		return fmt.Errorf("%s: %w", object, err)
 	}
 	s.Env.Log.Info("cleaned up", "policy", record.Key.String(), "object", object.String())

@@ -131,12 +131,14 @@ func (r *Reaper) reap(ctx context.Context, e expiring) time.Duration {
 		}
 		e.object.UID = meta.UID
 		if err = r.Deleter.DeleteExactly(ctx, e.resource, meta, meta.Annotations[propagationAnnotation]); err == nil {
+			r.Env.Metrics.Expired(e.resource, nil)
 			r.Env.Log.Info("cleaned up", "label", ttl.Label, "object", e.object.String())
 		}
 	}
 	if err == nil || kube.IsNotFound(err) || kube.IsConflict(err) || ctx.Err() != nil {
 		return 0 // After a conflict, the watch brings the new version.
 	}
+	r.Env.Metrics.Expired(e.resource, err)
 	r.complain(e.object, err)
 	return retryAfter
 }

@@ -82,7 +82,7 @@ func (l *leader) hasDenied(ctx context.Context, r *followup.Request, request *en
 	if r.Proof != journal.NoProof {
 		return false, nil
 	}
-	results, err := l.Env.Evaluate(ctx, (*engine.Set).Validate, request, engine.Options{})
+	results, err := l.Env.Repeat(ctx, (*engine.Set).Validate, request, engine.Options{})
 	return slices.ContainsFunc(results, func(r engine.RuleResult) bool { return r.Denies }), err
 }
 

@@ -104,7 +104,8 @@ func New(config Config) *Manager {
 	m.env = &work.Env{
 		Client: client.BeforeEachWrite(writes.Wait), Discovery: config.Discovery, Policies: config.Policies, Settings: config.Settings,
 		Granted: m.own.Current, Host: work.LimitedHost{Host: config.Host.WithClient(client)}, Dropped: config.Metrics.Dropped, Log: config.Log,
-		Limits: work.NewLimits(max(runtime.GOMAXPROCS(0)/2, 1)), // The other half is for admission.
+		Metrics: config.Metrics,
+		Limits:  work.NewLimits(max(runtime.GOMAXPROCS(0)/2, 1)), // The other half is for admission.
 	}
 	spare := config.Client.WithRate(float64(calls), calls).BeforeEachWrite(writes.WaitSpare)
 	if config.Events {

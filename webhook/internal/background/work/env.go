@@ -16,6 +16,8 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/cluster/settings"
 	"github.com/stile-policy/stile/webhook/internal/cluster/store"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+	"github.com/stile-policy/stile/webhook/internal/serving/metrics"
+	"github.com/stile-policy/stile/webhook/internal/serving/server"
 )
 
 // evaluationTimeout bounds the look-ups and the rules for one object.
@@ -35,6 +37,8 @@ type Env struct {
 	Limits  *Limits
 	Events  *events.Recorder
 	Dropped func(what string)
+	// Metrics may be nil.
+	Metrics *metrics.Metrics
 	Log     *slog.Logger
 }
 
@@ -43,7 +47,24 @@ type Stage func(*engine.Set, context.Context, *engine.Request, engine.Options, *
 
 // Evaluate runs the policies that options choose, within the limits. ctx must be from [Limits.Hold].
 // If options has no host, it gets the cluster's. An error says that the results have found no room.
-func (e *Env) Evaluate(ctx context.Context, stage Stage, request *engine.Request, options engine.Options) (rules []engine.RuleResult, err error) {
+func (e *Env) Evaluate(ctx context.Context, stage Stage, request *engine.Request, options engine.Options) ([]engine.RuleResult, error) {
+	if e.Metrics == nil {
+		return e.Repeat(ctx, stage, request, options)
+	}
+	return e.Repeat(ctx, e.counted(stage), request, options)
+}
+
+func (e *Env) counted(stage Stage) Stage {
+	return func(set *engine.Set, ctx context.Context, request *engine.Request, options engine.Options, result *engine.Result) { //nolint:revive // The order is a method's.
+		var stopwatch server.Stopwatch
+		stopwatch.Attach(&options, result, e.Metrics.Tally.BackgroundWeight(&options))
+		stage(set, ctx, request, options, result)
+		e.Metrics.Tally.Evaluated(request, result, &stopwatch)
+	}
+}
+
+// Repeat is [Env.Evaluate] for what admission has already counted.
+func (e *Env) Repeat(ctx context.Context, stage Stage, request *engine.Request, options engine.Options) (rules []engine.RuleResult, err error) {
 	a := accountOf(ctx)
 	a.enter(ctx, a.limits.quick)
 	defer a.leave()

@@ -17,6 +17,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/serving/decisionlog"
 	"github.com/stile-policy/stile/webhook/internal/serving/memory"
 	"github.com/stile-policy/stile/webhook/internal/serving/metrics"
@@ -35,6 +36,7 @@ type serveOptions struct {
 	shadow           bool
 	failsOpen        bool
 	metricsListen    string
+	kyvernoMetrics   bool
 	pprof            bool
 	logFormat        string
 	logLevel         slog.Level
@@ -67,6 +69,10 @@ each also with /fail and /ignore. /readyz and /livez are on the same port.`,
 			if err := errors.Join(o.check(), o.clients.check(), o.images.check(), o.checkMode(cmd)); err != nil {
 				return err
 			}
+			// Beside a Kyverno that still runs, they would double every sum.
+			if o.shadow && !cmd.Flags().Changed("kyverno-metrics") {
+				o.kyvernoMetrics = false
+			}
 			return o.serve(cmd.Context(), cmd.OutOrStdout(), o.newLog(cmd.ErrOrStderr()))
 		},
 	}
@@ -83,6 +89,7 @@ each also with /fail and /ignore. /readyz and /livez are on the same port.`,
 	flags.BoolVar(&o.shadow, "shadow", false, "decide and count, but deny, change and write nothing")
 	flags.BoolVar(&o.failsOpen, "forceFailurePolicyIgnore", false, "take every policy's failurePolicy for Ignore, as Kyverno's flag of this name does")
 	flags.StringVar(&o.metricsListen, "metrics-listen", "", "serve Prometheus metrics over HTTP on `HOST:PORT`")
+	flags.BoolVar(&o.kyvernoMetrics, "kyverno-metrics", true, "serve Kyverno's metric names too; with --shadow, only if this flag is given")
 	flags.BoolVar(&o.pprof, "pprof", false, "serve /debug/pprof/ beside the metrics")
 	flags.StringVar(&o.logFormat, "log-format", "text", "the log's `FORMAT`: text or json")
 	flags.TextVar(&o.logLevel, "log-level", slog.LevelInfo, "the least `LEVEL` to log: info, warn or error")
@@ -217,6 +224,9 @@ func (o *serveOptions) serveMetrics(ctx context.Context, counts *metrics.Metrics
 		return fmt.Errorf("--metrics-listen: %w", err)
 	}
 	counts.WatchCertificate(config.Certificate)
+	counts.WatchPolicies(metrics.Policies{
+		Current: func() *engine.Set { return config.Rulebook().Policies }, KyvernoNames: o.kyvernoMetrics, Version: currentBuild().version,
+	})
 	counts.Gauge("policies", "Policies and exceptions that are loaded.", func() int {
 		if policies := config.Rulebook().Policies; policies != nil {
 			return policies.Len()

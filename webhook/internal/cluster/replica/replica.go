@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/tls"
 	"log/slog"
+	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -103,6 +104,7 @@ func New(ctx context.Context, config Config) *Replica {
 	config.Client.Redact = pathsecret.Redact // A refusal quotes the URL of a webhook that failed.
 	client, log := config.Client, config.Log
 	r := &Replica{config: config, discovery: kube.NewDiscovery(client), needsChanged: loop.NewSignal(), ready: make(chan struct{})}
+	client.OnRequest = func(call *http.Request) { config.Metrics.Queried(call.Method, call.URL, r.discovery.Current()) }
 	changed := func() {
 		r.registrar.Changed()
 		r.needsChanged.Raise()

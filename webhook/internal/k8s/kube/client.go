@@ -57,6 +57,8 @@ type Client struct {
 	Namespace string
 	// OnCall, if set before the first call, hears of each one. The status is 0 if none came.
 	OnCall func(method string, status int)
+	// OnRequest, if set before the first call, hears of each one before it is sent.
+	OnRequest func(*http.Request)
 	// Redact, if set before the first call, takes secrets out of the message of each refusal.
 	Redact func(message string) string
 }
@@ -302,6 +304,9 @@ func (c *Client) send(ctx context.Context, call Call) (*http.Response, error) {
 	}
 	if call.Body != nil {
 		request.Header.Set("Content-Type", cmp.Or(call.ContentType, "application/json"))
+	}
+	if c.OnRequest != nil {
+		c.OnRequest(request)
 	}
 	response, err := c.http.Do(request)
 	c.outage.note(err)

@@ -18,7 +18,9 @@ import (
 const (
 	// maxPolicyNames bounds the label "policy". Tenants' copies share a name, and so a series.
 	maxPolicyNames = 200
-	otherPolicies  = "(other)"
+	// maxTenantNames keeps some of those for cluster policies.
+	maxTenantNames = 100
+	otherPolicies  = tally.Other
 )
 
 // Metrics is safe for concurrent use.
@@ -37,6 +39,10 @@ type Metrics struct {
 	mu       sync.Mutex
 	policies map[string]*policyCounters
 	others   policyCounters
+	// tenantNames is how many of policies a tenant's was the first to need.
+	tenantNames int
+
+	calls callCounts
 }
 
 // New returns metrics that are all zero.
@@ -109,22 +115,26 @@ func (m *Metrics) Decided(d server.Decision) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for policy, status := range d.Result.Failures() {
-		m.resultCounter(policy.ID().Name, status).Inc()
+		m.resultCounter(policy.ID(), status).Inc()
 	}
 }
 
 // policyCounters are a policy's series of stile_rule_results_total. Each is nil until it has a result.
 type policyCounters struct{ failures, errors prometheus.Counter }
 
-func (m *Metrics) resultCounter(policy string, status engine.Status) prometheus.Counter {
+func (m *Metrics) resultCounter(id engine.PolicyID, status engine.Status) prometheus.Counter {
+	policy, isTenants := id.Name, id.Namespace != ""
 	counters := m.policies[policy]
-	if counters == nil && len(m.policies) >= maxPolicyNames {
+	if counters == nil && (len(m.policies) >= maxPolicyNames || (isTenants && m.tenantNames >= maxTenantNames)) {
 		m.Dropped("policy_labels")
 		policy, counters = otherPolicies, &m.others
 	}
 	if counters == nil {
 		counters = new(policyCounters)
 		m.policies[policy] = counters
+		if isTenants {
+			m.tenantNames++
+		}
 	}
 	counter := &counters.failures
 	if status == engine.StatusError {

@@ -18,7 +18,7 @@ func TestExemptionsAllocateNothing(t *testing.T) {
 	for object, want := range map[[2]string]Outcome{{"kube-system", "bad-1"}: Exempt, {"shop", "web"}: Allowed} {
 		require.NoError(t, x.request.ParseReview(podReview(object[0], object[1], 0)))
 		var outcome Outcome
-		assert.Zero(t, testing.AllocsPerRun(100, func() { outcome = book.judge(t.Context(), routes["/validate"], x) }), object)
+		assert.Zero(t, testing.AllocsPerRun(100, func() { outcome = book.judge(t.Context(), routes["/validate"], x, 0) }), object)
 		assert.Equal(t, want, outcome, object)
 	}
 }
