@@ -115,6 +115,8 @@ config:
 
 metrics:
   port: 8000
+  # Kyverno's metric names too, for its dashboard and your alerts. A shadow never serves them.
+  kyvernoNames: true
   serviceMonitor:
     enabled: false
     labels: {}

@@ -68,6 +68,9 @@ spec:
             - --owner-cluster-role={{ $.Release.Name }}:webhooks
             - --listen=:{{ $v.port }}
             - --metrics-listen=:{{ $v.metrics.port }}
+            {{- if eq (printf "%v" $v.metrics.kyvernoNames) "false" }}
+            - --kyverno-metrics=false
+            {{- end }}
             - --shutdown-delay=10s
             - --role={{ $role }}
             {{- with $v.policyGroups }}

@@ -16,6 +16,7 @@ func TestManifestsFlags(t *testing.T) {
 		"--set imageVerification.pullSecrets={a/b}":       "--image-pull-secret=a/b\n",
 		"--set imageVerification.tuf.rootConfigMap=tuf":   "- name: tuf-root\n          configMap: {name: \"tuf\"}",
 		"--set imageVerification.secretNamespaces={shop}": "  namespace: \"shop\"\nroleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: \"stile:image-secrets\"}",
+		"--set metrics.kyvernoNames=false":                "- --kyverno-metrics=false\n",
 		"--set replica=3":                                 "at '': additional properties 'replica' not allowed",
 		"--set shadow=yes":                                "at '/shadow': got string, want boolean",
 		"--set port=80":                                   "at '/port': minimum: got 80, want 1,024",
