@@ -10,6 +10,7 @@ var notRun = []struct {
 	reason  string
 }{
 	{regexp.MustCompile(`\bkubectl\b| --cluster\b| --kubeconfig\b`), "it needs a cluster"},
+	{regexp.MustCompile(`^stile top\b`), "it needs a cluster"},
 	{regexp.MustCompile(`^helm template \./chart `), "it needs a chart of the reader's"},
 	{regexp.MustCompile(`^make (test|docs-test)$`), ".ci/run runs it"},
 	{regexp.MustCompile(`^make (run|dist|playground|-C playground wasm wasm-cel)$`), "make dist-test runs it, in a clone"},

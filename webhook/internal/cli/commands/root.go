@@ -50,6 +50,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newCheckCommand(), newScanCommand(), newDisarmCommand(), newArmCommand())
 	root.AddCommand(newLintCommand(), newConsolidateCommand(), newReplayCommand())
 	root.AddCommand(newCRDsCommand(), newManifestsCommand())
+	root.AddCommand(newTopCommand())
 	for _, name := range []string{"create", "docs", "fix", "json", "migrate", "oci"} {
 		root.AddCommand(&cobra.Command{Use: name, Hidden: true, DisableFlagParsing: true, RunE: func(*cobra.Command, []string) error {
 			return fmt.Errorf("the command %q of kyverno is not supported", name)

@@ -11,6 +11,7 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 	"github.com/stile-policy/stile/webhook/internal/serving/caller"
 	"github.com/stile-policy/stile/webhook/internal/serving/server"
+	"github.com/stile-policy/stile/webhook/internal/serving/tally/usage"
 )
 
 // addCallers makes the parts that deal with whoever calls: API servers, strangers and other replicas.
@@ -30,7 +31,7 @@ func (r *Replica) addCallers(positions *kube.Tracker, changed func()) {
 		ServerName: target.Hosts()[0], Passwords: r.paths.Passwords, Log: log,
 		CABundle:  func() []byte { return slices.Concat(r.caBundle(), r.paths.RegisteredCA()) },
 		IsLoaded:  func() bool { return r.Rulebook().Policies != nil },
-		Positions: positions.Positions, LastAnswer: client.LastAnswer, Called: r.replicasAnswered,
+		Positions: positions.Positions, LastAnswer: client.LastAnswer, Called: r.replicasAnswered, Counts: r.counts,
 	})
 	r.prefix = &prefixChoice{paths: r.paths, roll: r.roll, log: log}
 }
@@ -46,7 +47,7 @@ func (r *Replica) replicasAnswered() {
 func (r *Replica) Serving() *server.Cluster {
 	serving := &server.Cluster{KnowsPaths: r.knowsPaths, StripSecret: r.paths.Strip, IsBehind: r.roll.IsBehind}
 	if r.config.Role != RoleBackground {
-		serving.Open = map[string]http.Handler{rollcall.Route: r.roll}
+		serving.Open = map[string]http.Handler{rollcall.Route: r.roll, usage.Route: r.usage}
 		serving.Secret = map[string]http.Handler{registration.ChallengeRoute: r.challenge}
 	}
 	return serving

@@ -62,6 +62,7 @@ func (r *Replica) lead(ctx context.Context, note string) {
 	}
 	if r.config.Role != RoleBackground {
 		group.Go(func() { r.paths.Lead(ctx) })
+		group.Go(func() { r.usage.Lead(ctx) })
 	}
 	// Rules from half the policies would let requests past the other half.
 	select {

@@ -22,6 +22,7 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/cluster/policystatus"
 	"github.com/stile-policy/stile/webhook/internal/cluster/rbac"
 	"github.com/stile-policy/stile/webhook/internal/cluster/registration"
+	"github.com/stile-policy/stile/webhook/internal/cluster/replica/usageserver"
 	"github.com/stile-policy/stile/webhook/internal/cluster/rollcall"
 	"github.com/stile-policy/stile/webhook/internal/cluster/settings"
 	"github.com/stile-policy/stile/webhook/internal/cluster/share"
@@ -91,6 +92,7 @@ type Replica struct {
 	challenge *caller.Challenge
 	sources   *caller.Sources
 	roll      *rollcall.Roll
+	usage     *usageserver.Server
 
 	needsChanged loop.Signal
 	ready        chan struct{}
@@ -155,6 +157,7 @@ func New(ctx context.Context, config Config) *Replica {
 		CheckShare: r.policies.CheckShare, Catalog: r.discovery.Current, RefreshCatalog: r.discovery.Refresh,
 		Client: client.WithRate(50, 100), Shadow: config.Shadow,
 	}
+	r.addUsage()
 	r.addGauges()
 	return r
 }

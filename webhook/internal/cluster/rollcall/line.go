@@ -43,7 +43,8 @@ func newLine(config *Config, base string) *line {
 }
 
 func (l *line) send(ctx context.Context, c *call) (heard answer, err error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	timeout, maxBytes := c.limits()
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	body, _ := json.Marshal(c) // This type always encodes.
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, l.url, bytes.NewReader(body))
@@ -56,7 +57,7 @@ func (l *line) send(ctx context.Context, c *call) (heard answer, err error) {
 		return heard, err
 	}
 	defer func() { _ = response.Body.Close() }()
-	text, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
+	text, err := io.ReadAll(io.LimitReader(response.Body, maxBytes))
 	if err != nil {
 		return heard, err
 	}

@@ -2,6 +2,7 @@ package rollcall
 
 import (
 	"context"
+	"encoding/json"
 	"log/slog"
 	"maps"
 	"sync"
@@ -37,6 +38,8 @@ type Config struct {
 	IsLoaded   func() bool
 	Positions  func() kube.Positions
 	LastAnswer func() time.Time
+	// Counts gives what this replica has counted, for [Roll.Gather], or nil if it has no policies yet.
+	Counts func() json.RawMessage
 	// Called hears of the end of each roll call, and must not block.
 	Called func()
 	Log    *slog.Logger
@@ -50,6 +53,8 @@ type finder interface {
 	callAll(ctx context.Context, c *call, isThorough bool) (members []member, missedNone bool)
 	// heardFrom takes the identity of a replica that has called.
 	heardFrom(identity string)
+	// gather calls every replica on connections of its own, so it may run beside callAll. It gives each replica once.
+	gather(ctx context.Context, c *call) []member
 }
 
 // Roll calls the other replicas, and answers their calls. It is safe for concurrent use.
@@ -62,11 +67,13 @@ type Roll struct {
 
 	mu       sync.Mutex
 	standing standing
+	// lastHeard is when each replica last called or answered, by its identity.
+	lastHeard map[string]time.Time
 }
 
 // New makes no call.
 func New(config Config) *Roll {
-	r := &Roll{config: config, asked: loop.NewSignal()}
+	r := &Roll{config: config, asked: loop.NewSignal(), lastHeard: map[string]time.Time{}}
 	r.census.Store(new(census))
 	if config.URL != "" {
 		r.finder = &behindURL{config: &r.config}
@@ -119,6 +126,9 @@ func (r *Roll) callRoll(ctx context.Context, wasAsked bool) {
 		r.config.Log.Warn("no replica answers at --url from here, so one that falls behind is not noticed", "url", r.config.URL)
 	}
 	for _, m := range next.members {
+		if m.err == nil {
+			r.remember(m.answer.Identity)
+		}
 		if m.isOlderRelease() {
 			next.sawOlderRelease = started
 		}

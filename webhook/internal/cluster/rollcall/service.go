@@ -148,7 +148,8 @@ func isFromReplica(err error) bool {
 }
 
 func (s *behindService) sendByProxy(ctx context.Context, w *way, c *call) (heard answer, err error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	timeout, _ := c.limits()
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	path := kube.Pods.Path(s.config.Service.Namespace, "https:"+w.pod+":"+w.port) + "/proxy" + Route
 	err = s.proxy.Send(ctx, http.MethodPost, path, c, &heard)

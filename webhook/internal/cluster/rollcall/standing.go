@@ -33,6 +33,8 @@ type call struct {
 	// IsCurrent is set if the caller serves, and hears from the API server.
 	IsCurrent bool           `json:"isCurrent"`
 	Positions kube.Positions `json:"positions"`
+	// WantsCounts asks for [Config.Counts] too.
+	WantsCounts bool `json:"wantsCounts,omitempty"`
 }
 
 // answer is what it is told back.
@@ -40,8 +42,9 @@ type answer struct {
 	Identity  string `json:"identity"`
 	IsServing bool   `json:"isServing"`
 	// HasNewestKey is set if it has the key of the caller's first password, and so takes that key's path.
-	HasNewestKey bool           `json:"hasNewestKey"`
-	Positions    kube.Positions `json:"positions"`
+	HasNewestKey bool            `json:"hasNewestKey"`
+	Positions    kube.Positions  `json:"positions"`
+	Counts       json.RawMessage `json:"counts,omitempty"`
 }
 
 // standing is what a replica has learnt of itself from the others' calls.
@@ -77,11 +80,16 @@ func (r *Roll) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 	if heard.Identity != r.config.Identity {
 		r.finder.heardFrom(heard.Identity)
+		r.remember(heard.Identity)
 		r.compareWith(&heard)
+	}
+	var counts json.RawMessage
+	if heard.WantsCounts {
+		counts = r.config.Counts()
 	}
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(answer{ // It fails only if nobody is left to tell.
-		Identity: r.config.Identity, IsServing: r.isServing(), HasNewestKey: match == 0, Positions: r.config.Positions(),
+		Identity: r.config.Identity, IsServing: r.isServing(), HasNewestKey: match == 0, Positions: r.config.Positions(), Counts: counts,
 	})
 }
 

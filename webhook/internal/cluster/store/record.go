@@ -56,6 +56,11 @@ func (s *Source) otherVersions() []string {
 	return []string{"v2beta1", "v2alpha1"}
 }
 
+// Versions are those in which a cluster may serve the kind, the usual one first.
+func (s *Source) Versions() []string {
+	return append([]string{s.Resource.Version}, s.otherVersions()...)
+}
+
 func (s *Source) id(key kube.Key) engine.PolicyID {
 	return engine.PolicyID{Group: s.Resource.Group, Kind: s.Kind, Namespace: key.Namespace, Name: key.Name}
 }
