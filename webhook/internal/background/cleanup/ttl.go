@@ -14,6 +14,7 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/background/work"
 	"github.com/stile-policy/stile/webhook/internal/base/loop"
 	"github.com/stile-policy/stile/webhook/internal/cluster/rbac"
+	"github.com/stile-policy/stile/webhook/internal/k8s/kindmatch"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 	"github.com/stile-policy/stile/webhook/internal/k8s/ttl"
 )
@@ -77,7 +78,7 @@ func expirable(catalog *kube.Catalog, granted *rbac.Granted) (kinds []expiring) 
 			return slices.Contains(served.Verbs, verb) && len(granted.MissingVerbs(served.Group, served.Name, verb)) == 0
 		}
 		// Stile may list and delete reports in order to write them. With no user for cleanup, it would poll them all for nothing.
-		if served.Group == "wgpolicyk8s.io" && !can("watch") {
+		if kindmatch.IsReportGroup(served.Group) && !can("watch") {
 			continue
 		}
 		// The other group of Events has the same objects.

@@ -14,6 +14,7 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/background/work"
 	"github.com/stile-policy/stile/webhook/internal/input/decode"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+	"github.com/stile-policy/stile/webhook/internal/k8s/policygroup"
 )
 
 // ErrNotOwned is why an object that someone else made is left as it is.
@@ -62,7 +63,11 @@ func (g *Generator) Ensure(ctx context.Context, options *Options, text []byte, s
 	if err != nil {
 		return made, err
 	}
-	wanted.relabel(labelsFor(options.Owner, options.Trigger, source))
+	labels := labelsFor(options.Owner, options.Trigger, source)
+	if g.Index.config.Groups != policygroup.Both {
+		labels[work.ManagedByLabel] = work.ManagedApart
+	}
+	wanted.relabel(labels)
 	if source.UID != "" { // A copy does not take over its source's state.
 		delete(wanted, "status")
 		delete(wanted.part("metadata"), "deletionTimestamp")
@@ -141,6 +146,10 @@ func (g *Generator) update(ctx context.Context, options *Options, resource kube.
 		return meta, nil
 	case isOwned && found.Trigger.UID != options.Trigger.UID && found.Trigger.UID != "" && !options.Claim && !isHeir && !wasOurs:
 		return meta, nil // It stays with the other trigger.
+	}
+	// A Kyverno that runs the same rule would put its mark back, and neither would ever rest.
+	if meta.Labels[work.ManagedByLabel] == work.ManagedBy {
+		wanted.part("metadata").part("labels")[work.ManagedByLabel] = work.ManagedBy
 	}
 	write := func(method string, o manifest) (*kube.Meta, error) {
 		o.part("metadata")["resourceVersion"] = meta.ResourceVersion

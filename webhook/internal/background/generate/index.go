@@ -10,6 +10,7 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/background/metawatch"
 	"github.com/stile-policy/stile/webhook/internal/background/work"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+	"github.com/stile-policy/stile/webhook/internal/k8s/policygroup"
 )
 
 // IndexConfig is what an [Index] needs.
@@ -17,6 +18,7 @@ type IndexConfig struct {
 	Client *kube.Client
 	Writer *work.Writer
 	Exists RuleExists
+	Groups policygroup.Choice
 	// Drifted hears of an object that someone else has written or deleted, and reports whether
 	// its rule synchronizes. It may block.
 	Drifted func(context.Context, Object) bool
@@ -66,7 +68,7 @@ func (x *Index) watch(ctx context.Context, resource kube.Resource) {
 			x.dropIfDeleted(e)
 		}
 	}
-	x.config.Client.Watch(ctx, kube.Selection{Resource: resource, LabelSelector: policyLabel, MetadataOnly: true}, kube.Handler{
+	x.config.Client.Watch(ctx, kube.Selection{Resource: resource, LabelSelector: selectorFor(x.config.Groups), MetadataOnly: true}, kube.Handler{
 		Upsert: func(meta *kube.Meta, _ json.RawMessage) {
 			isOwn := x.config.Writer.Wrote(resource, meta)
 			current, displaced := x.put(resource, meta)

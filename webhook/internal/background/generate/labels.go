@@ -9,6 +9,7 @@ import (
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/background/work"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+	"github.com/stile-policy/stile/webhook/internal/k8s/policygroup"
 )
 
 // These are Kyverno's. They are the only record of what was generated, and why.
@@ -95,7 +96,20 @@ func (exists RuleExists) parse(resource kube.Resource, meta *kube.Meta) (Object,
 
 // IsMadeBy reports whether an object has the labels of one that the policy generated.
 func IsMadeBy(meta *kube.Meta, policy engine.PolicyID) bool {
-	return meta.Labels[policyLabel] == labelValue(policy.Name) && meta.Labels[policyNamespaceLabel] == policy.Namespace
+	isSameGroup := (meta.Labels[ruleLabel] == "") == (policy.Group == policygroup.CEL)
+	return isSameGroup && meta.Labels[policyLabel] == labelValue(policy.Name) && meta.Labels[policyNamespaceLabel] == policy.Namespace
+}
+
+// selectorFor selects what the groups' policies have generated. Only the kyverno.io kinds have rules.
+func selectorFor(groups policygroup.Choice) string {
+	switch groups {
+	case policygroup.Classic:
+		return policyLabel + "," + ruleLabel
+	case policygroup.CEL:
+		return policyLabel + ",!" + ruleLabel
+	default:
+		return policyLabel
+	}
 }
 
 func labelsFor(owner Owner, trigger kube.Reference, source engine.Origin) map[string]string {

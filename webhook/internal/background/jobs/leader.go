@@ -63,6 +63,7 @@ func (c *Controller) Lead(ctx context.Context, notes []string) {
 	l.triggers = metawatch.New(c.Env.Client, metawatch.Handler{Changed: l.triggerChanged, Gone: l.triggerGone, Listed: func(kube.Resource) { l.replan() }}, c.Env.Log)
 	l.index = generate.NewIndex(generate.IndexConfig{
 		Client: c.Env.Client, Writer: c.Writer, Exists: c.table.exists, Drifted: l.drifted, Listed: l.generatedListed, Learned: l.replan, Log: c.Env.Log,
+		Groups: c.Env.Policies.Groups(),
 	}, resourcesNamed(inherited.Generated))
 	l.requests = l.newFollower()
 	c.leader.Store(l)

@@ -46,6 +46,12 @@ func (l *leader) planRemovals(policies []*policy, catalog *kube.Catalog) {
 		}
 	}
 	for _, id := range l.rules.Policies() {
+		if !l.Env.Policies.Groups().Has(id.Group) { // Its objects are now Kyverno's to keep or delete.
+			for _, rule := range l.rules.AllOf(id) {
+				l.forgetRule(rule.Key)
+			}
+			continue
+		}
 		// A policy that does not compile has not lost its rules.
 		if record, _ := l.Env.Policies.Record(id); record.Problem != nil {
 			continue

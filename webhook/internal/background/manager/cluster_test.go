@@ -43,6 +43,8 @@ type cluster struct {
 	compacted int
 	// latency is how long each call but a watch takes.
 	latency time.Duration
+	// hasOpenReports adds that API to wgpolicyk8s.io.
+	hasOpenReports bool
 }
 
 type address struct{ group, namespace, resource, name string }
@@ -215,7 +217,12 @@ func (c *cluster) answer(r *http.Request) (status int, body any) {
 	case r.URL.Path == "/api":
 		return http.StatusOK, discoveryOf("", "v1", map[string]string{"configmaps": "ConfigMap", "secrets": "Secret", "services": "Service", "namespaces": "Namespace"})
 	case r.URL.Path == "/apis":
-		return http.StatusOK, discoveryOf("wgpolicyk8s.io", "v1alpha2", map[string]string{"policyreports": "PolicyReport", "clusterpolicyreports": "ClusterPolicyReport"})
+		groups := discoveryOf("wgpolicyk8s.io", "v1alpha2", map[string]string{"policyreports": "PolicyReport", "clusterpolicyreports": "ClusterPolicyReport"})
+		if c.hasOpenReports {
+			more := discoveryOf("openreports.io", "v1alpha1", map[string]string{"reports": "Report"})
+			groups["items"] = append(groups["items"].([]object), more["items"].([]object)...)
+		}
+		return http.StatusOK, groups
 	}
 	at, sent := addressOf(r.URL.Path), object{}
 	if r.Body != nil {

@@ -28,6 +28,7 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/cluster/store"
 	"github.com/stile-policy/stile/webhook/internal/k8s/blob"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+	"github.com/stile-policy/stile/webhook/internal/k8s/policygroup"
 	"github.com/stile-policy/stile/webhook/internal/serving/metrics"
 	"github.com/stile-policy/stile/webhook/internal/serving/server"
 )
@@ -116,7 +117,10 @@ func New(config Config) *Manager {
 	if config.Reports != ReportNone {
 		env := *m.env
 		env.Client, env.Host = spare, work.LimitedHost{Host: config.Host.WithClient(spare.BeforeEachWrite(nil))}
-		m.reports = policyreport.New(&env, policyreport.Config{MinAge: config.ReportMinAge, Interval: config.ScanInterval, FailuresOnly: config.Reports == ReportFailures})
+		m.reports = policyreport.New(&env, policyreport.Config{
+			MinAge: config.ReportMinAge, Interval: config.ScanInterval, FailuresOnly: config.Reports == ReportFailures,
+			API: config.ReportAPI, Store: m.store.For("reports"),
+		})
 		m.results = newPendingResults(&env, m.reports.Note)
 	}
 	m.jobs = jobs.New(jobs.Config{
@@ -132,6 +136,7 @@ func New(config Config) *Manager {
 	config.Metrics.Gauge("waiting_reports", "Objects whose reports are still to be looked at.", m.reports.Len)
 	config.Metrics.Gauge("waiting_events", "Events that are still to be written.", m.env.Events.Len)
 	config.Metrics.Gauge("scans", "Scans that this replica has finished.", m.reports.Scans)
+	config.Metrics.WatchViolations(m.reports.Violations)
 	return m
 }
 
@@ -202,7 +207,14 @@ func (m *Manager) Run(ctx context.Context) {
 
 // Lead does all that can be derived from the cluster, until ctx ends. Each note is an earlier leader's [Manager.Progress].
 func (m *Manager) Lead(ctx context.Context, notes ...string) {
-	together(ctx, func(ctx context.Context) { m.jobs.Lead(ctx, notes) }, m.reports.Lead, m.scheduler.Lead, m.reaper.Lead)
+	together(ctx, func(ctx context.Context) { m.jobs.Lead(ctx, notes) }, m.reports.Lead, m.scheduler.Lead, m.reap)
+}
+
+// reap leaves the label for a time to live, which is of neither group, to a Kyverno beside Stile.
+func (m *Manager) reap(ctx context.Context) {
+	if m.env.Policies.Groups() == policygroup.Both {
+		m.reaper.Lead(ctx)
+	}
 }
 
 // Progress is what the next leader must know, or "" if there is nothing new.

@@ -13,10 +13,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/background/policyreport"
 	"github.com/stile-policy/stile/webhook/internal/cluster/lookup"
 	"github.com/stile-policy/stile/webhook/internal/cluster/settings"
 	"github.com/stile-policy/stile/webhook/internal/cluster/store"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+	"github.com/stile-policy/stile/webhook/internal/k8s/policygroup"
 	"github.com/stile-policy/stile/webhook/internal/serving/metrics"
 	"github.com/stile-policy/stile/webhook/internal/serving/server"
 )
@@ -33,6 +35,9 @@ type replica struct {
 	namespace string
 	// marksNothing stands for a webhook that has failed open.
 	marksNothing bool
+	// groups and reportAPI are the flags of the next start.
+	groups    policygroup.Choice
+	reportAPI policyreport.API
 }
 
 func withReplica(t *testing.T, test func(*testing.T, *replica)) {
@@ -57,11 +62,11 @@ func (r *replica) follow(progress string) (lead func()) {
 	var m *Manager
 	source := &settings.Source{Client: client, ConfigMap: kube.Key{Namespace: "stile", Name: "stile"}, Changed: func() {}, Log: log}
 	policies := store.New(store.Config{
-		Client: client, ExceptionNamespaces: []string{"*"}, RequirementsChanged: func() {}, RecordChanged: func(engine.PolicyID) {}, Log: log,
+		Client: client, Groups: r.groups, ExceptionNamespaces: []string{"*"}, RequirementsChanged: func() {}, RecordChanged: func(engine.PolicyID) {}, Log: log,
 		Replaced: func(id engine.PolicyID, old, next *engine.Policy) { m.Replaced(id, old, next) },
 	})
 	m = New(Config{
-		Options: Options{WritesPerSecond: 50, Reports: ReportAll, ReportMinAge: time.Second, ScanInterval: time.Hour, Events: true},
+		Options: Options{WritesPerSecond: 50, Reports: ReportAll, ReportAPI: r.reportAPI, ReportMinAge: time.Second, ScanInterval: time.Hour, Events: true},
 		Client:  client, Discovery: discovery, Policies: policies, Settings: source.Current, NeedsChanged: func(engine.PolicyID) {},
 		Host:    lookup.New(ctx, lookup.Config{Client: client, Discovery: discovery, Log: log}),
 		MarkKey: func() string { return "key" }, Name: "stile", Namespace: "stile", Metrics: metrics.New(), Log: log, maxTasks: 100,

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stile-policy/stile/webhook/internal/background/work"
 	"github.com/stile-policy/stile/webhook/internal/base/fair"
 	"github.com/stile-policy/stile/webhook/internal/base/loop"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
@@ -16,6 +15,7 @@ import (
 // pass is one scan. Of each report it holds a few words, and of the objects, one.
 type pass struct {
 	*scanner
+	form             form
 	reports          map[string]stored // by the object's uid
 	objects, changed int
 }
@@ -25,7 +25,8 @@ type stored struct {
 	// scanned is the digest of the entries that a scan gave.
 	scanned digest
 	// isStale is set if some other entry is of a rule that is gone.
-	isStale bool
+	isStale      bool
+	hasLeftovers bool
 }
 
 func (p *pass) run(ctx context.Context, kinds []kube.Served, namespaces []string) error {
@@ -36,14 +37,26 @@ func (p *pass) run(ctx context.Context, kinds []kube.Served, namespaces []string
 		}
 		return []string{everywhere}
 	}
-	for resource, isNamespaced := range map[kube.Resource]bool{namespacedReports: true, clusterReports: false} {
+	var err error
+	p.form, err = p.home(ctx)
+	if err != nil {
+		return err
+	}
+	p.violations.beginRound()
+	for _, isNamespaced := range []bool{true, false} {
+		resource, _ := p.form.api.resource(isNamespaced)
 		for _, namespace := range scopes(isNamespaced) {
 			if err := p.readReports(ctx, kube.Selection{Resource: resource, Namespace: namespace}); err != nil {
 				return err
 			}
 		}
 	}
+	p.violations.dropUnseen(namespaces)
 	var errs []error
+	if namespaces[0] == everywhere {
+		defer p.violations.publish()
+		errs = append(errs, p.findLeftovers(ctx))
+	}
 	for _, served := range kinds {
 		for _, namespace := range scopes(served.Namespaced) {
 			errs = append(errs, p.compare(ctx, &served, namespace))
@@ -55,23 +68,24 @@ func (p *pass) run(ctx context.Context, kinds []kube.Served, namespaces []string
 	// What is left is of objects that are gone, or that no scan looks at any more.
 	for _, report := range p.reports {
 		if report.isStale || report.scanned != digestOf() {
-			p.waiting.PutLast(ctx, keyOf(report.object), update{object: report.object, hasReport: true})
+			p.waiting.PutLast(ctx, keyOf(report.object), update{object: report.object, hasReport: true, hasLeftovers: report.hasLeftovers})
 		}
 	}
 	return nil
 }
 
 func (p *pass) readReports(ctx context.Context, selection kube.Selection) error {
-	selection.LabelSelector = work.ManagedByLabel + "=" + work.ManagedBy
+	selection.LabelSelector = p.form.selector()
 	return p.paced(ctx, selection, func(item json.RawMessage) error {
 		var d document
-		if json.Unmarshal(item, &d) != nil || !d.isOurs() {
+		if json.Unmarshal(item, &d) != nil || !p.form.fits(&d.Meta, d.Scope.UID) {
 			return nil
 		}
+		p.count(d.Scope, p.wanted(slices.Clone(d.Results)))
 		noted := p.wanted(p.stillNoted(d.Results))
 		total := len(d.Results)
 		scanned := slices.DeleteFunc(d.Results, func(e Entry) bool { return e.Properties[processKey] != fromScan })
-		p.reports[d.Scope.UID] = stored{d.Scope, digestOf(scanned...), len(noted)+len(scanned) != total}
+		p.reports[d.Scope.UID] = stored{object: d.Scope, scanned: digestOf(scanned...), isStale: len(noted)+len(scanned) != total}
 		return nil
 	}, func() {})
 }
@@ -91,7 +105,7 @@ func (p *pass) compare(ctx context.Context, served *kube.Served, namespace strin
 		entries, _ = fit(p.wanted(entries))
 		p.objects++
 		if report.isStale || (hasReport && digestOf(entries...) != report.scanned) || (!hasReport && entries != nil) {
-			differing = append(differing, update{object: served.Reference(object.Meta.Key(), object.Meta.UID), hasReport: hasReport})
+			differing = append(differing, update{object: served.Reference(object.Meta.Key(), object.Meta.UID), hasReport: hasReport, hasLeftovers: report.hasLeftovers})
 		}
 		return err
 	}, func() {

@@ -15,15 +15,10 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
 
-var (
-	namespacedReports = kube.Resource{Group: "wgpolicyk8s.io", Version: "v1alpha2", Name: "policyreports"}
-	clusterReports    = kube.Resource{Group: "wgpolicyk8s.io", Version: "v1alpha2", Name: "clusterpolicyreports"}
-)
-
 // maxResultBytes keeps a report well inside what etcd stores.
 const maxResultBytes = 768 << 10
 
-// document is a PolicyReport or a ClusterPolicyReport. As in Kyverno, it is named by its object's uid.
+// document is one object's report, which has the same fields in either API.
 type document struct {
 	APIVersion string         `json:"apiVersion"`
 	Kind       string         `json:"kind"`
@@ -33,41 +28,56 @@ type document struct {
 	Results    []Entry        `json:"results"`
 }
 
-func (d *document) isOurs() bool {
-	return d.Meta.Labels[work.ManagedByLabel] == work.ManagedBy && d.Meta.Name == d.Scope.UID
-}
-
-func resourceFor(object kube.Reference) (resource kube.Resource, kind string) {
-	if object.Namespace == "" {
-		return clusterReports, "ClusterPolicyReport"
-	}
-	return namespacedReports, "PolicyReport"
-}
-
-// write makes an object's report hold what a scan found, with the results that only requests gave.
-func (r *Reporter) write(ctx context.Context, object kube.Reference, scanned, noted []Entry) error {
-	resource, kind := resourceFor(object)
-	d := document{Meta: kube.Meta{Namespace: object.Namespace, Name: object.UID}}
-	err := r.env.Client.Get(ctx, resource.Path(object.Namespace, object.UID), &d)
-	exists := err == nil
-	if (!exists && !kube.IsAbsent(err)) || (exists && !d.isOurs()) {
+// save makes an object's report hold what a scan found, with the results that only requests gave.
+func (r *Reporter) save(ctx context.Context, u update, scanned []Entry) error {
+	home, leftovers, err := r.locate(ctx, u)
+	if err != nil {
 		return err
 	}
-	before := d.Results
-	d.Results, d.Summary = fit(r.wanted(overlay(overlay(r.stillNoted(before), noted), scanned)))
+	var moved []Entry
+	for i := range leftovers {
+		moved = overlay(moved, leftovers[i].Results)
+	}
+	if err := r.write(ctx, home, u.object, moved, overlay(u.noted, scanned)); err != nil {
+		return err
+	}
+	return r.deleteLeftovers(ctx, leftovers)
+}
+
+// locate gives the form of an object's report, and the reports that it has in others.
+func (r *Reporter) locate(ctx context.Context, u update) (home form, leftovers []leftoverReport, err error) {
+	home, err = r.home(ctx)
+	if err == nil && u.hasLeftovers {
+		leftovers, err = r.readLeftovers(ctx, home, u.object)
+	}
+	return home, leftovers, err
+}
+
+// write lays fresh results over those of the report, and those over the ones that are moved from another.
+func (r *Reporter) write(ctx context.Context, home form, object kube.Reference, moved, fresh []Entry) error {
+	resource, kind := home.api.resource(object.Namespace != "")
+	d := document{Meta: kube.Meta{Namespace: object.Namespace, Name: home.name(object.UID)}}
+	err := r.env.Client.Get(ctx, resource.Path(object.Namespace, d.Meta.Name), &d)
+	exists := err == nil
+	if (!exists && !kube.IsAbsent(err)) || (exists && !home.fits(&d.Meta, d.Scope.UID)) {
+		return err
+	}
+	before, known := d.Results, overlay(moved, d.Results)
+	d.Results, d.Summary = fit(r.wanted(overlay(r.stillNoted(known), fresh)))
+	r.count(object, d.Results)
 	switch {
 	case digestOf(d.Results...) == digestOf(before...):
 		return nil
 	case len(d.Results) == 0:
 		return r.env.Client.DeleteExactly(ctx, resource, &d.Meta, "")
 	}
-	news := stamp(d.Results, before)
+	news := stamp(d.Results, known)
 	d.APIVersion, d.Kind, d.Scope = resource.APIVersion(), kind, object
-	d.Meta.Labels = kube.With(d.Meta.Labels, work.ManagedByLabel, work.ManagedBy)
+	d.Meta.Labels = kube.With(d.Meta.Labels, work.ManagedByLabel, home.managedBy())
 	d.Meta.OwnerReferences = []kube.Owner{{APIVersion: object.APIVersion, Kind: object.Kind, Name: object.Name, UID: object.UID}}
 	method, name := http.MethodPost, ""
 	if exists {
-		method, name = http.MethodPut, object.UID
+		method, name = http.MethodPut, d.Meta.Name
 	}
 	if err := r.env.Client.Send(ctx, method, resource.Path(object.Namespace, name), d, nil); err != nil {
 		return err
@@ -76,11 +86,19 @@ func (r *Reporter) write(ctx context.Context, object kube.Reference, scanned, no
 	return nil
 }
 
-// remove deletes the report of an object that is gone, in case the garbage collector has not.
-func (r *Reporter) remove(ctx context.Context, object kube.Reference) error {
-	resource, _ := resourceFor(object)
+// remove deletes the reports of an object that is gone, in case the garbage collector has not.
+func (r *Reporter) remove(ctx context.Context, u update) error {
+	r.count(u.object, nil)
+	home, leftovers, err := r.locate(ctx, u)
+	if err == nil {
+		err = r.deleteLeftovers(ctx, leftovers)
+	}
+	if err != nil {
+		return err
+	}
+	resource, _ := home.api.resource(u.object.Namespace != "")
 	var d document
-	if err := r.env.Client.Get(ctx, resource.Path(object.Namespace, object.UID), &d); err != nil || !d.isOurs() {
+	if err := r.env.Client.Get(ctx, resource.Path(u.object.Namespace, home.name(u.object.UID)), &d); err != nil || !home.fits(&d.Meta, d.Scope.UID) {
 		return err
 	}
 	return r.env.Client.DeleteExactly(ctx, resource, &d.Meta, "")

@@ -17,6 +17,7 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/background/work"
 	"github.com/stile-policy/stile/webhook/internal/base/loop"
 	"github.com/stile-policy/stile/webhook/internal/cluster/store"
+	"github.com/stile-policy/stile/webhook/internal/k8s/blob"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kindmatch"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
 )
@@ -37,6 +38,9 @@ type Config struct {
 	MinAge       time.Duration
 	Interval     time.Duration
 	FailuresOnly bool
+	API          API
+	// Store keeps the choice of the API.
+	Store blob.Store
 }
 
 // Reporter is safe for concurrent use. A nil Reporter reports nothing.
@@ -46,6 +50,7 @@ type Reporter struct {
 	waiting  *queue.Queue[objectKey, update]
 	unnamed  *queue.Queue[kube.Reference, []unnamed] // by kind and namespace
 	scanner  atomic.Pointer[scanner]                 // nil unless this replica leads
+	api      atomic.Pointer[API]                     // nil until the replicas have agreed
 	scans    atomic.Int64
 	noted    *allowance
 	failures rate.Sometimes
@@ -69,12 +74,15 @@ type update struct {
 	// oldVersion, if the object still has it, shows that the request behind noted was not stored.
 	oldVersion string
 	hasReport  bool
-	tries      int
+	// hasLeftovers is set if the object has a report in a former form.
+	hasLeftovers bool
+	tries        int
 }
 
 func merge(a, b update) update {
 	if a.object.UID == "" || b.object.UID == "" || a.object.UID == b.object.UID {
 		b.object.UID, b.hasReport = max(a.object.UID, b.object.UID), a.hasReport || b.hasReport
+		b.hasLeftovers = a.hasLeftovers || b.hasLeftovers
 		if b.noted = overlay(a.noted, b.noted); b.seen.IsZero() {
 			b.seen, b.oldVersion = a.seen, a.oldVersion
 		}
@@ -84,6 +92,7 @@ func merge(a, b update) update {
 
 // New returns a reporter that writes nothing until it runs.
 func New(env *work.Env, config Config) *Reporter {
+	config.API = cmp.Or(config.API, Auto)
 	r := &Reporter{
 		env: env, config: config, noted: newAllowance(), failures: rate.Sometimes{Interval: time.Minute},
 		waiting: queue.New(queue.Config[objectKey, update]{
@@ -169,7 +178,7 @@ func (r *Reporter) refresh(ctx context.Context, u update) (wait time.Duration, _
 	text, meta, err := r.env.Fetch(ctx, served.Resource, u.object.Key(), u.object.UID)
 	switch {
 	case err == nil && text == nil && u.hasReport:
-		return 0, r.remove(ctx, u.object)
+		return 0, r.remove(ctx, u)
 	case err != nil || text == nil:
 		return 0, err
 	}
@@ -184,7 +193,8 @@ func (r *Reporter) refresh(ctx context.Context, u update) (wait time.Duration, _
 	if err != nil {
 		return 0, err
 	}
-	return 0, r.write(ctx, served.Reference(meta.Key(), meta.UID), scanned, u.noted)
+	u.object = served.Reference(meta.Key(), meta.UID)
+	return 0, r.save(ctx, u, scanned)
 }
 
 // restAfter leaves the processors to admission. The write budget and a scan's rests count
@@ -220,11 +230,6 @@ func (r *Reporter) scan(ctx context.Context, served *kube.Served, item []byte) (
 		entries = append(entries, newEntry(&results[i], object, fromScan))
 	}
 	return overlay(nil, entries), cmp.Or(err, ctx.Err())
-}
-
-func (r *Reporter) isInstalled() bool {
-	catalog := r.env.Discovery.Current()
-	return catalog != nil && slices.ContainsFunc(catalog.Served, func(s kube.Served) bool { return s.Resource == namespacedReports })
 }
 
 // IsScanned reports whether a scan gives the result, so that it need not be noted.

@@ -27,8 +27,9 @@ const (
 // scanner compares the reports with their objects, and hands the reporter those that differ.
 type scanner struct {
 	*Reporter
-	watcher *metawatch.Watcher
-	wake    loop.Signal
+	watcher    *metawatch.Watcher
+	wake       loop.Signal
+	violations *violations
 	// asked has the namespaces to scan, as its keys.
 	asked sync.Map
 }
@@ -72,13 +73,15 @@ func (r *Reporter) Lead(ctx context.Context) {
 	if r == nil {
 		return
 	}
-	s := &scanner{Reporter: r, wake: loop.NewSignal()}
+	s := &scanner{Reporter: r, wake: loop.NewSignal(), violations: newViolations()}
 	s.watcher = metawatch.New(r.env.Client, metawatch.Handler{
 		Changed: func(_ context.Context, served *kube.Served, object metawatch.Object, _ *kube.Meta, _ bool) {
 			r.later(update{object: served.Reference(object.Key, object.UID)}, max(settle, r.untilOldEnough(object.Created.Time())))
 		},
 		Gone: func(_ context.Context, served *kube.Served, object metawatch.Object) {
-			r.waiting.Forget(keyOf(served.Reference(object.Key, object.UID)))
+			gone := served.Reference(object.Key, object.UID)
+			r.waiting.Forget(keyOf(gone))
+			r.count(gone, nil)
 		},
 		Listed: func(kube.Resource) { s.ask() },
 	}, r.env.Log)
@@ -97,6 +100,7 @@ func (s *scanner) run(ctx context.Context) {
 		kinds := s.kinds()
 		s.watcher.Watch(ctx, kinds)
 		if !s.isInstalled() {
+			s.failures.Do(func() { s.env.Log.Warn("no reports are written", "report-api", s.config.API, "error", errNotInstalled) })
 			continue
 		}
 		var namespaces []string

@@ -152,6 +152,8 @@ func Outline(served *kube.Served, meta *kube.Meta) []byte {
 const (
 	ManagedByLabel = "app.kubernetes.io/managed-by"
 	ManagedBy      = "kyverno"
+	// ManagedApart is the mark while a Kyverno serves the other group, and is to keep its hands off.
+	ManagedApart = "stile"
 )
 
 // Recover is to be deferred around each piece of work, so that a fault in it cannot take the webhook down.

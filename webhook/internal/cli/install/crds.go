@@ -9,8 +9,13 @@ import (
 )
 
 // CRDs returns every file in the chart's folder definitions, as one YAML stream.
-func CRDs() ([]byte, error) {
-	paths, err := fs.Glob(chart.Files, "stile/definitions/*.yaml")
+func CRDs() ([]byte, error) { return joinFiles("stile/definitions/*.yaml") }
+
+// OpenReportsCRDs returns those of openreports.io, which are installed only when they are asked for.
+func OpenReportsCRDs() ([]byte, error) { return joinFiles("stile/definitions/openreports/*.yaml") }
+
+func joinFiles(pattern string) ([]byte, error) {
+	paths, err := fs.Glob(chart.Files, pattern)
 	if err != nil {
 		return nil, err
 	}

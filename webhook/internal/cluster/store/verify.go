@@ -13,7 +13,7 @@ func (s *Store) IsCurrent(ctx context.Context, id engine.PolicyID) (bool, error)
 	record, exists := s.Record(id)
 	sources := append([]*Source{&ClusterPolicies, &Policies}, otherPolicies...)
 	i := slices.IndexFunc(sources, func(source *Source) bool { return source.Resource.Group == id.Group && source.Kind == id.Kind })
-	if i < 0 {
+	if i < 0 || !s.config.Groups.Has(id.Group) {
 		return false, nil
 	}
 	resource := sources[i].Resource

@@ -36,7 +36,10 @@ func Watched(job engine.Job) []engine.Trigger {
 }
 
 // IsReported tells the kinds that can have a report.
-func IsReported(group, kind string) bool { return group != "wgpolicyk8s.io" && kind != "Event" }
+func IsReported(group, kind string) bool { return !IsReportGroup(group) && kind != "Event" }
+
+// IsReportGroup reports whether an API group is one of policy reports.
+func IsReportGroup(group string) bool { return group == "wgpolicyk8s.io" || group == "openreports.io" }
 
 // Names reports whether a trigger is about the resource, or about one of its subresources.
 func Names(t engine.Trigger, served *kube.Served) bool {

@@ -1,6 +1,7 @@
 {{- /* Without a cluster to ask, as in `helm template`, a CRD could replace Kyverno's, so there is none. */ -}}
 {{- if and .Values.crds.install (lookup "v1" "Namespace" "" "kube-system") }}
-{{- range $path, $_ := .Files.Glob "definitions/*.yaml" }}
+{{- $pattern := ternary "definitions/**.yaml" "definitions/*.yaml" (eq (toString .Values.background.reportAPI) "openreports.io") }}
+{{- range $path, $_ := .Files.Glob $pattern }}
 {{- $crd := $.Files.Get $path | fromYaml }}
 {{- $live := lookup $crd.apiVersion $crd.kind "" $crd.metadata.name }}
 {{- $notes := dig "metadata" "annotations" dict $live }}
