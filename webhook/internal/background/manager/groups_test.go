@@ -2,6 +2,7 @@ package manager
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 )
 
 const (
+	chosenAPI     = "/api/v1/namespaces/stile/secrets/stile-reports-api"
 	policyReports = "/apis/wgpolicyk8s.io/v1alpha2/namespaces/shop/policyreports/"
 	openReports   = "/apis/openreports.io/v1alpha1/namespaces/shop/reports/"
 )
@@ -65,7 +67,7 @@ func TestBesideKyvernoOnlyNewObjectsGetStilesMark(t *testing.T) {
 func TestAutoFollowsKyvernosLatestReportAndThenStays(t *testing.T) {
 	withReplica(t, func(t *testing.T, r *replica) {
 		r.stop()
-		r.delete("/api/v1/namespaces/stile/secrets/stile-reports-api")
+		r.delete(chosenAPI)
 		r.do(func() { r.hasOpenReports = true })
 		r.put(trigger, selected)
 		uid := r.uid(trigger)
@@ -148,5 +150,18 @@ func TestBesideKyvernoTheTimeToLiveIsLeftToIt(t *testing.T) {
 		r.groups = policygroup.Both
 		r.restart()
 		assert.Nil(t, r.get(source))
+	})
+}
+
+func TestTheAPIThatVersionOneHasStoredIsKept(t *testing.T) {
+	withReplica(t, func(t *testing.T, r *replica) {
+		fixture, err := os.ReadFile("testdata/reports-api-v1.json")
+		require.NoError(t, err)
+		r.put(chosenAPI, string(fixture))
+		r.do(func() { r.hasOpenReports = true })
+		r.restart()
+		r.put(trigger, selected)
+		r.put(clusterPolicy, needsOwner)
+		assert.NotNil(t, r.get(openReports+r.uid(trigger)))
 	})
 }

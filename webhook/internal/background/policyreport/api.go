@@ -91,6 +91,12 @@ func (r *Reporter) agreeOnAPI(ctx context.Context) (API, error) {
 
 // apiInUse goes by the report that was written last, since Kyverno leaves the old ones when it changes its API.
 func (r *Reporter) apiInUse(ctx context.Context) (API, error) {
+	// An aggregated API that is down has not been uninstalled.
+	for _, failed := range r.env.Discovery.Current().FailedGroups {
+		if r.config.API == Auto && slices.Contains(apis, API(failed)) {
+			return "", fmt.Errorf("%s does not answer", failed)
+		}
+	}
 	usable := slices.DeleteFunc(slices.Clone(apis), func(api API) bool { return !r.mayUse(api) })
 	switch len(usable) {
 	case 0:
