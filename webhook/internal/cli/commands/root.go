@@ -48,7 +48,7 @@ func newRootCommand() *cobra.Command {
 	})
 	root.AddCommand(newServeCommand(), newApplyCommand(), newTestCommand(), newJPCommand(), newVersionCommand())
 	root.AddCommand(newCheckCommand(), newScanCommand(), newDisarmCommand(), newArmCommand())
-	root.AddCommand(newLintCommand(), newConsolidateCommand(), newReplayCommand())
+	root.AddCommand(newLintCommand(), newConsolidateCommand(), newReplayCommand(), newWhyCommand())
 	root.AddCommand(newCRDsCommand(), newManifestsCommand())
 	root.AddCommand(newTopCommand())
 	for _, name := range []string{"create", "docs", "fix", "json", "migrate", "oci"} {

@@ -36,7 +36,7 @@ var madeBy = map[string][]string{
 }
 
 // newCELException reads the name from the request, which has one for a deletion too.
-// Only where Kubernetes has yet to generate it does it read the object.
+// Only where Kubernetes has yet to generate it does it read the object. A name that ends in * is a prefix.
 func newCELException(metadata objectMeta, policy engine.PolicyID, id offline.ResourceID) celException {
 	e := celException{APIVersion: "policies.kyverno.io/v1", Kind: "PolicyException", Metadata: metadata}
 	e.Metadata.Namespace = policy.Namespace
@@ -45,10 +45,16 @@ func newCELException(metadata objectMeta, policy engine.PolicyID, id offline.Res
 		e.Spec.MatchConditions = append(e.Spec.MatchConditions, matchCondition{"namespace", fmt.Sprintf("request.namespace == %q", id.Namespace)})
 	}
 	isResource := fmt.Sprintf("request.kind.kind == %q && request.name == %q", id.Kind, id.Name)
-	if kinds := madeBy[id.Kind]; kinds != nil {
-		isResource = fmt.Sprintf(`(%s) || (request.kind.kind in ["%s"] && (request.name.startsWith(%[3]q) || object.metadata.?generateName.orValue("").startsWith(%[3]q)))`,
-			isResource, strings.Join(kinds, `", "`), id.Name+"-")
+	if prefix, isPrefix := strings.CutSuffix(id.Name, "*"); isPrefix {
+		isResource = namedAfter(prefix, append([]string{id.Kind}, madeBy[id.Kind]...))
+	} else if kinds := madeBy[id.Kind]; kinds != nil {
+		isResource = fmt.Sprintf("(%s) || (%s)", isResource, namedAfter(id.Name+"-", kinds))
 	}
 	e.Spec.MatchConditions = append(e.Spec.MatchConditions, matchCondition{"resource", isResource})
 	return e
+}
+
+func namedAfter(prefix string, kinds []string) string {
+	return fmt.Sprintf(`request.kind.kind in ["%s"] && (request.name.startsWith(%[2]q) || object.metadata.?generateName.orValue("").startsWith(%[2]q))`,
+		strings.Join(kinds, `", "`), prefix)
 }

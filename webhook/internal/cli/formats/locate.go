@@ -20,6 +20,11 @@ type locator struct {
 	written, mutated any
 }
 
+// Locate returns where the value at a JSON Pointer of the outcome's object is written.
+func Locate(outcome *offline.Outcome, pointer string) engine.Position {
+	return (&locator{Outcome: outcome}).at(pointer)
+}
+
 // at returns where the value at a JSON Pointer, or else its nearest parent, is written.
 func (l *locator) at(pointer string) engine.Position {
 	if pointer == "" || bytes.Equal(l.Resource.JSON, l.Object) {

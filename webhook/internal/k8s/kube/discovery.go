@@ -24,6 +24,7 @@ type Served struct {
 	Kind         string
 	Namespaced   bool
 	Verbs        []string
+	ShortNames   []string
 	Subresources []Subresource
 }
 
@@ -151,6 +152,7 @@ type discoveredVersion struct {
 		ResponseKind discoveredKind `json:"responseKind"`
 		Scope        string         `json:"scope"`
 		Verbs        []string       `json:"verbs"`
+		ShortNames   []string       `json:"shortNames"`
 		Subresources []struct {
 			Subresource  string         `json:"subresource"`
 			ResponseKind discoveredKind `json:"responseKind"`
@@ -198,7 +200,7 @@ func (c *Catalog) add(group string, version discoveredVersion, previous *Catalog
 	for _, resource := range version.Resources {
 		served := Served{
 			Resource: Resource{group, version.Version, resource.Resource},
-			Kind:     resource.ResponseKind.Kind, Namespaced: resource.Scope == "Namespaced", Verbs: resource.Verbs,
+			Kind:     resource.ResponseKind.Kind, Namespaced: resource.Scope == "Namespaced", Verbs: resource.Verbs, ShortNames: resource.ShortNames,
 		}
 		for _, sub := range resource.Subresources {
 			kind := sub.ResponseKind
