@@ -157,7 +157,7 @@ func (c *Comparison) startServers(ctx context.Context) (webhooks []Webhook, stop
 		args             []string
 	}{
 		{floorName, c.Programs.Floor, validate, nil},
-		{stileName, c.Programs.Stile, validate, []string{"serve", "--policies", c.policyDir}},
+		{stileName, c.Programs.Stile, validate, []string{"serve", "--policies", c.policyDir, "--metrics-listen", "127.0.0.1:0"}},
 		{psaName, c.Programs.PSA, validate, nil},
 		{opaName, c.Programs.OPA, "/", nil},
 	} {

@@ -36,7 +36,7 @@ func (s *Suite) ServerAllocations(ctx context.Context) (Table, error) {
 
 // allocationsPerReview returns a figure for each round.
 func (s *Suite) allocationsPerReview(ctx context.Context, set servedSet, reviews int) (each []float64, err error) {
-	stile, generator, err := s.serve(ctx, set, withMetrics...)
+	stile, generator, err := s.serve(ctx, set)
 	if err != nil {
 		return nil, err
 	}

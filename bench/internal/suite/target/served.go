@@ -10,8 +10,6 @@ import (
 	"github.com/stile-policy/stile/bench/internal/input/workload"
 )
 
-var withMetrics = []string{"--metrics-listen", "127.0.0.1:0"}
-
 // servedSet is a set of policies that allows the typical Pod.
 type servedSet struct {
 	name   string
@@ -54,11 +52,11 @@ func (s *Suite) servedSets(table *Table, withLibrary bool) (sets []servedSet, er
 
 // serve starts stile serve on a set, and warms it up. A server that had loaded
 // nothing would allow every review too, so the set must first be seen to work.
-func (s *Suite) serve(ctx context.Context, set servedSet, flags ...string) (*server.Server, *loadgen.Generator, error) {
+func (s *Suite) serve(ctx context.Context, set servedSet) (*server.Server, *loadgen.Generator, error) {
 	if err := s.checkInForce(ctx, set); err != nil {
 		return nil, nil, fmt.Errorf("checking that the policies are in force: %w", err)
 	}
-	stile, err := s.startWith(ctx, set.name, set.workload.Policies, flags...)
+	stile, err := s.startWith(ctx, set.name, set.workload.Policies)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -70,9 +68,9 @@ func (s *Suite) serve(ctx context.Context, set servedSet, flags ...string) (*ser
 	return stile, generator, nil
 }
 
-// checkInForce has a server of its own, since only metrics show an Audit rule's failure, and they cost time.
+// checkInForce has a server of its own, so that its denials leave nothing behind in the one that is measured.
 func (s *Suite) checkInForce(ctx context.Context, set servedSet) error {
-	stile, err := s.startWith(ctx, set.name, set.workload.Policies, withMetrics...)
+	stile, err := s.startWith(ctx, set.name, set.workload.Policies)
 	if err != nil {
 		return err
 	}

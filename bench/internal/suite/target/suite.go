@@ -85,17 +85,18 @@ func (s *Suite) writePolicies(name string, policies workload.Policies) (dir stri
 	return dir, policies.Write(dir)
 }
 
-func (s *Suite) startStile(ctx context.Context, policyDir string, flags ...string) (*server.Server, error) {
-	return server.Start(ctx, s.Certificate, s.Stile, append([]string{"serve", "--policies", policyDir}, flags...)...)
+// startStile turns the metrics on, as the chart does.
+func (s *Suite) startStile(ctx context.Context, policyDir string) (*server.Server, error) {
+	return server.Start(ctx, s.Certificate, s.Stile, "serve", "--policies", policyDir, "--metrics-listen", "127.0.0.1:0")
 }
 
 // startWith is startStile for policies that are not in a folder yet.
-func (s *Suite) startWith(ctx context.Context, folder string, policies workload.Policies, flags ...string) (*server.Server, error) {
+func (s *Suite) startWith(ctx context.Context, folder string, policies workload.Policies) (*server.Server, error) {
 	dir, err := s.writePolicies(folder, policies)
 	if err != nil {
 		return nil, err
 	}
-	return s.startStile(ctx, dir, flags...)
+	return s.startStile(ctx, dir)
 }
 
 func (s *Suite) traffic(to *server.Server, w workload.Workload) loadgen.Target {
