@@ -114,9 +114,14 @@ func TestShadow(t *testing.T) {
 	assert.NotContains(t, c.read(validating)+c.read(mutating)+c.read(ofPolicies), `"Fail"`)
 	assert.Empty(t, c.try(policy("invalid", "", forKind("Pod")+`validate: {patern: {}}`)))
 	assert.NotContains(t, c.read(path), `"conditions"`)
+	assert.Positive(t, r.count("stile_rule_evaluations_total"))
+	assert.Zero(t, r.count("kyverno_"))
 
 	r.stop(os.Interrupt)
-	s.start()
+	r = s.start()
 	c.awaitIn(path, `"reason":"Succeeded"`)
 	assert.Contains(t, c.try(bad), "bad name")
+	for _, name := range []string{"policy_results", "policy_changes", "policy_rule_info", "client_queries"} {
+		assert.Positive(t, r.count("kyverno_"+name+"_total"), name)
+	}
 }

@@ -55,7 +55,7 @@ func (e *Env) Evaluate(ctx context.Context, stage Stage, request *engine.Request
 }
 
 func (e *Env) counted(stage Stage) Stage {
-	return func(set *engine.Set, ctx context.Context, request *engine.Request, options engine.Options, result *engine.Result) { //nolint:revive // The order is a method's.
+	return func(set *engine.Set, ctx context.Context, request *engine.Request, options engine.Options, result *engine.Result) {
 		var stopwatch server.Stopwatch
 		stopwatch.Attach(&options, result, e.Metrics.Tally.BackgroundWeight(&options))
 		stage(set, ctx, request, options, result)

@@ -4,23 +4,13 @@ package metrics
 import (
 	"crypto/tls"
 	"strconv"
-	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/serving/server"
 	"github.com/stile-policy/stile/webhook/internal/serving/tally"
-)
-
-const (
-	// maxPolicyNames bounds the label "policy". Tenants' copies share a name, and so a series.
-	maxPolicyNames = 200
-	// maxTenantNames keeps some of those for cluster policies.
-	maxTenantNames = 100
-	otherPolicies  = tally.Other
 )
 
 // Metrics is safe for concurrent use.
@@ -34,13 +24,7 @@ type Metrics struct {
 	reviews   [len(server.Phases)][len(server.Outcomes)]prometheus.Counter
 	durations [len(server.Phases)]prometheus.Observer
 
-	refusals, strangers, ruleResults, apiCalls, dropped *prometheus.CounterVec
-
-	mu       sync.Mutex
-	policies map[string]*policyCounters
-	others   policyCounters
-	// tenantNames is how many of policies a tenant's was the first to need.
-	tenantNames int
+	refusals, strangers, apiCalls, dropped *prometheus.CounterVec
 
 	calls callCounts
 }
@@ -49,7 +33,7 @@ type Metrics struct {
 func New() *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	m := &Metrics{Tally: tally.New(), registry: registry, factory: promauto.With(registry), policies: map[string]*policyCounters{}}
+	m := &Metrics{Tally: tally.New(), registry: registry, factory: promauto.With(registry)}
 	reviews := m.counter("reviews_total", "Reviews that were decided.", "phase", "outcome")
 	durations := m.factory.NewHistogramVec(prometheus.HistogramOpts{
 		Namespace: "stile", Name: "review_duration_seconds", Help: "Time from a review's headers to its reply.",
@@ -66,7 +50,6 @@ func New() *Metrics {
 	for _, check := range []string{server.ByPath, server.ByAddress, server.ByCertificate} {
 		m.strangers.WithLabelValues(check) // An alert on an increase needs the zero.
 	}
-	m.ruleResults = m.counter("rule_results_total", "Rules that failed or ended in an error, in Enforce or Audit.", "policy", "result")
 	m.apiCalls = m.counter("api_calls_total", "Calls to the API server. The code is 0 if no answer came.", "method", "code")
 	m.dropped = m.counter("dropped_total", "Things that a full cache, queue or label set could not take.", "what")
 	// The chart's alert on these must see the first loss, and its dashboard a flat line.
@@ -74,6 +57,7 @@ func New() *Metrics {
 		m.dropped.WithLabelValues(what)
 	}
 	m.refusals.WithLabelValues("503")
+	m.Tally.OnFoldedFault = func() { m.Dropped("policy_labels") }
 	return m
 }
 
@@ -109,41 +93,6 @@ func (m *Metrics) WatchCertificate(current func() *tls.Certificate) {
 func (m *Metrics) Decided(d server.Decision) {
 	m.reviews[d.Phase][d.Outcome].Inc()
 	m.durations[d.Phase].Observe(d.Took.Seconds())
-	if !d.HasFailures {
-		return
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for policy, status := range d.Result.Failures() {
-		m.resultCounter(policy.ID(), status).Inc()
-	}
-}
-
-// policyCounters are a policy's series of stile_rule_results_total. Each is nil until it has a result.
-type policyCounters struct{ failures, errors prometheus.Counter }
-
-func (m *Metrics) resultCounter(id engine.PolicyID, status engine.Status) prometheus.Counter {
-	policy, isTenants := id.Name, id.Namespace != ""
-	counters := m.policies[policy]
-	if counters == nil && (len(m.policies) >= maxPolicyNames || (isTenants && m.tenantNames >= maxTenantNames)) {
-		m.Dropped("policy_labels")
-		policy, counters = otherPolicies, &m.others
-	}
-	if counters == nil {
-		counters = new(policyCounters)
-		m.policies[policy] = counters
-		if isTenants {
-			m.tenantNames++
-		}
-	}
-	counter := &counters.failures
-	if status == engine.StatusError {
-		counter = &counters.errors
-	}
-	if *counter == nil {
-		*counter = m.ruleResults.WithLabelValues(policy, string(status))
-	}
-	return *counter
 }
 
 // Refused counts a review that was not decided.

@@ -8,6 +8,7 @@ import (
 )
 
 var (
+	ruleResults     = counterFamily("stile_rule_results_total", "Rules that failed or ended in an error, in Enforce or Audit.", "policy", "result")
 	ruleEvaluations = counterFamily("stile_rule_evaluations_total", "Results of rules, apart from those of scans.", "policy", "rule", "action", "result")
 	policyCPU       = counterFamily("stile_policy_cpu_seconds_total", "Time spent in a policy's rules and not waiting, estimated from samples.", "policy")
 	ruleDuration    = histogramFamily("stile_rule_duration_seconds", "Time of a rule that had a result, estimated from samples.", tally.FineBounds[:], "type")
@@ -51,6 +52,14 @@ func (p *page) addStile(details *tally.Details) {
 	for i := range details.Counts {
 		if c := &details.Counts[i]; !c.IsOfScan() {
 			p.add(ruleEvaluations.series(c.Policy, c.Name, actionOf(&c.Outcome), string(c.Status)), float64(c.Count))
+		}
+	}
+	for name, faults := range details.Faults {
+		if faults.Failures > 0 {
+			p.add(ruleResults.series(name, string(engine.StatusFail)), float64(faults.Failures))
+		}
+		if faults.Errors > 0 {
+			p.add(ruleResults.series(name, string(engine.StatusError)), float64(faults.Errors))
 		}
 	}
 	for name, cpu := range details.CPU {

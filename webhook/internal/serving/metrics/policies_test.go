@@ -207,6 +207,18 @@ func TestTenantsAddFewSeriesAndSumsStayRight(t *testing.T) {
 	}
 }
 
+func TestFailuresHaveAtMost200Names(t *testing.T) {
+	f := newFixture(t, false)
+	for i := range 250 {
+		f.add(classic("", strconv.Itoa(i), "Audit"))
+	}
+	f.review("shop", "")
+	got := f.scrape()
+	assert.Equal(t, 250, got.sum("stile_rule_results_total", `result="fail"`))
+	assert.Equal(t, 50, got.sum("stile_rule_results_total", `policy="(other)"`))
+	assert.Equal(t, 50, got.sum("stile_dropped_total", `what="policy_labels"`))
+}
+
 func TestASharedSeriesNeverFallsAndGoesWithItsLastPolicy(t *testing.T) {
 	f := newFixture(t, true)
 	first, second := f.add(classic("a", "shared", "Audit")), f.add(classic("b", "shared", "Audit"))

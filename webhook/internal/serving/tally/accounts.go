@@ -34,6 +34,7 @@ type binding struct {
 	account *account
 	// lines has one for each [engine.Brief.Place] that has had a result.
 	lines  []*line
+	faults *Faults // nil until there is one
 	traits engine.Traits
 }
 

@@ -47,8 +47,9 @@ type Details struct {
 	Counts   []Count
 	Timings  []Timing
 	Requests []Requests
-	// CPU is by the name of the policy.
-	CPU map[string]time.Duration
+	// Faults and CPU are by the name of the policy.
+	Faults map[string]Faults
+	CPU    map[string]time.Duration
 	// RuleTimes go by [FineBounds].
 	RuleTimes map[engine.RuleType]Histogram
 	Changes   map[Change]uint64
@@ -66,7 +67,10 @@ func (t *Tally) Details() *Details {
 func (t *Tally) copyShared(d *Details) []*name {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	d.Changes = maps.Clone(t.changes)
+	d.Changes, d.Faults = maps.Clone(t.changes), map[string]Faults{Other: t.faults.other}
+	for name, faults := range t.faults.byName {
+		d.Faults[name] = *faults
+	}
 	for i, ruleType := range ruleTypes {
 		d.RuleTimes[ruleType] = t.ruleTimes[i]
 	}

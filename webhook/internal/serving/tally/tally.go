@@ -14,6 +14,9 @@ import (
 
 // Tally is a [server.Observer]. It is safe for concurrent use.
 type Tally struct {
+	// OnFoldedFault, if set before the first review, hears of each of the [Faults] of [Other]. It must be quick.
+	OnFoldedFault func()
+
 	since             time.Time
 	shadow, failsOpen bool
 
@@ -27,6 +30,7 @@ type Tally struct {
 	requests         map[circumstance]*Histogram
 	ruleTimes        [len(ruleTypes)]Histogram
 	changes          map[Change]uint64
+	faults           faultBook
 	followed         *engine.Set
 	reviews, scans   sampler
 }
@@ -36,7 +40,7 @@ func New() *Tally {
 	return &Tally{
 		since: time.Now(), accounts: map[engine.PolicyID]*account{}, names: map[string]*name{}, other: newName(Other),
 		cluster: clusterRoom, tenants: tenantsRoom, requests: map[circumstance]*Histogram{}, changes: map[Change]uint64{},
-		followed: new(engine.Set),
+		followed: new(engine.Set), faults: faultBook{byName: map[string]*Faults{}},
 	}
 }
 
@@ -106,8 +110,11 @@ func (t *Tally) count(c circumstance, result *engine.Result, now time.Time, adds
 			}
 			policy, b, found = brief.Policy, t.bindingOf(brief.Policy), findings{}
 		}
-		if brief.Status != engine.StatusPass {
+		if brief.Status == engine.StatusFail || brief.Status == engine.StatusError {
 			t.find(&found, b, &brief)
+			if c.flags&inBackground == 0 {
+				t.countFault(b, &brief)
+			}
 		}
 		l := t.lineOf(b, &brief)
 		t.countOn(l, c.with(&brief, l))
@@ -120,7 +127,7 @@ func (t *Tally) count(c circumstance, result *engine.Result, now time.Time, adds
 func (t *Tally) find(found *findings, b *binding, brief *engine.Brief) {
 	failed := brief.Status == engine.StatusFail
 	found.failed = found.failed || failed
-	found.erred = found.erred || brief.Status == engine.StatusError
+	found.erred = found.erred || !failed
 	isLetOff := brief.Audit && (failed || (b.traits.FailsClosed && !t.failsOpen))
 	found.wouldDeny = found.wouldDeny || isLetOff || (t.shadow && brief.Denies)
 }
