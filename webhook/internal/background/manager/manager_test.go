@@ -69,6 +69,7 @@ func TestASynchronizedObjectIsRestoredAndFollowsItsRule(t *testing.T) {
 		before := r.text(generated)
 		time.Sleep(2 * time.Hour)
 		assert.Equal(t, before, r.text(generated), "the periodic check writes nothing")
+		assert.Contains(t, r.counted(), "generate pass")
 	})
 }
 
@@ -244,6 +245,7 @@ func TestAReportFollowsItsObjectAndItsPolicy(t *testing.T) {
 		assert.Regexp(t, "PolicyViolation: .*it has no owner", r.events())
 		r.edit(trigger, func(o object) { metadata(o)["labels"].(object)["owner"] = "shop" })
 		assert.Contains(t, string(r.text(report)), `"result":"pass"`)
+		assert.Subset(t, r.counted(), []string{"validate fail", "validate pass"})
 		r.delete(clusterPolicy)
 		assert.Nil(t, r.get(report))
 	})
@@ -279,7 +281,18 @@ func TestACleanupDeletesWhatItSelectsWhenItIsDue(t *testing.T) {
 		time.Sleep(30 * time.Minute)
 		assert.Nil(t, r.get(trigger))
 		assert.NotNil(t, r.get(other))
+		assert.Contains(t, r.counted(), "cleanup pass")
 	})
+}
+
+// counted lists the types and statuses of the results that background work has counted.
+func (r *replica) counted() (outcomes []string) {
+	for _, c := range r.manager.env.Metrics.Tally.Details().Counts {
+		if c.InBackground {
+			outcomes = append(outcomes, string(c.Type)+" "+string(c.Status))
+		}
+	}
+	return outcomes
 }
 
 func TestTriggersBeyondANamespacesShareOfTheQueueAreNotLost(t *testing.T) {
