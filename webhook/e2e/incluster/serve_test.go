@@ -39,6 +39,7 @@ func TestOneReplica(t *testing.T) {
 		{"a namespaced policy is confined", namespacedPolicyIsConfined},
 		{"GlobalContextEntry", globalContextEntries},
 		{"policies in CEL", celPolicies},
+		{"a rollout in CEL", aPolicyInCELIsRolledOut},
 		{"kinds come from the cluster", kindsComeFromTheCluster},
 		{"apply --cluster", applyReadsTheCluster},
 		{"a Secret stays out of the log", secretStaysOutOfTheLog},

@@ -99,7 +99,7 @@ func TestTop(t *testing.T) {
 		text := user.top("--limit", "5")
 		t.Log(text)
 		assert.Regexp(t, `STATE\nslow +ClusterPolicy +[\d.]+% +171 `, text)
-		assert.Regexp(t, `NEVER MATCHED +KIND\ndead +ClusterPolicy\n\n`, text)
+		assert.Regexp(t, `NEVER MATCHED +KIND +FOR\ndead +ClusterPolicy +\d+[sm]\n\n`, text)
 		assert.Regexp(t, `shop/over +audits +ENDED`, text)
 		report := user.report("audits")
 		assert.Len(t, report.Replicas, 2)

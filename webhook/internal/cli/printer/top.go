@@ -142,20 +142,20 @@ func (t *Text) unmatched(report *usage.Report, limit int) {
 	for _, p := range report.Policies {
 		switch p.State {
 		case usage.Dead:
-			dead = append(dead, []span{{yellow, p.String()}, {plain, p.Kind}})
+			dead = append(dead, []span{{yellow, p.String()}, {plain, p.Kind}, {plain, age(report.Time.Sub(p.CountedSince))}})
 		case usage.Broken:
 			broken = append(broken, []span{{red, p.String()}, {plain, p.Problem}})
 		default:
 			others[p.State]++
 		}
 	}
-	t.section(heading("NEVER MATCHED", "KIND"), dead, limit)
+	t.section(heading("NEVER MATCHED", "KIND", "FOR"), dead, limit)
 	t.section(heading("BROKEN", "PROBLEM"), broken, limit)
 	var parts []string
 	for _, reason := range []struct {
 		state usage.State
 		text  string
-	}{{usage.New, "newer than the counts"}, {usage.Background, "working in the background"}, {usage.Unknown, "unknown while a replica is missing"}} {
+	}{{usage.Background, "working in the background"}, {usage.Unknown, "unknown while a replica is missing"}} {
 		if others[reason.state] > 0 {
 			parts = append(parts, fmt.Sprint(others[reason.state], " ", reason.text))
 		}

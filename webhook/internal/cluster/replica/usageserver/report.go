@@ -44,7 +44,8 @@ func (s *Server) report(ctx context.Context) *usage.Report {
 		if record.Problem != nil {
 			row.Problem = shorten(record.Problem.Message)
 		}
-		row.State = stateOf(row, record.Policy, total.since, hasEveryReplica)
+		row.State = stateOf(row, record.Policy, hasEveryReplica)
+		row.CountedSince = slices.MaxFunc([]time.Time{total.since, row.Changed}, time.Time.Compare)
 		cpuSeconds += row.CPUSeconds
 	}
 	for i := range report.Policies {
@@ -56,7 +57,7 @@ func (s *Server) report(ctx context.Context) *usage.Report {
 }
 
 // stateOf calls a policy dead only if nothing else explains why it has no match.
-func stateOf(row *usage.Policy, compiled *engine.Policy, since time.Time, hasEveryReplica bool) usage.State {
+func stateOf(row *usage.Policy, compiled *engine.Policy, hasEveryReplica bool) usage.State {
 	switch {
 	case row.Problem != "" || compiled == nil:
 		return usage.Broken
@@ -66,8 +67,6 @@ func stateOf(row *usage.Policy, compiled *engine.Policy, since time.Time, hasEve
 		return usage.Background
 	case !hasEveryReplica:
 		return usage.Unknown
-	case row.Changed.After(since):
-		return usage.New
 	}
 	return usage.Dead
 }

@@ -115,8 +115,9 @@ func TestSumsAndStates(t *testing.T) {
 	assert.Equal(t, []usage.Replica{{Name: "a", Since: start}, {Name: "b", Since: start.Add(time.Hour)}}, report.Replicas)
 	assert.Equal(t, usage.Counts{Matches: 7, Failures: 4, Errors: 2, WouldDeny: 3, LastMatch: last, CPUSeconds: 3}, rows["busy"].Counts)
 	assert.Equal(t, 0.75, rows["busy"].CPUShare)
+	assert.Equal(t, []time.Time{start, start.Add(time.Minute)}, []time.Time{rows["dead"].CountedSince, rows["new"].CountedSince})
 	for name, want := range map[string]usage.State{
-		"busy": usage.Active, "light": usage.Active, "dead": usage.Dead, "new": usage.New, "scans": usage.Background, "generates": usage.Background, "broken": usage.Broken,
+		"busy": usage.Active, "light": usage.Active, "dead": usage.Dead, "new": usage.Dead, "scans": usage.Background, "generates": usage.Background, "broken": usage.Broken,
 	} {
 		assert.Equal(t, want, rows[name].State, name)
 	}

@@ -86,6 +86,8 @@ type Policy struct {
 	Counts
 	// CPUShare is its part of all the policies' time, from 0 to 1.
 	CPUShare float64 `json:"cpuShare"`
+	// CountedSince is when counting began, or else Changed if that is later.
+	CountedSince time.Time `json:"countedSince,omitzero"`
 	// Problem says why it does not run in full.
 	Problem    string      `json:"problem,omitempty"`
 	Exceptions []Exception `json:"exceptions,omitempty"`
@@ -94,12 +96,10 @@ type Policy struct {
 // State says whether a policy has matched and, if not, what that shows.
 type State string
 
-// The states. Only Dead says that a policy had every chance to match.
+// The states. Only Dead says that nothing keeps a policy from matching.
 const (
 	Active State = "active"
 	Dead   State = "dead"
-	// New was written after the counts began.
-	New State = "new"
 	// Background has work outside admission, which is not counted.
 	Background State = "background"
 	Broken     State = "broken"
