@@ -47,7 +47,7 @@ func (r *Reporter) save(ctx context.Context, u update, scanned []Entry) error {
 // locate gives the form of an object's report, and the reports that it has in others.
 func (r *Reporter) locate(ctx context.Context, u update) (home form, leftovers []leftoverReport, err error) {
 	home, err = r.home(ctx)
-	if err == nil && u.hasLeftovers {
+	if err == nil && u.hasLeftovers && r.scanner.Load() != nil { // Only the leader moves reports.
 		leftovers, err = r.readLeftovers(ctx, home, u.object)
 	}
 	return home, leftovers, err

@@ -74,7 +74,7 @@ type update struct {
 	// oldVersion, if the object still has it, shows that the request behind noted was not stored.
 	oldVersion string
 	hasReport  bool
-	// hasLeftovers is set if the object has a report in a former form.
+	// hasLeftovers is set if the object may have a report in a former form.
 	hasLeftovers bool
 	tries        int
 }
@@ -117,7 +117,10 @@ func (r *Reporter) note(object kube.Reference, oldVersion string, entries []Entr
 	if oldVersion == "" {
 		delay = max(delay, r.config.MinAge)
 	}
-	if !r.noted.take(object.Namespace, len(entries)) || !r.waiting.Offer(keyOf(object), update{object: object, seen: time.Now(), noted: entries, oldVersion: oldVersion}, delay) {
+	u := update{object: object, seen: time.Now(), noted: entries, oldVersion: oldVersion}
+	// A new leader's rules may note their results again before its first scan has looked.
+	u.hasLeftovers = r.scans.Load() == 0
+	if !r.noted.take(object.Namespace, len(entries)) || !r.waiting.Offer(keyOf(object), u, delay) {
 		r.env.Dropped("report_results")
 	}
 }
