@@ -1,3 +1,3 @@
-// Package packaging tests the chart and the commands of docs/operations.md, with
+// Package packaging tests the chart and the commands of docs/operations.md and docs/migration.md, with
 // real helm, kubectl and control plane. It needs the build tag e2e.
 package packaging

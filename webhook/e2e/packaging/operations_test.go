@@ -41,7 +41,10 @@ func migrateAndRollBack(t *testing.T, s *shell) {
 	policies, crds := s.run(listPolicies), s.run(listCRDs)
 	require.Equal(t, 4, strings.Count(policies, "\n"))
 
-	s.run(s.documented("check"))
+	s.run(s.documented("backup"))
+	verdict, _, err := s.try(s.documented("check"))
+	require.Error(t, err, "this Kyverno does not run, so it has written no report")
+	require.Contains(t, verdict, "NO-GO: 0 different, 1 unchecked")
 	s.run(s.documented("shadow"))
 	// This Kyverno lacks the kinds in CEL, so the chart adds those.
 	assert.Subset(t, strings.Split(s.run(listCRDs), "\n"), strings.Split(crds, "\n"), "installing Stile touched Kyverno's CRDs")

@@ -65,10 +65,14 @@ func (s *shell) await(script, pattern string) {
 	}, time.Minute, 100*time.Millisecond, script)
 }
 
-// documented returns the block of docs/operations.md that is marked with name.
+// documented returns the block of docs/operations.md or docs/migration.md that is marked with name.
 func (s *shell) documented(name string) string {
-	text, err := os.ReadFile(root + "/docs/operations.md")
-	require.NoError(s.t, err)
+	var text []byte
+	for _, page := range []string{"operations.md", "migration.md"} {
+		content, err := os.ReadFile(root + "/docs/" + page)
+		require.NoError(s.t, err)
+		text = append(text, content...)
+	}
 	block := regexp.MustCompile("(?s)<!-- tested: " + name + " -->\n```sh\n(.*?)```").FindSubmatch(text)
 	require.NotNil(s.t, block, name)
 	return string(block[1])

@@ -50,8 +50,8 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newCheckCommand(), newScanCommand(), newDisarmCommand(), newArmCommand())
 	root.AddCommand(newLintCommand(), newConsolidateCommand(), newReplayCommand(), newWhyCommand())
 	root.AddCommand(newCRDsCommand(), newManifestsCommand())
-	root.AddCommand(newTopCommand())
-	for _, name := range []string{"create", "docs", "fix", "json", "migrate", "oci"} {
+	root.AddCommand(newTopCommand(), newMigrateCommand())
+	for _, name := range []string{"create", "docs", "fix", "json", "oci"} {
 		root.AddCommand(&cobra.Command{Use: name, Hidden: true, DisableFlagParsing: true, RunE: func(*cobra.Command, []string) error {
 			return fmt.Errorf("the command %q of kyverno is not supported", name)
 		}})
