@@ -6,7 +6,6 @@ import (
 	"context"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/stile-policy/stile/webhook/internal/cli/install"
 	"github.com/stile-policy/stile/webhook/internal/cli/offline"
@@ -116,8 +115,6 @@ func (c *check) compareInstallations(ctx context.Context) []string {
 	}
 	namespaces := actual.workloads[0].flags.list("exception-namespace")
 	c.compareExceptions(namespaces)
-	if !strings.HasPrefix(c.Release.Namespace, "kube-") {
-		c.say(Note, ofSettings, "namespace "+c.Release.Namespace, "no policy sees a request in Stile's own namespace")
-	}
+	c.say(Note, ofSettings, "namespace "+c.Release.Namespace, "no policy sees a request in Stile's own namespace")
 	return namespaces
 }

@@ -27,13 +27,16 @@ func (r *comparison) explain(ctx context.Context, o object, theirs claim, ours o
 	var add func(indent string, steps []engine.Step)
 	add = func(indent string, steps []engine.Step) {
 		for _, step := range steps {
-			if step.Type == "rule" && theirs.rule != "" && step.Subject != theirs.rule {
+			if step.Type == "rule" && theirs.rule != "" && step.Subject != theirs.rule || step.Type == "policy" && step.Steps == nil && step.Detail == "" {
 				continue
 			}
 			if step.Type == "context" || step.Type == "variable" && theirs.policy.Asks(engine.QueryAPICall, engine.QueryGlobalContext) {
 				step.Detail = "" // It may be a Secret that was looked up, and this output ends in the logs of pipelines.
 			}
 			line := strings.TrimSpace(step.Type + " " + step.Subject)
+			if step.Type == "match" { // Its subject says whether it is match or exclude.
+				line = step.Subject
+			}
 			for _, part := range []string{step.Outcome, strings.TrimSpace(step.Detail)} {
 				if part != "" {
 					line += ": " + part

@@ -121,6 +121,8 @@ func TestSettings(t *testing.T) {
 	} {
 		assert.Contains(t, withDefaults, want)
 	}
+	withDefaults, _, _ = compared(t, chartFlags, map[string]string{"resourceFilters": "[*/*,stile-system,*]"})
+	assert.NotContains(t, withDefaults, "stile-system")
 	_, withValues, _ = compared(t, chartFlags, map[string]string{"webhooks": "{", "maxContextSize": "1Gi"})
 	assert.Contains(t, withValues, "webhooks: Stile cannot take Kyverno's value")
 	assert.Contains(t, withValues, "different maxContextSize")

@@ -64,7 +64,7 @@ func (c *check) nextCommands() (next []string) {
 	}
 	enforce := "helm upgrade " + release + " --reuse-values --set shadow=false --wait"
 	if c.kyvernoStays() {
-		return []string{"# Have Kyverno leave " + c.Input.Groups[0] + " alone, as docs/side-by-side.md says.", enforce}
+		return []string{"# Read docs/side-by-side.md: Kyverno 1.19 goes on running the policies of " + c.Input.Groups[0] + " too.", enforce}
 	}
 	kyverno, namespace := word(cmp.Or(c.kyverno.release, "kyverno")), " --namespace "+word(c.kyverno.namespace)+helm
 	return []string{

@@ -107,6 +107,9 @@ func (c *check) needs() *needs {
 	if openReader != "" {
 		n.add(openReader, forOpen, c.givenTo([]string{"get", "list"}, admission, background, reporting)...)
 	}
+	if c.kyvernoStays() { // It keeps the label.
+		return n
+	}
 	for _, rule := range c.givenTo([]string{"delete"}, cleanup) {
 		rule.Verbs = []string{"list", "watch", "delete"}
 		n.add("the label cleanup.kyverno.io/ttl", forCleanup, rule)

@@ -159,8 +159,10 @@ func (c *check) compareSettings(actual *target) {
 	for _, problem := range problems {
 		c.say(Different, ofSettings, problem.Key, "it does not work in Stile's ConfigMap: %v", problem.Err)
 	}
+	// Stile leaves its own namespace out, whether or not a setting says so.
+	implied := []string{"[*/*," + c.Release.Namespace + ",*]", "namespaceSelector kubernetes.io/metadata.name NotIn " + c.Release.Namespace}
 	for _, s := range sharedSettings {
-		theirs, ours := sortedSet(s.meaning(c.kyvernoSetting(s))), sortedSet(s.meaning(texts[s.key]))
+		theirs, ours := without(sortedSet(s.meaning(c.kyvernoSetting(s))), implied), without(sortedSet(s.meaning(texts[s.key])), implied)
 		var parts []string
 		if only := without(theirs, ours); len(only) > 0 {
 			parts = append(parts, "only Kyverno has "+some(only))
