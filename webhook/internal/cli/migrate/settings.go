@@ -30,7 +30,7 @@ var sharedSettings = []setting{
 	{"excludeRoles", "", asText, items},
 	{"excludeClusterRoles", "", asText, items},
 	{"webhooks", "", selectorsValue, selectorsMeaning},
-	{"webhookAnnotations", "", annotationsValue, pairsOf},
+	{"webhookAnnotations", "", annotationsValue, annotationsMeaning},
 	{"webhookLabels", "", func(text string) any { return fromJSON(text, map[string]string{}) }, pairsOf},
 	{"matchConditions", "", func(text string) any { return fromJSON(text, []kube.Condition{}) }, conditionsOf},
 	{"defaultRegistry", "docker.io", asText, func(text string) []string { return []string{cmp.Or(text, "docker.io")} }},
@@ -78,10 +78,17 @@ func conditionsOf(text string) (expressions []string) {
 	return expressions
 }
 
+// chartAnnotation is one that Helm merges in from the chart. A null would remove it, but then fail the schema under --reuse-values.
+const chartAnnotation = "admissions.enforcer/disabled"
+
 func annotationsValue(text string) any {
-	annotations := map[string]any{"admissions.enforcer/disabled": nil} // Helm would merge the chart's own in.
-	maps.Copy(annotations, fromJSON(text, map[string]any{}))
+	annotations := map[string]string{chartAnnotation: "false"}
+	maps.Copy(annotations, fromJSON(text, map[string]string{}))
 	return annotations
+}
+
+func annotationsMeaning(text string) []string {
+	return without(pairsOf(text), []string{chartAnnotation + "=false"})
 }
 
 // selectorsOf also takes the older form, a list of one.

@@ -30,7 +30,7 @@ type target struct {
 	bindings []binding
 }
 
-// tree is a values file. Unlike [install.Values] it keeps a null, which has Helm remove a default.
+// tree is a values file that is being written. Its leaves may be of any Go type.
 type tree map[string]any
 
 func (t tree) put(value any, path ...string) {
