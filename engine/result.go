@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"iter"
 	"slices"
 	"strings"
 
@@ -86,19 +85,6 @@ func (r *Result) Count(status Status) int {
 		}
 	}
 	return count
-}
-
-// Failures yields the policy and the status of each rule that failed or ended in an error. Unlike [Result.Rules], it allocates nothing.
-func (r *Result) Failures() iter.Seq2[*Policy, Status] {
-	return func(yield func(*Policy, Status) bool) {
-		rules := r.verdict().Rules
-		for i := range rules {
-			status := rules[i].Status
-			if (status == verdict.Fail || status == verdict.Error) && !yield(handleOf(rules[i].Policy), statuses[status]) {
-				return
-			}
-		}
-	}
 }
 
 // Rules returns the result of each rule that matched, in the order that they

@@ -85,16 +85,16 @@ func TestARuleReadsTheFieldSetsOfManagedFields(t *testing.T) {
 	assert.Equal(t, "pass", statuses(create(t, podRule(fmt.Sprintf(forbid, "f:hostIPC")), managed)))
 }
 
-func TestFailuresAreTheRulesThatFailedOrErred(t *testing.T) {
+func TestBriefsHaveEachRulesPolicyAndStatus(t *testing.T) {
 	rule := func(name, body string) string {
 		return clusterPolicy(name, "rules: [{name: r, "+matchPods+", "+body+"}]")
 	}
 	result := create(t, rule("a", denyAll)+rule("b", wantTagged)+rule("c", brokenDeny), pod(`containers: [{image: "a:1"}]`))
-	var failures []string
-	for policy, status := range result.Failures() {
-		failures = append(failures, policy.ID().Name+" "+string(status))
+	var briefs []string
+	for _, brief := range result.Briefs() {
+		briefs = append(briefs, brief.Policy.ID().Name+" "+string(brief.Status))
 	}
-	assert.Equal(t, []string{"a fail", "c error"}, failures)
+	assert.Equal(t, []string{"a fail", "b pass", "c error"}, briefs)
 }
 
 func TestAFailedProofCostsNoSteps(t *testing.T) {
