@@ -27,6 +27,8 @@ func TestOverridesChooseTheActionByNamespace(t *testing.T) {
 		{"Deny", `[{action: Audit, namespaces: [shop]}, {action: Deny, namespaces: ["*"]}]`, "audited"},
 		{"Deny", `[{action: Warn, namespaces: [shop]}]`, "warned"},
 		{"Deny", `[{action: Audit, namespaces: [blog]}]`, "denied"},
+		{"Warn", `[{action: Audit, namespaces: [shop]}, {action: Deny, namespaces: [blog]}]`, "audited"},
+		{"Warn", `[{action: Deny, namespaces: [blog]}]`, "warned"},
 	} {
 		written := annotated(overrides, c.list, policy("ValidatingPolicy", onPods+"validationActions: ["+c.actions+"], "+validations("false")))
 		result, got := apply(t, written, pod(""), host), "audited"
@@ -62,6 +64,22 @@ func TestAnUpdateMayKeepOnlyTheViolationsThatItHad(t *testing.T) {
 				assert.Equal(t, engine.Status(want), result.Rules()[0].Status, fmt.Sprint(c, setting))
 			}
 		}
+	}
+}
+
+func TestAValidationAboutTheRequestHasNoExistingViolation(t *testing.T) {
+	update := engine.Attributes{Operation: engine.Update, OldObject: toJSON(t, pod("size: 5")), Object: toJSON(t, pod("size: 1"))}
+	for _, expression := range []string{"object.spec.size > oldObject.spec.size", "request.operation != 'UPDATE'", "variables.isFree"} {
+		spec := onPods + `variables: [{name: isFree, expression: "!has(oldObject.spec.size)"}], ` + validations(expression)
+		assert.False(t, applyTo(t, annotated("allow-existing-violations", "true", policy("ValidatingPolicy", spec)), update, engine.Options{}).Allowed(), expression)
+	}
+}
+
+func TestAStoredPolicyWithBadOverridesKeepsItsOwnAction(t *testing.T) {
+	for actions, override := range map[string]string{"Deny": "Audit", "Audit": "Deny"} {
+		written := policy("ValidatingPolicy", onPods+"validationActions: ["+actions+"], "+validations("true"))
+		set := storedSet(t, annotated(overrides, "[{action: "+override+", namespace: [blog]}]", written))
+		assert.Equal(t, actions == "Audit", admitsStored(t, set, pod("")), actions)
 	}
 }
 

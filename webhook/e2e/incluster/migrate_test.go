@@ -117,6 +117,21 @@ func TestMigrateCheck(t *testing.T) {
 		c.verdict(1, nil, "NO-GO: 0 different, 1 unchecked", "2 of 2 results are stale")
 		c.mustApply(kyvernoReport(uid, "fail", 0))
 	})
+	c.run("an annotation that only Stile reads", func(c cluster, _ *testing.T) {
+		c.lend(celPolicyOn("ValidatingPolicy", `rollout, annotations: {stile-policy.io/allow-existing-violations: "true"}`, `apiGroups: [""], resources: [secrets]`, `validations: [{expression: "true"}]`))
+		c.verdict(1, nil, "NO-GO: 1 different, 0 unchecked", "Kyverno ignores its annotation stile-policy.io/allow-existing-violations")
+	})
+	c.run("a policy that writes", func(c cluster, t *testing.T) {
+		c.lend(strings.Replace(policy("posts", "", forKind("Deployment")+`context: [{name: made, apiCall: {urlPath: /api/v1/namespaces/shop/configmaps, method: POST,
+			data: [{key: metadata, value: {name: made}}]}}], validate: {deny: {conditions: [{key: "{{ made.kind }}", operator: Equals, value: x}]}}`), "background: false", "background: true", 1))
+		c.verdict(1, nil, "ClusterPolicy posts: it calls a service, or sends the API server more than a read")
+		assert.Contains(t, c.read(kube.ConfigMaps.Path("shop", "made")), "not found")
+	})
+	c.run("a kind that Stile does not scan", func(c cluster, _ *testing.T) {
+		uid := c.uid(c.lend(configMap("shop", "reported")))
+		c.lend(strings.NewReplacer("apps/v1, kind: Deployment, namespace: shop, name: web", "v1, kind: ConfigMap, namespace: shop, name: reported").Replace(kyvernoReport(uid, "fail", 0)))
+		c.verdict(1, nil, "ConfigMap shop/reported, team/autogen-r: Kyverno: fail, Stile: no result")
+	})
 	c.run("a setting", func(c cluster, _ *testing.T) {
 		c.mustApply(kyvernoSettings("excludeUsernames: deployer, "))
 		c.verdict(1, nil, "NO-GO: 1 different, 0 unchecked", "excludeUsernames: only Kyverno has deployer")

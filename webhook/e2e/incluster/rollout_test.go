@@ -30,5 +30,5 @@ func aPolicyInCELIsRolledOut(c cluster, t *testing.T, _ *replica) {
 	c.mustApply(annotated(inShop + `, stile-policy.io/allow-existing-violations: "true"`))
 	c.awaitAnswer(older("second"), "")
 	assert.Contains(t, c.try(bad), "bad name")
-	assert.Contains(t, c.try(annotated(`stile-policy.io/allow-existing-violations: "yes"`)), `"yes" is not a value`)
+	assert.Contains(t, c.try(annotated(inShop+`, stile-policy.io/allow-existing-violations: "yes"`)), `"yes" is not a value`)
 }

@@ -31,9 +31,11 @@ type Expression struct {
 	result          *cel.Type
 	needs           program.Needs
 	readsParamItems bool
-	reads           cursor.Reads
-	size            int32 // the work of compiling it
-	shape           *shape
+	// readsVariables and readsRequest are for [Scope.ReadsRequest].
+	readsVariables, readsRequest bool
+	reads                        cursor.Reads
+	size                         int32 // the work of compiling it
+	shape                        *shape
 	// isShared is set if a request computes it once, as a variable. It then has no open constant, so its shape says all.
 	isShared bool
 	// variables are the names that it reads from "variables", and extras the functions of Kyverno's that it calls.
@@ -143,6 +145,11 @@ func (s *Scope) CompileText(n cursor.Node, source string, want Want) *Expression
 	return x
 }
 
+// ReadsRequest reports whether an expression may read request, oldObject or authorizer, itself or through any of the variables.
+func (s *Scope) ReadsRequest(x *Expression) bool {
+	return x.readsRequest || (x.readsVariables && slices.ContainsFunc(s.Variables, func(v Variable) bool { return v.Expression.readsRequest }))
+}
+
 func (s *Scope) checkNames(n cursor.Node, x *Expression) {
 	var defined []string
 	for _, variable := range s.Variables {
@@ -240,6 +247,9 @@ func (x *Expression) survey(tree *ast.AST) {
 	ast.PostOrderVisit(tree.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
 		switch e.Kind() {
 		case ast.IdentKind:
+			name := strings.TrimPrefix(e.AsIdent(), ".")
+			x.readsVariables = x.readsVariables || name == "variables"
+			x.readsRequest = x.readsRequest || name == "request" || name == "oldObject" || strings.HasPrefix(name, "authorizer")
 			if e.AsIdent() == "namespaceObject" {
 				x.needs |= program.NeedsNamespace
 			} else if strings.HasPrefix(e.AsIdent(), "authorizer") {

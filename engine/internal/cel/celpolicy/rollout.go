@@ -26,7 +26,7 @@ func compileRollout(annotations cursor.Node, p *program.Policy) {
 		n := annotations.Field(member.Key)
 		switch {
 		case member.Key == overridesAnnotation && (p.ID.Kind == "ValidatingPolicy" || p.ID.Kind == "ImageValidatingPolicy"):
-			p.Action.Overrides = compileOverrides(n)
+			setOverrides(n, p)
 		case member.Key == overridesAnnotation:
 			n.Errorf("this annotation is only for a ValidatingPolicy or an ImageValidatingPolicy of the whole cluster")
 		case member.Key == existingAnnotation && strings.TrimPrefix(p.ID.Kind, "Namespaced") == "ValidatingPolicy":
@@ -39,6 +39,19 @@ func compileRollout(annotations cursor.Node, p *program.Policy) {
 			}
 		}
 	}
+}
+
+// setOverrides takes all of them or none: one that is half read would select every namespace in a stored policy's stand-in.
+func setOverrides(annotation cursor.Node, p *program.Policy) {
+	problems := annotation.Report().Count()
+	overrides := compileOverrides(annotation)
+	if annotation.Report().Count() > problems && annotation.Report().Failed() {
+		return
+	}
+	if p.EmitWarning { // It holds only where no override does.
+		overrides, p.EmitWarning = append(overrides, program.Override{Mode: p.Action.Mode, Warns: true}), false
+	}
+	p.Action.Overrides = overrides
 }
 
 // compileOverrides reads a list in YAML or JSON, whose items are like those of failureActionOverrides.
@@ -70,8 +83,8 @@ func compileOverrides(annotation cursor.Node) (overrides []program.Override) {
 	return slices.Clip(overrides)
 }
 
-// OldObjectFailedToo implements [eval.Excusing]. The old object is judged as if an update left it as it is, so a validation
-// that forbids a change excuses none. Every validation that the new object does not pass must be false for the old.
+// OldObjectFailedToo implements [eval.Excusing]. Every validation that the new object does not pass
+// must be false for the old, and be about the object alone: one about the change or the user has no existing violation.
 func (v *validating) OldObjectFailedToo(s eval.Session) bool {
 	old := s.Request().OldObject
 	if selector := v.constraints.objectSelector; selector != nil && !selector.Matches(old.At("metadata", "labels"), s.Meter()) {
@@ -84,7 +97,8 @@ func (v *validating) OldObjectFailedToo(s eval.Session) bool {
 		holds, _ := f.Bool(check.expression)
 		return holds
 	})
-	if out != (eval.Outcome{}) || len(broken) == 0 {
+	isAboutRequest := func(check validation) bool { return v.ReadsRequest(check.expression) }
+	if out != (eval.Outcome{}) || len(broken) == 0 || slices.ContainsFunc(broken, isAboutRequest) {
 		return false
 	}
 	object := &s.Subject().Object

@@ -75,19 +75,20 @@ type leftoverReport struct {
 	document
 }
 
-func (r *Reporter) readLeftovers(ctx context.Context, home form, object kube.Reference) (found []leftoverReport, _ error) {
+// readLeftovers passes over a report that cannot be read now. It stays, and a later scan moves it.
+func (r *Reporter) readLeftovers(ctx context.Context, home form, object kube.Reference) (found []leftoverReport) {
 	for _, f := range r.formerForms(home) {
 		var report leftoverReport
 		report.resource, _ = f.api.resource(object.Namespace != "")
 		text, err := r.env.Client.Do(ctx, kube.Call{Path: report.resource.Path(object.Namespace, f.name(object.UID))})
-		if err != nil && !isOutOfReach(err) {
-			return nil, err
+		if err != nil {
+			continue
 		}
 		if _, ok := f.leftover(text, home); ok && json.Unmarshal(text, &report.document) == nil {
 			found = append(found, report)
 		}
 	}
-	return found, nil
+	return found
 }
 
 func (r *Reporter) deleteLeftovers(ctx context.Context, reports []leftoverReport) error {
@@ -100,8 +101,9 @@ func (r *Reporter) deleteLeftovers(ctx context.Context, reports []leftoverReport
 	return nil
 }
 
-// findLeftovers has the pass move the reports that are in a former form.
-func (p *pass) findLeftovers(ctx context.Context) error {
+// findLeftovers has the pass move the reports that are in a former form. An API that
+// is no longer written may be down without holding the scan up: its reports wait for the next.
+func (p *pass) findLeftovers(ctx context.Context) {
 	for _, f := range p.formerForms(p.form) {
 		for _, isNamespaced := range []bool{true, false} {
 			resource, _ := f.api.resource(isNamespaced)
@@ -111,10 +113,9 @@ func (p *pass) findLeftovers(ctx context.Context) error {
 				}
 				return nil
 			}, func() {})
-			if err != nil && !isOutOfReach(err) {
-				return err
+			if err != nil && !isOutOfReach(err) && ctx.Err() == nil {
+				p.env.Log.Warn("reports in a former API cannot be listed, and so are not moved yet", "resource", resource.FullName(), "error", err)
 			}
 		}
 	}
-	return nil
 }

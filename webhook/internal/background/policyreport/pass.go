@@ -55,7 +55,7 @@ func (p *pass) run(ctx context.Context, kinds []kube.Served, namespaces []string
 	var errs []error
 	if namespaces[0] == everywhere {
 		defer p.violations.publish()
-		errs = append(errs, p.findLeftovers(ctx))
+		p.findLeftovers(ctx)
 	}
 	for _, served := range kinds {
 		for _, namespace := range scopes(served.Namespaced) {

@@ -3,6 +3,7 @@ package policyreport
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -38,7 +39,11 @@ func (r *Reporter) save(ctx context.Context, u update, scanned []Entry) error {
 	for i := range leftovers {
 		moved = overlay(moved, leftovers[i].Results)
 	}
-	if err := r.write(ctx, home, u.object, moved, overlay(u.noted, scanned)); err != nil {
+	err = r.write(ctx, home, u.object, moved, overlay(u.noted, scanned))
+	if errors.Is(err, errNameTaken) {
+		return nil // The leftovers stay, since their results have nowhere to go.
+	}
+	if err != nil {
 		return err
 	}
 	return r.deleteLeftovers(ctx, leftovers)
@@ -48,10 +53,12 @@ func (r *Reporter) save(ctx context.Context, u update, scanned []Entry) error {
 func (r *Reporter) locate(ctx context.Context, u update) (home form, leftovers []leftoverReport, err error) {
 	home, err = r.home(ctx)
 	if err == nil && u.hasLeftovers && r.scanner.Load() != nil { // Only the leader moves reports.
-		leftovers, err = r.readLeftovers(ctx, home, u.object)
+		leftovers = r.readLeftovers(ctx, home, u.object)
 	}
 	return home, leftovers, err
 }
+
+var errNameTaken = errors.New("a report that is not Stile's has the name")
 
 // write lays fresh results over those of the report, and those over the ones that are moved from another.
 func (r *Reporter) write(ctx context.Context, home form, object kube.Reference, moved, fresh []Entry) error {
@@ -59,8 +66,11 @@ func (r *Reporter) write(ctx context.Context, home form, object kube.Reference, 
 	d := document{Meta: kube.Meta{Namespace: object.Namespace, Name: home.name(object.UID)}}
 	err := r.env.Client.Get(ctx, resource.Path(object.Namespace, d.Meta.Name), &d)
 	exists := err == nil
-	if (!exists && !kube.IsAbsent(err)) || (exists && !home.fits(&d.Meta, d.Scope.UID)) {
+	if !exists && !kube.IsAbsent(err) {
 		return err
+	}
+	if exists && !home.fits(&d.Meta, d.Scope.UID) {
+		return errNameTaken
 	}
 	before, known := d.Results, overlay(moved, d.Results)
 	d.Results, d.Summary = fit(r.wanted(overlay(r.stillNoted(known), fresh)))

@@ -65,7 +65,8 @@ It exits with 1 for a no-go: something differs, or could not be checked.`,
 	flags.StringVar(&o.input.ValuesFile, "write-values", "", "write the Helm values to this `FILE`, and do not print them")
 	flags.StringArrayVar(&o.decisionLogs, "decision-log", nil, "a `FILE` with a shadow's decisions; repeat it for each replica")
 	flags.StringArrayVar(&o.auditLogs, "audit-log", nil, "a `FILE` with an API server's audit events of the same time; repeat it for each")
-	flags.StringVar(&o.format, "output-format", "text", "the `format`: text or json")
+	flags.BoolVar(&o.input.MakesCalls, "make-calls", false, "let policies call services, and POST to the API server, from here and as you")
+	flags.StringVarP(&o.format, "output-format", "o", "text", "the `format`: text or json")
 	completeChoices(command, "output-format", "text", "json")
 	completeChoices(command, "policy-groups", migrate.Groups()...)
 	return command
@@ -135,7 +136,7 @@ func (o *migrateOptions) run(command *cobra.Command, _ []string) error {
 		if err != nil {
 			return err
 		}
-		defer file.Close()
+		defer func() { _ = file.Close() }()
 		logs = append(logs, migrate.Log{Name: files.Name(path), Reader: file})
 	}
 	o.input.DecisionLogs, o.input.AuditLogs = logs[:len(o.decisionLogs)], logs[len(o.decisionLogs):]

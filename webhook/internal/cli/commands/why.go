@@ -84,7 +84,7 @@ func (o *whyOptions) register(command *cobra.Command) {
 	flags.StringVar(&q.StileNamespace, "stile-namespace", "", "Stile's own `NAMESPACE` (default: the one that its webhooks name)")
 	flags.BoolVar(&q.MakesCalls, "make-calls", false, "let policies call services, and POST to the API server, from here and as you")
 	flags.BoolVar(&q.Explain, "explain", false, "leave nothing out, and show each step of each policy")
-	flags.StringVar(&o.format, "output-format", "text", "the `format`: text, json, or exception for the exception alone")
+	flags.StringVarP(&o.format, "output-format", "o", "text", "the `format`: text, json, or exception for the exception alone")
 	flags.BoolVar(&o.text.removeColor, "remove-color", false, "use no colour, even on a terminal")
 	q.Overrides = why.NewServerFlags()
 	flags.AddFlagSet(q.Overrides.Set)
@@ -158,7 +158,7 @@ func (o *whyOptions) print(command *cobra.Command, report *why.Report) error {
 	var exceptions []string
 	for _, answer := range report.Answers {
 		if request := answer.Requests[0]; answer.NoException != "" {
-			report.Notes = append(report.Notes, fmt.Sprintf("No exception would admit the %s %s: %s.", request.Kind, request.Name, answer.NoException))
+			report.Notes = append(report.Notes, fmt.Sprintf("No exception is shown for the %s %s: %s.", request.Kind, request.Name, answer.NoException))
 		} else if answer.Exceptions != "" {
 			exceptions = append(exceptions, answer.Exceptions)
 		}

@@ -10,16 +10,11 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/cli/install"
 	"github.com/stile-policy/stile/webhook/internal/cli/offline"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
-)
-
-// The API groups of policies.
-const (
-	classicGroup = "kyverno.io"
-	celGroup     = "policies.kyverno.io"
+	"github.com/stile-policy/stile/webhook/internal/k8s/policygroup"
 )
 
 // Groups returns all the groups that can be moved.
-func Groups() []string { return []string{classicGroup, celGroup} }
+func Groups() []string { return []string{policygroup.Classic, policygroup.CEL} }
 
 // Input says what to check.
 type Input struct {
@@ -34,6 +29,8 @@ type Input struct {
 	// Registry is nil unless registries may be reached.
 	Registry                *offline.Registry
 	DecisionLogs, AuditLogs []Log
+	// MakesCalls lets policies call services, and POST to the API server.
+	MakesCalls bool
 	// ValuesFile is where the caller saves [Report.Values], for the next commands.
 	ValuesFile string
 	// Kubeconfig and Context are those that were named, for the same.

@@ -11,6 +11,7 @@ import (
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/base/clip"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+	"github.com/stile-policy/stile/webhook/internal/k8s/policygroup"
 )
 
 // maxEvidence bounds the results of Kyverno's that are held, to some hundreds of MB.
@@ -49,7 +50,7 @@ type ruleKey struct {
 }
 
 func keyOf(p *policy, rule string) ruleKey {
-	if p.ID.Group == celGroup {
+	if p.ID.Group == policygroup.CEL {
 		rule = ""
 	}
 	return ruleKey{p, rule}
@@ -102,9 +103,9 @@ func (r *comparison) addReport(text json.RawMessage) error {
 	}
 	r.Results.Reports++
 	for _, result := range report.Results {
-		p, group := r.byName[policyKey{result.Source, result.Policy}], classicGroup
+		p, group := r.byName[policyKey{result.Source, result.Policy}], policygroup.Classic
 		if result.Source != "kyverno" {
-			group = celGroup
+			group = policygroup.CEL
 		}
 		switch {
 		case strings.HasSuffix(result.Source, "AdmissionPolicy"):
@@ -146,7 +147,7 @@ func (r *comparison) hold(object kube.Reference, result dated) {
 
 // scans is false for a rule that only a request runs. Kyverno labels its results as a scan's all the same.
 func (p *policy) scans(rule string) bool {
-	if p.Scanned() == nil || p.ID.Group == celGroup {
+	if p.Scanned() == nil || p.ID.Group == policygroup.CEL {
 		return p.Scanned() != nil
 	}
 	isKnown := slices.ContainsFunc(p.Rules, func(r engine.Rule) bool { return r.Name == rule })

@@ -9,6 +9,7 @@ import (
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/base/clip"
 	"github.com/stile-policy/stile/webhook/internal/cli/offline"
+	"github.com/stile-policy/stile/webhook/internal/k8s/policygroup"
 )
 
 const maxExplanationLines = 24
@@ -64,7 +65,7 @@ var (
 func (r *comparison) namedDifference(o object, theirs claim, ours offline.Result) string {
 	p, text := theirs.policy, string(theirs.policy.Doc.JSON())
 	fails := func(status engine.Status) bool { return status == engine.StatusFail || status == offline.StatusWarn }
-	isCEL, isTheirError := p.ID.Group == celGroup || strings.Contains(text, `"cel":{`), theirs.status == engine.StatusError
+	isCEL, isTheirError := p.ID.Group == policygroup.CEL || strings.Contains(text, `"cel":{`), theirs.status == engine.StatusError
 	isController := o.ID.Kind != "Pod" && strings.Contains(string(o.JSON), `"template":{`)
 	switch {
 	case theirs.status == engine.StatusSkip && r.isForAdmissionOnly(theirs.exceptions):

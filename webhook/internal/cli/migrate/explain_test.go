@@ -9,6 +9,7 @@ import (
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/cli/offline"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+	"github.com/stile-policy/stile/webhook/internal/k8s/policygroup"
 )
 
 func TestResultsOfOneObject(t *testing.T) {
@@ -34,7 +35,7 @@ func TestResultsOfOneObject(t *testing.T) {
 		},
 	} {
 		c := newCheck()
-		c.addStored(kube.Served{Resource: kube.Resource{Group: classicGroup}}, []byte(`{"apiVersion":"kyverno.io/v1","kind":"ClusterPolicy","metadata":{"name":"p"},`+
+		c.addStored(kube.Served{Resource: kube.Resource{Group: policygroup.Classic}}, []byte(`{"apiVersion":"kyverno.io/v1","kind":"ClusterPolicy","metadata":{"name":"p"},`+
 			`"spec":{"rules":[{"name":"r","match":{"any":[{"resources":{"kinds":["Pod"]`+test.match+`}}]},`+test.body+`}]}}`))
 		require.Len(t, c.stored.policies, 1, name)
 		p := c.stored.policies[0]

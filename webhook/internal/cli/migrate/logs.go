@@ -13,6 +13,7 @@ import (
 
 	"github.com/stile-policy/stile/webhook/internal/base/clip"
 	"github.com/stile-policy/stile/webhook/internal/cli/replay"
+	"github.com/stile-policy/stile/webhook/internal/k8s/policygroup"
 	"github.com/stile-policy/stile/webhook/internal/serving/decisionlog"
 )
 
@@ -138,7 +139,7 @@ var (
 // isMoved reports whether a webhook is one on which Kyverno serves a group that moves.
 func (c *check) isMoved(webhook string) bool {
 	found := kyvernoWebhook.FindStringSubmatch(webhook)
-	return found != nil && (found[1] == "" && c.moves(classicGroup) || found[1] != "" && c.moves(celGroup))
+	return found != nil && (found[1] == "" && c.moves(policygroup.Classic) || found[1] != "" && c.moves(policygroup.CEL))
 }
 
 // requestOf gives nil for an event that admission never sees, or that is not a request's last.

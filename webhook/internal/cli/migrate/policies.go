@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/stile-policy/stile/webhook/internal/cluster/inventory"
 	"github.com/stile-policy/stile/webhook/internal/cluster/policycheck"
 	"github.com/stile-policy/stile/webhook/internal/k8s/kube"
+	"github.com/stile-policy/stile/webhook/internal/k8s/policygroup"
 )
 
 // history is the metadata that says who wrote an object, and when.
@@ -60,7 +62,7 @@ type policySpec struct {
 type policyKey struct{ source, name string }
 
 func (p *policy) key() policyKey {
-	if p.ID.Group == celGroup {
+	if p.ID.Group == policygroup.CEL {
 		return policyKey{"Kyverno" + strings.TrimPrefix(p.ID.Kind, "Namespaced"), p.ID.String()}
 	}
 	return policyKey{"kyverno", p.ID.String()}
@@ -119,6 +121,9 @@ func levelOfSilent(group string) Level {
 	return Unchecked
 }
 
+// rolloutAnnotations change what a policy in CEL denies, which no report shows.
+var rolloutAnnotations = []string{"stile-policy.io/validation-action-overrides", "stile-policy.io/allow-existing-violations"}
+
 func (c *check) addStored(served kube.Served, object []byte) {
 	var read struct {
 		Metadata history
@@ -131,6 +136,11 @@ func (c *check) addStored(served kube.Served, object []byte) {
 	}
 	if !c.moves(served.Group) {
 		return
+	}
+	for _, key := range slices.Sorted(maps.Keys(read.Metadata.Annotations)) {
+		if slices.Contains(rolloutAnnotations, key) {
+			c.say(Different, ofPolicies, served.Kind+" "+read.Metadata.Key().String(), "Kyverno ignores its annotation %s, and Stile would follow it", key)
+		}
 	}
 	var loader offline.Loader
 	for _, compiled := range loader.Stored(object) {
@@ -149,7 +159,7 @@ func (c *check) addStored(served kube.Served, object []byte) {
 func (c *check) kyvernoHonours(exception *policy) bool {
 	flags := c.kyverno.flagsOf(admission)
 	namespace := flags.last("exceptionNamespace", "")
-	isThere := namespace == "*" || namespace == exception.ID.Namespace || namespace == "" && exception.ID.Group == celGroup
+	isThere := namespace == "*" || namespace == exception.ID.Namespace || namespace == "" && exception.ID.Group == policygroup.CEL
 	return flags.isOn("enablePolicyException", false) && isThere
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stile-policy/stile/engine"
+	"github.com/stile-policy/stile/webhook/internal/k8s/policygroup"
 )
 
 func reportOf(t *testing.T, status engine.Status, message string, seconds int64) []byte {
@@ -44,7 +45,7 @@ func TestFindingsAreBoundedAndStayText(t *testing.T) {
 }
 
 func TestNextCommandsQuoteTheirWords(t *testing.T) {
-	c := newCheck(classicGroup)
+	c := newCheck(policygroup.Classic)
 	c.Go, c.ValuesFile, c.Context = true, "it's.yaml", "a b"
 	next := strings.Join(c.nextCommands(), "\n")
 	assert.Contains(t, next, `--kube-context 'a b' --create-namespace --values 'it'\''s.yaml'`)

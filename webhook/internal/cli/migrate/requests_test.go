@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stile-policy/stile/webhook/internal/k8s/policygroup"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -44,7 +45,7 @@ func TestRequests(t *testing.T) {
 		"only Kyverno denies": {"", audited(10, "a", "vpol."+validate, ""), "Stile logged no denial", RequestCounts{Different: 1}, nil},
 		"before the shadow":   {"", audited(-30, "a", validate, ""), "", RequestCounts{}, nil},
 		"another denies":      {decided(10, "a", "allowed"), audited(10, "a", "validate.other.example", ""), "", RequestCounts{RefusedByOthers: 1}, nil},
-		"the other group":     {decided(10, "a", "allowed"), audited(10, "a", "vpol."+validate, ""), "", RequestCounts{RefusedByOthers: 1}, []string{classicGroup}},
+		"the other group":     {decided(10, "a", "allowed"), audited(10, "a", "vpol."+validate, ""), "", RequestCounts{RefusedByOthers: 1}, []string{policygroup.Classic}},
 		"denied early":        {"", audited(10, "a", mutate, ""), "before the shadow judged it", RequestCounts{}, nil},
 		"mutated first":       {decided(10, "a", "allowed"), audited(10, "a", "", mutate), "", RequestCounts{Same: 1, MutatedFirst: 1}, nil},
 		"mutated again":       {decided(10, "a", "mutated"), audited(10, "a", "", mutate), "already mutated", RequestCounts{Different: 1}, nil},

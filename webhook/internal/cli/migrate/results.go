@@ -39,6 +39,10 @@ type comparison struct {
 	held   int
 	newest int64
 	config offline.Config
+	// awaited counts the results of Stile's that Kyverno would report, and has not.
+	awaited int
+	// refused has the policies whose calls were not made.
+	refused map[engine.PolicyID]error
 }
 
 // object is one that is being judged.
@@ -76,34 +80,50 @@ func (c *check) compareResults(ctx context.Context, exceptionNamespaces policych
 	}
 	r.config.Scan = true
 	r.config.Cluster.Live = lookup.ForCommand(ctx, c.Client, c.discovery, offline.QueriesOf(r.config.Policies))
+	r.refused = map[engine.PolicyID]error{}
+	if !c.MakesCalls {
+		r.config.Cluster.Live = &readingHost{r.config.Cluster.Live, offline.CallGuard{Client: c.Client}, r.refused}
+	}
 	stop := r.config.Cluster.OpenRegistry(c.Registry, c.Client)
 	defer stop()
 	evaluator := offline.NewEvaluator(r.config)
 	isListed := map[[2]string]bool{}
-	for _, served := range kindmatch.Scanned(triggers, c.catalog) {
-		err := r.judgeKind(ctx, evaluator, served)
-		if err != nil {
-			c.cannotRead(ofResults, served.FullName(), err)
+	judgeKinds := func(triggers []engine.Trigger, onlyReported bool) {
+		for _, served := range kindmatch.Scanned(triggers, c.catalog) {
+			err := r.judgeKind(ctx, evaluator, served, onlyReported)
+			if err != nil {
+				c.cannotRead(ofResults, served.FullName(), err)
+			}
+			isListed[[2]string{served.Group, served.Kind}] = err == nil
 		}
-		isListed[[2]string{served.Group, served.Kind}] = err == nil
 	}
+	judgeKinds(triggers, false)
+	// Kyverno may have results for a kind that no policy names to Stile, as by a wildcard, or by a match that Stile lacks.
+	var others []engine.Trigger
 	for _, e := range r.evidence {
-		switch isWhole, isTried := isListed[[2]string{e.group, e.kind}]; {
-		case isWhole: // The object is gone.
+		other := engine.Trigger{Group: e.group, Version: "*", Kind: e.kind}
+		if _, isTried := isListed[[2]string{e.group, e.kind}]; !isTried && !slices.Contains(others, other) {
+			others = append(others, other)
+		}
+	}
+	judgeKinds(others, true)
+	for _, e := range r.evidence {
+		if isWhole, isTried := isListed[[2]string{e.group, e.kind}]; isWhole || !isTried { // The object is gone, or its kind is.
 			c.Results.Stale += len(e.results)
-		case !isTried:
-			c.Results.AdmissionOnly += len(e.results)
 		}
 	}
 	r.weigh()
 }
 
-func (r *comparison) judgeKind(ctx context.Context, evaluator *offline.Evaluator, served kube.Served) error {
-	isScanned := r.kyvernoScans(served)
+func (r *comparison) judgeKind(ctx context.Context, evaluator *offline.Evaluator, served kube.Served, onlyReported bool) error {
+	isScanned := !onlyReported && r.kyvernoScans(served)
 	return r.Client.Pages(ctx, kube.Selection{Resource: served.Resource}, func(item json.RawMessage) error {
 		var read struct{ Metadata history }
 		if err := json.Unmarshal(item, &read); err != nil {
 			return err
+		}
+		if onlyReported && r.evidence[read.Metadata.UID] == nil {
+			return nil
 		}
 		typed, err := kube.WithType(item, served.APIVersion(), served.Kind)
 		if err != nil {
@@ -174,6 +194,9 @@ func (r *comparison) judge(ctx context.Context, evaluator *offline.Evaluator, o 
 			r.compare(ctx, o, claim{ruleKey: key}, result) // Kyverno has written reports since, and has found nothing here.
 		default:
 			r.Results.Unreported++
+			if o.isScanned && r.isReported(key.policy, result.Status) {
+				r.awaited++
+			}
 		}
 	}
 }
@@ -190,6 +213,8 @@ func (o object) name() string {
 // compare takes two fresh results, either of which may be missing.
 func (r *comparison) compare(ctx context.Context, o object, theirs claim, ours offline.Result) {
 	switch {
+	case r.refused[theirs.policy.ID] != nil: // It is named as unchecked.
+		return
 	case theirs.status == cmp.Or(ours.Status, engine.StatusSkip):
 		r.Results.Same++
 	case ours.Status == "" && r.runsOnUpdate(ctx, o, theirs.ruleKey):
@@ -197,7 +222,7 @@ func (r *comparison) compare(ctx context.Context, o object, theirs claim, ours o
 		return
 	default:
 		r.Results.Different++
-		f := Finding{Level: Different, Area: ofResults, Subject: o.name() + ", " + theirs.ruleKey.String()}
+		f := Finding{Level: Different, Area: ofResults, Subject: o.name() + ", " + theirs.String()}
 		f.Message = fmt.Sprintf("Kyverno: %s, Stile: %s", cmp.Or(theirs.status, "no result"), cmp.Or(ours.Status, "no result"))
 		if r.hasRoom(f.Level, f.Area) {
 			f.Explanation, f.Named = r.explain(ctx, o, theirs, ours), r.namedDifference(o, theirs, ours)
@@ -223,6 +248,11 @@ func (r *comparison) runsOnUpdate(ctx context.Context, o object, key ruleKey) bo
 
 // weigh says whether the evidence is enough for a go.
 func (r *comparison) weigh() {
+	for _, p := range r.stored.policies {
+		if err := r.refused[p.ID]; err != nil {
+			r.say(Unchecked, ofResults, p.String(), "%v", err)
+		}
+	}
 	counts := r.Results
 	fresh, hasRequests := counts.Same+counts.Different, r.Requests != nil && r.Requests.Same > 0
 	switch {
@@ -235,16 +265,22 @@ func (r *comparison) weigh() {
 	case counts.Stale > fresh:
 		r.say(Unchecked, ofResults, "reports", "%d of %d results are stale: wait for Kyverno's next scan", counts.Stale, counts.Stale+fresh)
 		return
+	case r.awaited > fresh && fresh > 0:
+		r.say(Unchecked, ofResults, "reports", "they have only %d of the %d results that Kyverno would report: wait for its next scan", fresh, fresh+r.awaited)
+		return
 	case fresh == 0 && !hasRequests:
 		r.say(Unchecked, ofResults, "reports", "none of their results can be compared with a scan: compare requests, with --decision-log and --audit-log")
 	}
 	var unscanned []string
 	for _, p := range r.stored.policies {
 		switch {
+		case r.refused[p.ID] != nil:
 		case p.judged > 0 && p.compared == 0 && !p.isUnreported:
 			r.say(Unchecked, ofResults, p.String(), "Stile has %d results for it, and Kyverno's reports have no fresh one", p.judged)
 		case p.compared == 0:
 			unscanned = append(unscanned, p.String())
+		case slices.ContainsFunc(p.Rules, func(rule engine.Rule) bool { return !p.scans(rule.Name) }):
+			unscanned = append(unscanned, "some rules of "+p.String())
 		}
 	}
 	if unscanned != nil {

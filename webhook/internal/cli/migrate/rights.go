@@ -8,6 +8,7 @@ import (
 
 	"github.com/stile-policy/stile/engine"
 	"github.com/stile-policy/stile/webhook/internal/cluster/rbac"
+	"github.com/stile-policy/stile/webhook/internal/k8s/policygroup"
 )
 
 // purpose is what a right is needed for.
@@ -92,7 +93,7 @@ func (c *check) needs() *needs {
 			missing, why := nothing.Of([]engine.Job{job}, nil), forJobs
 			if missing.Deletes {
 				why = forCleanup
-			} else if len(job.Writes) == 0 || p.ID.Group == celGroup || missing.Kinds != nil {
+			} else if len(job.Writes) == 0 || p.ID.Group == policygroup.CEL || missing.Kinds != nil {
 				openWriter = p.String()
 			}
 			n.add(p.String(), why, slices.Concat(missing.Work, missing.Reads)...)

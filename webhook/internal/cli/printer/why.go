@@ -67,6 +67,8 @@ func (t *Text) judged(request *why.Judged, isFirst bool, shown map[string]bool) 
 	reason := request.Reason
 	if request.Verdict == why.Denied && fresh == nil {
 		reason += ", as above"
+	} else if request.Verdict == why.Denied && countDenials(fresh) < countDenials(request.Rules) {
+		reason += ", some as above"
 	}
 	verdict := span{verdictStyles[request.Verdict], string(request.Verdict)}
 	t.line(0, span{bold, subject + ": "}, verdict, span{plain, " (" + reason + ")"})
@@ -88,6 +90,15 @@ func (t *Text) judged(request *why.Judged, isFirst bool, shown map[string]bool) 
 		t.line(2, span{bold, "explanation"})
 		t.steps("", byPolicy(request.Trace))
 	}
+}
+
+func countDenials(rules []why.Rule) (count int) {
+	for i := range rules {
+		if rules[i].Effect == why.Denies {
+			count++
+		}
+	}
+	return count
 }
 
 func effectLabel(effect why.Effect) span {
@@ -127,7 +138,7 @@ func (t *Text) denial(rule *why.Rule) {
 
 func (t *Text) proposal(answer *why.Answer) {
 	if answer.NoException != "" {
-		t.line(0, span{plain, "No exception would admit it: " + answer.NoException + "."})
+		t.line(0, span{plain, "No exception is shown: " + answer.NoException + "."})
 	}
 	if answer.Exceptions == "" {
 		return
@@ -141,6 +152,9 @@ func (t *Text) proposal(answer *why.Answer) {
 	}
 	t.line(0)
 	t.line(0, span{bold, "# This would admit " + what + ". --output-format exception prints it alone."})
+	if len(answer.Requests) > 1 {
+		t.line(0, span{yellow, "# It also admits any other workload there whose name starts in the same way."})
+	}
 	for text := range strings.Lines(answer.Exceptions) {
 		t.line(0, span{plain, strings.TrimSuffix(text, "\n")})
 	}

@@ -21,7 +21,7 @@ func (q *inquiry) answer(ctx context.Context, r *request) (*Answer, error) {
 	return answer, q.propose(ctx, chain, answer)
 }
 
-var effectOrder = []Effect{Denies, Unjudged, Audits, Ignored, Excepted, Excused, Mutates}
+var effectOrder = []Effect{Denies, Unjudged, Excepted, Excused, Audits, Ignored, Mutates}
 
 func (a *admission) judged(ctx context.Context) *Judged {
 	id := a.resource.ID
@@ -88,6 +88,8 @@ func (a *admission) verdict(counts map[Effect]int) (Verdict, string) {
 		return Admitted, "Stile runs in shadow; " + wouldDeny
 	case counts[Denies] > 0:
 		return Denied, "by " + rules(counts[Denies])
+	case counts[Excepted] > 0 && a.installation.doubtsExceptions:
+		return Unknown, "it is admitted if the exceptions below count, which --exception-namespace says"
 	case doubts != nil:
 		return Unknown, "not all could be judged: " + strings.Join(doubts, "; ")
 	case a.exemption != "" && len(a.results) == 0:

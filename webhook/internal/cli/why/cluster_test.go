@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -85,9 +86,11 @@ func (c *cluster) answers(t *testing.T) map[string]string {
 			group, version = "", group
 		}
 		resource := kube.Resource{Group: group, Version: version, Name: strings.Replace(strings.ToLower(doc.Kind())+"s", "cys", "cies", 1)}
-		path, list := resource.Path(doc.Namespace(), doc.Name()), resource.Path(doc.Namespace(), "")
-		answers[path], lists[list] = string(doc.JSON()), append(lists[list], string(doc.JSON()))
-		answers[list] = kubetest.List(lists[list]...)
+		answers[resource.Path(doc.Namespace(), doc.Name())] = string(doc.JSON())
+		for _, list := range slices.Compact([]string{resource.Path(doc.Namespace(), ""), resource.Path("", "")}) {
+			lists[list] = append(lists[list], string(doc.JSON()))
+			answers[list] = kubetest.List(lists[list]...)
+		}
 	}
 	return answers
 }

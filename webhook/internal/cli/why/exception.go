@@ -32,6 +32,10 @@ func (q *inquiry) propose(ctx context.Context, chain []*admission, answer *Answe
 	if firstDenied(chain) == nil {
 		return nil
 	}
+	if q.installation.doubtsExceptions {
+		answer.NoException = "it is not known where exceptions count. Give --exception-namespace"
+		return nil
+	}
 	if namespace == "" {
 		answer.NoException = "exceptions count in no namespace. With --exception-namespace, this shows the one that Stile would take with that flag"
 		return nil

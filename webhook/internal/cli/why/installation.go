@@ -66,6 +66,8 @@ type installation struct {
 	served    policygroup.Choice
 	// isDisarmed means that it has no webhooks.
 	isDisarmed bool
+	// doubtsExceptions means that it is not known where exceptions count.
+	doubtsExceptions bool
 }
 
 func (i *installation) acceptsExceptionsIn(namespace string) bool {
@@ -84,7 +86,8 @@ func (q *inquiry) findInstallation(ctx context.Context) (*installation, error) {
 		return nil, fmt.Errorf("no Stile has registered under the name %q, so check --name and --stile-namespace: %w", q.StileName, err)
 	}
 	if err != nil {
-		q.note("Stile's flags could not be read, so those that you do not give have their defaults, by which no exception counts: %v", err)
+		q.note("Stile's flags could not be read, so those that you do not give have their defaults: %v", err)
+		found.doubtsExceptions = !q.Overrides.Set.Changed("exception-namespace")
 	}
 	found.overlay(q.Overrides)
 	if found.groups != nil {

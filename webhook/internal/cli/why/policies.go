@@ -15,8 +15,22 @@ import (
 
 const exceptionKind = "PolicyException"
 
-// readPolicies reads only those that can bear on the requests, so a tenant needs no right to the others'.
+// readPolicies takes every exception for one that may count, if it is not known which do, and the caller may list them all.
 func (q *inquiry) readPolicies(ctx context.Context, requests []*request) error {
+	if q.installation.doubtsExceptions {
+		q.installation.exceptionNamespaces = []string{"*"}
+		err := q.readBearing(ctx, requests)
+		q.installation.exceptionNamespaces = nil
+		if err == nil {
+			return nil
+		}
+		q.note("No exception is taken to count. Give --exception-namespace if some do.")
+	}
+	return q.readBearing(ctx, requests)
+}
+
+// readBearing reads only those that can bear on the requests, so a tenant needs no right to the others'.
+func (q *inquiry) readBearing(ctx context.Context, requests []*request) error {
 	for _, group := range q.catalog.FailedGroups {
 		if (group == policygroup.Classic || group == policygroup.CEL) && q.installation.served.Has(group) {
 			return errors.New("the API group " + group + " does not answer, so its policies cannot be read")

@@ -90,8 +90,10 @@ func (a *Admitter) Review(ctx context.Context, body []byte) ([]byte, error) {
 			reasons, more = checkEdit(old.Spec, object.Spec)
 			warnings = append(warnings, more...)
 		}
-	} else if object.Meta.Namespace != "" && !maps.Equal(old.Meta.Annotations, object.Meta.Annotations) {
-		_, reasons = a.compile(ctx, &object, in.Request.Object) // Some annotations are kept, and so take room.
+	} else if object.Kind != "GlobalContextEntry" && !maps.Equal(old.Meta.Annotations, object.Meta.Annotations) {
+		// Some annotations are kept, and so take room, and some are a part of the policy.
+		checked, noRoom := a.compile(ctx, &object, in.Request.Object)
+		reasons = append(checked.annotationErrors, noRoom...)
 	}
 	out := response{UID: in.Request.UID, Allowed: len(reasons) == 0 || a.Shadow}
 	for i := 0; a.Shadow && i < len(reasons); i++ {

@@ -24,6 +24,8 @@ type Checked struct {
 
 	// warnedAt has the JSON Pointer of each warning.
 	warnedAt []string
+	// annotationErrors are those of Errors that an annotation has caused.
+	annotationErrors []string
 }
 
 // Compile compiles a policy as the API server sends it.
@@ -39,6 +41,9 @@ func Compile(object []byte) Checked {
 		switch text := describe(d); {
 		case !d.Warning:
 			checked.Errors = append(checked.Errors, text)
+			if strings.HasPrefix(d.Pointer, "/metadata/annotations/") {
+				checked.annotationErrors = append(checked.annotationErrors, text)
+			}
 		case d.ClusterRefuses:
 			checked.Refusals = append(checked.Refusals, text)
 		default:

@@ -93,10 +93,10 @@ func (t *Tally) Follow(set *engine.Set) {
 }
 
 func (t *Tally) replace(old, next *engine.Policy) {
-	switch {
-	case old == next:
+	switch old {
+	case next:
 		return
-	case old == nil:
+	case nil:
 		t.countChange(next, "created")
 		return
 	}
