@@ -87,6 +87,7 @@ func (s *Set) evaluate(ctx context.Context, request *Request, options Options, r
 		HasPresets:    options.Variables != nil,
 		IsTimed:       options.Timed != nil,
 		Limiter:       options.Limiter,
+		IsTerse:       options.OmitsAuditViolations && !options.Explain,
 		IsOwnWrite:    options.IsOwnWrite,
 	})
 }
@@ -112,6 +113,9 @@ type Options struct {
 	DefaultRegistry string
 	// KeepRegistryEmpty leaves the default registry out of the variable "images".
 	KeepRegistryEmpty bool
+	// OmitsAuditViolations saves the work of [RuleResult.Violations] for a pattern or deny rule that audits everywhere.
+	// A reply shows none of those. Statuses and messages are the same.
+	OmitsAuditViolations bool
 	// Explain records [Result.Trace]. It makes evaluation much slower.
 	Explain bool
 	// Variables presets variables for a rule, as a values file does. It returns

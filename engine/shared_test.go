@@ -113,3 +113,33 @@ func TestAFailedProofCostsNoSteps(t *testing.T) {
 	engine.NewSet(load(t, clusterPolicy("a", "rules: [{name: r, "+matchPods+", "+denyAll+"}]")+rule)...).Validate(t.Context(), request, engine.Options{}, &result)
 	assert.Equal(t, "fail pass", statuses(&result))
 }
+
+func TestOmittingAuditViolationsChangesNothingElse(t *testing.T) {
+	bad := pod(`hostPID: true, initContainers: [{name: b, image: b}], containers: [{name: b, image: c, command: [c]}, {name: d, image: d}]`)
+	var request engine.Request
+	require.NoError(t, request.ParseReview(call{object: bad}.body(t)))
+	for action, onlyAudits := range map[string]bool{
+		"validationFailureAction: Audit":   true,
+		"validationFailureAction: Enforce": false,
+		"validationFailureAction: Audit, validationFailureActionOverrides: [{action: Enforce, namespaces: ['*']}]": false,
+	} {
+		var texts []string
+		for i, body := range sharers {
+			texts = append(texts, clusterPolicy(fmt.Sprint("p", i), action+", rules: [{name: r, "+matchPods+", "+body+"}]"))
+		}
+		set := engine.NewSet(load(t, strings.Join(texts, ""))...)
+		var whole, terse engine.Result
+		set.Validate(t.Context(), &request, engine.Options{}, &whole)
+		set.Validate(t.Context(), &request, engine.Options{OmitsAuditViolations: true}, &terse)
+		want, omitted := whole.Rules(), 0
+		for i := range want {
+			if onlyAudits && len(want[i].Violations) > 0 && want[i].Violations[0].Check == "" {
+				want[i].Violations = nil
+				omitted++
+			}
+		}
+		assert.Equal(t, onlyAudits, omitted > 3, action)
+		assert.Equal(t, want, terse.Rules(), action)
+		assert.Equal(t, string(whole.AppendReview(nil)), string(terse.AppendReview(nil)), action)
+	}
+}

@@ -32,6 +32,8 @@ type Checker struct {
 	Holes []value.Value
 	// Mismatches lists the failures since it was last cut, the decisive one first.
 	Mismatches []Mismatch
+	// StopsAtFirst ends a check at its decisive mismatch.
+	StopsAtFirst bool
 
 	// SkippedAt is the key of the last anchor that did not hold.
 	SkippedAt string

@@ -60,7 +60,7 @@ func (m *Mismatch) AppendKyvernoPath(dst []byte) []byte {
 }
 
 func (c *Checker) wantsMore() bool {
-	return !c.quiet && len(c.Mismatches) < MaxMismatches && c.Meter.Err() == nil
+	return !c.quiet && !c.StopsAtFirst && len(c.Mismatches) < MaxMismatches && c.Meter.Err() == nil
 }
 
 func (c *Checker) mismatch(want Want, literal, found value.Value) Outcome {

@@ -34,6 +34,7 @@ type Options struct {
 	Images        image.Config
 	HasPresets    bool
 	IsTimed       bool
+	IsTerse       bool // see [Evaluator.wantsViolations]
 	Explain       bool
 	Purpose       Purpose
 	Limiter       budget.Limiter

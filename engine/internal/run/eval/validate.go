@@ -46,7 +46,9 @@ func (e *Evaluator) deny(check *program.Check) Outcome {
 	if !denied {
 		return passed
 	}
-	e.addConditionViolations()
+	if e.wantsViolations() {
+		e.addConditionViolations()
+	}
 	return Outcome{Status: verdict.Fail, Message: e.denyMessage()}
 }
 
@@ -54,6 +56,8 @@ func (e *Evaluator) deny(check *program.Check) Outcome {
 func (e *Evaluator) checkPatterns(check *program.Check, at focus) Outcome {
 	c := &e.checker
 	c.Mismatches = c.Mismatches[:0]
+	// A hole after the first mismatch can still make the result an error.
+	c.StopsAtFirst = len(check.Holes) == 0 && !e.wantsViolations()
 	var buffer [4]failedPattern
 	failures := buffer[:0]
 	for i, p := range check.Patterns {
@@ -78,7 +82,9 @@ func (e *Evaluator) checkPatterns(check *program.Check, at focus) Outcome {
 		why := e.arena.Concat(" and the anchored key ", key, " is absent")
 		return Outcome{Status: verdict.Error, Message: e.arena.Concat(e.patternMessage(check, failures, at), why)}
 	}
-	e.addMismatchViolations(at, len(check.Holes) > 0)
+	if e.wantsViolations() {
+		e.addMismatchViolations(at, len(check.Holes) > 0)
+	}
 	return Outcome{Status: verdict.Fail, Message: e.patternMessage(check, failures, at)}
 }
 
@@ -113,7 +119,7 @@ func (e *Evaluator) checkLoops(loops []program.CheckLoop, at focus) (result Outc
 				result = passed
 			case out.Status == verdict.Fail, out.Status == verdict.Error:
 				result = Outcome{Status: out.Status, Message: e.arena.Concat("validation failure: ", out.Message)}
-				if out.Status == verdict.Error {
+				if out.Status == verdict.Error || !e.wantsViolations() {
 					return result
 				}
 			}

@@ -1,11 +1,13 @@
 package eval
 
 import (
+	"cmp"
 	"slices"
 	"unicode/utf8"
 
 	"github.com/stile-policy/stile/engine/internal/data/jsonpointer"
 	"github.com/stile-policy/stile/engine/internal/data/value"
+	"github.com/stile-policy/stile/engine/internal/policy/program"
 	"github.com/stile-policy/stile/engine/internal/rule/pattern"
 	"github.com/stile-policy/stile/engine/internal/run/verdict"
 )
@@ -19,6 +21,12 @@ const (
 	maxSearched = 1 << 20
 	hidden      = "(hidden)"
 )
+
+// wantsViolations is false if nobody will read the rule's, so that its first failure can end it.
+func (e *Evaluator) wantsViolations() bool {
+	own, shared := &e.rule.Validation.Action, &e.policy.Action
+	return !e.options.IsTerse || cmp.Or(own.Mode, shared.Mode) == program.Enforce || own.Overrides != nil || shared.Overrides != nil
+}
 
 func (e *Evaluator) addViolation(v verdict.Violation) {
 	if len(e.Verdict.Violations) < maxViolations {

@@ -84,6 +84,7 @@ type Rulebook struct {
 func (book *Rulebook) judge(ctx context.Context, route route, x *exchange, timeWeight int) Outcome {
 	options := book.Options
 	options.Exemptions = book.Exemptions
+	options.OmitsAuditViolations = true // Reports and the decision log take a result's message.
 	x.limit(&options)
 	x.stopwatch.Attach(&options, &x.result, timeWeight)
 	route.selectPolicies(&options)
