@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"iter"
 
 	"github.com/stile-policy/stile/engine/internal/policy/program"
@@ -85,7 +84,7 @@ func (p *Policy) traitsOf(rule *program.Rule, view program.View) RuleTraits {
 }
 
 func (p *Policy) enforces(rule *program.Rule) bool {
-	return rule.Phases.Has(program.Validate) && rule.Validation != nil && cmp.Or(rule.Validation.Action.Mode, p.program.Action.Mode) == program.Enforce
+	return rule.Phases.Has(program.Validate) && rule.Validation != nil && p.program.DeclaresEnforce(rule)
 }
 
 // Traits are what a policy declares of itself.

@@ -121,6 +121,7 @@ func TestOmittingAuditViolationsChangesNothingElse(t *testing.T) {
 	for action, onlyAudits := range map[string]bool{
 		"validationFailureAction: Audit":   true,
 		"validationFailureAction: Enforce": false,
+		"validationFailureAction: Audit, validationFailureActionOverrides: [{action: Audit, namespaces: ['*']}]":   true,
 		"validationFailureAction: Audit, validationFailureActionOverrides: [{action: Enforce, namespaces: ['*']}]": false,
 	} {
 		var texts []string

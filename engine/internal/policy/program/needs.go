@@ -1,6 +1,7 @@
 package program
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -113,6 +114,11 @@ func (p *Policy) OnlyAudits() bool {
 	return !slices.ContainsFunc(p.Rules, func(r Rule) bool {
 		return r.Phases.Has(Mutate) || (r.Phases.Has(Validate) && p.MayEnforce(&r))
 	})
+}
+
+// DeclaresEnforce reports whether a validate rule denies wherever nothing overrides its action.
+func (p *Policy) DeclaresEnforce(rule *Rule) bool {
+	return cmp.Or(rule.Validation.Action.Mode, p.Action.Mode) == Enforce
 }
 
 // MayEnforce reports whether a validate rule denies in any namespace.

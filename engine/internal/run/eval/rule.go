@@ -298,9 +298,7 @@ func (e *Evaluator) enforcement() (Enforcement, error) {
 // Policies rely on that: preconditions and a bare deny are how they lock an object.
 // Who created the old object is unknown, so it does not in a rule for certain users either.
 func (e *Evaluator) excusesExisting() bool {
-	validation := e.rule.Validation
-	return e.rule.Guard.Preconditions == nil && !e.rule.Match.NeedsUser() &&
-		cmp.Or(validation.Action.Mode, e.policy.Action.Mode) == program.Enforce
+	return e.rule.Guard.Preconditions == nil && !e.rule.Match.NeedsUser() && e.policy.DeclaresEnforce(e.rule)
 }
 
 // oldObjectFailedToo tries the rule on an update's old object, as if that were being

@@ -1,13 +1,11 @@
 package eval
 
 import (
-	"cmp"
 	"slices"
 	"unicode/utf8"
 
 	"github.com/stile-policy/stile/engine/internal/data/jsonpointer"
 	"github.com/stile-policy/stile/engine/internal/data/value"
-	"github.com/stile-policy/stile/engine/internal/policy/program"
 	"github.com/stile-policy/stile/engine/internal/rule/pattern"
 	"github.com/stile-policy/stile/engine/internal/run/verdict"
 )
@@ -24,8 +22,7 @@ const (
 
 // wantsViolations is false if nobody will read the rule's, so that its first failure can end it.
 func (e *Evaluator) wantsViolations() bool {
-	own, shared := &e.rule.Validation.Action, &e.policy.Action
-	return !e.options.IsTerse || cmp.Or(own.Mode, shared.Mode) == program.Enforce || own.Overrides != nil || shared.Overrides != nil
+	return !e.options.IsTerse || e.policy.MayEnforce(e.rule)
 }
 
 func (e *Evaluator) addViolation(v verdict.Violation) {
